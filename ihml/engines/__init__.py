@@ -1,0 +1,1 @@
+"""Engines answer questions about hybrid rows. They differ in speed, never in meaning."""

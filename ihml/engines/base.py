@@ -1,0 +1,169 @@
+"""The questions that methods ask, each answered here in its plainest form through ``mix``.
+
+An engine that knows the model's structure overrides what it can answer faster.
+In the shapes below, ``o`` is the number of outputs asked for and ``p`` the number of columns.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from math import comb
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..models.model import Model, Scale
+from ..rows import Bools, Floats, Ints, Rows
+
+Question = Literal["swap", "average", "overall", "pairwise", "walk", "shapley"]
+
+# Bounds the index arrays of one call to `mix`.
+HYBRIDS_PER_CALL = 1 << 20
+
+
+class Output(NamedTuple):
+    scale: Scale
+    columns: tuple[int, ...]  # which of the model's outputs
+
+
+class Swap(NamedTuple):
+    """Variant ``k`` of row ``i`` takes ``columns`` from donor ``picks[i, k]``."""
+
+    columns: tuple[str, ...]
+    picks: Ints  # (rows, variants), or (1, variants) where every row takes the same donors
+
+
+class Engine(ABC):
+    name: str  # "black box", "trees", "linear" or "sum"
+    reason: str = ""  # a sentence for the book: why this engine serves the model
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.columns = model.columns
+
+    @abstractmethod
+    def predict(self, rows: Rows, out: Output) -> Floats:
+        """(rows, o)"""
+
+    @abstractmethod
+    def mix(
+        self, rows: Rows, donors: Rows, row: Ints, donor: Ints, masks: Bools, mask: Ints, out: Output
+    ) -> Floats:
+        """(hybrids, o): ``h`` is ``rows[row[h]]`` with ``masks[mask[h]]`` from ``donors[donor[h]]``."""
+
+    def adds_up(self, out: Output) -> bool:
+        """Whether means on this scale come from the model's structure, with no hybrid row predicted."""
+        return False
+
+    def work(self, question: Question, rows: int, others: int, out: Output) -> float:
+        """The rough cost of a question, counted in predictions of a slow opaque model (50 µs each).
+
+        ``others`` counts variants per row for "swap", and background rows elsewhere. The cost is per
+        swap, per column ("overall"), per pair ("pairwise"), or for ``rows`` explained rows.
+        """
+        p = len(self.columns)
+        per_pair = {"walk": p * (p + 1) / 2, "shapley": 2.0 ** min(p, 100)}
+        return rows * others * per_pair.get(question, 1.0)
+
+    def mask(self, columns: Sequence[str]) -> Bools:
+        wanted = set(columns)
+        return np.array([name in wanted for name in self.columns])
+
+    def swap(self, rows: Rows, donors: Rows, swaps: Sequence[Swap], out: Output) -> list[Floats]:
+        """Per swap, (rows, variants, o): permutation, ICE and ALE."""
+        answers = []
+        for columns, picks in swaps:
+            row, donor = np.broadcast_arrays(np.arange(len(rows))[:, None], picks)
+            only = np.zeros(row.size, dtype=np.intp)
+            values = self.mix(rows, donors, row.ravel(), donor.ravel(), self.mask(columns)[None], only, out)
+            answers.append(values.reshape(*row.shape, -1))
+        return answers
+
+    def coalitions(self, points: Rows, point: Ints, masks: Bools, background: Rows, out: Output) -> Floats:
+        """(len(masks), o): the background mean with ``masks[c]`` fixed to ``points[point[c]]``."""
+        n = len(background)
+        step = max(1, HYBRIDS_PER_CALL // n)
+        means = []
+        for start in range(0, len(masks), step):
+            part = masks[start : start + step]
+            mask, row = np.divmod(np.arange(len(part) * n), n)
+            values = self.mix(background, points, row, point[start + mask], part, mask, out)
+            means.append(np.einsum("cno,n->co", values.reshape(len(part), n, -1), background.shares))
+        return np.concatenate(means)
+
+    def average(self, points: Rows, columns: Sequence[str], background: Rows, out: Output) -> Floats:
+        """(points, o): partial dependence, with ``columns`` fixed to each point in turn."""
+        masks = np.broadcast_to(self.mask(columns), (len(points), len(self.columns)))
+        return self.coalitions(points, np.arange(len(points)), masks, background, out)
+
+    def overall_residuals(self, rows: Rows, columns: Sequence[str], out: Output) -> Floats:
+        """(columns, rows, o): ``f - PD_j - PD_not_j`` at the rows, up to a constant for each column."""
+        predictions = self.predict(rows, out)
+        residuals = []
+        for name in columns:
+            first, group = distinct(rows, [name])
+            (table,) = self.swap(rows, rows, [Swap((name,), first[None])], out)  # (rows, values, o)
+            alone = np.einsum("nvo,n->vo", table, rows.shares)[group]
+            others = np.einsum("nvo,v->no", table, np.bincount(group, rows.shares))
+            residuals.append(predictions - alone - others)
+        return np.stack(residuals)
+
+    def dependence_at_rows(self, rows: Rows, sets: Sequence[Sequence[str]], out: Output) -> Floats:
+        """(sets, rows, o): the partial dependence on each set of columns, at the rows' own values."""
+        answers = []
+        for columns in sets:
+            first, group = distinct(rows, columns)
+            answers.append(self.average(rows.take(first), columns, rows, out)[group])
+        return np.stack(answers)
+
+    def pair_residuals(
+        self, rows: Rows, pairs: Sequence[tuple[str, str]], singles: dict[str, Floats], out: Output
+    ) -> Floats:
+        """(pairs, rows, o): ``PD_jk - PD_j - PD_k`` at the rows, up to a constant for each pair.
+
+        ``singles`` holds each column's ``dependence_at_rows``.
+        """
+        joint = self.dependence_at_rows(rows, pairs, out)
+        return joint - np.stack([singles[first] + singles[second] for first, second in pairs])
+
+    def walk(self, case: Rows, background: Rows, out: Output, fixed: bool) -> "Walk":
+        """Break Down's steps for one row and one output, from all columns ``fixed`` or from none."""
+        return Walk(self, case, background, out, fixed)
+
+    def shapley(self, cases: Rows, background: Rows, out: Output) -> Floats:
+        """(cases, p, o): exact interventional Shapley values, here from all coalitions."""
+        p = len(self.columns)
+        masks = (np.arange(1 << p)[:, None] >> np.arange(p) & 1).astype(bool)
+        sizes = masks.sum(axis=1)[:, None]
+        joining = np.array([1 / (p * comb(p - 1, size)) for size in range(p)] + [0.0])
+        credit = np.where(masks, joining[sizes - 1], -joining[sizes])  # (coalitions, p)
+        worths = (
+            self.coalitions(cases, np.full(len(masks), case), masks, background, out)
+            for case in range(len(cases))
+        )
+        return np.stack([credit.T @ (worth - worth[0]) for worth in worths])
+
+
+class Walk:
+    """Mean predictions as columns are fixed to one row's values, or released, one at a time."""
+
+    def __init__(self, engine: Engine, case: Rows, background: Rows, out: Output, fixed: bool) -> None:
+        self.engine, self.case, self.background, self.out = engine, case, background, out
+        self.fixed = np.full(len(engine.columns), fixed)
+
+    def means(self, candidates: Ints) -> Floats:
+        """(candidates,): the mean prediction if that column alone were toggled next."""
+        masks = np.tile(self.fixed, (len(candidates), 1))
+        masks[np.arange(len(candidates)), candidates] ^= True
+        only = np.zeros(len(masks), dtype=np.intp)
+        return self.engine.coalitions(self.case, only, masks, self.background, self.out)[:, 0]
+
+    def toggle(self, column: int) -> None:
+        """Take the step. A walk toggles each column at most once."""
+        self.fixed[column] ^= True
+
+
+def distinct(rows: Rows, columns: Sequence[str]) -> tuple[Ints, Ints]:
+    """The first row of each distinct combination of values, and each row's combination."""
+    codes = np.column_stack([rows.column(name).codes for name in columns])
+    _, first, group = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+    return first, group.ravel()

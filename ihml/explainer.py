@@ -1,0 +1,283 @@
+"""A model, its data, and which output is explained."""
+
+import copy
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import limits
+from .engines.base import Engine, Output
+from .engines.choose import choose_engine
+from .errors import IhmlError, NotApplicable, require_choice, require_count, unknown
+from .features import Feature, describe
+from .models.adapt import adapt, as_frame
+from .models.model import Scale
+from .models.target import find_column, read_target, read_weights, split_target
+from .rows import Floats, Ints, Rows
+from .sampling import largest_affordable, stratified, stream
+from .subject import Subject
+from .wording import Labels
+
+# What one method may spend at effort 1 on 80 columns, in the units of `Engine.work`.
+BUDGET = 300_000
+# The shared background is at least this large, and is sized so that exact values for this many rows fit.
+BACKGROUND_ROWS = 1000
+EXPLAINED_ROWS = 1000
+
+
+class Explainer:
+    """A fitted model with the table on which it is explained.
+
+    Parameters
+    ----------
+    model : a fitted model, or a function of a DataFrame.
+    X : the table: pandas, polars or NumPy. Columns that the model does not use are left out.
+    y : the target's values, or the name of its column in ``X``.
+    name : what tables and figures call the model.
+    predict : ``predict(model, X)`` overrides how the model is called.
+    output : the class to explain. Default: the second of two classes, and each of three or more.
+    features : the model's columns, where it does not declare them.
+    background : what means run over: "auto", "all", a number of rows, or a table.
+    weights, exposure : names of columns in ``X``.
+    seed : the source of every random draw.
+    names, units : display names and units by column; a currency sign goes before its number.
+    effort : multiplies every sampling budget.
+    engine : "auto", or "black box" to leave the model's structure unread.
+    n_jobs : cores to use; all by default.
+    scheduler : the address of a Dask scheduler that takes the black box's model calls.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        name: str | None = None,
+        predict: Callable[..., Any] | None = None,
+        output: Any = None,
+        features: Sequence[Any] | None = None,
+        background: Any = "auto",
+        weights: str | None = None,
+        exposure: str | None = None,
+        seed: int = 0,
+        names: Mapping[str, str] | None = None,
+        units: Mapping[str, str] | None = None,
+        effort: float = 1.0,
+        engine: str = "auto",
+        n_jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        require_count("seed", seed, least=0)
+        require_choice("engine", engine, ("auto", "black box"))
+        if isinstance(background, str):
+            require_choice("background", background, ("auto", "all"))
+        elif np.isscalar(background):
+            require_count("background", background)
+        if not 0 < effort < math.inf:
+            raise IhmlError(f"effort must be a positive number, not {effort!r}.")
+        table = as_frame(X)
+        limits.require_within("Rows in the table", len(table), limits.ROWS, "Pass a sample of them.")
+        target = split_target(table, y)
+        self.target: str | None = None if target is None or target.name is None else str(target.name)
+        self.weights = None if weights is None else find_column(table, weights, "weights column")
+        self.exposure = None if exposure is None else find_column(table, exposure, "exposure column")
+        adapted = adapt(
+            model,
+            table,
+            target,
+            predict=predict,
+            output=output,
+            features=None if features is None else [str(feature) for feature in features],
+            reserved=[column for column in (self.target, self.weights, self.exposure) if column is not None],
+            exposure=self.exposure,
+        )
+        self.model, self.notes, self._conform = adapted.model, adapted.notes, adapted.conform
+        self.features = tuple(column for column in self.model.columns if column != self.exposure)
+        self.name = name or default_name(model)
+        self.labels = Labels(dict(names or {}), dict(units or {}))
+        self.seed, self.effort = seed, effort
+        self.outputs = self._outputs(output)
+        self.memory: dict[Hashable, Any] | None = None  # a book keeps its results here, to compute each once
+        self._background = background
+        self._load(table, target)
+        self.engine: Engine = choose_engine(
+            self.model, self.rows, engine=engine, n_jobs=n_jobs, scheduler=scheduler
+        )
+
+    def __repr__(self) -> str:
+        shape = f"{len(self.rows):,} rows, {len(self.features):,} features"
+        return f"<Explainer {self.name!r}: {shape}, {self.engine.name} engine>"
+
+    def _load(self, table: pd.DataFrame, target: pd.Series | None) -> None:
+        self.table = table  # with the user's other columns, of which only named ones may reach a book
+        self.rows = self._as_rows(table)
+        # Numbers for a regressor, positions in `classes` for a classifier; NaN where there is none.
+        self.y: Floats | None = None if target is None else read_target(target, self.classes)
+        self._described: dict[str, Feature] = {}
+        self._samples: dict[tuple[int, bool], Rows] = {}
+        self.__dict__.pop("background", None)
+
+    def _as_rows(self, table: pd.DataFrame, weighted: bool = True) -> Rows:
+        if not len(table):
+            raise IhmlError("The table has no rows.")
+        return Rows(self._conform(table), read_weights(table, self.weights if weighted else None))
+
+    def _outputs(self, output: Any) -> tuple[int, ...]:
+        if not self.classes:
+            return (0,)
+        if output is None:
+            return (1,) if len(self.classes) == 2 else tuple(range(len(self.classes)))
+        for position, label in enumerate(self.classes):
+            if label == output or str(label) == str(output):
+                return (position,)
+        raise unknown("class", output, self.classes)
+
+    def _copy(self) -> "Explainer":
+        other = copy.copy(self)
+        other.memory = None if self.memory is None else {}
+        return other
+
+    def on(self, X: Any, y: Any = None) -> "Explainer":
+        """The same model on another table, such as the test data."""
+        other, table = self._copy(), as_frame(X)
+        other._load(table, split_target(table, y))
+        return other
+
+    def for_output(self, output: Any) -> "Explainer":
+        """The same model and table, explained for one class."""
+        other = self._copy()
+        other.outputs = self._outputs(output)
+        return other
+
+    def against(self, background: Any) -> "Explainer":
+        """The same model and table, with means taken over another background."""
+        other = self._copy()
+        other._background = background
+        other.__dict__.pop("background", None)
+        return other
+
+    @property
+    def X(self) -> pd.DataFrame:
+        """The model's columns, as the model receives them."""
+        return self.rows.frame
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return self.model.classes
+
+    def feature(self, name: Any) -> Feature:
+        name = str(name)
+        if name not in self._described:
+            require_choice("feature", name, self.model.columns)
+            self._described[name] = describe(name, self.X[name])
+        return self._described[name]
+
+    def require_target(self, method: str) -> Floats:
+        if self.y is None or np.isnan(self.y).all():
+            raise NotApplicable(f"{method} needs the true values of the target, and none were given.")
+        return self.y
+
+    def output(self, scale: str | None = "response", *, every_class: bool = False) -> Output:
+        """What to ask the engine for. No ``scale`` means the one on which the model adds up."""
+        require_choice("scale", scale, (None, "response", "link"))
+        chosen: Scale = "link" if (scale or self.model.additive_scale) == "link" else "response"
+        return Output(chosen, tuple(range(self.model.width)) if every_class else self.outputs)
+
+    def subjects(self, out: Output) -> list[Subject]:
+        """One for each output column."""
+        labels = [self.classes[column] if self.classes else None for column in out.columns]
+        return [
+            Subject(self.name, one, out.scale, self.model.link, self.target, self.labels) for one in labels
+        ]
+
+    def random(self, *names: object) -> np.random.Generator:
+        return stream(self.seed, *names)
+
+    @property
+    def budget(self) -> float:
+        """What one method may spend. Narrow rows are cheaper to build and to predict."""
+        return BUDGET * self.effort * min(4.0, math.sqrt(80 / len(self.model.columns)))
+
+    @property
+    def may_sample(self) -> bool:
+        return not (isinstance(self._background, str) and self._background == "all")
+
+    def afford(self, cost: Callable[[int], float], least: int, most: int | None = None) -> int:
+        """How many of ``most`` rows a method may use, given its ``cost`` for a number of rows."""
+        most = len(self.rows) if most is None else most
+        return largest_affordable(cost, self.budget, least, most) if self.may_sample else most
+
+    def sample(self, count: int, *, labelled: bool = False) -> Rows:
+        """At most ``count`` seeded rows, with rare classes kept and weighted back; in the table's order."""
+        if (count, labelled) not in self._samples:
+            usable = self.rows.weights > 0
+            if labelled and self.y is not None:
+                usable &= ~np.isnan(self.y)
+            self._samples[count, labelled] = self._draw(np.flatnonzero(usable), count)
+        return self._samples[count, labelled]
+
+    def _draw(self, pool: Ints, count: int) -> Rows:
+        if count >= len(pool):
+            return self.rows if len(pool) == len(self.rows) else self.rows.take(pool)
+        order = self.random("rows").permutation(pool)
+        if not self.classes or self.y is None:
+            return self.rows.take(np.sort(order[:count]))
+        chosen, factor = stratified(order, np.nan_to_num(self.y, nan=-1).astype(np.intp), count)
+        return self.rows.take(chosen, self.rows.weights[chosen] * factor)
+
+    @cached_property
+    def background(self) -> Rows:
+        """The rows that all attributions share."""
+        if np.ndim(self._background):
+            table = as_frame(self._background)
+            return self._as_rows(table, weighted=self.weights in table)
+        if not isinstance(self._background, str):
+            return self.sample(self._background)
+        out = self.output(None)
+        least = math.ceil(BACKGROUND_ROWS * self.effort)
+        return self.sample(self.afford(lambda n: self.engine.work("shapley", EXPLAINED_ROWS, n, out), least))
+
+    def background_within(self, cost: Callable[[int], float], least: int) -> Rows:
+        """The rows that a mean runs over: those the user chose, else as many as ``cost`` allows."""
+        return self.sample(self.afford(cost, least)) if isinstance(self._background, str) else self.background
+
+    def is_whole(self, rows: Rows) -> bool:
+        """Whether ``rows`` is no sample: it is the user's own background table, or all rows that count."""
+        given = np.ndim(self._background) > 0 and rows is self.background
+        return given or len(rows) >= int(np.count_nonzero(self.rows.weights))
+
+    def cases(self, rows: Any) -> Rows:
+        """The rows to explain: positions in ``X``, a table of new rows, or None for every row."""
+        if rows is None:
+            return self.rows
+        if isinstance(rows, pd.Series) and rows.dtype.kind not in "iub":
+            rows = rows.to_frame().T.infer_objects()
+        if np.ndim(rows) == 2:
+            return self._as_rows(as_frame(rows), weighted=False)
+        positions = np.atleast_1d(np.asarray(rows))
+        if positions.dtype == bool and len(positions) == len(self.rows):
+            positions = np.flatnonzero(positions)
+        if not len(positions) or positions.dtype.kind not in "iu":
+            raise IhmlError("rows must be a list of 0-based positions in X, or a table of new rows.")
+        outside = positions[(positions < 0) | (positions >= len(self.rows))]
+        if len(outside):
+            raise IhmlError(f"There is no row {outside[0]}: positions run from 0 to {len(self.rows) - 1}.")
+        return self.rows.take(positions.astype(np.intp))
+
+    def predict(self, rows: Any = None, *, scale: str = "response") -> Floats:
+        """The explained output for ``rows``: one value each, or one per class where several are explained."""
+        values = self.engine.predict(self.cases(rows), self.output(scale))
+        return values[:, 0] if len(self.outputs) == 1 else values
+
+
+def default_name(model: Any) -> str:
+    """The name of the estimator that makes the prediction, or of the function."""
+    while hasattr(model, "steps") or hasattr(model, "best_estimator_"):
+        model = model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_
+    name = getattr(model, "__name__", type(model).__name__)
+    return "function" if name == "<lambda>" else name

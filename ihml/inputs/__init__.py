@@ -1,0 +1,1 @@
+"""Model files and data files in, a model and a typed table out."""

@@ -1,0 +1,1 @@
+"""Each method, written once against the engine."""

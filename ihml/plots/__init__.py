@@ -1,0 +1,1 @@
+"""One look for every figure. These functions draw numbers and compute none."""

@@ -1,0 +1,66 @@
+"""Axes in the user's units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import Formatter, MaxNLocator
+
+from ..wording import MINUS, is_currency, is_year_like
+from .look import INK, plain
+
+
+class Amounts(Formatter):
+    """Ticks such as ``$150k`` and ``0.25``, with as many decimals as their spacing needs."""
+
+    def __init__(self, unit: str) -> None:
+        self.unit = unit
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.format_ticks([x])[0]
+
+    def format_ticks(self, values: Sequence[float]) -> list[str]:
+        ticks = np.asarray(values, dtype=float)
+        if not len(ticks):
+            return []
+        step = np.ptp(ticks) / max(1, len(ticks) - 1) or abs(ticks[0]) or 1.0
+        largest = np.abs(ticks).max()
+        divisor, suffix = next(
+            (size, mark)
+            for size, mark in ((1e9, "B"), (1e6, "M"), (1e3, "k"), (1.0, ""))
+            if size == 1 or (largest >= max(size, 2e4) and step >= size / 10)
+        )
+        scaled = ticks / divisor
+        fits = (d for d in range(12) if np.abs(scaled.round(d) - scaled).max() < step / divisor / 1000)
+        decimals = next(fits, 12)
+        comma = "" if all(is_year_like(tick, self.unit) for tick in ticks) else ","
+        prefix = plain(self.unit) if is_currency(self.unit) else ""
+        return [
+            f"{MINUS if tick < 0 else ''}{prefix}{abs(tick):{comma}.{decimals}f}{suffix}"
+            if tick
+            else f"{prefix}0"
+            for tick in scaled.round(decimals)
+        ]
+
+
+def amount_axis(axis: Axis, unit: str = "", *, ticks: int = 5, integer: bool = False) -> None:
+    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10], integer=integer))
+    axis.set_major_formatter(Amounts(unit))
+
+
+def with_unit(label: str, unit: str) -> str:
+    """An axis label. A currency is on the ticks already."""
+    return f"{label} ({unit})" if unit and not is_currency(unit) else label
+
+
+def name_rows(ax: Axes, names: Sequence[str], unit: str = "") -> None:
+    """Set up for one named row per item, the first on top, with amounts running across."""
+    ax.set_yticks(range(len(names)), [plain(name, 48) for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", labelcolor=INK, labelsize=10)
+    ax.grid(False, axis="y")
+    ax.grid(True, axis="x")
+    ax.spines["bottom"].set_visible(False)
+    ax.tick_params(axis="x", length=0)
+    amount_axis(ax.xaxis, unit)

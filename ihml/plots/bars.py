@@ -1,0 +1,63 @@
+"""Ranked bars: every kind of importance and strength."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from .axes import name_rows, with_unit
+from .look import (
+    BAR_HEIGHT,
+    FAINT,
+    INK,
+    LOWERS,
+    RAISES,
+    colour,
+    legend,
+    panels,
+    sentence_case,
+    styled,
+    wrapped,
+)
+
+
+@styled
+def ranked_bars(
+    ax: Axes | None,
+    series: Mapping[str, pd.DataFrame],
+    label: str,
+    *,
+    unit: str = "",
+    top: int = 15,
+    origin: float = 0.0,
+    signed: bool = False,
+) -> Axes:
+    """The ``top`` items by distance from ``origin``, with a bar per series.
+
+    Each table has the columns ``name`` and ``value``, and may have ``low`` and ``high``. Where ``signed``,
+    negative values rank by their size too, and a single series is coloured by sign.
+    """
+    tables = [table.drop_duplicates("name").set_index("name") for table in series.values()]
+    lengths = pd.concat([table["value"] - origin for table in tables], axis=1)
+    order = (lengths.abs() if signed else lengths).mean(axis=1).sort_values(ascending=False, kind="stable")
+    names = list(order.index[:top])
+    row_height = BAR_HEIGHT * (1 + 0.4 * (len(tables) - 1))
+    (axes,) = panels(ax, height=len(names) * row_height + 0.45 + 0.25 * (len(tables) > 1))
+    thickness = 0.72 / len(tables)
+    handles = []
+    for index, table in enumerate(tables):
+        shown = table.reindex(names)
+        places = np.arange(len(names)) + (index - (len(tables) - 1) / 2) * thickness
+        length = shown["value"].to_numpy(dtype=float) - origin
+        by_sign = signed and len(tables) == 1
+        fill = [RAISES if value > 0 else LOWERS for value in length] if by_sign else colour(index)
+        handles.append(axes.barh(places, length, thickness * 0.92, left=origin, color=fill))
+        if "low" in shown:
+            axes.hlines(places, shown["low"], shown["high"], color=INK, linewidth=1)
+    axes.axvline(origin, color=FAINT, linewidth=0.8)
+    name_rows(axes, names, unit)
+    axes.set_xlabel(wrapped(sentence_case(with_unit(label, unit)), 70))
+    if len(tables) > 1:
+        legend(axes, handles, list(series), own_figure=ax is None)
+    return axes

@@ -1,0 +1,153 @@
+"""The one look: type, colours, sizes, and the frame in which every figure is drawn."""
+
+import functools
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+
+INK, MUTED, FAINT, GRID = "#1d2733", "#5b6775", "#a9b2bd", "#e6e9ed"
+# Told apart under the common kinds of colour blindness. The first two also mean "lowers" and "raises".
+SERIES = ("#1f6aa5", "#d9731a", "#1b9477", "#a8559b", "#5fb0dc", "#b8960c", "#6b4a3a", "#4a5563")
+LOWERS, RAISES = SERIES[:2]
+SEQUENTIAL = LinearSegmentedColormap.from_list("ihml", ["#f3f0d8", "#9cc9b4", "#3f8fb0", "#1c3f7a"])
+LOW_TO_HIGH = LinearSegmentedColormap.from_list("ihml-values", [LOWERS, "#b9b4bd", RAISES])
+
+WIDTH = 7.2  # inches: the page's text column
+PANEL_HEIGHT = 2.3
+BAR_HEIGHT = 0.25
+LONGEST_LABEL = 40
+
+FONTS = Path(__file__).parent / "fonts"
+FALLBACK_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Malgun Gothic")
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@functools.cache
+def style() -> dict[Any, Any]:
+    for font in sorted(FONTS.glob("*.ttf")):
+        font_manager.fontManager.addfont(font)
+    installed = set(font_manager.get_font_names())
+    return {
+        "font.family": ["Source Sans 3", *(name for name in FALLBACK_FONTS if name in installed)],
+        "font.size": 10.5,
+        "text.color": INK,
+        "axes.prop_cycle": mpl.rcsetup.cycler(color=SERIES),
+        "axes.titlesize": 11,
+        "axes.titleweight": 600,
+        "axes.titlelocation": "left",
+        "axes.labelcolor": MUTED,
+        "axes.edgecolor": FAINT,
+        "axes.linewidth": 0.8,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.spines.left": False,
+        "axes.axisbelow": True,
+        "axes.grid": True,
+        "axes.grid.axis": "y",
+        "grid.color": GRID,
+        "grid.linewidth": 0.8,
+        "xtick.color": FAINT,
+        "xtick.labelcolor": MUTED,
+        "ytick.labelcolor": MUTED,
+        "xtick.labelsize": 9.5,
+        "ytick.labelsize": 9.5,
+        "xtick.major.size": 3,
+        "ytick.major.size": 0,
+        "figure.labelsize": 10.5,
+        "lines.linewidth": 2,
+        "lines.markersize": 5,
+        "lines.solid_capstyle": "round",
+        "patch.linewidth": 0,
+        "legend.frameon": False,
+        "legend.fontsize": 10,
+        "legend.handlelength": 1.3,
+        "legend.columnspacing": 1.4,
+        "figure.constrained_layout.w_pad": 0.06,
+        "figure.constrained_layout.h_pad": 0.06,
+    }
+
+
+def styled(draw: Callable[P, T]) -> Callable[P, T]:
+    """Draw in ihml's look, and leave the user's own matplotlib settings as they were."""
+
+    @functools.wraps(draw)
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> T:
+        with mpl.rc_context(style()):
+            return draw(*args, **kwargs)
+
+    return in_style
+
+
+def plain(text: object, longest: int = LONGEST_LABEL) -> str:
+    """Users' text as a label: one line, never maths, and cut in the middle if it is long."""
+    line = " ".join(str(text).split())
+    if len(line) > longest:
+        line = f"{line[: longest // 2]}…{line[len(line) - (longest - 1) // 2 :]}"
+    return line.replace("$", r"\$")
+
+
+def wrapped(text: str, width: int) -> str:
+    """An axis label or title on at most three lines."""
+    lines = textwrap.wrap(text, width, max_lines=3, placeholder="…")
+    return "\n".join(plain(line, width + 1) for line in lines)
+
+
+def sentence_case(text: str) -> str:
+    """For labels that start with ihml's own words; a user's name keeps its case."""
+    return text[:1].upper() + text[1:]
+
+
+def colour(index: int) -> str:
+    return SERIES[index % len(SERIES)]
+
+
+def panels(
+    ax: Axes | None, count: int = 1, *, columns: int = 2, height: float = PANEL_HEIGHT, sharey: bool = False
+) -> list[Axes]:
+    """``count`` panels, each ``height`` inches: in a new figure, or in the place of the user's ``ax``."""
+    if ax is not None and count == 1:
+        return [ax]
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    if ax is None:
+        figure: Any = plt.figure(figsize=(WIDTH, rows * height + 0.3), layout="constrained")
+        grid = figure.add_gridspec(rows, columns)
+    else:
+        figure, place = ax.figure, ax.get_subplotspec()
+        grid = (place or figure.add_gridspec()[0]).subgridspec(rows, columns)
+        ax.set_axis_off()
+    axes: list[Axes] = []
+    for index in range(count):
+        panel = figure.add_subplot(grid[divmod(index, columns)], sharey=axes[0] if sharey and axes else None)
+        panel.tick_params(
+            labelfontfamily=style()["font.family"], labelleft=not sharey or index % columns == 0
+        )
+        axes.append(panel)
+    return axes
+
+
+def legend(
+    ax: Axes, handles: Sequence[Any], names: Sequence[str], *, own_figure: bool, title: str = ""
+) -> None:
+    """A legend above ihml's own figure, where it can hide nothing; inside a user's axes otherwise."""
+    # Labels are set afterwards, since matplotlib drops those that start with an underscore.
+    blanks, labels = [" "] * len(names), [plain(name, 30) for name in names]
+    if own_figure:
+        columns = max(1, min(len(labels), 95 // (max(map(len, labels)) + 7)))
+        box = ax.figure.legend(handles, blanks, loc="outside upper left", ncols=columns, alignment="left")
+    else:
+        box = ax.legend(handles, blanks)
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set_text(label)
+    if title:
+        box.set_title(plain(title))

@@ -1,0 +1,85 @@
+"""A set of rows, held as a table or as coded columns, whichever a caller has and an engine wants."""
+
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+T = TypeVar("T")
+
+
+class Column(NamedTuple):
+    """Row ``i`` holds ``values[codes[i]]``. Missing is a value like any other."""
+
+    values: pd.Series  # of the feature's own dtype, with a default index
+    codes: Ints
+
+    def series(self) -> pd.Series:
+        return self.values.take(self.codes).reset_index(drop=True)
+
+
+class Rows:
+    """Rows with their weights, and whatever engines have prepared from them. Never changed once made.
+
+    ``source`` is a DataFrame with a default index, or coded columns by name. Donor rows may hold only
+    the columns that they give. ``positions`` says where each row stands in the user's table.
+    """
+
+    def __init__(
+        self,
+        source: pd.DataFrame | Mapping[str, Column],
+        weights: Floats | None = None,
+        positions: Ints | None = None,
+    ) -> None:
+        self.names: tuple[str, ...] = tuple(source)
+        self._columns: dict[str, Column] = {}
+        self._prepared: dict[Hashable, Any] = {}
+        if isinstance(source, pd.DataFrame):
+            self.frame = source
+            count = len(source)
+        else:
+            self._columns.update(source)
+            count = len(self._columns[self.names[0]].codes)
+        self.weights: Floats = np.ones(count) if weights is None else weights
+        self.positions: Ints = np.arange(count) if positions is None else positions
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_prepared": {}}
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame({name: self._columns[name].series() for name in self.names}, copy=False)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The weights, scaled to sum to one."""
+        return self.weights / self.weights.sum()
+
+    def column(self, name: str) -> Column:
+        if name not in self._columns:
+            series = self.frame[name]
+            codes, distinct = pd.factorize(series, use_na_sentinel=False)
+            # Values are taken from the rows themselves, which keeps the dtype and the kind of missing.
+            example = np.empty(len(distinct), dtype=np.intp)
+            example[codes] = np.arange(len(codes))
+            self._columns[name] = Column(series.take(example).reset_index(drop=True), codes)
+        return self._columns[name]
+
+    def take(self, index: Ints, weights: Floats | None = None) -> "Rows":
+        frame = self.frame.take(index).reset_index(drop=True)
+        return Rows(frame, self.weights[index] if weights is None else weights, self.positions[index])
+
+    def prepared(self, key: Hashable, prepare: Callable[["Rows"], T]) -> T:
+        """An engine's own form of these rows, made once."""
+        if key not in self._prepared:
+            self._prepared[key] = prepare(self)
+        return self._prepared[key]

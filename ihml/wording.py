@@ -1,0 +1,98 @@
+"""Numbers, values and lists as a reader expects them: in the user's names and units."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+MISSING = "(missing)"
+MINUS = "−"
+
+
+def number(value: float, unit: str = "", *, signed: bool = False, digits: int = 3) -> str:
+    """``$181,339``, ``−0.0412`` or ``3,627 sq ft``: every whole digit, and at least ``digits`` in all."""
+    if not math.isfinite(value):
+        return "undefined" if math.isnan(value) else f"{MINUS if value < 0 else ''}∞"
+    size = abs(value)
+    if size and not 1e-6 <= size < 1e15:
+        figures = f"{size:.{digits - 1}e}"
+    else:
+        decimals = max(0, digits - 1 - math.floor(math.log10(size))) if size else 0
+        figures = f"{size:,.{0 if size == int(size) else decimals}f}"
+    sign = MINUS if value < 0 else "+" if signed and value > 0 else ""
+    return sign + with_unit(figures, unit)
+
+
+def is_currency(unit: str) -> bool:
+    return bool(unit) and unicodedata.category(unit[-1]) == "Sc"
+
+
+def with_unit(figures: str, unit: str) -> str:
+    if is_currency(unit):
+        return unit + figures
+    return figures + unit if unit in ("", "%") else f"{figures} {unit}"
+
+
+def percent(share: float) -> str:
+    """A share, never rounded to a false 0% or 100%."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    near_an_end = 0 < abs(share) < 0.095 or 0.99 < share < 1
+    return f"{share:.{1 if near_an_end else 0}%}".replace("-", MINUS)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 6) -> str:
+    """``a, b and c``; past ``most`` items, ``a, b and 7 others``."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} others"]
+    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def is_year_like(value: float, unit: str) -> bool:
+    """Years read badly with a thousands separator, and other numbers this small read well without."""
+    return not unit and 1000 <= value <= 2200
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Display names and units, by column."""
+
+    names: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+
+    def name(self, column: str) -> str:
+        return self.names.get(column, column)
+
+    def unit(self, column: str) -> str:
+        return self.units.get(column, "")
+
+    def axis(self, column: str) -> str:
+        unit = self.unit(column)
+        return f"{self.name(column)} ({unit})" if unit else self.name(column)
+
+    def value(self, column: str, value: Any) -> str:
+        """One cell of the user's table."""
+        if pd.isna(value):
+            return MISSING
+        if isinstance(value, pd.Timestamp):
+            return str(value.date() if value == value.normalize() else value)
+        if isinstance(value, bool | np.bool_) or not isinstance(value, int | float | np.number):
+            return str(value)
+        text = number(float(value), self.unit(column), digits=3 if abs(float(value)) < 10 else 4)
+        if "." in text and text[-1] == "0" and "e" not in text and not self.unit(column):
+            text = text.rstrip("0").rstrip(".")
+        return text.replace(",", "") if is_year_like(float(value), self.unit(column)) else text
+
+    def equation(self, column: str, value: Any) -> str:
+        return f"{self.name(column)} = {self.value(column, value)}"
