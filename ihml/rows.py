@@ -74,6 +74,12 @@ class Rows:
             self._columns[name] = Column(series.take(example).reset_index(drop=True), codes)
         return self._columns[name]
 
+    def coded(self, name: str) -> Column:
+        """Like ``column``, but values may repeat: a table's numbers are not searched for equal ones."""
+        if name in self._columns or self.frame[name].dtype.kind not in "fiu":
+            return self.column(name)
+        return Column(self.frame[name], self.prepared("each row", lambda rows: np.arange(len(rows))))
+
     def take(self, index: Ints, weights: Floats | None = None) -> "Rows":
         frame = self.frame.take(index).reset_index(drop=True)
         return Rows(frame, self.weights[index] if weights is None else weights, self.positions[index])

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..models.model import Model, Scale
+from ..models.model import Scale
 from ..rows import Bools, Floats, Ints, Rows
 
 Question = Literal["swap", "average", "overall", "pairwise", "walk", "shapley"]
@@ -36,9 +36,8 @@ class Engine(ABC):
     name: str  # "black box", "trees", "linear" or "sum"
     reason: str = ""  # a sentence for the book: why this engine serves the model
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.columns = model.columns
+    def __init__(self, columns: tuple[str, ...]) -> None:
+        self.columns = columns
 
     @abstractmethod
     def predict(self, rows: Rows, out: Output) -> Floats:

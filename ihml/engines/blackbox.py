@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..models.model import Model
 from ..rows import Bools, Floats, Ints, Rows
 from .base import Engine, Output
 
@@ -11,6 +12,10 @@ CELLS_PER_BATCH = 4_000_000
 
 class BlackBox(Engine):
     name = "black box"
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model.columns)
+        self.model = model
 
     def predict(self, rows: Rows, out: Output) -> Floats:
         return self.model(rows.frame, out.scale)[:, out.columns]

@@ -1,0 +1,51 @@
+"""A raw score that is a sum of products of single columns, so that its means need no hybrid rows."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from ..models.model import Link, to_response
+from ..rows import Floats, Rows
+from .base import Engine, Output, Question
+
+if TYPE_CHECKING:
+    from .encoder import Encoder
+
+
+class Unreadable(Exception):
+    """The model is of a known kind but cannot be read. The message completes "... because"."""
+
+
+class Additive(Engine):
+    """The questions of an engine, answered on the raw score, before any link and without the exposure.
+
+    The score has ``width`` outputs: one for a regressor or for the second of two classes, or one per class.
+    ``out.columns`` picks among them, and ``out.scale`` means nothing here. A subclass gives ``predict`` and
+    ``mix``, and overrides what else it can answer faster, with ``work`` to match. Its ``pair_residuals``
+    ignores ``singles``, since it may be one term of a sum.
+    """
+
+    def __init__(self, columns: tuple[str, ...], width: int, link: Link) -> None:
+        """``link`` is "identity" where the score is the prediction or the probability itself."""
+        super().__init__(columns)
+        self.width, self.link = width, link
+
+    def respond(self, raw: Floats) -> Floats:
+        """(..., width) scores as predictions or probabilities. Override it for an unusual link."""
+        return to_response(raw, self.link)
+
+    def cuts(self) -> Iterator[tuple["Encoder", int, Floats]]:
+        """For the parity gate: each encoded column at whose thresholds the score jumps, with these."""
+        return iter(())
+
+    def adds_up(self, out: Output) -> bool:
+        return True
+
+    def work(self, question: Question, rows: int, others: int, out: Output) -> float:
+        return super().work(question, rows, others, out) / 10
+
+    def pair_residuals(
+        self, rows: Rows, pairs: Sequence[tuple[str, str]], singles: dict[str, Floats], out: Output
+    ) -> Floats:
+        names = sorted({name for pair in pairs for name in pair})
+        own = dict(zip(names, self.dependence_at_rows(rows, [(name,) for name in names], out), strict=True))
+        return super().pair_residuals(rows, pairs, own, out)

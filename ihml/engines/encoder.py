@@ -1,0 +1,264 @@
+"""Run a Pipeline's column-wise steps once, so that a hybrid row is a swap of encoded columns."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from ..rows import Column, Ints, Rows
+from .steps import branches, flatten, kind, trace
+from .threads import spans
+
+CELLS_PER_BATCH = 4_000_000
+# A column that becomes more encoded columns than this is kept sparse.
+WIDEST_DENSE_BLOCK = 128
+
+
+class Block(NamedTuple):
+    """The encoded columns of one original column: row ``i`` holds ``table[codes[i]]``."""
+
+    table: Any  # (values, encoded columns): an array or a sparse matrix; or a Series for each column
+    codes: Ints
+
+
+class Branch(NamedTuple):
+    """Steps that can run on their own."""
+
+    steps: list[Any]
+    inputs: list[str]
+    outputs: Ints  # positions among the encoded columns
+    flat: bool = False  # takes one column as a Series
+
+
+class Encoder:
+    """The column-wise steps at the front of ``model``; none, for a bare estimator.
+
+    Attributes
+    ----------
+    columns : the original columns, as in ``rows.names``.
+    owner : for each encoded column, the position in ``columns`` of the one that it comes from.
+    estimator : what remains of the model: its last step, or a Pipeline that starts by mixing columns.
+    sparse : whether the estimator gets a sparse matrix, from which zeros are absent.
+    names, dtypes : of the encoded columns where the estimator gets a DataFrame, else None.
+    """
+
+    def __init__(self, model: Any, rows: Rows, inputs: Sequence[str] | None = None) -> None:
+        """``inputs`` are the columns that the model is given, if not all of ``rows``."""
+        self.columns, self.inputs = rows.names, list(inputs or rows.names)
+        self.example = rows.take(np.zeros(1, dtype=np.intp))
+        self._position = {name: position for position, name in enumerate(self.columns)}
+        self.owner: Ints = np.array([self._position[name] for name in self.inputs])
+        rest = flatten(model)
+        self.steps: list[Any] = []
+        while len(rest) > 1 and (owner := trace(rest[0], self.owner)) is not None:
+            self.owner = owner
+            self.steps.append(rest.pop(0))
+        self.estimator = chain(rest)
+
+        everything = Branch(self.steps, self.inputs, np.arange(len(self.owner)))
+        seen = run(everything, self.example.frame[self.inputs])
+        framed = isinstance(seen, pd.DataFrame)
+        self.sparse = sparse.issparse(seen)
+        self.names: list[Any] | None = list(seen.columns) if framed else None
+        self.dtypes: list[Any] | None = list(seen.dtypes) if framed else None
+        self.dtype = None if framed else seen.dtype
+        self.branches = [everything]
+        if [kind(step) for step in self.steps] == ["ColumnTransformer"]:
+            self.branches = [
+                Branch(
+                    flatten(part), [self.inputs[i] for i in taken], everything.outputs[made], np.isscalar(by)
+                )
+                for part, by, taken, made in branches(self.steps[0])
+            ]
+            if self.steps[0].transformer_weights:
+                self.branches = [everything]
+        # For each branch and each column that it reads: where that column's outputs are among the branch's.
+        self._places = [
+            {self.columns[j]: places for j, places in groups(self.owner[branch.outputs]).items()}
+            for branch in self.branches
+        ]
+        self._known: dict[tuple[int, str], tuple[dict[Any, int], Any]] = {}
+
+    def behind(self, member: Any) -> "Encoder":
+        """The encoder of a member of ``estimator``, which may have column-wise steps of its own."""
+        return Encoder(chain([*self.steps, member]), self.example, self.inputs)
+
+    def encode(self, rows: Rows) -> "Encoded":
+        """Made once for each ``rows``, which may hold only some of the columns."""
+        return rows.prepared((tuple(map(id, self.steps)), *self.inputs), self._encode)
+
+    def _encode(self, rows: Rows) -> "Encoded":
+        held, blocks = set(rows.names), []
+        for number, (branch, places) in enumerate(zip(self.branches, self._places, strict=True)):
+            columns = {name: rows.coded(name) for name in places if name in held}
+            tables = self._tables(number, {name: column.values for name, column in columns.items()})
+            for name, column in columns.items():
+                blocks.append((branch.outputs[places[name]], Block(tables[name], column.codes)))
+        return Encoded(self, len(rows), blocks)
+
+    def _tables(self, number: int, values: dict[str, pd.Series]) -> dict[str, Any]:
+        """Each column's values, encoded by one branch."""
+        branch = self.branches[number]
+        if not branch.steps:
+            return {name: [series] for name, series in values.items()}
+        tables = {name: self._recall(number, name, series) for name, series in values.items()}
+        new = {name: values[name] for name, table in tables.items() if table is None}
+        pieces: dict[str, list[Any]] = {name: [] for name in new}
+        for span in spans(max(map(len, new.values()), default=0), CELLS_PER_BATCH // len(branch.outputs)):
+            # The columns go through side by side; a shorter one repeats its last value.
+            index = np.arange(span.start, span.stop)
+            given = {
+                name: new[name] if name in new else self.example.coded(name).values for name in branch.inputs
+            }
+            table = {name: pick(series, np.minimum(index, len(series) - 1)) for name, series in given.items()}
+            output = run(branch, pd.DataFrame(table, copy=False))
+            if sparse.issparse(output):
+                output = output.toarray() if len(branch.outputs) < 16 * WIDEST_DENSE_BLOCK else output.tocsc()
+            for name, series in new.items():
+                if len(series) > span.start:
+                    pieces[name].append(
+                        self._cut(output, len(series) - span.start, self._places[number][name])
+                    )
+        for name, series in new.items():
+            tables[name] = stack(pieces[name])
+            if len(series) <= 100_000 and series.dtype.kind not in "fmM":
+                known = self._known.get((number, name))
+                if known is None or len(known[0]) < len(series):
+                    self._known[number, name] = (
+                        {key: i for i, key in enumerate(series.tolist())},
+                        tables[name],
+                    )
+        return tables
+
+    def _recall(self, number: int, name: str, values: pd.Series) -> Any:
+        """Levels that were encoded before are looked up, which spares running the steps."""
+        if (number, name) not in self._known:
+            return None
+        positions, table = self._known[number, name]
+        index = [positions.get(value) for value in values.tolist()]
+        if None in index:
+            return None
+        return (
+            [one.take(index).reset_index(drop=True) for one in table]
+            if isinstance(table, list)
+            else table[index]
+        )
+
+    def _cut(self, output: Any, count: int, places: Ints) -> Any:
+        if isinstance(output, pd.DataFrame) and self.names is not None:
+            return [output.iloc[:count, place].reset_index(drop=True) for place in places]
+        table = output[:, places][:count] if sparse.issparse(output) else np.asarray(output)[:count, places]
+        if len(places) > WIDEST_DENSE_BLOCK and table.dtype != object:
+            return sparse.csr_array(table)
+        return table.toarray() if sparse.issparse(table) else table
+
+
+class Encoded:
+    """Rows as the estimator sees them. Held as one small table per column, and spread out on request."""
+
+    def __init__(self, encoder: Encoder, count: int, blocks: list[tuple[Ints, Block]]) -> None:
+        self.encoder, self.count, self.blocks = encoder, count, blocks
+        self._where = np.full((2, len(encoder.owner)), -1)  # each encoded column's block, and place in it
+        for number, (outputs, _) in enumerate(blocks):
+            self._where[0, outputs], self._where[1, outputs] = number, np.arange(len(outputs))
+
+    @cached_property
+    def held(self) -> Ints:
+        """The encoded columns that these rows give."""
+        return np.flatnonzero(self._where[0] >= 0)
+
+    def column(self, position: int) -> Column:
+        """One encoded column in its own dtype: for native categoricals and strings. Values may repeat."""
+        number, place = self._where[:, position]
+        table, codes = self.blocks[number][1]
+        return Column(
+            table[place] if isinstance(table, list) else pd.Series(dense(table[:, [place]])[:, 0]), codes
+        )
+
+    def numbers(
+        self,
+        wanted: Ints | None = None,
+        *,
+        absent: float = 0.0,
+        levels: Mapping[int, Sequence[Any]] | None = None,
+        dtype: DTypeLike = np.float64,
+    ) -> NDArray[Any]:
+        """(rows, wanted) in column-major order; every encoded column by default, which can be huge.
+
+        Missing is NaN. Entries that a sparse matrix lacks are ``absent``, and columns that the rows do not
+        give are zero. A column named in ``levels`` becomes the position among them, or NaN; any other
+        categorical becomes its own codes.
+        """
+        wanted = np.arange(len(self.encoder.owner)) if wanted is None else np.asarray(wanted, dtype=np.intp)
+        result = np.zeros((len(wanted), self.count), dtype=dtype)
+        for number, slots in groups(self._where[0, wanted]).items():
+            if number < 0:
+                continue
+            table, codes = self.blocks[number][1]
+            positions = wanted[slots]
+            if isinstance(table, list) or (levels and not levels.keys().isdisjoint(positions)):
+                part = np.array([as_numbers(self.column(k).values, (levels or {}).get(k)) for k in positions])
+            else:
+                part = dense(table[:, self._where[1, positions]]).T.astype(float)
+            if self.encoder.sparse and absent != 0:
+                part[part == 0] = absent
+            result[slots] = part.take(codes, axis=1)
+        return result.T
+
+
+def as_numbers(values: pd.Series, levels: Sequence[Any] | None = None) -> NDArray[np.float64]:
+    if levels is not None:
+        codes = pd.Index(levels).get_indexer(values)
+    elif isinstance(values.dtype, pd.CategoricalDtype):
+        codes = values.array.codes
+    else:
+        return values.to_numpy(dtype=float, na_value=np.nan)
+    return np.where(codes < 0, np.nan, codes)
+
+
+def groups(keys: Ints) -> dict[int, Ints]:
+    """The positions of each distinct key."""
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))
+
+
+def pick(values: pd.Series, index: Ints) -> Any:
+    """``values[index]``, in a form whose dtype a DataFrame keeps."""
+    if values.dtype == object:
+        return pd.Series(values.to_numpy().take(index), dtype=object, copy=False)
+    return values.to_numpy().take(index) if isinstance(values.dtype, np.dtype) else values.array.take(index)
+
+
+def dense(table: Any) -> Any:
+    return table.toarray() if sparse.issparse(table) else table
+
+
+def stack(pieces: list[Any]) -> Any:
+    if len(pieces) == 1:
+        return pieces[0]
+    if isinstance(pieces[0], list):
+        return [pd.concat(parts, ignore_index=True) for parts in zip(*pieces, strict=True)]
+    return sparse.vstack(pieces, format="csr") if sparse.issparse(pieces[0]) else np.concatenate(pieces)
+
+
+def chain(steps: list[Any]) -> Any:
+    if len(steps) == 1:
+        return steps[0]
+    from sklearn.pipeline import Pipeline
+
+    return Pipeline([(str(number), step) for number, step in enumerate(steps)])
+
+
+def run(branch: Branch, table: Any) -> Any:
+    if branch.flat:
+        table = table.iloc[:, 0]
+    elif branch.steps and kind(branch.steps[0]) and not hasattr(branch.steps[0], "feature_names_in_"):
+        table = table.to_numpy()
+    for step in branch.steps:
+        table = step.transform(table)
+    return table

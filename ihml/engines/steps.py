@@ -1,0 +1,84 @@
+"""Which steps of a Pipeline work column by column, and where each of their outputs comes from."""
+
+import copy
+import re
+from typing import Any
+
+import numpy as np
+
+from ..rows import Ints
+
+COLUMNWISE = {
+    *("Binarizer", "MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"),
+    *("KBinsDiscretizer", "PowerTransformer", "QuantileTransformer", "SplineTransformer"),
+    *("MissingIndicator", "SimpleImputer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"),
+    *("GenericUnivariateSelect", "RFE", "RFECV", "SelectFdr", "SelectFpr", "SelectFromModel", "SelectFwe"),
+    *("SelectKBest", "SelectPercentile", "SequentialFeatureSelector", "VarianceThreshold"),
+}
+
+
+def kind(step: Any) -> str:
+    """The name of a class of scikit-learn's own. A subclass may do anything, so it has none."""
+    return type(step).__name__ if type(step).__module__.startswith("sklearn.") else ""
+
+
+def does_nothing(step: Any) -> bool:
+    if kind(step) == "FunctionTransformer":
+        return step.func is None and not step.validate
+    return step is None or (isinstance(step, str) and step == "passthrough")
+
+
+def flatten(model: Any) -> list[Any]:
+    """The steps that a prediction runs through, with Pipelines and search wrappers opened."""
+    if hasattr(model, "best_estimator_"):
+        return flatten(model.best_estimator_)
+    if kind(model) == "FrozenEstimator":
+        return flatten(model.estimator)
+    if type(model).__name__ == "Pipeline" and hasattr(model, "steps"):
+        # The samplers of imbalanced-learn act only during fitting.
+        return [one for _, step in model.steps if not hasattr(step, "fit_resample") for one in flatten(step)]
+    return [] if does_nothing(model) else [model]
+
+
+def branches(step: Any) -> list[tuple[Any, Any, Ints, slice]]:
+    """A ColumnTransformer's parts: transformer, selector as given, input positions, output positions."""
+    parts = [
+        (part, selector, np.array(step._transformer_to_input_indices[name]), step.output_indices_[name])
+        for name, part, selector in step.transformers_
+    ]
+    return [part for part in parts if part[3].stop > part[3].start]
+
+
+def trace(step: Any, owner: Ints) -> Ints | None:
+    """The owner of each output column, given that of each input; None if the step may mix columns."""
+    for one in flatten(step):
+        traced = _trace_one(one, owner)
+        if traced is None:
+            return None
+        owner = traced
+    return owner
+
+
+def _trace_one(step: Any, owner: Ints) -> Ints | None:
+    parts: list[Any]
+    if kind(step) in COLUMNWISE:
+        # scikit-learn names each output after its input, so inputs named by position reveal the mapping.
+        nameless = copy.copy(step)
+        vars(nameless).pop("feature_names_in_", None)
+        names = nameless.get_feature_names_out([f"<{position}>" for position in range(len(owner))])
+        return owner[[int(re.findall(r"<(\d+)>", name)[0]) for name in names]]
+    if kind(step) == "FunctionTransformer":
+        return owner if step.func is None or isinstance(step.func, np.ufunc) else None
+    if kind(step) == "FeatureUnion":
+        parts = [trace(part, owner) for _, part in step.transformer_list if part != "drop"]
+    elif kind(step) == "ColumnTransformer":
+        parts = [
+            # Whatever is made from a single column belongs to that column.
+            np.full(outputs.stop - outputs.start, owner[inputs[0]])
+            if len(set(owner[inputs])) == 1
+            else trace(part, owner[inputs])
+            for part, _, inputs, outputs in branches(step)
+        ]
+    else:
+        return None
+    return None if any(part is None for part in parts) else np.concatenate(parts)

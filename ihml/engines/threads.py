@@ -1,0 +1,43 @@
+"""One pool of threads for every engine. Results never depend on how many there are."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import joblib
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+PREFIX = "ihml-pool"
+
+
+@cache
+def cores(n_jobs: int | None) -> int:
+    """All that this process may use by default; -1 is all too, and -2 all but one."""
+    available = joblib.cpu_count()
+    return available if n_jobs is None else max(1, n_jobs if n_jobs > 0 else available + 1 + n_jobs)
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(threads, PREFIX)
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
+    """``[function(item) for item in items]``, on several cores where the function releases the GIL."""
+    tasks = list(items)
+    nested = threading.current_thread().name.startswith(PREFIX)
+    if nested or len(tasks) < 2 or cores(n_jobs) == 1:
+        return [function(task) for task in tasks]
+    return list(_pool(cores(n_jobs), os.getpid()).map(function, tasks))
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """``range(count)`` in consecutive slices of at most ``size``."""
+    size = max(1, size)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
