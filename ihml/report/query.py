@@ -1,0 +1,80 @@
+"""Queries that choose rows, such as ``Year_Built < 1950 and `Sale Type` in ['WD', 'New']``.
+
+They look like pandas' queries, but are walked here and never evaluated, so they cannot run code.
+"""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import IhmlError
+from ..models.target import find_column
+from ..rows import Ints
+
+COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda column, values: column.isin(values),
+    ast.NotIn: lambda column, values: ~column.isin(values),
+    ast.Is: lambda column, _: column.isna(),
+    ast.IsNot: lambda column, _: column.notna(),
+}
+QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`([^`]*)`""")
+GRAMMAR = "Compare columns with values (==, <, in [...], is None), joined by and, or, not."
+
+
+def select(query: str, table: pd.DataFrame, typed: pd.DataFrame) -> Ints:
+    """Positions of the rows that match. A column of ``typed`` stands in for the same of ``table``."""
+    ticked: dict[str, str] = {}
+
+    def placeholder(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return match[0]
+        ticked[name := f"_column_{len(ticked)}_"] = match[1]
+        return name
+
+    def value(node: ast.expr) -> Any:
+        if not isinstance(node, ast.Name):
+            return ast.literal_eval(node)
+        name = ticked.get(node.id, node.id)
+        column = typed[name] if name in typed else table[find_column(table, name, "column")]
+        unordered = isinstance(column.dtype, pd.CategoricalDtype) and not column.cat.ordered
+        return column.astype(object) if unordered else column
+
+    def truth(node: ast.expr) -> Any:
+        match node:
+            case ast.BoolOp(op, parts):
+                return reduce(operator.and_ if isinstance(op, ast.And) else operator.or_, map(truth, parts))
+            case ast.UnaryOp(ast.Not(), part):
+                return ~truth(part)
+            case ast.Compare(left, ops, rights):
+                steps = zip(ops, [left, *rights], rights, strict=False)
+                return reduce(operator.and_, (compared(*step) for step in steps))
+        raise SyntaxError
+
+    def compared(op: ast.cmpop, left: ast.expr, right: ast.expr) -> Any:
+        if isinstance(op, ast.Is | ast.IsNot) and value(right) is not None:
+            raise SyntaxError
+        return COMPARISONS[type(op)](value(left), value(right)).to_numpy(dtype=bool, na_value=False)
+
+    try:
+        positions = np.flatnonzero(truth(ast.parse(QUOTED.sub(placeholder, query).strip(), mode="eval").body))
+    except IhmlError as error:
+        raise IhmlError(f"In the query {query!r}: {error} Text goes in quotes.") from None
+    except TypeError as error:
+        raise IhmlError(f"The query {query!r} compares unlike things: {error}.") from None
+    except (SyntaxError, ValueError, AttributeError, RecursionError):
+        raise IhmlError(f"Cannot read the query {query!r}. {GRAMMAR} Odd names go in `backticks`.") from None
+    if not len(positions):
+        raise IhmlError(f"No row matches the query {query!r}. Check its values against the data.")
+    return positions

@@ -1,0 +1,325 @@
+"""The settings of a report, checked alike whether they come from flags, ``report.yml`` or Python."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from ..errors import IhmlError, require_choice, unknown
+
+VERSION = 1
+AUDIENCES = ("documentation", "review", "teaching")
+# "file.py:name" and "package.module:name" stand wherever a model's file can.
+IN_CODE = re.compile(r"(?:(?P<file>.+\.py)|[\w.]+):(?P<name>[^\W\d][\w.]*)")
+
+
+def located(path: str, info: ValidationInfo) -> str:
+    """A path made absolute, against the folder of the file that names it."""
+    code = IN_CODE.fullmatch(path)
+    if code and not code["file"]:
+        return path
+    return os.path.abspath(Path((info.context or {}).get("folder", ""), os.path.expanduser(path)))
+
+
+def located_template(name: str, info: ValidationInfo) -> str:
+    return located(name, info) if Path(name).suffix else name
+
+
+def stated(text: str, info: ValidationInfo) -> str:
+    if "\n" in text or not text.endswith(".md"):
+        return text
+    return read_text(Path(located(text, info)), "statement").rstrip() + "\n"
+
+
+def as_list(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    return [value] if isinstance(value, str | int | Mapping | os.PathLike) else value
+
+
+def as_text(value: Any) -> Any:
+    """Paths, class labels and ids come as any type; they are matched by their spelling."""
+    return value if value is None or isinstance(value, Mapping | list | tuple) else str(value)
+
+
+Text = Annotated[str, BeforeValidator(as_text)]
+Listed = BeforeValidator(as_list)
+Names = Annotated[list[Text], Listed]
+Location = Annotated[Text, AfterValidator(located)]
+Statement = Annotated[Text, AfterValidator(stated)]
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        for key in given:
+            if key not in cls.model_fields:
+                home = HOMES.get(key) if cls is Settings else None
+                misplaced = IhmlError(f"The setting {key!r} belongs under {home!r}.")
+                raise misplaced if home else unknown("setting", key, cls.model_fields)
+        return {key: value for key, value in given.items() if value is not None}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What the user set, as keyword arguments."""
+        return {name: value for name, value in self if name in self.model_fields_set}
+
+
+class Data(Section):
+    train: Location | None = None
+    test: Location | None = None
+    target: Text | None = None
+    id_column: Text | None = None
+    time_column: Text | None = None
+    weights: Text | None = None
+    exposure: Text | None = None
+    features: Names | None = None
+
+
+class RowById(Section):
+    id: Text
+
+
+class RowsByQuery(Section):
+    query: str
+
+
+RowChoice = Literal["highest", "lowest"] | int | RowById | RowsByQuery
+
+
+class Explain(Section):
+    rows: Annotated[list[RowChoice], Listed, Field(min_length=1)] = ["highest", "lowest"]
+    output: Text | None = None
+    top_features: Annotated[int, Field(ge=1, le=40)] = 8
+    features: Names = []
+    pairs: list[tuple[Text, Text]] = []
+    subset: str | None = None
+    background: Literal["auto", "all"] | PositiveInt = "auto"
+
+
+class Permutation(Section):
+    loss: str | None = None
+    compare: Literal["difference", "ratio"] | None = None
+    repeats: PositiveInt | None = None
+    sample_frac: Share | None = None
+    groups: dict[Text, Names] | None = None
+
+
+class Effects(Section):
+    grid: Annotated[int, Field(ge=2)] | dict[Text, list[Any]] | None = None
+    spacing: Literal["quantile", "even"] | None = None
+
+
+class Lime(Section):
+    n_features: PositiveInt | None = None
+    n_bins: Annotated[int, Field(ge=2)] | None = None
+    n_permutations: PositiveInt | None = None
+    distance: Literal["gower", "euclidean", "manhattan"] | None = None
+    kernel_width: PositiveFloat | None = None
+    selection: (
+        Literal["auto", "forward_selection", "highest_weights", "lasso_path", "tree", "none"] | None
+    ) = None
+
+
+class Shapley(Section):
+    method: Literal["auto", "exact", "sampling", "kernel", "tree_path"] | None = None
+
+
+class Methods(Section):
+    permutation: Permutation = Field(default_factory=Permutation)
+    effects: Effects = Field(default_factory=Effects)
+    lime: Lime = Field(default_factory=Lime)
+    shapley: Shapley = Field(default_factory=Shapley)
+
+
+class Adverse(Section):
+    output: Text | None = None
+    background: str | None = None
+
+
+class Review(Section):
+    directions: dict[Text, Literal["increasing", "decreasing"]] = {}
+    groups: Names = []
+    adverse: Adverse | None = None
+
+
+class Display(Section):
+    names: dict[Text, Text] = {}
+    units: dict[Text, Text] = {}
+    currency: str | None = None  # the unit of the target
+
+
+class Statements(Section):
+    purpose: Statement | None = None
+    out_of_scope: Statement | None = None
+    data_origin: Statement | None = None
+    limits: Statement | None = None
+    monitoring: Statement | None = None
+    owner: Statement | None = None
+
+
+class Settings(Section):
+    version: Literal[1] = 1
+    title: Text | None = None
+    audience: Literal["documentation", "review", "teaching"] = "documentation"
+    formats: Annotated[list[Literal["html", "pdf", "docx"]], Listed] = ["html"]
+    models: dict[Text, Location] = {}  # an empty name stands for the estimator's own
+    predict: Location | None = None
+    data: Data = Field(default_factory=Data)
+    explain: Explain = Field(default_factory=Explain)
+    methods: Methods = Field(default_factory=Methods)
+    review: Review = Field(default_factory=Review)
+    display: Display = Field(default_factory=Display)
+    statements: Statements = Field(default_factory=Statements)
+    chapters: Annotated[list[Annotated[Text, AfterValidator(located_template)]], Listed] = []
+    templates: Location | None = None
+    keep_inputs: bool = False
+    row_tables: bool = False
+    fail_on: Names = []
+    effort: PositiveFloat = 1.0
+    n_jobs: PositiveInt | None = None
+    scheduler: str | None = None
+    seed: Annotated[int, Field(ge=0)] = 0
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _named(cls, models: Any) -> Any:
+        if isinstance(models, list | tuple):
+            stems = [Path(str(path)).stem for path in models]
+            names = stems if len(set(stems)) == len(stems) else [f"Model {n + 1}" for n in range(len(stems))]
+            return dict(zip(names, models, strict=True)) if len(models) != 1 else {"": models[0]}
+        return models if isinstance(models, Mapping) else {"": models}
+
+    @property
+    def heading(self) -> str:
+        """The book's title."""
+        target = self.data.target and self.display.names.get(self.data.target, self.data.target)
+        return self.title or (f"How the model predicts {target}" if target else "How the model predicts")
+
+
+SECTIONS: dict[str, type[Section]] = {
+    "statements": Statements,
+    "display": Display,
+    "review": Review,
+    "methods": Methods,
+    "explain": Explain,
+    "data": Data,  # last, so that a flat `features` means the model's columns
+}
+HOMES = {key: name for name, section in SECTIONS.items() for key in section.model_fields}
+
+
+class Loader(yaml.SafeLoader):
+    """YAML in which ``no``, ``007``, ``1:30`` and ``2011-07-01`` stay text, and no key is given twice."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for position, key in enumerate(keys):
+            if key in keys[:position]:
+                raise yaml.MarkedYAMLError(problem=f"{key!r} is set twice", problem_mark=node.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+Loader.yaml_implicit_resolvers = {}
+for kind, pattern in {
+    "null": "~|null|",
+    "bool": "true|false|True|False",
+    "int": "-?(0|[1-9][0-9]*)",
+    "float": r"-?(0|[1-9][0-9]*)\.[0-9]+(e[-+][0-9]+)?",
+}.items():
+    Loader.add_implicit_resolver(f"tag:yaml.org,2002:{kind}", re.compile(rf"({pattern})\Z"), None)
+
+
+def read_text(path: Path, role: str) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise IhmlError(f"Cannot read the {role} file {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise IhmlError(f"The {role} file {path} is not UTF-8. Save it as UTF-8.") from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        given = yaml.load(read_text(path, "settings"), Loader) or {}
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" near line {mark.line + 1}" if mark else ""
+        raise IhmlError(f"{path} is not valid YAML{where}: {getattr(error, 'problem', error)}.") from None
+    if not isinstance(given, dict):
+        raise IhmlError(f"{path} must hold settings as `key: value` lines. `ihml init` writes an example.")
+    return given
+
+
+def validated(given: Mapping[str, Any], folder: Path = Path()) -> Settings:
+    version = given.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise IhmlError(f"These settings are version {version}; this ihml reads {VERSION}. Upgrade ihml.")
+    try:
+        return Settings.model_validate(given, context={"folder": folder})
+    except ValidationError as failure:
+        raise refusal(failure, given) from None
+
+
+def refusal(failure: ValidationError, given: Any) -> IhmlError:
+    """The first thing that is wrong, under the setting's own name."""
+    errors = failure.errors()
+    error = next((one for one in errors if one["type"] == "value_error"), errors[0])
+    keys = []
+    for step in error["loc"]:  # pydantic mixes the names of types in with the keys
+        if isinstance(given, Mapping) and step in given:
+            keys.append(str(step))
+            given = given[step]
+    key = ".".join(keys)
+    if error["type"] == "value_error":
+        return IhmlError(f"In {key}: {error['ctx']['error']}" if key else str(error["ctx"]["error"]))
+    ways = [one["msg"] for one in errors if one["input"] == error["input"] and one["type"] != "model_type"]
+    wanted = " or ".join(dict.fromkeys(way.removeprefix("Input should be ") for way in ways)) or "a mapping"
+    wanted = wanted.split(", unable")[0]
+    verb = "must be" if error["msg"].startswith("Input should be") else "is wrong:"
+    return IhmlError(f"The setting {key} {verb} {wanted}; it is {error['input']!r}.")
+
+
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """Keyword arguments in the shape of ``report.yml``: ``rows=`` goes under ``explain``."""
+    tree: dict[str, Any] = {}
+    for key, value in flat.items():
+        require_choice("setting", key, [*Settings.model_fields, *HOMES])
+        if value is not None:
+            tree = merged(tree, {HOMES[key]: {key: value}} if key in HOMES else {key: value})
+    return tree
+
+
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    tree = dict(base)
+    for key, value in over.items():
+        both = key != "models" and isinstance(value, Mapping) and isinstance(tree.get(key), Mapping)
+        tree[key] = merged(tree[key], value) if both else value
+    return tree
+
+
+def read_settings(config: str | Path | None = None, /, **overrides: Any) -> Settings:
+    """The settings of a file, whose paths are relative to it, under any given as keywords."""
+    base = validated(read_yaml(Path(config)), Path(config).parent) if config else Settings()
+    return validated(merged(base.model_dump(exclude_unset=True), nested(overrides)))

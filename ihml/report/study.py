@@ -1,0 +1,280 @@
+"""What a book is about: its settings, its explainers, and the rows that it explains."""
+
+import hashlib
+import json
+import os
+import pickle
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..engines.choose import choose_engine
+from ..errors import IhmlError, require_choice
+from ..explainer import Explainer
+from ..models.target import find_column
+from ..rows import Ints
+from ..wording import Labels
+from . import query
+from .settings import RowById, RowChoice, RowsByQuery, Settings, read_settings, validated
+from .sources import SHIPPED, file_of, public_names, real_place, relocated, sha256, sources
+
+MOST_ROWS = 20  # each gets figures of its own in several chapters
+ROWS_PER_QUERY = 3
+FINGERPRINT_ROWS = 1000
+
+
+class Input(NamedTuple):
+    role: str  # "model", "predict", "data" or "test"
+    name: str  # a file's name, never its path
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Study:
+    settings: Settings
+    explainers: list[Explainer]
+    tests: list[Explainer]  # the same models on the test table; empty without one
+
+    def select(self, text: str) -> Ints:
+        """The positions of the rows that match a query."""
+        return query.select(text, self.explainers[0].table, self.explainers[0].X)
+
+    @property
+    def rows(self) -> list[int]:
+        return list(self.row_reasons)
+
+    @cached_property
+    def row_reasons(self) -> dict[int, str]:
+        """Why each explained row was chosen, by position."""
+        reasons: dict[int, str] = {}
+        for choice in self.settings.explain.rows:
+            for position, reason in self._chosen(choice):
+                reasons.setdefault(int(position), reason)
+        if len(reasons) > MOST_ROWS:
+            raise IhmlError(f"explain.rows names {len(reasons)} rows; a book explains at most {MOST_ROWS}.")
+        return reasons
+
+    def _chosen(self, choice: RowChoice) -> Iterator[tuple[int, str]]:
+        ex = self.explainers[0]
+        if isinstance(choice, int):
+            yield ex.cases([choice]).positions[0], "chosen by position"
+        elif isinstance(choice, RowById):
+            yield self._with_id(choice.id), "chosen by id"
+        elif isinstance(choice, RowsByQuery):
+            matches = self.select(choice.query)
+            among = "the only row" if len(matches) == 1 else f"one of {len(matches):,} rows"
+            drawn = ex.random("query", choice.query).permutation(matches)[:ROWS_PER_QUERY]
+            yield from ((position, f"{among} where {choice.query}") for position in np.sort(drawn))
+        else:
+            positions, predictions, about = self._predicted
+            yield (
+                positions[predictions.argmax() if choice == "highest" else predictions.argmin()],
+                choice + about,
+            )
+
+    @cached_property
+    def _predicted(self) -> tuple[Ints, Any, str]:
+        ex = self.explainers[0]
+        out = ex.output()
+        rows = ex.sample(ex.afford(lambda count: count, least=1000))
+        about = f" {ex.subjects(out)[0].quantity}" if len(ex.outputs) > 1 else " prediction"
+        about += "" if ex.is_whole(rows) else f" in a sample of {len(rows):,} rows"
+        return rows.positions, ex.engine.predict(rows, out)[:, 0], about
+
+    def _with_id(self, wanted: str) -> int:
+        column = self.settings.data.id_column
+        if column is None:
+            raise IhmlError(f"Choosing the row with id {wanted!r} needs data.id_column. Name that column.")
+        ids = self.explainers[0].table[column]
+        numeric = ids.dtype.kind in "iuf"
+        same = ids == pd.to_numeric(wanted, errors="coerce") if numeric else ids.astype(str) == wanted
+        matches = np.flatnonzero(same.to_numpy(dtype=bool, na_value=False))
+        if len(matches) != 1:
+            raise IhmlError(f"{len(matches):,} rows have {column} = {wanted!r}. An id must name exactly one.")
+        return int(matches[0])
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        """What the book was made from. Objects from Python have no file, so their values are hashed."""
+        if not is_shipped(self.settings):
+            names = public_names(self.settings)
+            files = [(role, file_of(source)) for role, source in sources(self.settings)]
+            return [Input(role, names[file], sha256(file)) for role, file in files if file]
+        found = []
+        for ex in self.explainers:
+            predicted = ex.engine.predict(ex.sample(FINGERPRINT_ROWS), ex.output(every_class=True))
+            found.append(Input("model", f"{ex.name} (its predictions)", fingerprint(predicted)))
+        for role, ex in zip(("data", "test"), [self.explainers[0], *self.tests[:1]], strict=False):
+            values = pd.util.hash_pandas_object(ex.X, index=False).to_numpy()
+            found.append(Input(role, "a table in memory", fingerprint(values, ex.rows.weights, ex.y)))
+        return found
+
+
+def fingerprint(*arrays: Any) -> str:
+    return hashlib.sha256(b"".join(one.tobytes() for one in arrays if one is not None)).hexdigest()
+
+
+def is_shipped(settings: Settings) -> bool:
+    return any(Path(source).name == SHIPPED for source in settings.models.values())
+
+
+_loaded: dict[str, Study] = {}
+
+
+def load_study(
+    config: str | Path | None = None,
+    model: Any = None,
+    data: str | Path | None = None,
+    target: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Study:
+    """The study that a template's parameters describe. One kernel loads it once for all chapters.
+
+    ``model`` (a path, or paths by name), ``data``, ``target`` and ``settings`` override ``config``, which
+    need not exist when they say enough.
+    """
+    if config and model and data and not Path(config).exists():
+        config = None
+    named = {"models": model, "train": data, "target": target}
+    overrides = {**(settings or {}), **{key: value for key, value in named.items() if value is not None}}
+    chosen = validated(relocated(read_settings(config, **overrides), real_place))
+    files = filter(None, (file_of(source) for _, source in sources(chosen)))
+    key = json.dumps([repr(chosen), [os.stat(file).st_mtime_ns for file in files if file.exists()]])
+    if key not in _loaded:
+        _loaded.clear()
+        _loaded[key] = open_study(chosen)
+    return _loaded[key]
+
+
+def open_study(settings: Settings) -> Study:
+    explainers, test = from_python(settings) if is_shipped(settings) else from_files(settings)
+    seen: list[str] = []
+    for ex in explainers:
+        seen.append(ex.name)
+        ex.name += f" ({seen.count(ex.name)})" if seen.count(ex.name) > 1 else ""
+        if not getattr(ex.model, "declared", True):
+            raise IhmlError(
+                f"{ex.name} does not say which columns it uses, and a book must not print ids or names. "
+                "List the model's columns: --features, data.features or Explainer(features=...)."
+            )
+        ex.labels, ex.memory = labels_for(ex, settings), {}
+    tests = [ex.on(test[0], target_in(ex, *test)) for ex in explainers] if test else []
+    study = Study(with_names_checked(settings, explainers), explainers, tests)
+    adverse = settings.review.adverse
+    for text in filter(None, [settings.explain.subset, adverse and adverse.background]):
+        study.select(str(text))
+    study.row_reasons  # noqa: B018 (a wrong row fails now, not in a late chapter)
+    return study
+
+
+def from_files(settings: Settings) -> tuple[list[Explainer], Any]:
+    from ..inputs import load_model, read_table
+
+    data = settings.data
+    require_inputs(settings)
+    models = {name: load_model(source) for name, source in settings.models.items()}
+    table = read_table(data.train)
+    explainers = [
+        Explainer(
+            model,
+            table,
+            data.target,
+            name=name or None,
+            predict=load_model(settings.predict) if settings.predict else None,
+            output=settings.explain.output,
+            features=data.features,
+            background=settings.explain.background,
+            weights=data.weights,
+            exposure=data.exposure,
+            seed=settings.seed,
+            effort=settings.effort,
+            n_jobs=settings.n_jobs,
+            scheduler=settings.scheduler,
+        )
+        for name, model in models.items()
+    ]
+    return explainers, (read_table(data.test), None) if data.test else None
+
+
+def require_inputs(settings: Settings) -> None:
+    if not settings.models or not settings.data.train:
+        raise IhmlError(
+            "A report needs a model and a table: ihml report MODEL DATA, or models and data.train."
+        )
+
+
+def from_python(settings: Settings) -> tuple[list[Explainer], Any]:
+    """The explainers given to ``build_report``, with the settings that were given beside them applied."""
+    with open(next(iter(settings.models.values())), "rb") as stream:
+        shipped, test = pickle.load(stream)
+    explain, explainers = settings.explain, []
+    for ex in shipped:
+        ex = ex.for_output(explain.output) if explain.output is not None else ex._copy()
+        ex = ex.against(explain.background if "background" in explain.options else ex._background)
+        ex.seed, ex.effort, ex._samples = settings.seed, settings.effort, {}
+        if settings.n_jobs or settings.scheduler:
+            kind = "black box" if ex.engine.name == "black box" else "auto"
+            calls = {"n_jobs": settings.n_jobs, "scheduler": settings.scheduler}
+            ex.engine = choose_engine(ex.model, ex.rows, engine=kind, **calls)  # type: ignore[arg-type]
+        explainers.append(ex)
+    return explainers, test
+
+
+def target_in(ex: Explainer, table: Any, y: Any) -> Any:
+    """A test table may lack the target: it then serves to check for drift alone."""
+    if y is not None or ex.target is None or not hasattr(table, "columns"):
+        return y
+    try:
+        return find_column(table, ex.target, "target column")
+    except IhmlError:
+        return None
+
+
+def labels_for(ex: Explainer, settings: Settings) -> Labels:
+    display = settings.display
+
+    def by_column(texts: Mapping[str, str], setting: str) -> dict[str, str]:
+        own = (*ex.model.columns, ex.target)
+        role = f"column (in {setting})"
+        return {key if key in own else find_column(ex.table, key, role): text for key, text in texts.items()}
+
+    currency = {ex.target: display.currency} if display.currency and ex.target else {}
+    names = {**ex.labels.names, **by_column(display.names, "display.names")}
+    return Labels(names, {**ex.labels.units, **currency, **by_column(display.units, "display.units")})
+
+
+def with_names_checked(settings: Settings, explainers: list[Explainer]) -> Settings:
+    """Refuse a name that the models or the table lack, and spell the table's columns as the table does."""
+    explain, review, methods = settings.explain, settings.review, settings.methods
+    grid = methods.effects.grid
+    features = {
+        "explain.features": explain.features,
+        "explain.pairs": [name for pair in explain.pairs for name in pair],
+        "review.directions": list(review.directions),
+        "methods.permutation.groups": [
+            n for group in (methods.permutation.groups or {}).values() for n in group
+        ],
+        "methods.effects.grid": list(grid) if isinstance(grid, dict) else [],
+    }
+    for ex in explainers:
+        for setting, names in features.items():
+            for name in names:
+                require_choice(f"feature (in {setting})", name, ex.features)
+        if review.adverse and review.adverse.output is not None:
+            ex.for_output(review.adverse.output)
+    table = explainers[0].table
+    spelled = {
+        key: find_column(table, name, f"column (in data.{key})")
+        for key in ("id_column", "time_column")
+        if (name := getattr(settings.data, key))
+    }
+    groups = [find_column(table, name, "column (in review.groups)") for name in review.groups]
+    changes: dict[str, Any] = {"data": settings.data.model_copy(update=spelled)}
+    if groups:
+        changes["review"] = review.model_copy(update={"groups": groups})
+    return settings.model_copy(update=changes)
