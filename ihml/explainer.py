@@ -17,6 +17,7 @@ from .features import Feature, describe
 from .models.adapt import adapt, as_frame
 from .models.model import Scale
 from .models.target import find_column, read_target, read_weights, split_target
+from .models.unwrap import default_name
 from .rows import Floats, Ints, Rows
 from .sampling import largest_affordable, stratified, stream
 from .subject import Subject
@@ -132,6 +133,8 @@ class Explainer:
             return (0,)
         if output is None:
             return (1,) if len(self.classes) == 2 else tuple(range(len(self.classes)))
+        if isinstance(output, list):
+            return tuple(position for label in output for position in self._outputs(label))
         for position, label in enumerate(self.classes):
             if label == output or str(label) == str(output):
                 return (position,)
@@ -149,7 +152,7 @@ class Explainer:
         return other
 
     def for_output(self, output: Any) -> "Explainer":
-        """The same model and table, explained for one class."""
+        """The same model and table, explained for one class, or for a list of them."""
         other = self._copy()
         other.outputs = self._outputs(output)
         return other
@@ -273,11 +276,3 @@ class Explainer:
         """The explained output for ``rows``: one value each, or one per class where several are explained."""
         values = self.engine.predict(self.cases(rows), self.output(scale))
         return values[:, 0] if len(self.outputs) == 1 else values
-
-
-def default_name(model: Any) -> str:
-    """The name of the estimator that makes the prediction, or of the function."""
-    while hasattr(model, "steps") or hasattr(model, "best_estimator_"):
-        model = model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_
-    name = getattr(model, "__name__", type(model).__name__)
-    return "function" if name == "<lambda>" else name

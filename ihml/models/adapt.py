@@ -57,5 +57,6 @@ def adapt(
         additive_scale="link" if margin else "response",
         columns=columns,
         overridden=predict is not None,
+        declared=declared is not None,
     )
     return Adapted(model, lambda other: as_frame(other)[list(columns)])

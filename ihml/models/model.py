@@ -33,6 +33,7 @@ class Model:
     columns: tuple[str, ...] = ()  # the features, then the exposure if there is one
     exposure: str | None = None
     overridden: bool = False  # called through the user's `predict=`, so its structure says nothing
+    declared: bool = True  # false where neither the model nor `features=` says which columns it takes
 
     @property
     def width(self) -> int:

@@ -1,0 +1,197 @@
+"""A model from whatever the training script saved."""
+
+import importlib
+import importlib.util
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from operator import attrgetter
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from .. import limits
+from ..errors import IhmlError, quoted
+
+PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn", "sksurv": "scikit-survival"}
+TRUSTED_IN_SKOPS = ("sklearn.", "numpy.", "scipy.", "xgboost.", "lightgbm.", "catboost.", "collections.")
+# How a library marks its version inside a pickle.
+VERSION_MARKS = {
+    "scikit-learn": re.compile(rb"_sklearn_version.{1,12}?(\d+)\.(\d+)\.(\d+)", re.DOTALL),
+    "xgboost": re.compile(rb"version\[#L\0{7}\x03i(.)i(.)i(.)", re.DOTALL),
+}
+
+
+def load_model(spec: str | PathLike[str], base_dir: str | PathLike[str] = ".") -> Any:
+    """Load a fitted model. Loading a pickle, an MLflow folder or a module runs its code.
+
+    Parameters
+    ----------
+    spec : a joblib, pickle, skops, XGBoost, LightGBM, CatBoost or ONNX file, an MLflow model folder,
+        or ``file.py:name`` or ``module:name`` for an object or function of your own.
+    base_dir : the folder that a relative path starts from.
+    """
+    path = Path(base_dir, Path(spec).expanduser())
+    place, _, name = str(spec).rpartition(":")
+    try:
+        if path.exists():
+            with importable(path.parent, Path(base_dir)):
+                return read_folder(path) if path.is_dir() else read_file(path)
+        if place and all(word.isidentifier() for word in name.split(".")):
+            return import_object(place, name, Path(base_dir))
+    except IhmlError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise IhmlError(f"The model {str(spec)!r} cannot be loaded. {diagnose(error)}") from error
+    raise IhmlError(f"There is no model file {str(path)!r}. Check the path.")
+
+
+def diagnose(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
+        return (
+            f"It needs the module {error.name!r}. Run `pip install {PACKAGES.get(error.name, error.name)}`, "
+            "or, if the module is your own, put it beside the model."
+        )
+    if isinstance(error, AttributeError) and "__main__" in str(error):
+        return (
+            f"It uses code that the training script defined ({str(error).split(' on <')[0]}). Move that code "
+            "to a module beside the model and save it again, or give the model as script.py:name."
+        )
+    cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:200]}"
+    mend = getattr(error, "__notes__", ["Check that it is whole, and a model that ihml reads."])
+    return f"{cause.rstrip('.')}. {' '.join(mend)}"
+
+
+@contextmanager
+def importable(*folders: Path) -> Iterator[None]:
+    """Let the model import the user's modules that lie beside it, and leave no bytecode there."""
+    before = sys.path[:], sys.dont_write_bytecode
+    sys.path += [str(folder.resolve()) for folder in folders]
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path[:], sys.dont_write_bytecode = before
+
+
+def import_object(place: str, name: str, base_dir: Path) -> Any:
+    path = base_dir / place
+    if not place.endswith(".py"):
+        with importable(base_dir):
+            module = importlib.import_module(place)
+    else:
+        spec = importlib.util.spec_from_file_location(f"_model_{path.stem}", path)
+        if not path.is_file() or spec is None or spec.loader is None:
+            raise IhmlError(f"There is no model file {str(path)!r}. Check the path.")
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        with importable(path.parent):
+            spec.loader.exec_module(module)
+    if not hasattr(module, name.partition(".")[0]):
+        defined = [key for key, value in vars(module).items() if callable(value) or hasattr(value, "predict")]
+        raise IhmlError(f"{place} defines no {name!r}. Choose from {quoted(defined)}.")
+    return attrgetter(name)(module)
+
+
+def read_folder(path: Path) -> Any:
+    if not (path / "MLmodel").is_file():
+        raise IhmlError(f"{str(path)!r} is a folder with no MLmodel file. Name the model's own file.")
+    import mlflow
+
+    # A native flavour gives probabilities and the model's structure, which the generic one hides.
+    flavours = mlflow.models.Model.load(str(path)).flavors
+    native = [
+        name for name in ("sklearn", "xgboost", "lightgbm", "catboost", "statsmodels") if name in flavours
+    ]
+    return importlib.import_module(f"mlflow.{(*native, 'pyfunc')[0]}").load_model(str(path))
+
+
+def read_file(path: Path) -> Any:
+    limits.require_within(
+        "Bytes in the model file", path.stat().st_size, limits.FILE_BYTES, "Save it smaller."
+    )
+    with path.open("rb") as file:
+        start = file.read(4)
+    if path.suffix.lower() == ".py":
+        raise IhmlError(f"Say which object of {path.name} is the model, as in {path.name}:model.")
+    if path.suffix.lower() == ".onnx":
+        from ..models.onnx import OnnxModel
+
+        return OnnxModel(path.read_bytes())
+    if start == b"tree":
+        import lightgbm
+
+        return lightgbm.Booster(model_str=path.read_text("utf-8"))
+    if start == b"CBM1":
+        import catboost
+
+        return catboost.CatBoost().load_model(str(path))
+    if start.startswith(b"{"):
+        return read_xgboost(path)
+    return read_skops(path) if start.startswith(b"PK") else read_pickle(path)
+
+
+def read_xgboost(path: Path) -> Any:
+    import xgboost
+
+    content = bytearray(path.read_bytes())
+    booster = xgboost.Booster(model_file=content)
+    saved_by = booster.attr("scikit_learn")
+    if saved_by is None or "ranker" in saved_by:
+        return booster
+    # An estimator stops at its best iteration, and a bare Booster does not.
+    estimator = xgboost.XGBClassifier() if "classifier" in saved_by else xgboost.XGBRegressor()
+    estimator.load_model(content)
+    return estimator
+
+
+def read_skops(path: Path) -> Any:
+    import skops.io
+
+    types = skops.io.get_untrusted_types(file=path)
+    foreign = [name for name in types if not name.startswith(TRUSTED_IN_SKOPS)]
+    if foreign:
+        raise IhmlError(
+            f"{path.name} holds code from outside the modelling libraries: {quoted(foreign)}. "
+            "If you trust it, load it in a script and give the model as script.py:name."
+        )
+    return skops.io.load(path, trusted=types)
+
+
+def read_pickle(path: Path) -> Any:
+    notes = version_notes(path)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the notes say it in one line
+            model = joblib.load(path)
+    except Exception as error:
+        for note in notes:
+            error.add_note(f"{note} Install the version that saved it.")
+        raise
+    if notes:
+        with suppress(AttributeError):
+            model.ihml_notes_ = notes
+    return model
+
+
+def version_notes(path: Path) -> tuple[str, ...]:
+    """The bytes are searched, since a pickle of another version may not load at all."""
+    from joblib.numpy_pickle_utils import _COMPRESSORS, _detect_compressor
+
+    with path.open("rb") as file:
+        compressor = _COMPRESSORS.get(_detect_compressor(file))
+        content = (compressor.decompressor_file(file) if compressor else file).read(1 << 26)
+    notes = []
+    for package, mark in VERSION_MARKS.items():
+        if found := mark.search(content):
+            saved = ".".join(part.decode() if part.isdigit() else str(part[0]) for part in found.groups())
+            installed = importlib.import_module(
+                "sklearn" if package == "scikit-learn" else package
+            ).__version__
+            if not installed.startswith(saved):
+                notes.append(f"The model was saved with {package} {saved} and is run here with {installed}.")
+    return tuple(notes)
