@@ -1,0 +1,333 @@
+"""LIME: a small linear model that imitates the real one around a row."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from .. import limits
+from ..engines.base import Output
+from ..errors import IhmlError, require_choice, require_count
+from ..explainer import Explainer
+from ..rows import Column, Floats, Rows
+from ..wording import counted, listed, number, percent
+from . import surrogate
+from .attribution import MOST_ROWS_TOLD, RowResult, mean_absolute
+from .neighbours import Bins, Levels, marginals
+from .result import Part, method
+from .surrogate import Fit, Neighbourhood, Settings, fit_surrogates
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+POOR_FIT, GOOD_FIT, STABLE = 0.5, 0.8, 0.8
+# A sentence leaves out what is this small beside the largest weight.
+MINOR = 0.1
+MOST_CELLS = 200_000_000
+COLUMNS = ["row", "feature", "value", "condition", "weight"]
+
+
+class Lime(RowResult):
+    """Columns: row, feature, value, condition, weight."""
+
+    title = "LIME"
+
+    @property
+    def fit(self) -> pd.DataFrame:
+        """For each row: how well the local model fits, how stable it is, and the settings used."""
+        return self.stacked([part.facts["fit"] for part in self.parts])
+
+    def aggregates(self) -> pd.DataFrame:
+        return self.stacked(mean_absolute([part.table for part in self.parts], "weight"))
+
+    @staticmethod
+    def lines(part: Part, place: int) -> pd.DataFrame:
+        return part.table[part.facts["places"] == place]
+
+    def case_name(self, part: Part, place: int) -> str:
+        return f"row {part.facts['rows'][place]}"
+
+    def describe(self, part: Part) -> str:
+        fits = part.facts["fit"]
+        told = [self.story(part, place) for place in range(min(len(fits), MOST_ROWS_TOLD))]
+        if len(fits) > len(told):
+            poor = int((fits["r2"] < POOR_FIT).sum())
+            told.append(f"The fit is poor for {poor or 'none'} of the {counted(len(fits), 'row')} explained.")
+        return " ".join(told)
+
+    def story(self, part: Part, place: int) -> str:
+        subject, fit, lines = part.subject, part.facts["fit"].iloc[place], self.lines(part, place)
+        start = f"Around {self.case_name(part, place)}"
+        if not len(lines):
+            if fit["effective_size"] < 2:
+                return f"{start}, the kernel is too narrow to reach any neighbour; widen it."
+            return f"{start}, no feature that could be varied changes the {subject.quantity}."
+        leading = lines[lines["weight"].abs() >= MINOR * lines["weight"].abs().max()][:3]
+        terms = listed(
+            f"{condition} ({subject.amount(weight, signed=True)})"
+            for condition, weight in leading[["condition", "weight"]].to_numpy()
+        )
+        numbers = (
+            f"R² {fit['r2']:.2f}; it gives {subject.amount(fit['local_prediction'])} "
+            f"where the model gives {subject.amount(fit['prediction'])}"
+        )
+        if fit["effective_size"] < surrogate.ROWS_PER_FEATURE * len(lines):
+            size = number(round(fit["effective_size"], 1), digits=2)
+            verdict = f"rests on an effective sample of only {size}, too few to trust it ({numbers})"
+        elif fit["r2"] < POOR_FIT:
+            verdict = f"is poor ({numbers}), so these weights are a rough guide at best"
+        else:
+            verdict = f"is {'good' if fit['r2'] >= GOOD_FIT else 'fair'} ({numbers})"
+        if fit["stability"] < STABLE:
+            verdict += f"; another draw keeps only {percent(fit['stability'])} of the weight"
+        return f"{start}, the local model of the {subject.quantity} leans most on {terms}. Its fit {verdict}."
+
+    def plot(self, ax: "Axes | None" = None, *, row: Any = None, top: int = 15) -> "Axes":
+        """The weights as bars, with a panel for each row, or for ``row``."""
+        from ..plots.steps import weight_bars
+
+        require_count("top", top)
+        drawn = []
+        for part, place, title in self.chosen(row):
+            fit, subject = part.facts["fit"].iloc[place], part.subject
+            note = "" if math.isnan(fit["r2"]) else f"R² {fit['r2']:.2f}  ·  "
+            note += (
+                f"local {subject.amount(fit['local_prediction'])}, model {subject.amount(fit['prediction'])}"
+            )
+            lines = self.lines(part, place)[:top]
+            drawn.append((title, note, subject, lines.set_index("condition")["weight"]))
+        return weight_bars(ax, drawn, "local weight on the")
+
+
+@method
+def lime(
+    ex: Explainer,
+    rows: Any,
+    n_features: int = 10,
+    n_bins: int | None = 4,
+    n_permutations: int = 5000,
+    distance: str = "gower",
+    kernel_width: float | None = None,
+    selection: str = "auto",
+    spacing: str = "quantile",
+    labels: Any = None,
+    n_labels: int | None = None,
+    tune: bool = False,
+    stability: str | None = "auto",
+    scale: str = "response",
+) -> Lime:
+    """A weighted linear model of the prediction around each row.
+
+    Parameters
+    ----------
+    rows : 0-based positions in ``X``, or a table of new rows.
+    n_features : how many features the local model keeps.
+    n_bins : bins of a numeric feature. None draws its own values, and weights are per standard deviation.
+    n_permutations : neighbours drawn for each row.
+    distance : "gower", "euclidean", "manhattan", "maximum", "canberra" or "binary".
+    kernel_width : smaller is more local. By default ``0.75 * sqrt(features)``, and no kernel for "gower".
+    selection : "forward_selection", "highest_weights", "lasso_path", "tree", "none" or "auto".
+    spacing : "quantile" or "even" bins.
+    labels, n_labels : the classes to explain, or how many of each row's likeliest.
+    tune : also try other bins, kernels and selections, and keep what scores best on fresh neighbours.
+    stability : "auto" refits on resamples of the neighbours, "redraw" on new ones; None skips it.
+    scale : "response" or "link".
+    """
+    asked = Settings(n_features, n_permutations, distance, kernel_width, selection)
+    if n_bins is not None:
+        require_count("n_bins", n_bins, least=2, most=limits.GRID_POINTS)
+    require_choice("spacing", spacing, ("quantile", "even"))
+    require_choice("stability", stability, ("auto", "redraw", None))
+    cells = n_permutations * len(ex.features)
+    limits.require_within("Neighbours times features", cells, MOST_CELLS, "Lower n_permutations.")
+    cases, out = ex.cases(rows), ex.output(scale)
+    source = ex.background_within(lambda count: count, least=n_permutations)
+    wanted = classes_by_row(ex, cases, labels, n_labels)
+
+    lines: dict[int, list[tuple[Any, ...]]] = {}
+    fits: dict[int, list[dict[str, Any]]] = {}
+    for place, (position, columns) in enumerate(zip(cases.positions, wanted, strict=True)):
+        case = {name: cases.frame[name].iloc[place : place + 1] for name in ex.model.columns}
+        around = Around(ex, case, position, source, spacing, asked.n_permutations, Output(out.scale, columns))
+        for k, column in enumerate(columns):
+            bins, settings, scores = around.tuned(k, n_bins, asked) if tune else (n_bins, asked, {})
+            near, fit = around.neighbourhood(bins), around.fits(bins, settings)[k]
+            repeats = (
+                around.repeats(bins, settings, stability == "redraw" or not fit.trusted) if stability else []
+            )
+            record = fit_record(fit, near, k, [repeat[k] for repeat in repeats], settings)
+            own = fits.setdefault(column, [])
+            lines.setdefault(column, []).extend(
+                (
+                    position,
+                    one.name,
+                    case[one.name].iloc[0],
+                    one.condition(case[one.name], ex.labels),
+                    weight,
+                    len(own),
+                )
+                for one, weight in zip(
+                    (around.features(bins)[j] for j in fit.chosen), fit.weights, strict=True
+                )
+            )
+            own.append({"row": position, **record, "n_bins": bins, **scores})
+
+    parts = []
+    explained = Output(out.scale, tuple(fits))
+    for column, subject in zip(fits, ex.subjects(explained), strict=True):
+        table, facts = tabulate(lines[column], fits[column])
+        parts.append(Part(subject, table, len(source), ex.seed, False, {"neighbours": n_permutations}, facts))
+    return Lime(tuple(parts))
+
+
+def fit_record(
+    fit: Fit, near: Neighbourhood, k: int, repeats: Sequence[Fit], used: Settings
+) -> dict[str, Any]:
+    return {
+        "r2": fit.r2,
+        "intercept": fit.intercept,
+        "local_prediction": fit.predict(near.design[:1])[0],
+        "prediction": near.outputs[0, k],
+        "effective_size": fit.effective_size,
+        "stability": surrogate.stability(repeats),
+        "n_features": len(fit.chosen),
+        "n_permutations": used.n_permutations,
+        "distance": used.distance,
+        "kernel_width": used.width(near.design.shape[1]) or math.nan,
+        "selection": used.selector,
+    }
+
+
+def tabulate(
+    lines: list[tuple[Any, ...]], records: list[dict[str, Any]]
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """A part's table and facts. Each line ends in its row's place among the ``records``."""
+    table = pd.DataFrame(lines, columns=[*COLUMNS, "place"], dtype=object)
+    table = table.astype({"row": int, "feature": str, "condition": str, "weight": float})
+    fit = pd.DataFrame(records)
+    return table[COLUMNS], {"fit": fit, "rows": fit["row"].to_numpy(), "places": table["place"].to_numpy()}
+
+
+def classes_by_row(ex: Explainer, cases: Rows, labels: Any, n_labels: int | None) -> list[tuple[int, ...]]:
+    if labels is None and n_labels is None:
+        return [ex.outputs] * len(cases)
+    if not ex.classes or (labels is not None and n_labels is not None):
+        raise IhmlError("Pass labels or n_labels, not both, and only for a classifier.")
+    if labels is not None:
+        names = list(labels) if np.ndim(labels) else [labels]
+        require_count("The number of labels", len(names))
+        return [tuple(dict.fromkeys(ex.for_output(name).outputs[0] for name in names))] * len(cases)
+    require_count("n_labels", n_labels, most=len(ex.classes))
+    chances = ex.engine.predict(cases, ex.output(every_class=True))
+    return [tuple(row[:n_labels].tolist()) for row in np.argsort(-chances, axis=1, kind="stable")]
+
+
+class Around:
+    """One row's neighbourhoods and fits, each made once."""
+
+    def __init__(
+        self,
+        ex: Explainer,
+        case: dict[str, pd.Series],
+        row: int,
+        source: Rows,
+        spacing: str,
+        size: int,
+        out: Output,
+    ) -> None:
+        self.ex, self.case, self.row, self.out = ex, case, row, out
+        self.source, self.spacing, self.size = source, spacing, size
+        self._made: dict[Any, Any] = {}
+
+    def once(self, key: Any, make: Any) -> Any:
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def features(self, bins: int | None) -> list[Levels | Bins]:
+        names, spacing = self.ex.features, self.spacing
+        return self.source.prepared(
+            ("lime", bins, spacing), lambda rows: marginals(rows, names, bins, spacing)
+        )
+
+    def draw(self, bins: int | None, stream: object, keep: float = 0.0) -> tuple[list[Floats], Floats]:
+        """Each feature's points, the case's first and in a share ``keep`` of the rest, and the outputs."""
+        random, points = self.ex.random("lime", self.row, stream), []
+        columns = {}
+        for feature in self.features(bins):
+            own, drawn = self.case[feature.name], feature.draw(self.size, random)
+            drawn[0] = feature.point(own)
+            if keep:
+                drawn[random.random(self.size) < keep] = drawn[0]
+            points.append(drawn)
+            columns[feature.name] = feature.column(drawn, own)
+        if exposure := self.ex.exposure:
+            columns[exposure] = Column(
+                self.case[exposure].reset_index(drop=True), np.zeros(self.size, np.intp)
+            )
+        rows = Rows({name: columns[name] for name in self.ex.model.columns})
+        return points, self.ex.engine.predict(rows, self.out)
+
+    def recoded(self, bins: int | None, points: list[Floats], outputs: Floats) -> Neighbourhood:
+        design, gower = np.empty((len(points), self.size)), np.zeros(self.size)
+        for j, feature in enumerate(self.features(bins)):
+            design[j] = feature.recode(points[j])
+            gower += feature.distances(points[j])
+        return Neighbourhood(
+            design.T, (gower - gower[0] * (np.arange(self.size) == 0)) / len(points), outputs
+        )
+
+    def neighbourhood(self, bins: int | None) -> Neighbourhood:
+        return self.once(("near", bins), lambda: self.recoded(bins, *self.draw(bins, 0)))
+
+    def fits(self, bins: int | None, settings: Settings) -> list[Fit]:
+        near = self.neighbourhood(bins)
+        return self.once((bins, settings), lambda: fit_surrogates(near, near.weights(settings), settings))
+
+    def repeats(self, bins: int | None, settings: Settings, redraw: bool) -> list[list[Fit]]:
+        """Resamples cannot stand in for new draws where a few neighbours hold all the weight."""
+
+        def make() -> list[list[Fit]]:
+            if not redraw:
+                near = self.neighbourhood(bins)
+                return surrogate.resampled(
+                    near, near.weights(settings), settings, self.ex.random("lime", self.row)
+                )
+            others = (self.recoded(bins, *self.draw(bins, seed)) for seed in range(1, surrogate.REPEATS))
+            fits = [fit_surrogates(near, near.weights(settings), settings) for near in others]
+            return [self.fits(bins, settings), *fits]
+
+        return self.once((bins, settings, redraw), make)
+
+    def tuned(
+        self, k: int, n_bins: int | None, asked: Settings
+    ) -> tuple[int | None, Settings, dict[str, float]]:
+        """The bins and settings that best predict one fresh neighbourhood, close to the case."""
+        fresh = self.once("fresh", lambda: self.draw(n_bins, "fresh", keep=KEEP))
+        truth, usual = fresh[1][:, k], 0.75 * math.sqrt(len(self.ex.features))
+        kernels = [("gower", None), ("gower", 0.25), *(("euclidean", usual / by) for by in (1, 2, 3, 4))]
+        candidates = [asked] + [
+            replace(asked, distance=distance, kernel_width=width, selection=selection)
+            for distance, width in kernels
+            for selection in (
+                ["none"] if asked.selection == "none" else ["highest_weights", "forward_selection"]
+            )
+        ]
+        trials = []
+        for bins in dict.fromkeys([n_bins] if n_bins is None else [n_bins, 4, 10]):
+            design = self.recoded(bins, *fresh).design
+            for settings in candidates:
+                fit = self.fits(bins, settings)[k]
+                error = np.mean((truth - fit.predict(design)) ** 2)
+                score = 1 - error / truth.var() if np.ptp(truth) else math.nan
+                trials.append((fit.trusted and len(fit.chosen) > 0, score, bins, settings))
+        _, score, bins, settings = max(
+            (trial for trial in trials if trial[0]), key=lambda t: t[1], default=trials[0]
+        )
+        return bins, settings, {"score": score, "untuned_score": trials[0][1]}
+
+
+KEEP = 0.0
