@@ -1,0 +1,235 @@
+"""Kernels that take a leaf as a box: its value times one condition for each column on its path.
+
+A condition is the set of rows that meet it, so a mean over the rows is the weight of an intersection.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .bits import (
+    ALL,
+    NONE,
+    Array,
+    add_where,
+    count,
+    first_rows,
+    goes_left,
+    going_left,
+    helper,
+    index,
+    kernel,
+    weigh,
+)
+
+DEPENDENCE, OVERALL, PAIRWISE = range(3)
+# Rows of the scratch sets: rows that fail no condition, exactly one, exactly two; and one to work in.
+PASSED, ONCE, TWICE, SPARE = range(4)
+
+
+@helper
+def box(
+    nodes: Array, sets: Array, x: Array, n: int, leaf: int, lefts: Array, tested: Array, meets: Array
+) -> None:
+    """Set ``meets[slot]`` to the rows that meet the leaf's conditions on each column.
+
+    ``lefts[depth]`` keeps the rows going left at node ``tested[depth]``, for the next leaf.
+    """
+    words = meets.shape[1]
+    for slot in range(nodes[leaf].slots):
+        for word in range(words):
+            meets[slot, word] = ALL
+        meets[slot, words - 1] = first_rows(n, words - 1)
+    child, parent = leaf, nodes[leaf].parent
+    while parent >= 0:
+        node = nodes[parent]
+        left, met = lefts[node.depth], meets[node.slot]
+        if tested[node.depth] != parent:
+            tested[node.depth] = parent
+            for word in range(words):
+                left[word] = going_left(node, sets, x, node.feature, word, ALL)
+        flip = ALL if child == node.right else NONE
+        for word in range(words):
+            met[word] &= left[word] ^ flip
+        child, parent = parent, node.parent
+
+
+@helper
+def tally(meets: Array, counted: Array, slots: int, n: int, scratch: Array) -> None:
+    """Sort the rows by how many of the ``counted`` conditions they fail."""
+    words = meets.shape[1]
+    passed, once, twice = scratch[PASSED], scratch[ONCE], scratch[TWICE]
+    for word in range(words):
+        passed[word], once[word], twice[word] = ALL, NONE, NONE
+    passed[words - 1] = first_rows(n, words - 1)
+    for slot in range(slots):
+        for word in range(words if counted[slot] else 0):
+            met = meets[slot, word]
+            twice[word] = twice[word] & met | once[word] & ~met
+            once[word] = once[word] & met | passed[word] & ~met
+            passed[word] &= met
+
+
+@helper
+def mass(first: Array, second: Array, flip: Any, shares: Array, even: bool) -> float:
+    """The share of the rows that are in both sets; with ``flip``, in the first only."""
+    rows, total = 0, 0.0
+    if even:
+        for word in range(len(first)):
+            rows += count(first[word] & (second[word] ^ flip))
+        return rows * shares[0]
+    for word in range(len(first)):
+        total += weigh(shares, word, first[word] & (second[word] ^ flip))
+    return total
+
+
+@helper
+def paint(totals: Array, first: Array, second: Array, flip: Any, amount: float) -> None:
+    """Add ``amount`` for the rows that ``mass`` would weigh."""
+    for word in range(len(first) if amount else 0):
+        rows = first[word] & (second[word] ^ flip)
+        for byte in range(8 if rows else 0):
+            add_where(totals, 64 * word + 8 * byte, amount, rows >> index(8 * byte))
+
+
+@kernel
+def interactions(
+    nodes: Array,
+    sets: Array,
+    values: Array,
+    height: int,
+    roots: Array,
+    part: int,
+    x: Array,
+    shares: Array,
+    even: bool,
+    question: int,
+    places: Array,
+    totals: Array,
+) -> None:
+    """Add each leaf's part in a function of the rows to ``totals[places[j, k]]``, where that place is not 0.
+
+    With ``a`` the leaf's condition on column j, ``b`` all its others, and ``E`` the mean over the rows, a
+    leaf adds its value times ``a E(b) - E(ab)`` to j's DEPENDENCE, and ``ab - a E(b) - b E(a)`` to its
+    OVERALL residual. It adds to a PAIRWISE residual only if it holds both columns.
+    """
+    n, words = len(shares), x.shape[1] // 64
+    lefts, meets = np.empty((height, words), np.uint64), np.empty((height, words), np.uint64)
+    scratch = np.empty((4, words), np.uint64)
+    tested, columns = np.empty(height, np.intp), np.empty(height, np.intp)
+    others, counted = np.empty(height), np.empty(height, np.bool_)
+    for depth in range(height):
+        tested[depth], counted[depth] = -1, True
+    passed, once, twice, spare = scratch[PASSED], scratch[ONCE], scratch[TWICE], scratch[SPARE]
+    everyone = np.empty(words, np.uint64)
+    for word in range(words):
+        everyone[word] = ALL
+    for root in roots:
+        for leaf in range(root, nodes[root].end):
+            node = nodes[leaf]
+            if node.feature >= 0:
+                columns[node.slot] = node.column
+                continue
+            value, wanted = values[node.right, part], False
+            for j in range(node.slots):
+                if question != PAIRWISE:
+                    wanted |= places[columns[j], 0] > 0
+                    continue
+                for k in range(j):
+                    wanted |= places[columns[j], columns[k]] > 0
+            if not (wanted and value):
+                continue
+            box(nodes, sets, x, n, leaf, lefts, tested, meets)
+            tally(meets, counted, node.slots, n, scratch)
+            inside = mass(passed, passed, NONE, shares, even)
+            for j in range(node.slots):
+                a = meets[j]
+                others[j] = inside + mass(once, a, ALL, shares, even)
+                if question == PAIRWISE:
+                    for word in range(words):
+                        spare[word] = twice[word] & ~a[word]
+                    for k in range(j):
+                        place = places[columns[j], columns[k]]
+                        if place:
+                            b, total = meets[k], totals[place]
+                            paint(total, a, b, NONE, value * (mass(spare, b, ALL, shares, even) - inside))
+                            paint(total, a, b, ALL, -value * others[j])
+                            paint(total, b, a, ALL, -value * others[k])
+                elif places[columns[j], 0]:
+                    total = totals[places[columns[j], 0]]
+                    if question == DEPENDENCE:
+                        paint(total, a, a, NONE, value * (others[j] - inside))
+                        paint(total, everyone, a, ALL, -value * inside)
+                    else:
+                        share = mass(a, a, NONE, shares, even)
+                        paint(total, a, a, NONE, -value * others[j])
+                        paint(total, passed, a, NONE, value * (1 - share))
+                        paint(total, once, a, ALL, -value * share)
+
+
+@kernel
+def walk(
+    nodes: Array,
+    sets: Array,
+    values: Array,
+    height: int,
+    tops: Array,
+    part: int,
+    x: Array,
+    shares: Array,
+    even: bool,
+    case: Array,
+    fixed: Array,
+    toggled: int,
+    gains: Array,
+) -> None:
+    """Add to ``gains`` how toggling each column would move the mean of the leaves under ``tops``.
+
+    The last of ``gains`` gets that mean itself. If a column has just been ``toggled``, what the leaves added
+    before is taken back. Columns are toggled one way only, from the state that the last of ``fixed`` holds.
+    """
+    n, words, releasing = len(shares), x.shape[1] // 64, fixed[-1]
+    lefts, meets = np.empty((height, words), np.uint64), np.empty((height, words), np.uint64)
+    scratch = np.empty((4, words), np.uint64)
+    tested, columns = np.empty(height, np.intp), np.empty(height, np.intp)
+    fails, free = np.empty(height, np.bool_), np.empty(height, np.bool_)
+    for depth in range(height):
+        tested[depth] = -1
+    for top in tops:
+        for leaf in range(top, nodes[top].end):
+            slots = nodes[leaf].slots
+            if nodes[leaf].feature >= 0 or not values[nodes[leaf].right, part]:
+                continue
+            for slot in range(slots):
+                fails[slot] = False
+            child, parent = leaf, nodes[leaf].parent
+            while parent >= 0:
+                node = nodes[parent]
+                columns[node.slot] = node.column
+                fails[node.slot] |= goes_left(node, sets, case[node.feature]) == (child == node.right)
+                child, parent = parent, node.parent
+            boxed = False
+            for before in range(2 if toggled >= 0 else 1):
+                blocked = 0  # fixed columns in which the case misses the box
+                for slot in range(slots):
+                    free[slot] = fixed[columns[slot]] == (before == 1 and columns[slot] == toggled)
+                    blocked += fails[slot] and not free[slot]
+                if blocked > releasing:
+                    continue
+                if not boxed:
+                    box(nodes, sets, x, n, leaf, lefts, tested, meets)
+                    boxed = True
+                tally(meets, free, slots, n, scratch)
+                value = values[nodes[leaf].right, part] * (1 - 2 * before)
+                inside = mass(scratch[PASSED], scratch[PASSED], NONE, shares, even)
+                now = 0.0 if blocked else inside
+                gains[-1] += value * now
+                for slot in range(slots):
+                    if free[slot] == releasing:
+                        continue
+                    then = 0.0
+                    if releasing and blocked == fails[slot]:
+                        then = mass(scratch[PASSED], meets[slot], NONE, shares, even)
+                    elif not releasing and not fails[slot]:
+                        then = inside + mass(scratch[ONCE], meets[slot], ALL, shares, even)
+                    gains[columns[slot]] += value * (then - now)

@@ -1,0 +1,306 @@
+"""An engine's questions, cut into tasks for the kernels.
+
+Tasks either own their part of the answer, or are cut by size alone and summed in order. So no bit of a
+result depends on the number of threads.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from ...rows import Bools, Floats, Ints, Rows
+from ..additive import Additive
+from ..base import Output, Question, Swap, Walk
+from ..encoder import CELLS_PER_BATCH, Encoder, groups
+from ..threads import cores, in_threads, spans
+from . import boxes, routing, shapley
+from .layout import Layout, Matrix, blank, joined, padded
+from .trees import Trees
+
+ROWS_PER_TASK = 4096
+CASES_PER_TASK = 16_384
+VARIANTS_PER_TASK = 8
+MOST_TASKS = 16  # of those that are summed
+CELLS_KEPT = 1 << 27
+NO_SHARES = np.empty(0)
+
+
+class Ensemble(Additive):
+    name = "trees"
+
+    def __init__(self, trees: Trees, encoder: Encoder, n_jobs: int | None) -> None:
+        super().__init__(encoder.columns, len(trees.base), trees.link)
+        self.layout = Layout(trees, encoder)
+        self.base, self.n_jobs, self._respond = trees.base, n_jobs, trees.respond
+        self.arrays = *self.layout.arrays, self.layout.height
+        # Kernels number only the columns that some split reads.
+        self.read = {self.columns[column]: place for place, column in enumerate(self.layout.columns)}
+
+    def respond(self, raw: Floats) -> Floats:
+        return (self._respond or super().respond)(raw)
+
+    def cuts(self) -> Iterator[tuple[Encoder, int, Floats]]:
+        return ((self.layout.encoder, feature, cuts) for feature, cuts in self.layout.cuts())
+
+    def work(self, question: Question, rows: int, others: int, out: Output) -> float:
+        return 1.0
+
+    def _trees(self, outputs: Sequence[int]) -> tuple[Ints, Ints]:
+        """The roots of the trees that add to these outputs, and the first output of each."""
+        wanted = np.isin(self.layout.outputs, outputs) | (self.layout.values.shape[1] > 1)
+        return self.layout.roots[wanted], self.layout.outputs[wanted]
+
+    def _part(self, output: int) -> int:
+        """Which of a leaf's values adds to this output."""
+        return int(output) if self.layout.values.shape[1] > 1 else 0
+
+    def _spans(self, rows: int, cells_per_row: int = 0) -> list[slice]:
+        """An even number of like spans, of whole words."""
+        most = min(ROWS_PER_TASK, CELLS_PER_BATCH // (cells_per_row + len(self.layout.features) + 1) + 1)
+        return spans(rows, padded(-(-rows // (2 * -(-rows // (2 * most))))) if rows else 1)
+
+    def _summed(self, task: Callable[[Ints], Floats], tops: Ints, rows: int) -> Floats:
+        """The sum of ``task`` over parts of the subtrees at ``tops``."""
+        size = int((self.layout.nodes["end"][tops] - tops).sum()) * padded(rows)
+        parts = np.array_split(tops, min(MOST_TASKS, 1 << (size >> 21).bit_length() // 2))
+        total: Any = 0.0
+        for span in spans(len(parts), cores(self.n_jobs)):
+            for answer in in_threads(task, parts[span], self.n_jobs):
+                total += answer
+        return total
+
+    def _sweep(
+        self,
+        x: Matrix,
+        n: int,
+        points: Matrix,
+        count: int,
+        fixed: Bools,
+        out: Output,
+        shares: Floats = NO_SHARES,
+    ) -> Floats:
+        """(rows, points, o), without the base; given ``shares``, their weighted sum is the one row."""
+        steps = np.zeros((self.width, count, 1 if len(shares) else n))
+        routing.sweep(*self.arrays, *self._trees(out.columns), x, n, shares, points, fixed, steps)
+        return steps[list(out.columns)].cumsum(axis=1).T
+
+    def _score(self, part: Callable[[slice], Matrix], rows: int, out: Output) -> Floats:
+        nowhere, nothing = blank(0, 1), np.zeros(len(self.read), bool)
+
+        def task(span: slice) -> Floats:
+            return self._sweep(joined(part(span)), span.stop - span.start, nowhere, 1, nothing, out)[:, 0]
+
+        scores = in_threads(task, self._spans(rows), self.n_jobs)
+        return np.concatenate([np.empty((0, len(out.columns))), *scores]) + self.base[list(out.columns)]
+
+    def predict(self, rows: Rows, out: Output) -> Floats:
+        pieces = spans(len(rows), CELLS_KEPT // (len(self.layout.features) + 1))
+        if len(pieces) > 1:
+            return np.concatenate([self.predict(rows.take(np.r_[piece]), out) for piece in pieces])
+        x = self.layout.matrix(rows)
+        return self._score(lambda span: x[:, span], len(rows), out)
+
+    def mix(
+        self, rows: Rows, donors: Rows, row: Ints, donor: Ints, masks: Bools, mask: Ints, out: Output
+    ) -> Floats:
+        x, given = self.layout.matrix(rows), self.layout.matrix(donors)
+        owners = self.layout.encoder.owner[self.layout.features]
+
+        def hybrids(span: slice) -> Matrix:
+            taken = masks[mask[span]].T[owners]
+            return np.where(taken, given.take(donor[span], axis=1), x.take(row[span], axis=1))
+
+        return self._score(hybrids, len(row), out)
+
+    def average(self, points: Rows, columns: Sequence[str], background: Rows, out: Output) -> Floats:
+        x, given = self.layout.matrix(background), self.layout.matrix(points)
+        fixed, shares = self.mask(columns)[self.layout.columns], background.shares
+
+        def task(span: slice) -> Floats:
+            n = span.stop - span.start
+            return self._sweep(joined(x[:, span]), n, given, len(points), fixed, out, shares[span])[0]
+
+        return sum(in_threads(task, self._spans(len(background)), self.n_jobs), self.base[list(out.columns)])
+
+    def swap(self, rows: Rows, donors: Rows, swaps: Sequence[Swap], out: Output) -> list[Floats]:
+        answers = [np.empty((len(rows), swap.picks.shape[1], len(out.columns))) for swap in swaps]
+        # Swaps of different columns, with as many variants, share a pass through the trees.
+        passes: list[tuple[set[str], list[tuple[Swap, Floats]]]] = []
+        for swap, answer in zip(swaps, answers, strict=True):
+            if len(swap.picks) == 1:
+                self._along(rows, donors, swap, out, answer)
+                continue
+            for taken, members in passes:
+                if taken.isdisjoint(swap.columns) and members[0][1].shape == answer.shape:
+                    break
+            else:
+                taken, members = set(), []
+                passes.append((taken, members))
+            taken.update(swap.columns)
+            members.append((swap, answer))
+        for _, members in passes:
+            self._exchange(rows, donors, members, out)
+        return answers
+
+    def _along(self, rows: Rows, donors: Rows, swap: Swap, out: Output, answer: Floats) -> None:
+        """A swap in which every row takes the same donors."""
+        x, points = self.layout.matrix(rows), joined(self.layout.matrix(donors)[:, swap.picks[0]])
+        fixed, count = self.mask(swap.columns)[self.layout.columns], answer.shape[1]
+
+        def task(span: slice) -> None:
+            scores = self._sweep(joined(x[:, span]), span.stop - span.start, points, count, fixed, out)
+            np.add(scores, self.base[list(out.columns)], out=answer[span])
+
+        in_threads(task, self._spans(len(rows), count * self.width), self.n_jobs)
+
+    def _exchange(self, rows: Rows, donors: Rows, members: list[tuple[Swap, Floats]], out: Output) -> None:
+        """Swaps of different columns, in which each row has its own donors."""
+        x, given, starts = self.layout.matrix(rows), self.layout.matrix(donors), self.layout.starts
+        scores, trees = self.predict(rows, out), self._trees(out.columns)
+        swap_of = np.full(len(self.read), -1)
+        for number, (swap, _) in enumerate(members):
+            swap_of[[self.read[name] for name in swap.columns if name in self.read]] = number
+
+        def task(piece: tuple[slice, slice]) -> None:
+            span, variants = piece
+            n, count = span.stop - span.start, variants.stop - variants.start
+            both = blank((count + 1) * len(x), n)
+            layers = both.reshape(count + 1, len(x), padded(n))[:, :, :n]
+            layers[0] = x[:, span]
+            for column in np.flatnonzero(swap_of >= 0):
+                owned, picks = slice(*starts[column : column + 2]), members[swap_of[column]][0].picks
+                layers[1:, owned] = given[owned].take(picks[span, variants].T, axis=1).swapaxes(0, 1)
+            changes = np.zeros((len(members), count, self.width, n))
+            routing.exchange(*self.arrays, *trees, both, n, swap_of, changes)
+            for change, (_, answer) in zip(changes[:, :, list(out.columns)], members, strict=True):
+                np.add(change.transpose(2, 0, 1), scores[span, None], out=answer[span, variants])
+
+        cells = VARIANTS_PER_TASK * (len(x) + len(members) * self.width)
+        variants = spans(members[0][1].shape[1], VARIANTS_PER_TASK)
+        in_threads(
+            task, [(one, some) for one in self._spans(len(rows), cells) for some in variants], self.n_jobs
+        )
+
+    def _interactions(self, question: int, rows: Rows, sets: Sequence[Sequence[str]], out: Output) -> Floats:
+        """(sets, rows, o). Each thread takes its own share of the sets."""
+        x, shares, paired = self.layout.matrix(rows), rows.shares, question == boxes.PAIRWISE
+        columns = np.array([[self.read.get(name, -1) for name in names] for names in sets], dtype=np.intp)
+        columns = columns.reshape(len(sets), 1 + paired)
+        numbers = np.flatnonzero((columns >= 0).all(axis=1))
+        first, second = columns[:, 0], columns[:, -1] * paired
+        totals = np.zeros((len(out.columns), len(sets) + 1, x.shape[1]))
+        threads = cores(self.n_jobs)
+        _, kept, same = np.unique(np.sort(columns[numbers]), axis=0, return_index=True, return_inverse=True)
+
+        def task(piece: tuple[int, int]) -> None:
+            output, own = out.columns[piece[0]], numbers[kept[piece[1] :: threads]]
+            places = np.zeros((len(self.read), len(self.read) if paired else 1), np.int32)
+            places[first[own], second[own]] = own + 1
+            if paired:
+                places[second[own], first[own]] = own + 1
+            trees = self._trees([output])[0], self._part(output)
+            boxes.interactions(
+                *self.arrays, *trees, x, shares, even(rows), question, places, totals[piece[0]]
+            )
+
+        in_threads(task, np.ndindex(len(out.columns), min(threads, len(kept))), self.n_jobs)
+        answers = totals[:, 1:, : len(rows)].transpose(1, 2, 0)
+        if len(kept) < len(numbers):  # a set that was asked for twice
+            answers[numbers] = answers[numbers[kept[same.ravel()]]]
+        return answers
+
+    def overall_residuals(self, rows: Rows, columns: Sequence[str], out: Output) -> Floats:
+        return self._interactions(boxes.OVERALL, rows, [(name,) for name in columns], out)
+
+    def pair_residuals(
+        self, rows: Rows, pairs: Sequence[tuple[str, str]], singles: dict[str, Floats], out: Output
+    ) -> Floats:
+        return self._interactions(boxes.PAIRWISE, rows, pairs, out)
+
+    def dependence_at_rows(self, rows: Rows, sets: Sequence[Sequence[str]], out: Output) -> Floats:
+        if any(len(columns) != 1 for columns in sets):
+            return super().dependence_at_rows(rows, sets, out)
+        mean = np.average(self.predict(rows, out), axis=0, weights=rows.weights)
+        return self._interactions(boxes.DEPENDENCE, rows, sets, out) + mean
+
+    def walk(self, case: Rows, background: Rows, out: Output, fixed: bool) -> Walk:
+        return LeafWalk(self, case, background, out, fixed)
+
+    @cached_property
+    def entrances(self) -> dict[int, Ints]:
+        """For each column, the nodes that are the first on their path to split on it."""
+        nodes = self.layout.nodes
+        first = np.flatnonzero((nodes["feature"] >= 0) & (nodes["slot"] == nodes["slots"]))
+        return {column: first[among] for column, among in groups(nodes["column"][first]).items()}
+
+    def shapley(self, cases: Rows, background: Rows, out: Output) -> Floats:
+        x, others = self.layout.matrix(cases), self.layout.matrix(background)[:, : len(background)]
+        sizes = range(int(self.layout.nodes["slots"].max()) + 1)
+        odds = np.array([[a and 1 / (a * comb(a + b, a)) for a in sizes] for b in sizes], dtype=float)
+        answer = np.zeros((len(cases), len(self.columns), len(out.columns)))
+        pieces = spans(len(cases), max(CASES_PER_TASK, len(background)))
+        for span in pieces:
+            both = np.hstack([others] if cases is background else [x[:, span], others])
+            for number, output in enumerate(out.columns):
+                totals = self._attribute(both, span.stop - span.start, background.shares, odds, output)
+                answer[span, self.layout.columns, number] = totals.T
+        return answer
+
+    def _attribute(self, x: Matrix, cases: int, shares: Floats, odds: Floats, output: int) -> Floats:
+        def task(roots: Ints) -> Floats:
+            totals = np.zeros((len(self.read), cases))
+            shapley.attribute(*self.arrays, roots, self._part(output), x, shares, odds, totals)
+            return totals
+
+        return self._summed(task, self._trees([output])[0], x.shape[1])
+
+
+class LeafWalk(Walk):
+    """Keeps every candidate's gain, and after a step revisits only the leaves that hold its column."""
+
+    engine: Ensemble
+
+    def __init__(self, engine: Ensemble, case: Rows, background: Rows, out: Output, fixed: bool) -> None:
+        super().__init__(engine, case, background, out, fixed)
+        layout, self.output = engine.layout, out.columns[0]
+        self.roots = engine._trees(out.columns)[0]
+        self.state = np.full(len(engine.read) + 1, fixed)
+        self.given = (
+            layout.matrix(background),
+            background.shares,
+            even(background),
+            layout.matrix(case)[:, 0].copy(),
+        )
+        self.gains = self._visit(self.roots, -1)
+
+    def _visit(self, tops: Ints, toggled: int) -> Floats:
+        engine, part = self.engine, self.engine._part(self.output)
+
+        def task(some: Ints) -> Floats:
+            gains = np.zeros(len(self.state))
+            boxes.walk(*engine.arrays, some, part, *self.given, self.state, toggled, gains)
+            return gains
+
+        return engine._summed(task, tops, len(self.background))
+
+    def means(self, candidates: Ints) -> Floats:
+        gains = np.zeros(len(self.fixed))
+        gains[self.engine.layout.columns] = self.gains[:-1]
+        return self.engine.base[self.output] + self.gains[-1] + gains[candidates]
+
+    def toggle(self, column: int) -> None:
+        super().toggle(column)
+        place = self.engine.read.get(self.engine.columns[column])
+        if place is not None:
+            self.state[place] ^= True
+            tops, roots = self.engine.entrances[place], self.engine.layout.roots
+            if len(self.roots) < len(roots):
+                tops = tops[np.isin(roots[np.searchsorted(roots, tops, "right") - 1], self.roots)]
+            self.gains += self._visit(tops, place)
+
+
+def even(rows: Rows) -> bool:
+    return bool((rows.weights == rows.weights[0]).all())

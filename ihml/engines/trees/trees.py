@@ -1,0 +1,40 @@
+"""What every reader delivers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...models.model import Link
+from ...rows import Floats
+
+
+@dataclass
+class Trees:
+    """The nodes of all trees, one tree after another, each starting with its root.
+
+    A row goes left where its value is at most the threshold or, at a node in ``sets``, one of the set's
+    codes. The score is ``base`` plus the values of the leaves reached.
+    """
+
+    sizes: Sequence[int]  # nodes in each tree
+    left: NDArray[Any]  # counted from the tree's root; negative at a leaf
+    right: NDArray[Any]
+    feature: NDArray[Any]  # the encoded column
+    threshold: NDArray[Any]
+    missing_left: NDArray[Any]
+    values: Floats  # (nodes, outputs that a leaf adds to)
+    base: Floats  # (outputs,)
+    outputs: Any = 0  # the first output that each tree adds to
+    link: Link = "identity"
+    respond: Callable[[Floats], Floats] | None = None  # where the link does not say it all
+    sets: dict[int, bytes] = field(default_factory=dict)  # code c is bit c % 8 of byte c // 8
+
+    # How the library takes its input.
+    precision: type = np.float32
+    absent: float = 0.0  # what a sparse matrix leaves out
+    levels: dict[int, Sequence[Any]] = field(default_factory=dict)  # of encoded columns that it codes itself
+    # Changes the (features, rows) values of the given encoded columns in place.
+    clean: Callable[[NDArray[Any], NDArray[Any]], None] | None = None
