@@ -30,11 +30,10 @@ COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.IsNot: lambda column, _: column.notna(),
 }
 QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`([^`]*)`""")
-GRAMMAR = "Compare columns with values (==, <, in [...], is None), joined by and, or, not."
 
 
-def select(query: str, table: pd.DataFrame, typed: pd.DataFrame) -> Ints:
-    """Positions of the rows that match. A column of ``typed`` stands in for the same of ``table``."""
+def parsed(query: str) -> ast.expr:
+    """The query's tree, in which a name may be any text that stood in backticks."""
     ticked: dict[str, str] = {}
 
     def placeholder(match: re.Match[str]) -> str:
@@ -43,11 +42,37 @@ def select(query: str, table: pd.DataFrame, typed: pd.DataFrame) -> Ints:
         ticked[name := f"_column_{len(ticked)}_"] = match[1]
         return name
 
+    try:
+        tree = ast.parse(QUOTED.sub(placeholder, query).strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError):
+        raise unreadable(query) from None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call | ast.Attribute | ast.Subscript | ast.BinOp):
+            raise unreadable(query)
+        if isinstance(node, ast.Name):
+            node.id = ticked.get(node.id, node.id)
+    return tree
+
+
+def unreadable(query: str) -> IhmlError:
+    return IhmlError(
+        f"Cannot read the query {query!r}. Compare columns with values (==, <, in [...], is None), "
+        "joined by and, or, not. Text goes in quotes, and odd column names in `backticks`."
+    )
+
+
+def columns(query: str) -> list[str]:
+    return [node.id for node in ast.walk(parsed(query)) if isinstance(node, ast.Name)]
+
+
+def select(query: str, table: pd.DataFrame, typed: pd.DataFrame) -> Ints:
+    """Positions of the rows that match. A column of ``typed`` stands in for the same of ``table``."""
+    tree = parsed(query)
+
     def value(node: ast.expr) -> Any:
         if not isinstance(node, ast.Name):
             return ast.literal_eval(node)
-        name = ticked.get(node.id, node.id)
-        column = typed[name] if name in typed else table[find_column(table, name, "column")]
+        column = typed[node.id] if node.id in typed else table[find_column(table, node.id, "column")]
         unordered = isinstance(column.dtype, pd.CategoricalDtype) and not column.cat.ordered
         return column.astype(object) if unordered else column
 
@@ -68,13 +93,13 @@ def select(query: str, table: pd.DataFrame, typed: pd.DataFrame) -> Ints:
         return COMPARISONS[type(op)](value(left), value(right)).to_numpy(dtype=bool, na_value=False)
 
     try:
-        positions = np.flatnonzero(truth(ast.parse(QUOTED.sub(placeholder, query).strip(), mode="eval").body))
+        positions = np.flatnonzero(truth(tree))
     except IhmlError as error:
         raise IhmlError(f"In the query {query!r}: {error} Text goes in quotes.") from None
     except TypeError as error:
         raise IhmlError(f"The query {query!r} compares unlike things: {error}.") from None
     except (SyntaxError, ValueError, AttributeError, RecursionError):
-        raise IhmlError(f"Cannot read the query {query!r}. {GRAMMAR} Odd names go in `backticks`.") from None
+        raise unreadable(query) from None
     if not len(positions):
         raise IhmlError(f"No row matches the query {query!r}. Check its values against the data.")
     return positions

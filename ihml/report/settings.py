@@ -96,6 +96,10 @@ class Data(Section):
     weights: Text | None = None
     exposure: Text | None = None
     features: Names | None = None
+    sheet: Text | None = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
 
 
 class RowById(Section):
@@ -211,6 +215,12 @@ class Settings(Section):
             names = stems if len(set(stems)) == len(stems) else [f"Model {n + 1}" for n in range(len(stems))]
             return dict(zip(names, models, strict=True)) if len(models) != 1 else {"": models[0]}
         return models if isinstance(models, Mapping) else {"": models}
+
+    @property
+    def queries(self) -> list[str]:
+        texts = [choice.query for choice in self.explain.rows if isinstance(choice, RowsByQuery)]
+        background = self.review.adverse.background if self.review.adverse else None
+        return [text for text in (*texts, self.explain.subset, background) if text]
 
     @property
     def heading(self) -> str:

@@ -7,64 +7,106 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .settings import IN_CODE, Settings
+import yaml
 
-# The folder never says where its inputs were. A build tells its kernel through this variable.
-LOCATIONS = "IHML_LOCATIONS"
+from ..errors import IhmlError
+from .settings import IN_CODE, VERSION, Settings, merged, validated
+
+# A report never says where its inputs were or where it ran. A build tells its kernel through this variable.
+PRIVATE = "IHML_BUILD"
+PRIVATE_SETTINGS = ("n_jobs", "scheduler")
 # Explainers that `build_report` was given travel to the kernel in a file of this name.
 SHIPPED = "explainers.cloudpickle"
+IN_MEMORY = "(in memory)"  # ends the name of an input that had no file
 
 
 def file_of(source: str) -> Path | None:
-    """The file or folder behind a setting; ``module:name`` has none."""
+    """The file or folder behind a setting. ``module:name`` has none, nor has a built-in chapter."""
     code = IN_CODE.fullmatch(source)
-    if code:
-        return Path(code["file"]) if code["file"] else None
-    return Path(source)
+    path = Path(code["file"] or "" if code else source)
+    return path if path.is_absolute() else None
 
 
-def sources(settings: Settings) -> list[tuple[str, str]]:
-    """Each input's role, and the setting that names it."""
-    found = [("model", source) for source in settings.models.values()]
-    others = {"predict": settings.predict, "data": settings.data.train, "test": settings.data.test}
-    return found + [(role, source) for role, source in others.items() if source]
+def files(settings: Settings) -> list[tuple[str, Path]]:
+    """Each input's role and place."""
+    named = [("model", source) for source in settings.models.values()]
+    named += [("predict", settings.predict or ""), ("data", settings.data.train or "")]
+    named += [("test", settings.data.test or ""), *(("chapter", name) for name in settings.chapters)]
+    return [(role, file) for role, source in named if (file := file_of(source))]
+
+
+def require_inputs(settings: Settings) -> None:
+    if not settings.models or not settings.data.train:
+        raise IhmlError(
+            "A report needs a model and a table: `ihml report MODEL DATA`, or --config report.yml."
+        )
+    for role, file in files(settings):
+        if role != "chapter" and not file.exists():
+            raise IhmlError(f"There is no {role} file {file}. Check the path.")
+
+
+def public_names(settings: Settings) -> dict[Path, str]:
+    """A distinct name for each input, under which a report may keep it in ``inputs/``."""
+    names: dict[Path, str] = {}
+    for _, file in files(settings):
+        names.setdefault(file, f"{len(names)}/{file.name}" if file.name in names.values() else file.name)
+    return names
 
 
 def relocated(settings: Settings, place: Callable[[Path], str]) -> dict[str, Any]:
     """The settings that were given, as plain values, with every input's path put through ``place``."""
 
-    def moved(source: str) -> str:
+    def moved(source: Any) -> Any:
+        if isinstance(source, dict):
+            return {name: moved(one) for name, one in source.items()}
+        if isinstance(source, list):
+            return [moved(one) for one in source]
         file = file_of(source)
         return source if file is None else place(file) + source.removeprefix(str(file))
 
-    tree = settings.model_dump(mode="json", exclude_unset=True)
-    tree["models"] = {name: moved(source) for name, source in settings.models.items()}
-    for section, key in ((tree, "predict"), (tree.get("data", {}), "train"), (tree.get("data", {}), "test")):
-        if section.get(key):
-            section[key] = moved(section[key])
+    tree = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True, exclude={"templates"})
+    for section, keys in (
+        (tree, ("models", "predict", "chapters")),
+        (tree.get("data", {}), ("train", "test")),
+    ):
+        section.update({key: moved(section[key]) for key in keys if key in section})
     return tree
 
 
-def public_names(settings: Settings) -> dict[Path, str]:
-    """A distinct file name for each input."""
-    names: dict[Path, str] = {}
-    for _, source in sources(settings):
-        file = file_of(source)
-        if file is not None and file not in names:
-            names[file] = f"{len(names) + 1}-{file.name}" if file.name in names.values() else file.name
-    return names
+def public_settings(settings: Settings, folder: str = "inputs") -> dict[str, Any]:
+    """The settings as the report states them."""
+    names = public_names(settings)
+    tree = relocated(settings, lambda file: f"{folder}/{names[file]}")
+    if list(tree["models"]) == [""]:
+        tree["models"] = tree["models"][""]
+    return {"version": VERSION, **{key: tree[key] for key in tree if key not in PRIVATE_SETTINGS}}
 
 
-def real_place(file: Path) -> str:
-    locations = json.loads(os.environ.get(LOCATIONS, "{}"))
-    return locations.get(file.name, str(file)) if file.parent.name == "inputs" else str(file)
+def settings_text(settings: Settings) -> str:
+    return yaml.safe_dump(public_settings(settings), sort_keys=False, allow_unicode=True)
+
+
+def private_facts(settings: Settings, staged: Path) -> str:
+    """The value of `PRIVATE`."""
+    places = {str(staged / "inputs" / name): str(file) for file, name in public_names(settings).items()}
+    hidden = {key: getattr(settings, key) for key in PRIVATE_SETTINGS}
+    return json.dumps({"places": places, "settings": hidden, "cwd": os.getcwd()})
+
+
+def with_private_facts(settings: Settings) -> tuple[Settings, Path]:
+    """The settings as the running build was given them, if there is one, and the folder it was started in."""
+    if PRIVATE not in os.environ:
+        return settings, Path.cwd()
+    facts = json.loads(os.environ[PRIVATE])
+    tree = relocated(settings, lambda file: facts["places"].get(str(file), str(file)))
+    return validated(merged(tree, facts["settings"])), Path(facts["cwd"])
 
 
 def sha256(path: Path) -> str:
     """Of a file's bytes; for a folder, of its files' names and hashes."""
     if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if file.is_file() and file.suffix != ".pyc")
-        listing = "".join(f"{sha256(file)}  {file.relative_to(path).as_posix()}\n" for file in files)
+        inside = sorted(file for file in path.rglob("*") if file.is_file() and file.suffix != ".pyc")
+        listing = "".join(f"{sha256(file)}  {file.relative_to(path).as_posix()}\n" for file in inside)
         return hashlib.sha256(listing.encode()).hexdigest()
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

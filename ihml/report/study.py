@@ -2,26 +2,27 @@
 
 import hashlib
 import json
-import os
-import pickle
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..engines.choose import choose_engine
 from ..errors import IhmlError, require_choice
 from ..explainer import Explainer
+from ..inputs.model_files import load_model
+from ..inputs.tables import read_for
 from ..models.target import find_column
 from ..rows import Ints
 from ..wording import Labels
 from . import query
-from .settings import RowById, RowChoice, RowsByQuery, Settings, read_settings, validated
-from .sources import SHIPPED, file_of, public_names, real_place, relocated, sha256, sources
+from .manifest import versions
+from .settings import RowById, RowChoice, RowsByQuery, Settings, read_settings
+from .shipping import distinct, receive
+from .sources import IN_MEMORY, SHIPPED, files, require_inputs, settings_text, sha256, with_private_facts
 
 MOST_ROWS = 20  # each gets figures of its own in several chapters
 ROWS_PER_QUERY = 3
@@ -102,17 +103,29 @@ class Study:
     def inputs(self) -> list[Input]:
         """What the book was made from. Objects from Python have no file, so their values are hashed."""
         if not is_shipped(self.settings):
-            names = public_names(self.settings)
-            files = [(role, file_of(source)) for role, source in sources(self.settings)]
-            return [Input(role, names[file], sha256(file)) for role, file in files if file]
+            return [
+                Input(role, file.name, sha256(file)) for role, file in files(self.settings) if file.exists()
+            ]
         found = []
         for ex in self.explainers:
             predicted = ex.engine.predict(ex.sample(FINGERPRINT_ROWS), ex.output(every_class=True))
-            found.append(Input("model", f"{ex.name} (its predictions)", fingerprint(predicted)))
+            found.append(Input("model", f"predictions of {ex.name} {IN_MEMORY}", fingerprint(predicted)))
         for role, ex in zip(("data", "test"), [self.explainers[0], *self.tests[:1]], strict=False):
             values = pd.util.hash_pandas_object(ex.X, index=False).to_numpy()
-            found.append(Input(role, "a table in memory", fingerprint(values, ex.rows.weights, ex.y)))
+            found.append(Input(role, f"table {IN_MEMORY}", fingerprint(values, ex.rows.weights, ex.y)))
         return found
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return versions()
+
+    @property
+    def settings_text(self) -> str:
+        """The report's ``report.yml``, which unlike ``settings`` holds no path of this machine."""
+        return settings_text(self.settings)
+
+    def provenance(self) -> dict[str, Any]:
+        return {"inputs": [one._asdict() for one in self.inputs], "versions": self.versions}
 
 
 def fingerprint(*arrays: Any) -> str:
@@ -142,50 +155,59 @@ def load_study(
         config = None
     named = {"models": model, "train": data, "target": target}
     overrides = {**(settings or {}), **{key: value for key, value in named.items() if value is not None}}
-    chosen = validated(relocated(read_settings(config, **overrides), real_place))
-    files = filter(None, (file_of(source) for _, source in sources(chosen)))
-    key = json.dumps([repr(chosen), [os.stat(file).st_mtime_ns for file in files if file.exists()]])
+    chosen, folder = with_private_facts(read_settings(config, **overrides))
+    require_inputs(chosen)
+    saved = [file.stat().st_mtime_ns for role, file in files(chosen) if role != "chapter"]
+    key = json.dumps([repr(chosen), saved])
     if key not in _loaded:
         _loaded.clear()
-        _loaded[key] = open_study(chosen)
+        _loaded[key] = open_study(chosen, folder)
     return _loaded[key]
 
 
-def open_study(settings: Settings) -> Study:
-    explainers, test = from_python(settings) if is_shipped(settings) else from_files(settings)
-    seen: list[str] = []
-    for ex in explainers:
-        seen.append(ex.name)
-        ex.name += f" ({seen.count(ex.name)})" if seen.count(ex.name) > 1 else ""
+def open_study(settings: Settings, folder: Path) -> Study:
+    explainers, test = receive(settings) if is_shipped(settings) else from_files(settings, folder)
+    for ex, name in zip(explainers, distinct([ex.name for ex in explainers]), strict=True):
         if not getattr(ex.model, "declared", True):
             raise IhmlError(
                 f"{ex.name} does not say which columns it uses, and a book must not print ids or names. "
                 "List the model's columns: --features, data.features or Explainer(features=...)."
             )
-        ex.labels, ex.memory = labels_for(ex, settings), {}
+        ex.name, ex.labels, ex.memory = name, labels_for(ex, settings), {}
     tests = [ex.on(test[0], target_in(ex, *test)) for ex in explainers] if test else []
     study = Study(with_names_checked(settings, explainers), explainers, tests)
-    adverse = settings.review.adverse
-    for text in filter(None, [settings.explain.subset, adverse and adverse.background]):
-        study.select(str(text))
+    for text in settings.queries:
+        study.select(text)
     study.row_reasons  # noqa: B018 (a wrong row fails now, not in a late chapter)
     return study
 
 
-def from_files(settings: Settings) -> tuple[list[Explainer], Any]:
-    from ..inputs import load_model, read_table
-
+def from_files(settings: Settings, folder: Path) -> tuple[list[Explainer], Any]:
     data = settings.data
-    require_inputs(settings)
-    models = {name: load_model(source) for name, source in settings.models.items()}
-    table = read_table(data.train)
+    asked = [column for text in settings.queries for column in query.columns(text)]
+    models = {name: load_model(source, folder) for name, source in settings.models.items()}
+    named = [
+        data.target,
+        data.id_column,
+        data.time_column,
+        data.weights,
+        data.exposure,
+        *(data.features or ()),
+    ]
+    read = partial(
+        read_for,
+        list(models.values()),
+        columns=list(dict.fromkeys(filter(None, [*named, *settings.review.groups, *asked]))),
+        **data.model_dump(include={"sheet", "encoding", "decimal", "date_format"}),
+    )
+    table = read(str(data.train))
     explainers = [
         Explainer(
             model,
             table,
             data.target,
             name=name or None,
-            predict=load_model(settings.predict) if settings.predict else None,
+            predict=load_model(settings.predict, folder) if settings.predict else None,
             output=settings.explain.output,
             features=data.features,
             background=settings.explain.background,
@@ -198,31 +220,7 @@ def from_files(settings: Settings) -> tuple[list[Explainer], Any]:
         )
         for name, model in models.items()
     ]
-    return explainers, (read_table(data.test), None) if data.test else None
-
-
-def require_inputs(settings: Settings) -> None:
-    if not settings.models or not settings.data.train:
-        raise IhmlError(
-            "A report needs a model and a table: ihml report MODEL DATA, or models and data.train."
-        )
-
-
-def from_python(settings: Settings) -> tuple[list[Explainer], Any]:
-    """The explainers given to ``build_report``, with the settings that were given beside them applied."""
-    with open(next(iter(settings.models.values())), "rb") as stream:
-        shipped, test = pickle.load(stream)
-    explain, explainers = settings.explain, []
-    for ex in shipped:
-        ex = ex.for_output(explain.output) if explain.output is not None else ex._copy()
-        ex = ex.against(explain.background if "background" in explain.options else ex._background)
-        ex.seed, ex.effort, ex._samples = settings.seed, settings.effort, {}
-        if settings.n_jobs or settings.scheduler:
-            kind = "black box" if ex.engine.name == "black box" else "auto"
-            calls = {"n_jobs": settings.n_jobs, "scheduler": settings.scheduler}
-            ex.engine = choose_engine(ex.model, ex.rows, engine=kind, **calls)  # type: ignore[arg-type]
-        explainers.append(ex)
-    return explainers, test
+    return explainers, (read(data.test), None) if data.test else None
 
 
 def target_in(ex: Explainer, table: Any, y: Any) -> Any:

@@ -1,0 +1,31 @@
+# Needs Python 3.11 or newer. Each target sets up the environment that it runs in.
+PYTHON ?= python3
+DEMO = .venv-demo
+DEV = .venv-dev
+
+.PHONY: demo test bench clean
+
+demo: $(DEMO)/installed
+	$(DEMO)/bin/ihml demo ames
+
+test: $(DEV)/installed
+	$(DEV)/bin/ruff format --check .
+	$(DEV)/bin/ruff check .
+	$(DEV)/bin/mypy
+	$(DEV)/bin/pytest -n auto --maxprocesses 4 --dist loadfile
+
+bench: $(DEV)/installed
+	$(DEV)/bin/python -m benchmarks
+
+clean:
+	rm -rf $(DEMO) $(DEV)
+
+$(DEMO)/installed: pyproject.toml
+	$(PYTHON) -m venv $(DEMO)
+	$(DEMO)/bin/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(DEV)/installed: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv $(DEV)
+	$(DEV)/bin/pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt --editable .
+	touch $@

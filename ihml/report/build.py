@@ -1,0 +1,138 @@
+"""From settings to a finished folder."""
+
+import errno
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import IhmlError
+from .chapters import Chapter, chapters_of, read_template
+from .folder import staging
+from .kernel import Kernel, started_kernel
+from .manifest import read_manifest, write_manifest
+from .progress import Meter, progress
+from .render import renderer, require_extras, write_sources
+from .settings import Settings
+from .sources import (
+    PRIVATE,
+    SHIPPED,
+    private_facts,
+    public_names,
+    public_settings,
+    require_inputs,
+    settings_text,
+)
+
+if TYPE_CHECKING:
+    from ..methods.result import Explainers
+
+
+class ChecksFlagged(IhmlError):
+    """The report was written, and a check named in ``fail_on`` is flagged."""
+
+
+def build_report(
+    ex: "Explainers", out: str | os.PathLike[str] = "report", *, test: Any = None, **settings: Any
+) -> Path:
+    """Write the book for one explainer or a list of them, and return the page to open.
+
+    Parameters
+    ----------
+    ex : an Explainer, or several on the same rows. They are left as they are.
+    out : the report's folder.
+    test : ``(X, y)`` of held-out rows, or one table that holds the target too.
+    **settings : as in ``report.yml``; the keys of its sections may also be given flat, as in ``rows=[12]``.
+    """
+    from .shipping import ship
+
+    with tempfile.TemporaryDirectory(prefix="ihml-") as scratch:
+        return build(ship(ex, test, settings, Path(scratch, SHIPPED)), Path(out))
+
+
+def build(settings: Settings, out: Path, *, quiet: bool = False) -> Path:
+    """Build the report into ``out``, and return the page to open."""
+    chapters = chapters_of(settings)
+    if any(chapter.own for chapter in chapters):
+        listed = [str(chapter.template) if chapter.own else chapter.slug for chapter in chapters]
+        settings = settings.model_copy(update={"chapters": listed})
+    require_inputs(settings)
+    require_extras(settings.formats)
+    out = out.expanduser().resolve()
+    try:
+        with staging(out) as staged, progress(quiet) as meter:
+            write_book(settings, chapters, staged, meter)
+    except OSError as error:
+        mend = "Free some space" if error.errno == errno.ENOSPC else "Mend that, or use another folder"
+        raise IhmlError(f"Cannot write the report to {out}: {error.strerror or error}. {mend}.") from error
+    gate(settings.fail_on, out)
+    return out / "index.html"
+
+
+def write_book(settings: Settings, chapters: Sequence[Chapter], staged: Path, meter: Meter) -> None:
+    meter.stage("Loading the model and data")
+    for name in ("notebooks", "figures", "tables"):
+        (staged / name).mkdir()
+    (staged / "report.yml").write_bytes(settings_text(settings).encode())
+    write_sources(staged / "notebooks", settings.heading, chapters)
+    variables = {PRIVATE: private_facts(settings, staged)}
+    with started_kernel(staged / "notebooks", parameters(settings), variables) as kernel:
+        kernel.start_loading()
+        notebooks = {chapter: read_template(chapter.template, settings.audience) for chapter in chapters}
+        from . import engine  # noqa: F401 (slow, so it is imported while the kernel loads)
+
+        kernel.finish_loading()
+        with renderer(staged, settings.formats) as render:
+            facts = run_chapters(kernel, notebooks, settings.audience, staged, meter)
+            kernel.stop()
+            meter.stage("Rendering the pages")
+            render()
+    if settings.keep_inputs:
+        for file, name in public_names(settings).items():
+            (staged / "inputs" / name).parent.mkdir(parents=True, exist_ok=True)
+            (shutil.copytree if file.is_dir() else shutil.copyfile)(file, staged / "inputs" / name)
+    write_manifest(staged, {"seed": settings.seed, **facts})
+
+
+def parameters(settings: Settings) -> dict[str, Any]:
+    """What papermill injects, with paths as seen from the report's notebooks."""
+    public = public_settings(settings, "../inputs")
+    return {
+        "config": "../report.yml",
+        "model": public["models"],
+        "data": public["data"]["train"],
+        "target": settings.data.target,
+        "settings": {"audience": settings.audience},
+    }
+
+
+def run_chapters(
+    kernel: Kernel, notebooks: dict[Chapter, Any], audience: str, staged: Path, meter: Meter
+) -> dict[str, Any]:
+    """Execute and save every notebook, and return what the manifest says of the run."""
+    import nbformat
+
+    from .notebooks import exported
+
+    meter.expect(sum(1 + sum(cell.cell_type == "code" for cell in one.cells) for one in notebooks.values()))
+    for chapter in sorted(notebooks, key=lambda chapter: chapter.turn):
+        meter.stage(f"Running {chapter.slug}")
+        executed = kernel.run(notebooks[chapter], chapter.slug, meter.step)
+        text = nbformat.writes(exported(executed, chapter, audience))
+        (staged / "notebooks" / f"{chapter.page}.ipynb").write_bytes(f"{text}\n".encode())
+    record = staged / "record.json"
+    recorded = json.loads(record.read_bytes()) if record.exists() else {}
+    record.unlink(missing_ok=True)
+    return {**kernel.evaluate(f"{kernel.study}.provenance()", "Hashing the inputs"), **recorded}
+
+
+def gate(fail_on: Sequence[str], out: Path) -> None:
+    findings = read_manifest(out).get("findings", []) if fail_on else []
+    flagged = [
+        one["check"] for one in findings if one["status"] == "flagged" and {"any", one["check"]} & {*fail_on}
+    ]
+    if flagged:
+        raise ChecksFlagged(f"Flagged: {', '.join(dict.fromkeys(flagged))}. See {out / 'index.html'}")

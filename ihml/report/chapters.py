@@ -1,0 +1,100 @@
+"""Which chapters a book has, and each one's notebook before it runs."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import IhmlError, quoted, require_choice
+from .resources import TEMPLATES
+from .settings import AUDIENCES, Settings, read_text
+
+BUILT_IN = (
+    *("summary", "model-and-data", "performance", "idea", "inside", "permutation", "partial-dependence"),
+    *("ice", "interactions", "lime", "shapley", "break-down", "groups", "final-thoughts", "statements"),
+    *("reproducibility", "references"),
+)
+# These sum up what the others have computed, so they run after them wherever they stand in the book.
+RUN_LAST = ("final-thoughts", "summary", "reproducibility")
+TAKEN = ("index", "report", "search", "genindex")  # names of the book's own pages
+SUFFIXES = (".ipynb", ".py")
+KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+@dataclass(frozen=True)
+class Chapter:
+    slug: str
+    template: Path
+    page: str  # "index" for the first page, else the slug
+
+    @property
+    def own(self) -> bool:
+        return self.template.parent != TEMPLATES
+
+    @property
+    def turn(self) -> int:
+        return RUN_LAST.index(self.slug) if self.slug in RUN_LAST else -1
+
+
+def chapters_of(settings: Settings) -> list[Chapter]:
+    """In reading order, with the summary first."""
+    templates = [template_for(name, settings.templates) for name in settings.chapters or by_default(settings)]
+    slugs = [re.sub(r"[^\w]+", "-", template.stem.lower()).strip("-") for template in templates]
+    clashes = [slug for slug, count in Counter([*slugs, *TAKEN, ""]).items() if count > 1]
+    if clashes:
+        raise IhmlError(
+            f"The chapter name {quoted(clashes)} is used twice, or by the book itself. Change it."
+        )
+    found = dict(zip(slugs, templates, strict=True))
+    if any("{cite" in read_text(template, "chapter") for template in templates):
+        found.setdefault("references", template_for("references", settings.templates))
+    order = sorted(found, key=lambda slug: slug != "summary")
+    return [Chapter(slug, found[slug], "index" if slug == order[0] else slug) for slug in order]
+
+
+def by_default(settings: Settings) -> list[str]:
+    review = settings.review
+    wanted = {
+        "groups": bool(review.groups or review.directions or review.adverse),
+        "statements": settings.audience == "review" or bool(settings.statements.options),
+    }
+    return [slug for slug in BUILT_IN if wanted.get(slug, True) and (TEMPLATES / f"{slug}.py").exists()]
+
+
+def template_for(name: str, overrides: str | None) -> Path:
+    if Path(name).suffix:
+        require_choice("kind of template", Path(name).suffix, SUFFIXES)
+        return Path(name)
+    if overrides and not Path(overrides).is_dir():
+        raise IhmlError(f"There is no templates folder {overrides}. `ihml init --templates` writes one.")
+    own = (
+        {file.stem: file for end in SUFFIXES for file in Path(overrides).glob(f"*{end}")} if overrides else {}
+    )
+    require_choice("chapter", name, [*BUILT_IN, *own])
+    return own.get(name, TEMPLATES / f"{name}.py")
+
+
+def read_template(template: Path, audience: str | None = None) -> Any:
+    """The notebook, without the cells that are tagged for other audiences only."""
+    import jupytext
+
+    text = read_text(template, "chapter")
+    try:
+        notebook = jupytext.reads(text, "ipynb" if template.suffix == ".ipynb" else "py:percent")
+    except ValueError as error:
+        raise IhmlError(f"The chapter {template} is not a notebook: {error}") from None
+    notebook.metadata.clear()
+    notebook.metadata["kernelspec"] = KERNELSPEC
+    notebook.nbformat_minor = 5
+    for position, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{position}"
+        cell.metadata = {"tags": cell.metadata.get("tags", [])}
+    if audience:
+        others = set(AUDIENCES) - {audience}
+        notebook.cells = [
+            cell
+            for cell in notebook.cells
+            if audience in cell.metadata.tags or others.isdisjoint(cell.metadata.tags)
+        ]
+    return notebook

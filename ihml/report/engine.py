@@ -1,0 +1,24 @@
+"""A papermill engine that keeps its connection to the kernel, since each new one takes 0.2 s."""
+
+import logging
+from typing import Any
+
+from papermill.clientwrap import PapermillNotebookClient
+from papermill.engines import Engine, papermill_engines
+
+NAME = "ihml"
+
+
+class SharedKernelEngine(Engine):
+    @classmethod
+    def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **given: Any) -> None:
+        client = PapermillNotebookClient(
+            nb_man, km=given["km"], on_cell_executed=given["on_cell_executed"], record_timing=False
+        )
+        client.kc = given["kc"]
+        client.execute()
+
+
+papermill_engines.register(NAME, SharedKernelEngine)
+# A chapter need not declare the parameters that it has no use for.
+logging.getLogger("papermill").addHandler(logging.NullHandler())

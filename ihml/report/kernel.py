@@ -1,0 +1,141 @@
+"""The one Jupyter kernel in which papermill runs every chapter."""
+
+import ast
+import contextlib
+import json
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from jupyter_client import AsyncKernelClient, KernelManager
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_core.utils import run_sync
+
+from ..errors import IhmlError
+
+STUDY = "__import__('ihml.report.study').report.study"
+LONGEST_SOCKET_FOLDER = 80
+
+
+class Kernel:
+    def __init__(self, manager: KernelManager, client: Any, parameters: Mapping[str, Any]) -> None:
+        self.manager, self.client, self.parameters = manager, client, parameters
+        self.study = f"{STUDY}.load_study(**{dict(parameters)!r})"
+
+    def stop(self) -> None:
+        if self.manager.has_kernel:
+            self.manager.shutdown_kernel(now=True)
+            self.client.stop_channels()
+
+    def start_loading(self) -> None:
+        """Have the kernel load the model and data while this process imports papermill."""
+        # Frozen objects are left out of every later garbage collection.
+        code = f"import gc; gc.disable()\ntry: {self.study}\nfinally: gc.freeze(); gc.enable()"
+        self._loading = self.client.execute(code, silent=True)
+
+    def finish_loading(self) -> None:
+        self._reply(self._loading, "Loading the model and data")
+
+    def evaluate(self, expression: str, doing: str) -> Any:
+        """The value, which JSON must be able to hold."""
+        code, wanted = f"_value = {expression}", {"value": "__import__('json').dumps(_value)"}
+        reply = self._reply(self.client.execute(code, silent=True, user_expressions=wanted), doing)
+        return json.loads(ast.literal_eval(reply["user_expressions"]["value"]["data"]["text/plain"]))
+
+    def _reply(self, request: str, doing: str) -> Any:
+        async def wait() -> Any:
+            while not await self.client.shell_channel.socket.poll(200):
+                if not self.manager.is_alive():
+                    raise died(doing)
+            return await self.client.get_shell_msg()
+
+        while (message := run_sync(wait)())["parent_header"].get("msg_id") != request:
+            pass
+        content = message["content"]
+        if content["status"] != "ok":
+            raise failure(doing, content["ename"], content["evalue"], content["traceback"])
+        return content
+
+    def run(self, notebook: Any, name: str, after_cell: Callable[[], None]) -> Any:
+        """Inject the parameters and execute, with no variable left over from another chapter."""
+        import papermill
+        from nbclient.exceptions import DeadKernelError
+
+        from . import engine
+
+        doing = f"The chapter {name!r}"
+        self.evaluate("get_ipython().reset(new_session=False)", doing)
+        try:
+            return papermill.execute_notebook(
+                notebook,
+                None,
+                dict(self.parameters),
+                engine_name=engine.NAME,
+                progress_bar=False,
+                km=self.manager,
+                kc=self.client,
+                on_cell_executed=lambda **_: after_cell(),
+            )
+        except papermill.PapermillExecutionError as error:
+            doing += f", in the cell that starts `{error.source.strip().splitlines()[0]}`,"
+            raise failure(doing, error.ename, error.evalue, error.traceback) from None
+        except DeadKernelError:
+            raise died(doing) from None
+
+
+def failure(doing: str, kind: str, message: str, traceback: list[str]) -> IhmlError:
+    if kind in ("IhmlError", "NotApplicable"):
+        error = IhmlError(message)
+    else:
+        mend = "Free some space." if "No space left" in message else "`--traceback` shows where."
+        error = IhmlError(f"{doing} failed with {kind}: {message[:1000].rstrip('.')}. {mend}")
+    error.add_note(re.sub(r"\x1b\[[\d;]*m", "", "\n".join(traceback)))
+    return error
+
+
+def died(doing: str) -> IhmlError:
+    return IhmlError(
+        f"{doing} stopped because the kernel died: the model crashed or memory ran out. "
+        "Try the model on its own, fewer rows, or a lower effort."
+    )
+
+
+@contextlib.contextmanager
+def started_kernel(
+    cwd: Path, parameters: Mapping[str, Any], variables: Mapping[str, str]
+) -> Iterator[Kernel]:
+    """A kernel of this very interpreter, which can import what this process can, and is killed at the end."""
+    with tempfile.TemporaryDirectory(prefix="ihml-") as scratch:
+        manager = KernelManager(
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            client_factory=AsyncKernelClient,
+            connection_file=f"{scratch}/kernel.json",
+        )
+        if os.name == "posix" and len(scratch) < LONGEST_SOCKET_FOLDER:
+            manager.transport, manager.ip = "ipc", f"{scratch}/socket"
+        environment = {
+            **os.environ,
+            **variables,
+            "PYTHONPATH": os.pathsep.join(os.path.abspath(folder) for folder in sys.path),
+            "PYTHONHASHSEED": "0",
+            "IPYTHONDIR": scratch,  # so that the user's start-up files do not run
+            "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+        }
+        with open(os.devnull, "wb") as nowhere:
+            manager.start_kernel(
+                cwd=str(cwd),
+                env=environment,
+                extra_arguments=["--HistoryManager.enabled=False"],
+                stdout=nowhere,
+                stderr=nowhere,
+            )
+        kernel = Kernel(manager, manager.client(allow_stdin=False), parameters)
+        try:
+            kernel.client.start_channels(hb=False, stdin=False, control=False)
+            yield kernel
+        finally:
+            kernel.stop()

@@ -1,0 +1,89 @@
+"""Explainers made in Python, on their way to the kernel that runs the chapters."""
+
+import pickle
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from ..engines.choose import choose_engine
+from ..errors import IhmlError, quoted
+from ..explainer import Explainer
+from ..methods.result import Explainers, as_explainers
+from .settings import Settings, merged, nested, validated
+
+EXPLAINERS_OWN = ("train", "test", "target", "weights", "exposure", "features")
+
+
+def ship(ex: Explainers, test: Any, given: Mapping[str, Any], file: Path) -> Settings:
+    """Write ``file``, and return settings that name it and say what the explainers were made with."""
+    explainers, tree = as_explainers(ex), nested(given)
+    chosen = validated(tree)
+    misplaced = [key for key in ("models", "predict") if key in chosen.options]
+    misplaced += [key for key in EXPLAINERS_OWN if key in chosen.data.options]
+    if misplaced:
+        raise IhmlError(
+            f"build_report takes {quoted(misplaced)} from the explainer, so pass that to ihml.Explainer. "
+            "Features to plot go in explain={'features': [...]}."
+        )
+    if len({len(one.rows) for one in explainers}) > 1:
+        raise IhmlError("The explainers of one book must have the same rows. Make them on one table.")
+    if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
+        test = (test, None)
+    try:
+        with file.open("wb") as stream:
+            cloudpickle.dump(([one._copy() for one in explainers], test), stream)
+    except (pickle.PicklingError, TypeError, ValueError) as error:
+        raise IhmlError(
+            f"The model cannot be sent to the process that writes the book: {error}. "
+            "Have it open files and connections when it is first called."
+        ) from error
+    first, *others = map(made_with, explainers)
+    shared = {key: value for key, value in first.items() if all(other[key] == value for other in others)}
+    names = distinct([one.name for one in explainers])
+    files = {"models": dict.fromkeys(names, file), "train": file, "test": file if test else None}
+    return validated(merged(nested({**shared, **files}), tree))
+
+
+def made_with(ex: Explainer) -> dict[str, Any]:
+    """The settings that would make this explainer from files."""
+    named = {*ex.model.columns, ex.target}
+    counted = isinstance(ex._background, str | int)
+    return {
+        "target": ex.target,
+        "weights": ex.weights,
+        "exposure": ex.exposure,
+        "features": None if hasattr(ex.model.source, "feature_names_in_") else list(ex.features),
+        "output": ex.classes[ex.outputs[0]] if ex.classes and len(ex.outputs) == 1 else None,
+        "background": ex._background if counted else None,
+        "names": {key: name for key, name in ex.labels.names.items() if key in named} or None,
+        "units": {key: unit for key, unit in ex.labels.units.items() if key in named} or None,
+        "seed": ex.seed,
+        "effort": ex.effort,
+    }
+
+
+def distinct(names: list[str]) -> list[str]:
+    counts = [names[: position + 1].count(name) for position, name in enumerate(names)]
+    return [f"{name} ({count})" if count > 1 else name for name, count in zip(names, counts, strict=True)]
+
+
+def receive(settings: Settings) -> tuple[list[Explainer], Any]:
+    """The explainers and the test table, with the settings applied."""
+    with open(next(iter(settings.models.values())), "rb") as stream:
+        shipped, test = pickle.load(stream)
+    explain, explainers = settings.explain, []
+    for ex in shipped:
+        if explain.output is not None and ex.classes:
+            ex = ex.for_output(explain.output)
+        ex = ex.against(explain.options.get("background", ex._background))
+        ex.seed, ex._samples = settings.options.get("seed", ex.seed), {}
+        ex.effort = settings.options.get("effort", ex.effort)
+        if settings.n_jobs or settings.scheduler:
+            kind = "black box" if ex.engine.name == "black box" else "auto"
+            ex.engine = choose_engine(
+                ex.model, ex.rows, engine=kind, n_jobs=settings.n_jobs, scheduler=settings.scheduler
+            )
+        explainers.append(ex)
+    return explainers, test

@@ -1,0 +1,62 @@
+# Settings for `ihml report --config report.yml`. Paths are relative to this file.
+version: 1
+# title: Loan default model
+audience: documentation # or review, or teaching
+# formats: [pdf, docx] # beside the HTML
+
+models: model.joblib # or several by name: {Boosted trees: xgb.joblib, Logistic: glm.joblib}
+# predict: scoring.py:predict # a function predict(model, X) that calls the model
+
+data:
+  train: train.csv
+  # test: test.csv # held-out rows
+  # target: Status
+  # id_column: loan_id
+  # time_column: opened
+  # weights: weight
+  # exposure: years
+  # features: [Income, Age] # the model's columns, if it does not say
+
+# explain:
+#   rows: [highest, lowest, 12, {id: A17}, {query: "Age < 25"}]
+#   output: bad # the class to explain
+#   top_features: 8
+#   features: [Income, Age] # for effect plots, in place of the most important
+#   pairs: [[Income, Age]]
+#   subset: "Home == 'rent'" # rows that get ICE curves of their own
+#   background: auto # or all, or a number of rows
+
+# methods:
+#   permutation: {compare: ratio, repeats: 10}
+#   effects: {grid: 20, spacing: even}
+#   lime: {n_features: 6, n_bins: 4}
+#   shapley: {method: auto}
+
+# review:
+#   directions: {Income: decreasing}
+#   groups: [Marital]
+#   adverse: {output: bad, background: "Status == 'good'"}
+
+# display:
+#   names: {Income: Monthly income}
+#   units: {Age: years}
+#   currency: $ # the unit of the target
+
+# statements: # text, or the name of a .md file
+#   purpose: Ranks applications for a manual check.
+#   out_of_scope: Pricing.
+#   data_origin: Applications of 2021 to 2024.
+#   limits: Untested on the self-employed.
+#   monitoring: Recalibrated each quarter.
+#   owner: Credit risk team
+
+# chapters: [summary, performance, shapley, reproducibility] # built-in names, or paths of your own
+# templates: templates # a folder whose files replace the built-in chapters of the same name
+
+# fail_on: [any] # checks that make the command exit with 3
+# keep_inputs: false # copy the model and the data into the report
+# row_tables: false # export a line for every row behind ICE, beeswarm and scatter figures
+# effort: 1 # multiplies every sample size
+# n_jobs: 2
+# scheduler: tcp://127.0.0.1:8786 # a Dask cluster for the model calls
+seed: 0
