@@ -5,9 +5,17 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_bool_dtype
 
-from .features import Kind
+from .features import Kind, kind_of
 from .rows import Floats
+
+
+def has_order(series: pd.Series) -> bool:
+    """Whether "more" and "less" mean anything for this column."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return bool(series.dtype.ordered)
+    return kind_of(series) != "categorical" or is_bool_dtype(series)
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,10 @@ class Grid:
     @property
     def categorical(self) -> bool:
         return self.kind == "categorical"
+
+    @property
+    def ordered(self) -> bool:
+        return has_order(self.values)
 
     @cached_property
     def known(self) -> int:

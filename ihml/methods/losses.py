@@ -146,7 +146,7 @@ def find_loss(ex: Explainer, loss: str | Callable[..., Any] | None = None) -> Lo
 
 
 def from_function(function: Callable[..., Any], classes: tuple[Any, ...]) -> Loss:
-    """``function(y_true, y_pred)``. By scikit-learn's convention, more is better if it is named ``*_score``."""
+    """``function(y_true, y_pred)``. As in scikit-learn, more is better if its name ends in ``_score``."""
     name = getattr(function.func if isinstance(function, partial) else function, "__name__", "<lambda>")
     is_score = name.endswith("_score")
     takes_weights = "sample_weight" in inspect.signature(function).parameters

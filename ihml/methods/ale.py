@@ -1,0 +1,159 @@
+"""Accumulated local effects: a feature's effect from small moves that stay close to the data."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from .. import limits
+from ..curves import Curve, Grid
+from ..engines.base import Output, Swap
+from ..errors import require_count
+from ..explainer import Explainer
+from ..features import kind_of
+from ..rows import Floats, Ints, Rows
+from .effects import HANDLING, MOST_SERIES, cost, courses, curve_table, dust, feature_names, shared_quantity
+from .grids import MOST_LEVELS, as_numbers, crossed, quantiles, spaced_grid
+from .result import Part, Result, method
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ROWS_PER_BIN = 10  # at the least, whatever the budget
+COMPARED_QUANTILES = 100
+
+
+class AccumulatedLocalEffects(Result):
+    title = "Accumulated local effects"
+
+    def describe(self, part: Part) -> str:
+        quantity = f"the effect on the {part.subject.quantity}"
+        return courses(part.subject, part.facts["curves"], quantity, signed=True)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """A panel per feature, with a line per model."""
+        from ..plots.curves import curve_panels
+
+        curves = {
+            name: part.facts["curves"]
+            for name, part in zip(self.part_names[:MOST_SERIES], self.parts, strict=False)
+        }
+        quantity, unit = shared_quantity(self)
+        return curve_panels(ax, curves, self.parts[0].subject.labels, f"effect on {quantity}", unit)
+
+
+@method
+def ale(
+    ex: Explainer, feature: Any, bins: int = 20, scale: str | None = "response"
+) -> AccumulatedLocalEffects:
+    """The mean change in prediction across each bin of a feature, among the rows in it, added up and centred.
+
+    Parameters
+    ----------
+    feature : a name, or a list of names.
+    bins : how many quantile bins a numeric feature gets.
+    scale : "response" or "link".
+
+    Returns
+    -------
+    A result with the columns feature, value and effect.
+    """
+    require_count("bins", bins, most=limits.GRID_POINTS)
+    names, out = feature_names(ex, feature), ex.output(scale)
+    ordering = 4 * HANDLING * len(ex.features) * sum(ex.feature(name).categorical for name in names)
+    rows = ex.background_within(
+        lambda n: len(names) * cost(ex, "swap", n, 3, out) + ordering * n, ROWS_PER_BIN * bins
+    )
+    found = [accumulated(ex, rows, name, bins, out) for name in names]
+    parts = []
+    for column, subject in enumerate(ex.subjects(out)):
+        curves = [Curve(grid, effects[:, column]) for grid, effects in found]
+        table = curve_table(curves, "effect")
+        parts.append(Part(subject, table, len(rows), ex.seed, ex.is_whole(rows), facts={"curves": curves}))
+    return AccumulatedLocalEffects(tuple(parts))
+
+
+def accumulated(ex: Explainer, rows: Rows, name: str, bins: int, out: Output) -> tuple[Grid, Floats]:
+    """The grid, and the (points, o) effects on it."""
+    series = rows.frame[name]
+    grid = spaced_grid(rows, name, MOST_LEVELS if kind_of(series) == "categorical" else bins + 1, "edges")
+    last, missing = grid.known - 1, series.isna().to_numpy()
+    if len(grid) == 1:
+        return grid, np.zeros((1, len(out.columns)))
+    if not grid.ordered:
+        grid = by_similarity(ex, rows, grid)
+    # Each row is tried at two or three neighbouring points. Missing is compared with one typical point.
+    if grid.categorical:
+        place, typical = places(series, grid), int(grid.shares[: grid.known].argmax())
+        picks = np.clip(place[:, None] + [-1, 0, 1], 0, last)
+    else:
+        place, typical = np.searchsorted(as_numbers(grid.values[: grid.known]), as_numbers(series)), last // 2
+        picks = np.clip(np.clip(place, 1, last)[:, None] + [-1, 0], 0, last)
+    picks[missing] = typical
+    picks[missing, -1] = len(grid) - 1
+    weights = np.where((place < 0) & ~missing, 0, rows.weights)  # levels that found no room do not count
+    (tried,) = ex.engine.swap(rows, crossed([grid]), [Swap((name,), picks)], out)
+    changes = np.diff(tried, axis=1)
+    changes *= np.abs(changes).max() > dust(tried)
+
+    moved = (np.diff(picks, axis=1) > 0) * weights[:, None]
+    arrival = picks[:, 1:].ravel()
+    mass = np.bincount(arrival, moved.ravel(), len(grid))
+    steps = np.zeros((len(grid), len(out.columns)))
+    np.add.at(steps, arrival, (changes * moved[..., None]).reshape(len(arrival), -1))
+    steps /= np.where(mass > 0, mass, 1)[:, None]
+    effects = np.cumsum(steps, axis=0)
+    effects[grid.known :] = effects[typical] + steps[grid.known :]
+
+    # A row stands at its level, or midway between its bin's edges.
+    own = picks[:, [1, 1]] if grid.categorical else picks.copy()
+    own[missing] = len(grid) - 1
+    return grid, effects - np.average(effects[own].mean(axis=1), axis=0, weights=weights)
+
+
+def places(series: pd.Series, grid: Grid) -> Ints:
+    """Each row's level as a position in the grid; -1 where it is missing or left out."""
+    return pd.Index(grid.values[: grid.known].astype(object)).get_indexer(series.astype(object))
+
+
+def by_similarity(ex: Explainer, rows: Rows, grid: Grid) -> Grid:
+    """The levels in an order that puts those whose rows are alike side by side, by classical scaling."""
+    from scipy.spatial.distance import cdist
+
+    count = grid.known
+    if count < 3:
+        return grid
+    place = places(rows.frame[grid.feature], grid)
+    kept = (place >= 0) & (rows.weights > 0)
+    place, weights = place[kept], rows.weights[kept]
+    shares = weights / np.bincount(place, weights)[place]  # within the row's level
+    distances = np.zeros((count, count))
+    for name in ex.features:
+        if name == grid.feature:
+            continue
+        series = rows.frame[name][kept]
+        nominal = kind_of(series) == "categorical"
+        codes = (
+            pd.factorize(series, use_na_sentinel=False)[0]
+            if nominal
+            else quantile_codes(as_numbers(series), weights)
+        )
+        width = codes.max() + 1
+        profiles = np.bincount(place * width + codes, shares, count * width).reshape(count, width)
+        if nominal:  # total variation
+            distances += cdist(profiles, profiles, "cityblock") / 2
+        else:  # Kolmogorov-Smirnov
+            distances += cdist(profiles.cumsum(axis=1), profiles.cumsum(axis=1), "chebyshev")
+    squares = distances**2
+    centred = squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()
+    sizes, axes = np.linalg.eigh(-centred / 2)
+    position = (axes[:, -1] * np.sqrt(max(sizes[-1], 0))).round(9)
+    position *= -np.sign(position[np.flatnonzero(position)[:1]].sum())  # the first level comes early
+    order = np.append(np.argsort(position, kind="stable"), np.arange(count, len(grid)))
+    return replace(grid, values=grid.values.take(order).reset_index(drop=True), shares=grid.shares[order])
+
+
+def quantile_codes(numbers: Floats, weights: Floats) -> Ints:
+    """How many of the compared quantiles lie below each number; missing comes after them all."""
+    return np.searchsorted(quantiles(numbers, weights, np.linspace(0, 1, COMPARED_QUANTILES)), numbers)

@@ -1,0 +1,200 @@
+"""Curves along a feature, in panels on one scale: partial dependence, ALE and ICE."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
+
+from ..curves import Curve
+from ..rows import Floats
+from ..wording import Labels
+from .axes import amount_axis, with_unit
+from .look import INK, MUTED, PANEL_HEIGHT, colour, legend, panels, plain, sentence_case, styled, wrapped
+from .ruler import Ruler
+
+Series = Mapping[str, Sequence[Curve]]  # by model or class
+
+MOST_PANELS = 24
+CHARACTERS = 100  # of tick labels, across the whole figure
+DASHED = {"linestyle": (0, (3, 2)), "linewidth": 1.4, "markerfacecolor": "white"}
+
+
+class Panel:
+    """A feature along one axis and a quantity along the other. Long level names turn it on its side."""
+
+    def __init__(self, curves: Sequence[Curve], labels: Labels, columns: int, most_levels: int) -> None:
+        grids, self.characters = [curve.grid for curve in curves], CHARACTERS // columns - 4
+        self.ruler = Ruler(grids, labels, most_levels)
+        self.sideways = grids[0].categorical and not self.ruler.fits_across(self.characters)
+        if self.sideways:
+            self.ruler = Ruler(grids, labels, most_levels, curves[0].mean)
+
+    @property
+    def height(self) -> float:
+        return 0.17 * (len(self.ruler.names) + self.ruler.has_missing) + 0.8 if self.sideways else 0.0
+
+    def turned(self, along: Any, heights: Any) -> tuple[Any, Any]:
+        return (heights, along) if self.sideways else (along, heights)
+
+    def shown(self, curve: Curve) -> tuple[Floats, Any, Any]:
+        """The points' places; which of them a line joins, in order; and which stand alone."""
+        places, known = self.ruler.places(curve.grid), curve.grid.known
+        joined = np.argsort(places[:known])[: np.isfinite(places[:known]).sum()]
+        return places, joined, np.arange(known if known > 1 else 0, len(places))
+
+    def line(self, ax: Axes, curve: Curve, *, offset: float = 0.0, join: bool = False, **style: Any) -> None:
+        """Levels get dots, which are joined only if asked."""
+        places, joined, alone = self.shown(curve)
+        dots = style | {"linestyle": "", "marker": "o"}
+        if curve.grid.categorical:
+            places, style = places + offset, style | {"marker": "o"} if join else dots
+        ax.plot(*self.turned(places[joined], curve.mean[joined]), **style)
+        if len(alone):
+            ax.plot(*self.turned(places[alone], curve.mean[alone]), **dots)
+
+    def bundle(self, ax: Axes, curve: Curve, tint: str) -> None:
+        assert curve.lines is not None
+        places, joined, alone = self.shown(curve)
+        alpha = float(np.clip(2.2 / np.sqrt(len(curve.lines)), 0.1, 0.8))
+        points = np.stack(np.broadcast_arrays(*self.turned(places, curve.lines)), axis=-1)
+        ax.add_collection(LineCollection(list(points[:, joined]), colors=tint, linewidths=0.7, alpha=alpha))
+        if len(alone):
+            ax.plot(*points[:, alone].reshape(-1, 2).T, "o", color=tint, alpha=alpha, markersize=3, mew=0)
+
+    def finish(self, ax: Axes, limits: tuple[float, float], unit: str) -> None:
+        along, across = self.turned("x", "y")
+        self.ruler.mark(ax, along, characters=self.characters)
+        ax.set(**{f"{across}lim": limits})
+        amount_axis(getattr(ax, f"{across}axis"), unit, ticks=4 if self.characters < 60 else 6)
+        if self.sideways:
+            ax.grid(True, axis="x")
+            ax.tick_params(axis="y", labelsize=9)
+        else:
+            self.ruler.rug(ax)
+
+
+def by_feature(*groups: Series) -> dict[str, list[Curve]]:
+    found: dict[str, list[Curve]] = {}
+    for curve in (curve for series in groups for curves in series.values() for curve in curves):
+        found.setdefault(curve.grid.feature, []).append(curve)
+    return found
+
+
+def limits_of(values: Sequence[Floats]) -> tuple[float, float]:
+    low, high = min(map(np.min, values)), max(map(np.max, values))
+    margin = 0.07 * (high - low) if high - low > 1e-9 * abs(high) else 0.05 * abs(high) or 1.0
+    return float(low - margin), float(high + margin)
+
+
+def laid_out(
+    ax: Axes | None,
+    plans: Sequence[Panel],
+    titles: Sequence[str],
+    columns: int,
+    limits: tuple[float, float],
+    label: str,
+    unit: str,
+) -> list[Axes]:
+    """Empty panels with their axes and labels set. One without a title names its feature below."""
+    alone, rows = len(plans) == 1, -(-len(plans) // columns)
+    height = max(3.0 if alone else PANEL_HEIGHT if rows < 3 else 2.0, *(plan.height for plan in plans))
+    axes, label = (
+        panels(ax, len(plans), columns=columns, height=height),
+        sentence_case(with_unit(label, unit)),
+    )
+    for panel, plan, title in zip(axes, plans, titles, strict=True):
+        plan.finish(panel, limits, unit)
+        width, ruler = plan.characters - 4, plan.ruler
+        if title:
+            panel.set_title(plain(title, width))
+        named = title == ruler.title
+        beside = plain(ruler.note, 60) if named else ruler.label(int(height * 13) if plan.sideways else width)
+        if plan.sideways:
+            panel.set_xlabel(wrapped(label, width) + (f"\n{beside}" if named and beside else ""), size=9.5)
+            panel.set_ylabel("" if named else beside)
+        else:
+            panel.set_xlabel(beside, size=9 if named else 10.5)
+    upright = [panel for panel, plan in zip(axes, plans, strict=True) if not plan.sideways]
+    if upright and ax is None and rows > 1:
+        axes[0].figure.supylabel(wrapped(label, 60), color=MUTED)
+    elif upright:
+        upright[0].set_ylabel(wrapped(label, 34))
+    return axes
+
+
+@styled
+def curve_panels(
+    ax: Axes | None, series: Series, labels: Labels, label: str, unit: str, *, dashed: Series | None = None
+) -> Axes:
+    """A panel per feature, and in it a line per series. ``dashed`` holds ALE curves for the same series."""
+    dashed = dashed or {}
+    features = dict(list(by_feature(series, dashed).items())[:MOST_PANELS])
+    columns = min(len(features), 2 if len(features) <= 12 else 3)
+    plans = [Panel(curves, labels, columns, 30 if len(features) == 1 else 10) for curves in features.values()]
+    titles = [plan.ruler.title if len(plans) > 1 else "" for plan in plans]
+    drawn = [
+        curve.mean[np.isfinite(plan.ruler.places(curve.grid))]
+        for plan, curves in zip(plans, features.values(), strict=True)
+        for curve in curves
+    ]
+    axes = laid_out(ax, plans, titles, columns, limits_of([d for d in drawn if len(d)]), label, unit)
+    places = dict(zip(features, zip(axes, plans, strict=True), strict=True))
+    for group, style in ((dashed, DASHED), (series, {})):
+        for index, curves in enumerate(group.values()):
+            offset = (index - (len(series) - 1) / 2) * min(0.2, 0.6 / len(series))
+            for curve in curves:
+                if curve.grid.feature in places:
+                    panel, plan = places[curve.grid.feature]
+                    plan.line(panel, curve, offset=offset, color=colour(index), **style)
+    keys = {name: Line2D([], [], color=colour(k)) for k, name in enumerate(series)} if len(series) > 1 else {}
+    if dashed:
+        tint = MUTED if keys else colour(0)
+        marker = "o" if any(plan.ruler.grid.categorical for plan in plans) else ""
+        keys["Partial dependence"] = Line2D([], [], color=tint, marker=marker)
+        keys["ALE"] = Line2D([], [], color=tint, marker=marker, **DASHED)  # type: ignore[arg-type]
+    if keys:
+        legend(axes[0], list(keys.values()), list(keys), own_figure=ax is None)
+    return axes[0]
+
+
+@styled
+def ice_panels(ax: Axes | None, series: Series, labels: Labels, label: str, unit: str, rows: int) -> Axes:
+    """A panel per feature and series, with the rows' curves under the mean of all ``rows``."""
+    features = list(by_feature(series))
+    cells = [
+        (index, name, curve)
+        for feature in features
+        for index, (name, curves) in enumerate(series.items())
+        for curve in curves
+        if curve.grid.feature == feature
+    ][:MOST_PANELS]
+    columns = min(len(cells), 3 if len(series) in (3, 5, 6) else 2)
+    plans = [Panel([curve], labels, columns, 30 if len(cells) == 1 else 10) for _, _, curve in cells]
+    titles = [
+        name if len(series) > 1 else plan.ruler.title if len(cells) > 1 else ""
+        for (_, name, _), plan in zip(cells, plans, strict=True)
+    ]
+    lines = [curve.lines for _, _, curve in cells if curve.lines is not None]
+    axes = laid_out(ax, plans, titles, columns, limits_of(lines + [c.mean for *_, c in cells]), label, unit)
+    for panel, plan, (index, _, curve) in zip(axes, plans, cells, strict=True):
+        plan.bundle(panel, curve, colour(index))
+        plan.line(panel, curve, join=True, color=INK if rows > 1 else colour(index), markersize=4)
+    if rows > 1:
+        keys = [
+            Line2D([], [], color=MUTED if len(series) > 1 else colour(0), linewidth=0.8),
+            Line2D([], [], color=INK),
+        ]
+        each = "One row" if len(lines[0]) == rows else f"One row ({len(lines[0])} drawn)"
+        legend(axes[0], keys, [each, f"Average of {rows:,} rows"], own_figure=ax is None)
+    return axes[0]
+
+
+def as_shares(ax: Axes) -> Axes:
+    """Let bars run from 0% to 100%."""
+    ax.set_xlim(0, 1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return ax

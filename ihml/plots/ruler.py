@@ -1,0 +1,134 @@
+"""Where a feature's values go on an axis: numbers, dates or levels, with missing set apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ..curves import Grid
+from ..rows import Floats
+from ..wording import Labels
+from .axes import Amounts, with_unit
+from .look import MUTED, plain
+
+GAP = 0.16  # between the largest value and missing, as a share of the axis
+LONG_TAIL = 2  # an end point this many times farther out than the rest is wide runs off the axis
+TAIL_SHOWN = 0.3
+
+
+def numbers(values: pd.Series) -> Floats:
+    if values.dtype.kind == "M":
+        return np.asarray(dates.date2num(pd.DatetimeIndex(values).tz_localize(None)), dtype=float)
+    return (values / pd.Timedelta(days=1) if values.dtype.kind == "m" else values).to_numpy(
+        float, na_value=np.nan
+    )
+
+
+class Ruler:
+    """One feature's axis, for all the grids that are drawn on it. The first decides the levels."""
+
+    def __init__(
+        self, grids: Sequence[Grid], labels: Labels, most_levels: int, heights: Floats | None = None
+    ) -> None:
+        """Levels without an order of their own are sorted by ``heights``, if given."""
+        self.grid = grid = grids[0]
+        self.unit = "days" if grid.values.dtype.kind == "m" else labels.unit(grid.feature)
+        self.title = with_unit(labels.name(grid.feature), self.unit)
+        self.has_missing = any(one.known < len(one) for one in grids)
+        self.note = ""  # on what is not drawn
+        if grid.categorical:
+            shown = np.sort(np.argsort(-grid.shares[: grid.known], kind="stable")[:most_levels])
+            if heights is not None and not grid.ordered:
+                shown = shown[np.argsort(-heights[shown], kind="stable")]
+            self.levels = pd.Index(grid.values.take(shown).astype(object))
+            self.names = [labels.value(grid.feature, level) for level in self.levels]
+            self.low, self.high, self.missing = 0.0, len(shown) - 1.0, len(shown) + 0.4
+            if len(shown) < grid.known + grid.left_out:
+                self.note = f"{len(shown)} most frequent of {grid.known + grid.left_out:,} levels"
+            return
+        points = np.concatenate([numbers(one.values[: one.known]) for one in grids])
+        self.low, self.high = (points.min(), points.max()) if len(points) else (0.0, 0.0)
+        own = numbers(grid.values[: grid.known])
+        if len(own) >= 10 and own[-1] - own[-2] > LONG_TAIL * (own[-2] - own[0]) and not self.has_missing:
+            self.high = own[-2] + TAIL_SHOWN * (own[-2] - own[0])
+            self.note = f"continues to {labels.value(grid.feature, grid.values.iloc[grid.known - 1])}"
+        self.missing = self.high + GAP * self.width
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low or 1.0
+
+    def places(self, grid: Grid) -> Floats:
+        """NaN for a level that is not drawn."""
+        known = grid.values[: grid.known]
+        if grid.categorical:
+            found = self.levels.get_indexer(known.astype(object))
+            known_places = np.where(found < 0, np.nan, found)
+        else:
+            known_places = numbers(known)
+        return np.append(known_places, [self.missing] * (len(grid) - grid.known))
+
+    def fits_across(self, characters: int) -> bool:
+        """Whether the levels' names fit side by side on an axis as wide as so many characters."""
+        names = self.names + ["missing"] * self.has_missing
+        return len(names) * (max(map(len, names)) + 1) <= characters
+
+    def mark(self, ax: Axes, direction: str = "x", *, characters: int = 45, margin: float = 0.03) -> None:
+        """Set the ticks and the limits. Levels read downwards, and slant if they do not fit across."""
+        axis, pad = ax.xaxis if direction == "x" else ax.yaxis, margin * self.width
+        if self.grid.categorical:
+            ticks, pad = list(np.arange(len(self.names), dtype=float)), 0.5
+            names = [plain(name, 20) for name in self.names]
+        else:
+            ticks, names = self.ticks(characters // 9)
+        end = self.missing if self.has_missing else self.high
+        if self.has_missing:
+            ticks, names, pad = (
+                [*ticks, self.missing],
+                [*names, "missing"],
+                max(pad, GAP * self.width / 3 * (not self.grid.categorical)),
+            )
+        slanted = direction == "x" and self.grid.categorical and not self.fits_across(characters)
+        axis.set_ticks(
+            ticks, names, **({"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {})
+        )
+        start = self.low - (pad if self.grid.categorical else margin * self.width)
+        limits = (start, end + pad) if end + pad > start else (start - 0.5, start + 0.5)
+        ax.set(**{f"{direction}lim": limits[::-1] if direction == "y" and self.grid.categorical else limits})
+
+    def ticks(self, count: int) -> tuple[list[float], list[str]]:
+        grid = self.grid
+        if not grid.known:
+            return [], []
+        room = self.high - 0.04 * self.width * self.has_missing * (self.high > self.low)
+        if grid.values.dtype.kind == "M":
+            locator = dates.AutoDateLocator(minticks=2, maxticks=max(4, count))
+            found = locator.tick_values(dates.num2date(self.low), dates.num2date(self.low + self.width))
+            ticks = [tick for tick in found if self.low <= tick <= room] or [self.low]
+            moments = pd.DatetimeIndex(dates.num2date(ticks)).round("s")
+            yearly, monthly = moments.is_year_start.all(), moments.is_month_start.all()
+            form = "%Y" if yearly else "%b\n%Y" if monthly else "%d %b\n%Y"
+            return ticks, list(moments.strftime(form if moments.is_normalized else "%H:%M\n%d %b"))
+        spacing = MaxNLocator(max(3, count), steps=[1, 2, 5, 10], integer=grid.kind == "integer")
+        found = spacing.tick_values(self.low, self.low + self.width)
+        slack = 1e-9 * self.width
+        top = self.high if grid.known <= count else room
+        ticks = [tick for tick in found if self.low - slack <= tick <= top + slack] or [self.low]
+        return ticks, Amounts(self.unit).format_ticks(ticks)
+
+    def rug(self, ax: Axes, direction: str = "x") -> None:
+        """The deciles of the data."""
+        at = numbers(self.grid.deciles) if not self.grid.categorical else np.empty(0)
+        style = {"linestyle": "", "markersize": 6, "color": MUTED, "markeredgewidth": 0.9, "zorder": 4}
+        if direction == "x":
+            ax.plot(at, np.zeros(len(at)), marker=2, transform=ax.get_xaxis_transform(), **style)
+        else:
+            ax.plot(np.zeros(len(at)), at, marker=1, transform=ax.get_yaxis_transform(), **style)
+
+    def label(self, width: int) -> str:
+        return (
+            f"{plain(self.title, width)}\n{plain(self.note, 60)}" if self.note else plain(self.title, width)
+        )

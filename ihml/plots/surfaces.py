@@ -1,0 +1,186 @@
+"""The joint dependence on two features, with a panel per model and per value of a third."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import BoundaryNorm, Normalize
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from ..curves import Curve, Grid
+from ..errors import IhmlError
+from ..rows import Floats, Ints
+from ..wording import Labels
+from .axes import Amounts, amount_axis, with_unit
+from .curves import CHARACTERS, Panel, laid_out, limits_of
+from .look import FAINT, INK, SEQUENTIAL, colour, legend, panels, plain, sentence_case, styled, wrapped
+from .ruler import GAP, Ruler
+
+Cell = tuple[str, Sequence[Grid], Floats]  # a panel's title, its two grids, and the surface on them
+
+MOST_PANELS = 6
+MOST_LEVELS = 20
+
+
+@styled
+def surface_panels(
+    ax: Axes | None,
+    surfaces: Mapping[str, tuple[Sequence[Grid], Floats]],
+    labels: Labels,
+    label: str,
+    unit: str,
+    kind: str | None,
+) -> Axes:
+    cells: list[Cell] = []
+    for name, (grids, surface) in surfaces.items():
+        title = name if len(surfaces) > 1 else ""
+        if len(grids) == 2:
+            cells.append((title, grids, surface))
+            continue
+        third, room = grids[2], max(1, MOST_PANELS // len(surfaces))
+        for index in some_points(third, room if third.categorical else min(room, 4)):
+            where = labels.equation(third.feature, third.values.iloc[index])
+            cells.append((f"{title}: {where}" if title else where, grids[:2], surface[..., index]))
+    first, second = cells[0][1]
+    if first.categorical and not second.categorical:  # numbers run across
+        cells = [(title, grids[::-1], surface.T) for title, grids, surface in cells]
+    kind = kind or ("lines" if first.categorical != second.categorical else "heatmap")
+    if kind == "contour" and (first.categorical or second.categorical):
+        raise IhmlError('Contours need two numeric features. Use kind="lines" or kind="heatmap".')
+    columns = min(len(cells), 3 if len(cells) in (3, 6) and not first.categorical & second.categorical else 2)
+    if kind == "lines":
+        return line_panels(ax, cells, columns, labels, label, unit)
+    return map_panels(ax, cells, columns, labels, label, unit, smooth=kind == "contour")
+
+
+def some_points(grid: Grid, most: int) -> Ints:
+    """The most frequent levels, or points spread over the grid with missing among them."""
+    if grid.categorical or len(grid) <= most:
+        return np.sort(np.argsort(-grid.shares, kind="stable")[:most])
+    count = max(1, most - (len(grid) - grid.known))
+    spread = ((np.arange(count) + 0.5) / count * grid.known).astype(np.intp)
+    return np.append(spread, np.arange(grid.known, len(grid)))[:most]
+
+
+def line_panels(
+    ax: Axes | None, cells: Sequence[Cell], columns: int, labels: Labels, label: str, unit: str
+) -> Axes:
+    """A line for each of some values of the second feature, taken from the first panel."""
+    second = cells[0][1][1]
+    shown = some_points(second, 6 if not second.categorical else 10 if second.ordered else 8)
+    names = [labels.value(second.feature, value) for value in second.values.take(shown)]
+    graded = second.ordered and len(shown) > 2
+    tints: list[Any] = [
+        FAINT
+        if point >= second.known
+        else colormaps["viridis"](0.9 - 0.9 * k / (len(shown) - 1))
+        if graded
+        else colour(k)
+        for k, point in enumerate(shown)
+    ]
+    plans = [
+        Panel([Curve(grids[0], surface.mean(axis=1))], labels, columns, 12) for _, grids, surface in cells
+    ]
+    wanted = second.values.take(shown).astype(object)
+    found = [pd.Index(grids[1].values.astype(object)).get_indexer(wanted) for _, grids, _ in cells]
+    limits = limits_of(
+        [surface[:, at[at >= 0]] for (*_, surface), at in zip(cells, found, strict=True) if at.max() >= 0]
+    )
+    axes = laid_out(ax, plans, [title for title, *_ in cells], columns, limits, label, unit)
+    for panel, plan, (_, grids, surface), points in zip(axes, plans, cells, found, strict=True):
+        for point, tint in zip(points, tints, strict=True):
+            if point >= 0:
+                plan.line(panel, Curve(grids[0], surface[:, point]), join=True, color=tint, lw=1.7, ms=4)
+    title, levels = labels.name(second.feature), len(second) + second.left_out
+    if second.categorical and len(shown) < levels:
+        title = f"{plain(title, 18)} ({len(shown)} of {levels:,} levels)"
+    legend(axes[0], [Line2D([], [], color=tint) for tint in tints], names, own_figure=ax is None, title=title)
+    return axes[0]
+
+
+def strips(ruler: Ruler, grid: Grid) -> tuple[Floats, Ints]:
+    """The edges of the cells along one axis, and each cell's grid point: -1 for the gap before missing."""
+    places = ruler.places(grid)[: grid.known]
+    points = np.argsort(places)[: np.isfinite(places).sum()]
+    at = places[points] if len(points) else np.zeros(1)
+    half = 0.5 if grid.categorical else GAP * ruler.width / 3
+    end = half if grid.categorical or len(at) == 1 else 0
+    edges = np.concatenate([at[:1] - end, (at[1:] + at[:-1]) / 2, at[-1:] + end])[: len(points) + 1]
+    if grid.known < len(grid):
+        return np.append(edges, [ruler.missing - half, ruler.missing + half]), np.append(
+            points, [-1, grid.known]
+        )
+    return edges, points
+
+
+def map_panels(
+    ax: Axes | None,
+    cells: Sequence[Cell],
+    columns: int,
+    labels: Labels,
+    label: str,
+    unit: str,
+    *,
+    smooth: bool,
+) -> Axes:
+    most = MOST_LEVELS if len(cells) == 1 else MOST_LEVELS // 2
+    rulers = [Ruler([grids[k] for _, grids, _ in cells], labels, most) for k in (0, 1)]
+    height = (4.0 if len(cells) == 1 else 2.7) + 0.7 * rulers[0].grid.categorical
+    axes = panels(ax, len(cells), columns=columns, height=height)
+    low, high = min(surface.min() for *_, surface in cells), max(surface.max() for *_, surface in cells)
+    if high - low <= 1e-9 * abs(high):
+        low, high = limits_of([np.array([low, high])])
+    levels = np.asarray(MaxNLocator(9, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
+    norm = BoundaryNorm(levels, SEQUENTIAL.N) if smooth else Normalize(low, high)
+    for index, (panel, (title, grids, surface)) in enumerate(zip(axes, cells, strict=True)):
+        (x_edges, across), (y_edges, up) = (strips(*pair) for pair in zip(rulers, grids, strict=True))
+        values = np.pad(surface, (0, 1), constant_values=np.nan)[np.ix_(across, up)]
+        mesh = panel.pcolormesh(x_edges, y_edges, values.T, cmap=SEQUENTIAL, norm=norm)
+        known = surface[: grids[0].known, : grids[1].known].T
+        if (
+            not any(grid.categorical for grid in grids)
+            and min(known.shape) > 1
+            and np.ptp(known) > 1e-6 * (high - low)
+        ):
+            x, y = (ruler.places(grid)[: grid.known] for ruler, grid in zip(rulers, grids, strict=True))
+            if smooth:
+                panel.contourf(x, y, known, levels, cmap=SEQUENTIAL, norm=norm)
+            panel.contour(
+                x,
+                y,
+                known,
+                levels,
+                colors=INK if smooth else "white",
+                linewidths=0.6,
+                linestyles="-",
+                alpha=0.6,
+            )
+        for ruler, direction in zip(rulers, "xy", strict=True):
+            ruler.mark(
+                panel,
+                direction,
+                characters=(CHARACTERS - 30) // columns if direction == "x" else 50,
+                margin=0,
+            )
+            ruler.rug(panel, direction)
+        panel.grid(False)
+        panel.spines["bottom"].set_visible(False)
+        panel.set_title(plain(title, 76 // columns))
+        if index >= len(cells) - columns:
+            panel.set_xlabel(rulers[0].label(72 // columns))
+        if index % columns:
+            panel.tick_params(labelleft=False)
+        else:
+            panel.set_ylabel(rulers[1].label(int(height * 12)))
+    bar = axes[0].figure.colorbar(mesh, ax=axes, aspect=28, pad=0.02, fraction=0.05)
+    bar.outline.set_visible(False)
+    bar.set_label(wrapped(sentence_case(with_unit(label, unit)), int(height * 12)))
+    if smooth:
+        bar.ax.yaxis.set_major_formatter(Amounts(unit))
+    else:
+        amount_axis(bar.ax.yaxis, unit)
+    return axes[0]
