@@ -17,6 +17,8 @@ from .methods.lime import lime as lime
 from .methods.permutation import permutation_importance as permutation_importance
 from .methods.result import Result as Result
 from .methods.shapley import shapley as shapley
+from .methods.worked import worked_example as worked_example
+from .report.book import open_book as open_book
 from .report.build import build_report as build_report
 
 __version__: str

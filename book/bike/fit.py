@@ -58,7 +58,7 @@ def boosted_trees(**settings: float) -> Pipeline:
 
 def tuned(model: Pipeline, grid: dict[str, list[float]]) -> GridSearchCV:
     folds = TimeSeriesSplit(5, test_size=14)
-    return GridSearchCV(model, grid, scoring="neg_root_mean_squared_error", cv=folds)
+    return GridSearchCV(model, grid, scoring="neg_root_mean_squared_error", cv=folds, n_jobs=-1)
 
 
 def searches() -> dict[str, GridSearchCV]:
@@ -76,5 +76,6 @@ if __name__ == "__main__":
     train, test = tables()
     train.to_parquet(folder / "train.parquet")
     test.to_parquet(folder / "test.parquet")
-    for name, search in searches().items():
-        joblib.dump(search.fit(train[FEATURES], train[TARGET]), folder / f"{name}.joblib")
+    with joblib.parallel_config("threading"):
+        for name, search in searches().items():
+            joblib.dump(search.fit(train[FEATURES], train[TARGET]), folder / f"{name}.joblib")

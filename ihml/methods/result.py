@@ -131,7 +131,7 @@ def method(compute: Callable[Concatenate[Explainer, P], R]) -> Callable[Concaten
         explainers = as_explainers(ex)
         call = signature.bind(None, *args, **kwargs)
         call.apply_defaults()
-        if call.arguments.get("scale", "") is None and len(explainers) > 1:
+        if call.arguments.get("scale", "") is None:
             call.arguments["scale"] = shared_scale(explainers)
         results = []
         for one in explainers:

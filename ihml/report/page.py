@@ -1,0 +1,173 @@
+"""What a chapter's code puts on its page: sentences, figures, tables and boxes.
+
+Everything is shown as MyST Markdown. Only the first argument of ``write`` and ``lede`` is markup;
+every other string is text.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from IPython.display import display
+
+from ..errors import IhmlError, NotApplicable
+from ..methods.result import Result
+from ..methods.worked import Worked
+from ..wording import Labels, number
+from . import myst
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FOLDER = Path("..")  # chapters run in the report's notebooks/ folder
+DOTS_PER_INCH = 180
+MOST_TABLE_LINES = 25
+# A spreadsheet would run a cell that starts like this.
+FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+
+class Page:
+    def __init__(self, labels: Labels, row_tables: bool) -> None:
+        self.labels, self.row_tables = labels, row_tables
+
+    def write(self, markup: str, *values: object) -> None:
+        """MyST Markdown, with each ``%s`` replaced by a value as text."""
+        display({"text/markdown": str(myst.fill(markup, *values))}, raw=True)
+
+    def say(self, text: str) -> None:
+        """Plain paragraphs, such as a result's summary."""
+        self.write(myst.paragraphs(text))
+
+    def heading(self, text: str, level: int = 2) -> None:
+        self.write("#" * level + " %s", text)
+
+    def styled(self, style: str, markup: str, *values: object) -> None:
+        """Markup in one of the style sheet's looks: "lede", "aside" or "tiles"."""
+        self.write(myst.directive("container", style, myst.fill(markup, *values)))
+
+    def box(self, style: str, title: str, markup: str, *values: object) -> None:
+        self.write(myst.directive("admonition", myst.escape(title), myst.fill(markup, *values), class_=style))
+
+    @contextmanager
+    def if_applicable(self) -> Iterator[None]:
+        """Where a method does not apply to this model, say why in its place."""
+        try:
+            yield
+        except NotApplicable as reason:
+            self.styled("aside", "%s", reason)
+
+    def end_chapter(self, reason: str) -> None:
+        """Say why the chapter does not apply. Whatever follows is left off the page."""
+        display({"text/markdown": str(myst.escape(reason))}, raw=True, metadata={"ihml": "end"})
+
+    def figure(self, name: str, axes: "Axes", numbers: Result | pd.DataFrame, caption: str) -> None:
+        """A numbered figure, with the ``numbers`` behind it saved as ``tables/NAME.csv``."""
+        import matplotlib.pyplot as plt
+
+        figure: Any = axes.figure
+        figure.savefig(place("figures", name, "png"), dpi=DOTS_PER_INCH, metadata={"Software": None})
+        plt.close(figure)
+        self.export(name, numbers)
+        alt = f"{caption} The numbers are in tables/{name}.csv."
+        source = f"../figures/{name}.png"
+        self.write(myst.directive("figure", source, myst.escape(caption), name=f"figure-{name}", alt=alt))
+
+    def export(self, name: str, numbers: Result | pd.DataFrame) -> None:
+        """Save numbers as CSV. A result's single rows stay out, unless the settings ask for them."""
+        if isinstance(numbers, Result):
+            self.disclose(name, numbers)
+            numbers = numbers.table if self.row_tables else numbers.aggregates()
+        texts = numbers.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz", "timedelta"])
+        safe = numbers.assign(**{column: texts[column].astype(object).map(inert) for column in texts})
+        safe.rename(columns=inert).to_csv(place("tables", name, "csv"), index=False, lineterminator="\n")
+
+    def table(
+        self,
+        name: str,
+        numbers: Result | pd.DataFrame,
+        caption: str,
+        columns: Mapping[str, str] | None = None,
+        *,
+        unit: str = "",
+        most: int = MOST_TABLE_LINES,
+    ) -> None:
+        """A numbered table of ``columns`` under their headers, saved whole as ``tables/NAME.csv``."""
+        self.export(name, numbers)
+        frame = numbers.table if isinstance(numbers, Result) else numbers
+        if len(frame) > most:
+            caption += f" The first {most} of {len(frame):,} lines; tables/{name}.csv has them all."
+        self.show_table(name, self.worded(frame.head(most), columns, unit), caption)
+
+    def show_table(self, name: str, cells: pd.DataFrame, caption: str, style: str = "") -> None:
+        """A numbered table whose cells are worded already."""
+        right = [position > 0 and is_numeric(cells.iloc[:, position]) for position in range(cells.shape[1])]
+        body = myst.grid(list(cells.columns), cells.to_numpy().tolist(), right)
+        options = {"name": f"table-{name}", **({"class_": style} if style else {})}
+        self.write(myst.directive("table", myst.escape(caption), body, **options))
+
+    def worded(self, frame: pd.DataFrame, columns: Mapping[str, str] | None, unit: str) -> pd.DataFrame:
+        """A result's cells in the reader's names and units. With one model, its name is left out."""
+        headers = dict(columns or {column: column for column in frame})
+        for column, header in (("output", "Class"), ("model", "Model")):
+            if columns and column in frame and frame[column].nunique() > 1:
+                headers = {column: header, **headers}
+
+        def cell(line: Mapping[Any, Any], column: str) -> str:
+            value = line[column]
+            if column in ("feature", "feature_2"):
+                return self.labels.name(value)
+            if column == "value" and "feature" in line:
+                return self.labels.value(line["feature"], value)
+            if isinstance(value, float | np.floating):
+                return "" if np.isnan(value) else number(float(value), unit)
+            return "" if value is None else value if isinstance(value, str) else str(value)
+
+        lines = [[cell(line, column) for column in headers] for line in frame.to_dict("records")]
+        return pd.DataFrame(lines, columns=list(headers.values()), dtype=object)
+
+    def worked(self, name: str, example: Worked) -> None:
+        """A method carried out by hand on a few rows."""
+        cells = example.table.astype(object)
+        for line, column in zip(*np.nonzero(example.marked), strict=True):
+            cells.iat[line, column] = myst.fill("**%s**", cells.iat[line, column])
+        self.say(example.setup)
+        self.show_table(f"worked-{name}", cells, example.caption, "worked")
+        self.say(example.outcome)
+
+    def exercise(self, question: str, answer: str) -> None:
+        body = "%s\n\n<details><summary>Answer</summary>\n\n%s\n\n</details>"
+        self.box("exercise", "Exercise", body, question, answer)
+
+    def disclose(self, name: str, result: Result) -> None:
+        """Note how a result was made, for the last chapter and the manifest."""
+        made = {"method": result.title, "exact": result.exact, "rows": result.rows_used, **result.samples}
+        self.record("samples", {**self.recorded().get("samples", {}), name: made})
+
+    def recorded(self) -> dict[str, Any]:
+        path = FOLDER / "record.json"
+        return json.loads(path.read_bytes()) if path.exists() else {}
+
+    def record(self, key: str, value: Any) -> None:
+        (FOLDER / "record.json").write_text(json.dumps({**self.recorded(), key: value}, default=int))
+
+
+def place(folder: str, name: str, ending: str) -> Path:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
+        raise IhmlError(f"{name!r} cannot name a figure or table. Use small letters, digits and hyphens.")
+    (FOLDER / folder).mkdir(exist_ok=True)
+    return FOLDER / folder / f"{name}.{ending}"
+
+
+def inert(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+def is_numeric(cells: pd.Series) -> bool:
+    """Whether a column of worded cells holds short amounts, which read best flush right."""
+    filled = [str(cell) for cell in cells if str(cell)]
+    return all(len(cell) < 45 and re.match(r"[^\w\s]{0,5}\d", cell) for cell in filled)

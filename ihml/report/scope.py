@@ -1,0 +1,188 @@
+"""What a book's chapters look at: which models, tables, features and rows."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import ihml
+
+from ..errors import IhmlError, NotApplicable
+from ..explainer import Explainer
+from ..methods.result import Result
+from ..rows import Ints
+from .page import Page
+from .study import Study
+
+MOST_CLASSES = 10
+EXAMPLE_ROWS = 4
+
+
+@dataclass(frozen=True)
+class Case:
+    """A row to be explained. With several classes, its explainers are for the class predicted for it."""
+
+    row: int
+    name: str  # "row 1824", or "Application A0017"
+    reason: str
+    explainers: list[Explainer]
+
+    @property
+    def title(self) -> str:
+        return f"{self.name[0].upper()}{self.name[1:]}: {self.reason}"
+
+    def explained_by(self, ex: Explainer) -> Explainer:
+        return next(one for one in self.explainers if one.name == ex.name)
+
+
+class Scope(Page):
+    def __init__(self, study: Study) -> None:
+        super().__init__(study.explainers[0].labels, study.settings.row_tables)
+        self.study, self.settings, self.rows = study, study.settings, study.rows
+        self.explainers = with_commonest_classes(study.explainers)
+        self.tests = with_commonest_classes(study.tests, like=self.explainers[0])
+        self.ex = self.explainers[0]
+        self.test = self.tests[0] if self.tests else None
+        self.held_out = self.tests if self.test and has_target(self.test) else self.explainers
+        self.has_target = has_target(self.ex)
+        self.has_link = all(ex.model.link != "identity" for ex in self.explainers)
+        self.time_column = self.settings.data.time_column
+        self.target_name = self.ex.subjects(self.ex.output())[0].target_name
+        self.data_name = "the training data" if self.tests else "the data"
+        self.held_out_name = "the test data" if self.held_out is self.tests else self.data_name
+
+    def select(self, query: str) -> Ints:
+        return self.study.select(query)
+
+    def options(self, method: str, *, only: str = "", without: str = "") -> dict[str, Any]:
+        """The keyword arguments that the settings give a method."""
+        given = getattr(self.settings.methods, method).options
+        return {key: value for key, value in given.items() if key != without and only in ("", key)}
+
+    def supporting(self, method: Callable[[Explainer], Result]) -> list[Explainer]:
+        """The explainers to whose model a method applies."""
+        found = []
+        for ex in self.explainers:
+            with suppress(NotApplicable):
+                method(ex)
+                found.append(ex)
+        return found
+
+    @cached_property
+    def ranking(self) -> Result:
+        """The importance that decides which features get figures."""
+        if self.has_target:
+            return ihml.permutation_importance(
+                self.explainers, **self.options("permutation", without="groups")
+            )
+        return ihml.pd_importance(self.explainers, **self.options("effects"))
+
+    @cached_property
+    def top_features(self) -> list[str]:
+        """Those that the settings name, else the most important that every model has."""
+        explain = self.settings.explain
+        return explain.features or self.leaders(self.ranking, "importance")[: explain.top_features]
+
+    @property
+    def ice_features(self) -> list[str]:
+        """Curves read best along numbers, so numeric features go first."""
+        panels = len(self.explainers) * len(self.ex.outputs)
+        ordered = sorted(self.top_features, key=lambda name: self.ex.feature(name).categorical)
+        return ordered[: 4 if panels == 1 else 3 if panels == 2 else 2]
+
+    def leaders(self, result: Result, column: str, of: str = "feature") -> list[str]:
+        """The features that every model has, from the largest ``column`` down."""
+        shared = set.intersection(*(set(ex.features) for ex in self.explainers))
+        if not shared:
+            raise IhmlError("The models have no feature in common. Build a book for each of them.")
+        means = result.table.groupby(of, sort=False)[column].mean()
+        return [name for name in means.sort_values(ascending=False, kind="stable").index if name in shared]
+
+    def strongest(self, overall: Result) -> str | None:
+        """The feature that interacts most, unless none does."""
+        return self.leaders(overall, "strength")[0] if (overall.table["h"] > 1e-4).any() else None
+
+    def leading_pairs(self, partners: Result) -> list[tuple[str, str]]:
+        first = partners.table["feature"].iloc[0]
+        return [(first, second) for second in self.leaders(partners, "strength", of="feature_2")[:5]]
+
+    def weight_effect_views(self, ex: Explainer) -> Iterator[tuple[str, dict[str, Any], str]]:
+        """A name, the arguments of ``plot`` and a caption for each figure of a linear model's effects."""
+        name = self.labels.name
+        yield "strips", {"kind": "strips"}, "What each of the leading terms adds to each row’s output."
+        yield "importance", {"kind": "importance"}, "The mean size of each term’s weight effect."
+        numeric = [one for one in self.top_features if not ex.feature(one).categorical]
+        for feature in numeric[:1]:
+            yield "feature", {"kind": "feature", "feature": feature}, f"The weight effect of {name(feature)}."
+        for pair in self.settings.explain.pairs[:1]:
+            caption = f"The total weight effect of {name(pair[0])} and {name(pair[1])}."
+            yield "pair", {"kind": "pair", "feature": pair}, caption
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        cases = []
+        for row, reason in self.study.row_reasons.items():
+            explainers = self.explainers
+            if len(self.ex.outputs) > 1:
+                likeliest = self.ex.classes[self.study.explainers[0].predict([row]).argmax()]
+                explainers = [ex.for_output(likeliest) for ex in explainers]
+            name = f"row {row}"
+            if column := self.settings.data.id_column:
+                name += f" ({self.labels.name(column)} {self.ex.table[column].iloc[row]})"
+            cases.append(Case(row, name, reason, explainers))
+        return cases
+
+    @cached_property
+    def example_rows(self) -> list[int]:
+        """The explained rows, topped up with middling ones so that a worked example has something to mix."""
+        pool = self.ex.sample(200).positions
+        predictions = self.ex.predict(pool).reshape(len(pool), -1)[:, 0]
+        middling = pool[np.argsort(predictions, kind="stable")[[len(pool) // 3, 2 * len(pool) // 3]]]
+        return list(dict.fromkeys([*self.rows, *middling.tolist()]))[:EXAMPLE_ROWS]
+
+    def global_results(self) -> dict[str, Result]:
+        """Every ranking of the features that applies to all the models, by its short name."""
+        results = {"Permutation": self.ranking} if self.has_target else {}
+        results["Partial dependence"] = ihml.pd_importance(self.explainers, **self.options("effects"))
+        results["Shapley"] = ihml.shapley(self.explainers, sample="auto", **self.options("shapley"))
+        return results
+
+    def local_results(self, case: Case) -> dict[str, Result]:
+        return {
+            "Shapley": ihml.shapley(case.explainers, [case.row], **self.options("shapley")),
+            "Break Down": ihml.break_down(case.explainers, [case.row], direction="up"),
+            "LIME": ihml.lime(case.explainers, [case.row], **self.options("lime")),
+        }
+
+    @property
+    def adverse_output(self) -> Any:
+        named = self.settings.review.adverse and self.settings.review.adverse.output
+        return named or (self.ex.classes[self.ex.outputs[0]] if self.ex.classes else "high")
+
+    @property
+    def adverse_background(self) -> pd.DataFrame | None:
+        query = self.settings.review.adverse and self.settings.review.adverse.background
+        return self.ex.table.iloc[self.select(query)] if query else None
+
+    @property
+    def adverse_background_name(self) -> str:
+        query = self.settings.review.adverse and self.settings.review.adverse.background
+        return f"the rows where {query}" if query else "all rows"
+
+
+def has_target(ex: Explainer) -> bool:
+    return ex.y is not None and not np.isnan(ex.y).all()
+
+
+def with_commonest_classes(explainers: list[Explainer], like: Explainer | None = None) -> list[Explainer]:
+    """A page has room for only so many classes."""
+    if not explainers or len(explainers[0].outputs) <= MOST_CLASSES:
+        return explainers
+    first = like or explainers[0]
+    shares = first.predict(first.sample(1000).positions).mean(axis=0)
+    kept = [first.classes[first.outputs[at]] for at in np.sort(np.argsort(-shares)[:MOST_CLASSES])]
+    return [ex.for_output(kept) for ex in explainers]

@@ -1,0 +1,64 @@
+# %% [markdown]
+# # Directions, groups and reasons
+#
+# :::{container} lede
+# Does the model behave as its owners expect, and for whom?
+# :::
+
+# %% tags=["parameters"]
+config = "../report.yml"
+model = None
+data = None
+target = None
+settings = {}
+
+# %% tags=["setup"]
+import ihml
+
+book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
+
+# %%
+review = book.settings.review
+if review.directions:
+    book.heading("Expected directions")
+    book.say(
+        "The author expects predictions to move one way as these features rise. A row violates that "
+        "expectation if, with its other features unchanged, its prediction moves the other way at any step."
+    )
+    directions = ihml.expected_directions(book.explainers, review.directions)
+    book.say(directions.summary())
+    book.figure("directions", directions.plot(), directions, "The share of rows that violate each direction.")
+
+# %%
+if review.groups:
+    book.heading("Results by group")
+    book.say(
+        "A gap between groups is a reason to look further. It does not prove unfair treatment, and the "
+        "absence of a gap does not prove fair treatment."
+    )
+for position, column in enumerate(review.groups, 1):
+    name = book.labels.name(column)
+    book.heading(name, level=3)
+    with book.if_applicable():
+        groups = ihml.group_performance(book.held_out, column)
+        book.say(groups.summary())
+        book.figure(
+            f"groups-{position}",
+            groups.plot(),
+            groups,
+            f"Results by {name} on {book.held_out_name}, with 95% intervals.",
+        )
+
+# %%
+if review.adverse:
+    book.heading("Adverse reasons")
+    book.say(
+        "The reasons for a row are the features whose Shapley values push it hardest towards the adverse "
+        f"outcome, compared with {book.adverse_background_name}."
+    )
+    reasons = ihml.adverse_reasons(
+        book.ex, book.rows, book.adverse_output, background=book.adverse_background
+    )
+    book.say(reasons.summary())
+    book.show_reasons(reasons)
+book.show_flags("groups")

@@ -1,0 +1,89 @@
+# %% [markdown]
+# # Inside the model
+#
+# :::{container} lede
+# What do the model’s own parts say about it?
+# :::
+
+# %% tags=["parameters"]
+config = "../report.yml"
+model = None
+data = None
+target = None
+settings = {}
+
+# %% tags=["setup"]
+import ihml
+
+book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
+
+# %% [markdown] tags=["documentation", "review"]
+# Some models can be read directly: a linear model through its coefficients, a tree ensemble through its
+# splits. These measures are particular to one kind of model, so they cannot be compared across kinds.
+
+# %% [markdown] tags=["teaching"]
+# A linear model predicts with a weighted sum of *terms*, which are the features after scaling and encoding,
+# and perhaps their products:
+#
+# $$f(x) = \beta_0 + \beta_1 z_1 + \dots + \beta_m z_m$$
+#
+# A coefficient $\beta_k$ is the change in the output per unit of its term, so its size depends on that
+# unit. The *weight effect* $\beta_k (z_k - \bar z_k)$ is what the term adds to one row's output, compared
+# with the average row. Weight effects share one unit and can be compared.
+#
+# A tree ensemble has no coefficients, but it keeps accounts of its splits {cite:p}`chen2016`: how often a
+# feature was used (*weight*), how many rows those splits saw (*cover*), and how much they improved the fit
+# (*gain*). A random forest can also test each tree on the rows that the tree never saw, with one feature
+# shuffled {cite:p}`breiman2001`.
+
+# %% tags=["setup"]
+linear, trees, forests = map(book.supporting, [ihml.coefficients, ihml.tree_importance, ihml.oob_importance])
+if not linear and not trees:
+    book.end_chapter(
+        "This kind of model has no single set of coefficients or trees to read. "
+        "The methods of the other chapters need only its predictions."
+    )
+
+# %%
+for position, ex in enumerate(linear, 1):
+    book.heading(f"Coefficients of {ex.name}")
+    coefficients = ihml.coefficients(ex)
+    book.say(coefficients.summary())
+    book.figure(f"coefficients-{position}", coefficients.plot(), coefficients, "The largest coefficients.")
+
+    book.heading(f"Weight effects of {ex.name}")
+    effects = ihml.weight_effects(ex, sample="auto")
+    book.say(effects.summary())
+    for name, view, caption in book.weight_effect_views(ex):
+        book.figure(f"weight-effects-{position}-{name}", effects.plot(**view), effects, caption)
+    case = book.cases[0]
+    one_row = ihml.weight_effects(case.explained_by(ex), [case.row])
+    book.figure(
+        f"weight-effects-{position}-row",
+        one_row.plot(kind="row"),
+        one_row.table,
+        f"What each term adds to the output for {case.name}.",
+    )
+
+# %%
+for position, ex in enumerate(trees, 1):
+    book.heading(f"Splits of {ex.name}")
+    splits = ihml.tree_importance(ex)
+    book.say(splits.summary())
+    book.figure(f"tree-importance-{position}", splits.plot(), splits, "How the trees use each feature.")
+if forests:
+    out_of_bag = ihml.oob_importance(forests)
+    book.say(out_of_bag.summary())
+    book.figure(
+        "out-of-bag",
+        out_of_bag.plot(),
+        out_of_bag,
+        "How much each tree’s error on the rows that it never saw grows when a feature is shuffled.",
+    )
+
+# %% [markdown]
+# ## How far to trust it
+#
+# These numbers describe how the model was built, not how well it predicts. Related features can trade
+# credit almost freely, so a refit may give quite different coefficients or splits and nearly the same
+# predictions. Counts of splits also favour features with many distinct values.

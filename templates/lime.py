@@ -1,0 +1,83 @@
+# %% [markdown]
+# # LIME
+#
+# :::{container} lede
+# Near one row, which simple rule imitates the model?
+# :::
+
+# %% tags=["parameters"]
+config = "../report.yml"
+model = None
+data = None
+target = None
+settings = {}
+
+# %% tags=["setup"]
+import ihml
+
+book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
+
+# %% [markdown] tags=["documentation", "review"]
+# LIME (local interpretable model-agnostic explanations) invents rows around the one to be explained, asks
+# the model about them, and fits a small linear model in which closer rows count for more
+# {cite:p}`ribeiro2016`. Each weight is the effect of being in the same range or category as the row. The
+# weights deserve belief only as far as that small model fits, which its R² shows.
+
+# %% [markdown] tags=["teaching"]
+# ## The concept
+#
+# A winding road is nearly straight if you look at a short enough stretch. LIME (local interpretable
+# model-agnostic explanations) bets that a model is like that: near one row $x$, a small linear model $g$
+# can imitate it {cite:p}`ribeiro2016`. It invents rows $z$, weights each by its closeness $w(z)$ to $x$,
+# and chooses $g$ to minimise
+#
+# $$\sum_z w(z) \, (f(z) - g(z))^2$$
+#
+# The inputs of $g$ are not the features themselves, but whether each lies in the same bin or category as in
+# $x$. So a weight is the effect of *being like this row* in that feature, compared with being otherwise.
+#
+# :::{admonition} LIME
+# :class: algorithm
+#
+# 1. Cut numeric features into bins, and draw new rows feature by feature from the table’s frequencies.
+# 2. Code each feature 1 if it is in the same bin or category as the row to be explained, and 0 if not.
+# 3. Weight each new row by its closeness to that row.
+# 4. Ask the model for its predictions.
+# 5. Select a few features, and fit a weighted linear model on their codes.
+# :::
+#
+# The number of bins, the distance, the width of the neighbourhood and the way of selecting features are all
+# free choices, and they change the answer. Tuning them needs care: a very narrow neighbourhood holds so few
+# rows that anything fits it. Every setting is therefore judged on one and the same fresh set of rows.
+
+# %% [markdown] tags=["teaching"]
+# ## By hand
+
+# %% tags=["teaching"]
+with book.if_applicable():
+    example = ihml.worked_example(book.ex, "lime", book.example_rows, book.top_features)
+    book.worked("lime", example)
+    book.exercise(example.question, example.answer)
+
+# %%
+fits = []
+for case in book.cases:
+    book.heading(case.title)
+    usual = ihml.lime(case.explainers, [case.row], **book.options("lime"))
+    book.say(usual.summary())
+    book.figure(f"lime-{case.row}", usual.plot(), usual.table, f"LIME’s weights for {case.name}.")
+    tuned = ihml.lime(case.explainers, [case.row], tune=True, **book.options("lime", only="n_features"))
+    book.figure(f"lime-tuned-{case.row}", tuned.plot(), tuned.table, "The same row, with tuned settings.")
+    fits.append((usual, tuned))
+
+# %% [markdown]
+# ## How far to trust it
+#
+# An R² near 1 means that the small model imitates the real one well around the row; below about 0.5, its
+# weights are a rough sketch at best. *Stability* is the share of the selected features that other random
+# draws select too. The invented rows ignore how features go together, and the weights do not add up to the
+# prediction.
+
+# %% tags=["setup"]
+book.show_lime_fits(fits)
+book.show_flags("lime")

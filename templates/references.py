@@ -1,0 +1,12 @@
+# %% [markdown]
+# # References
+#
+# :::{bibliography}
+# :::
+
+# %% tags=["parameters"]
+config = "../report.yml"
+model = None
+data = None
+target = None
+settings = {}
