@@ -134,12 +134,14 @@ def method(compute: Callable[Concatenate[Explainer, P], R]) -> Callable[Concaten
         if call.arguments.get("scale", "") is None:
             call.arguments["scale"] = shared_scale(explainers)
         results = []
-        for one in explainers:
-            run = functools.partial(compute, one, *call.args[1:], **call.kwargs)
+        for index, one in enumerate(explainers):
+            own = [paired(value, index, len(explainers)) for value in call.args[1:]]
+            run = functools.partial(compute, one, *own, **call.kwargs)
             if one.memory is None:
                 results.append(run())
                 continue
-            key = (compute.__name__, joblib.hash(run.args[1:]), joblib.hash(run.keywords))
+            known = [value if isinstance(value, Explainer) else joblib.hash(value) for value in own]
+            key = (compute.__name__, *known, joblib.hash(run.keywords))
             if key not in one.memory:
                 one.memory[key] = run()
             results.append(one.memory[key])
@@ -153,6 +155,15 @@ def as_explainers(ex: Explainers) -> list[Explainer]:
     if not explainers or not all(isinstance(one, Explainer) for one in explainers):
         raise IhmlError("The first argument must be ihml.Explainer(model, X, y), or a list of them.")
     return explainers
+
+
+def paired(value: Any, index: int, count: int) -> Any:
+    """An argument for one of ``count`` models: of a list of explainers, such as on test data, its own."""
+    if not (isinstance(value, list | tuple) and value and isinstance(value[0], Explainer)):
+        return value
+    if len(value) != count:
+        raise IhmlError(f"Pass one explainer for each model: {count} were expected, not {len(value)}.")
+    return value[index]
 
 
 def shared_scale(explainers: Sequence[Explainer]) -> str:
