@@ -1,0 +1,146 @@
+"""The columns that a Pipeline's last step sees, named in the user's words."""
+
+import copy
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..engines.encoder import Branch, run
+from ..engines.steps import COLUMNWISE, branches, kind
+from ..engines.threads import spans
+from ..errors import NotApplicable
+from ..explainer import Explainer
+from ..models.unwrap import flatten, is_a, unwrap
+from ..wording import MISSING
+
+CELLS_PER_BATCH = 4_000_000
+SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+THRESHOLD_WRAPPERS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
+
+
+class Term(NamedTuple):
+    name: str
+    features: frozenset[str]  # the original columns that it is made from
+
+
+class Inside:
+    """A model opened up: the fitted ``steps``, the ``final`` estimator, and the ``terms`` between them."""
+
+    def __init__(self, ex: Explainer, lacking: str) -> None:
+        """``lacking`` says what a model that cannot be opened does not have."""
+        if ex.model.overridden:
+            raise NotApplicable(f"{lacking}: it is called through a function, which hides its structure.")
+        self.ex = ex
+        self.target_step: Any = None  # what transformed the target, if anything did
+        self.steps: list[Any] = []
+        self.final = ex.model.source
+        while True:
+            steps, self.final, _ = unwrap(self.final)
+            self.steps += steps
+            if is_a(self.final, "sklearn", "TransformedTargetRegressor"):
+                self.target_step, self.final = self.final.transformer_, self.final.regressor_
+            elif is_a(self.final, "sklearn", *THRESHOLD_WRAPPERS):
+                self.final = getattr(self.final, "estimator_", self.final.estimator)
+            else:
+                break
+        first = self.steps[0] if self.steps else self.final
+        takes_exposure = getattr(first, "n_features_in_", None) == len(ex.model.columns)
+        self.inputs = list(ex.model.columns if takes_exposure else ex.features)
+
+    def encode(self, table: pd.DataFrame) -> Any:
+        return run(Branch(self.steps, self.inputs, np.zeros(0, dtype=np.intp)), table[self.inputs])
+
+    def batches(self, table: pd.DataFrame, width: int) -> Iterator[tuple[slice, Any]]:
+        """``table`` encoded, a bounded number of cells at a time."""
+        for span in spans(len(table), max(1, CELLS_PER_BATCH // width)):
+            yield span, self.encode(table.iloc[span])
+
+    def terms(self) -> list[Term]:
+        terms = [Term(self.ex.labels.name(name), frozenset([name])) for name in self.inputs]
+        table = self.ex.X[self.inputs].iloc[:2]
+        if self.steps and kind(self.steps[0]) and not hasattr(self.steps[0], "feature_names_in_"):
+            table = table.to_numpy()
+        return distinct(_through(self.steps, table, terms))
+
+
+def distinct(terms: Sequence[Term]) -> list[Term]:
+    """With a number after any name that repeats."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name, features in terms:
+        seen[name] += 1
+        numbered.append(Term(name if seen[name] == 1 else f"{name} ({seen[name]})", features))
+    return numbered
+
+
+def product(factors: Sequence[Term]) -> Term:
+    return Term(" × ".join(one.name for one in factors) or "(constant)", _features(factors))
+
+
+def _features(terms: Sequence[Term]) -> frozenset[str]:
+    return frozenset().union(*(term.features for term in terms))
+
+
+def _through(steps: Sequence[Any], table: Any, terms: list[Term]) -> list[Term]:
+    for step in steps:
+        output = step.transform(table)
+        terms, table = _made_by(step, table, output, terms), output
+    return terms
+
+
+def _made_by(step: Any, table: Any, output: Any, terms: list[Term]) -> list[Term]:
+    """The terms of a step's ``output``, given those of its input ``table``."""
+    from sklearn.utils import _safe_indexing
+
+    def inner(part: Any) -> list[Any]:
+        return [] if isinstance(part, str) else [one for _, one in flatten(part)]
+
+    if kind(step) == "ColumnTransformer":
+        return [
+            term
+            for part, by, taken, _ in branches(step)
+            for term in _through(inner(part), _safe_indexing(table, by, axis=1), [terms[i] for i in taken])
+        ]
+    if kind(step) == "FeatureUnion":
+        parts = [part for _, part in step.transformer_list if part != "drop"]
+        return [term for part in parts for term in _through(inner(part), table, terms)]
+    if kind(step) == "PolynomialFeatures":
+        return [product([_power(terms[i], row[i]) for i in np.flatnonzero(row)]) for row in step.powers_]
+    if kind(step) in COLUMNWISE:
+        nameless = copy.copy(step)
+        vars(nameless).pop("feature_names_in_", None)
+        names = nameless.get_feature_names_out([f"<{position}>" for position in range(len(terms))])
+        return [_renamed(kind(step), name, terms) for name in names]
+    if kind(step) == "FunctionTransformer" and (step.func is None or isinstance(step.func, np.ufunc)):
+        return [Term(f"{step.func.__name__}({name})", made) for name, made in terms] if step.func else terms
+    # Of any other step's columns, only those that keep their name are known to come from one input.
+    source = f"{terms[0].name}: " if len(terms) == 1 else ""
+    kept = dict(zip(getattr(table, "columns", ()), terms, strict=False))
+    names = getattr(output, "columns", [f"{type(step).__name__} {k + 1}" for k in range(output.shape[1])])
+    everything = _features(terms)
+    return [kept.get(name) or Term(f"{source}{name}", everything) for name in names]
+
+
+def _power(term: Term, power: int) -> Term:
+    base = f"({term.name})" if " " in term.name else term.name
+    return term if power == 1 else Term(base + str(power).translate(SUPERSCRIPTS), term.features)
+
+
+def _renamed(step: str, output: str, terms: list[Term]) -> Term:
+    """scikit-learn names an output after its input, such as ``<3>_JUL`` for the input ``<3>``."""
+    before, position, after = re.split(r"<(\d+)>_?", output, maxsplit=1)
+    name, features = terms[int(position)]
+    if before.startswith("missingindicator"):
+        name = f"{name} = {MISSING}"
+    elif step == "OneHotEncoder":
+        name = f"{name} = {({'nan': MISSING, 'infrequent_sklearn': '(infrequent)'}).get(after, after)}"
+    elif after and step in ("KBinsDiscretizer", "SplineTransformer"):
+        piece = "spline" if after.startswith("sp_") else "bin"
+        name = f"{name}, {piece} {int(float(after.removeprefix('sp_'))) + 1}"
+    elif after:
+        name = f"{name}, {after}"
+    return Term(name, features)

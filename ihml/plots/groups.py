@@ -1,0 +1,52 @@
+"""Measures by group, as dots with their intervals."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from ..subject import Subject
+from .axes import amount_axis, name_rows, with_unit
+from .data import share_axis
+from .look import FAINT, MUTED, colour, legend, panels, styled, wrapped
+
+MOST_SERIES = 6
+
+
+@styled
+def group_intervals(
+    ax: Axes | None, tables: Mapping[str, pd.DataFrame], metrics: Sequence[str], subject: Subject, column: str
+) -> Axes:
+    series = dict(list(tables.items())[:MOST_SERIES])
+    groups = pd.concat(series.values()).drop_duplicates("group")
+    names = [f"{group[:26]} ({rows:,})" for group, rows in zip(groups["group"], groups["rows"], strict=True)]
+    height = len(names) * (0.2 + 0.1 * len(series)) + 0.75
+    axes = panels(ax, len(metrics), columns=3, height=height, sharey=True)
+    for panel, metric in zip(axes, metrics, strict=True):
+        for index, table in enumerate(series.values()):
+            shown = table[table["metric"] == metric].set_index("group").reindex(groups["group"])
+            places = np.arange(len(names)) + (index - (len(series) - 1) / 2) * 0.6 / len(series)
+            fill = np.where(groups["small"], "white", colour(index))
+            panel.hlines(places, shown["low"], shown["high"], color=colour(index), linewidth=1.3, alpha=0.6)
+            panel.scatter(
+                shown["value"], places, 30, fill, edgecolors=colour(index), linewidths=1.2, zorder=3
+            )
+        name_rows(panel, names)
+        panel.set_title(wrapped(with_unit(metric, subject.unit), 22))
+        if subject.classifier:
+            share_axis(panel.xaxis, 3)
+        else:
+            amount_axis(panel.xaxis, subject.unit, ticks=3)
+        if metric == "Mean error":
+            panel.axvline(0, color=FAINT, linewidth=0.8)
+    axes[0].set_ylabel(wrapped(f"{subject.labels.name(column)} (rows)", max(14, int(12 * height))))
+    keys = {
+        name: Line2D([], [], color=colour(i), marker="o") for i, name in enumerate(series) if len(series) > 1
+    }
+    if groups["small"].any():
+        keys["Small group"] = Line2D([], [], color=MUTED, marker="o", markerfacecolor="white", linestyle="")
+    if keys:
+        legend(axes[0], list(keys.values()), list(keys), own_figure=ax is None)
+    return axes[0]

@@ -1,0 +1,159 @@
+"""Predictions against what happened: fit, errors, time, ROC, precision and recall, calibration, confusion."""
+
+import itertools
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.lines import Line2D
+
+from ..subject import Subject
+from ..wording import number
+from .axes import amount_axis, with_unit
+from .data import along_time, share_axis
+from .look import FAINT, INK, LOWERS, MUTED, colour, legend, panels, plain, styled, wrapped
+
+Tables = Mapping[str, pd.DataFrame]
+
+MOST_SERIES = 6
+MOST_CLASSES = 12
+TITLES = {
+    "fit": "Predicted against actual",
+    "errors": "Errors",
+    "time": "Over time",
+    "roc": "ROC curve",
+    "precision_recall": "Precision and recall",
+    "calibration": "Calibration",
+    "confusion": "Confusion matrix",
+}
+# For each curve: its columns, and their labels.
+CURVES = {
+    "roc": ("false_positive_rate", "recall", "False positive rate", "True positive rate"),
+    "precision_recall": ("recall", "precision", "Recall", "Precision"),
+    "calibration": ("predicted", "actual", "Predicted probability", "Actual share"),
+}
+SHADES = LinearSegmentedColormap.from_list("ihml-shares", ["#f3f6f9", LOWERS])
+
+
+@styled
+def performance_panels(
+    ax: Axes | None, figures: Mapping[str, Tables], subject: Subject, time: str | None
+) -> Axes:
+    """A panel for each kind of figure, with the models overlaid; confusion matrices get one each."""
+    models = list(next(iter(figures.values())))
+    places = [(kind, name) for kind in figures for name in (models if kind == "confusion" else [""])]
+    wide = "time" in figures or (len(places) == 1 and "errors" in figures)
+    height = 2.7 if wide else 3.5 if len(places) == 1 else 3.0
+    axes = panels(ax, len(places), columns=1 if wide else 3 if len(places) == 3 else 2, height=height)
+    keys: dict[str, str] = {}  # the colour of each series
+    for panel, (kind, name) in zip(axes, places, strict=True):
+        tables = figures[kind]
+        if kind == "confusion":
+            _confusion(panel, tables[name])
+        elif kind in CURVES:
+            _curves(panel, tables, kind, subject, keys)
+        else:
+            keys.update({model: colour(index) for index, model in enumerate(models)})
+            if kind == "time":
+                keys["Actual"] = FAINT
+                _time(panel, tables, subject, str(time))
+            else:
+                (_fit if kind == "fit" else _errors)(panel, tables, subject)
+        if len(places) > 1:
+            panel.set_title(wrapped(name if name and len(models) > 1 else TITLES[kind], 36))
+        if not wide and ax is None:
+            panel.set_box_aspect(0.72 if len(places) == 1 else 0.92)
+    if len(keys) > 1:
+        handles = [Line2D([], [], color=shade) for shade in keys.values()]
+        legend(axes[0], handles, list(keys), own_figure=ax is None)
+    return axes[0]
+
+
+def _fit(ax: Axes, tables: Tables, subject: Subject) -> None:
+    for index, table in enumerate(tables.values()):
+        size, alpha = (16, 0.7) if len(table) < 300 else (8, 0.4)
+        ax.scatter(table["actual"], table["predicted"], size, colour(index), alpha=alpha, linewidths=0)
+    ends = (min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1]))
+    ax.plot(ends, ends, color=MUTED, linewidth=0.8, linestyle=(0, (4, 3)))
+    ax.set(xlim=ends, ylim=ends)
+    for axis, word in ((ax.xaxis, "Actual"), (ax.yaxis, "Predicted")):
+        amount_axis(axis, subject.unit)
+        name = f"{word} {subject.target_name if subject.target else 'value'}"
+        axis.set_label_text(wrapped(with_unit(name, subject.unit), 38))
+
+
+def _errors(ax: Axes, tables: Tables, subject: Subject) -> None:
+    for index, table in enumerate(tables.values()):
+        edges = np.append(table["low"], table["high"].iloc[-1])
+        density = table["share"] / np.diff(edges)
+        ax.stairs(density, edges, fill=True, color=colour(index), alpha=0.85 if len(tables) == 1 else 0.2)
+        if len(tables) > 1:
+            ax.stairs(density, edges, color=colour(index), linewidth=1.4)
+    ax.axvline(0, color=INK, linewidth=0.8)
+    ax.set_yticks([])
+    amount_axis(ax.xaxis, subject.unit)
+    ax.set(xlabel=wrapped(with_unit("Predicted minus actual", subject.unit), 44), ylabel="Density of rows")
+
+
+def _time(ax: Axes, tables: Tables, subject: Subject, time: str) -> None:
+    first = next(iter(tables.values()))
+    lines = [(first["time"], first["actual"], FAINT)]
+    lines += [(table["time"], table["predicted"], colour(i)) for i, table in enumerate(tables.values())]
+    along_time(ax, lines, subject.labels.axis(time), subject.target_name, subject.unit)
+
+
+def _curves(ax: Axes, tables: Tables, kind: str, subject: Subject, keys: dict[str, str]) -> None:
+    x, y, x_label, y_label = CURVES[kind]
+    series = [
+        (name, *group) for name, table in tables.items() for group in table.groupby("output", sort=False)
+    ]
+    classes = {output for _, output, _ in series}
+    for model, output, table in itertools.islice(series, MOST_SERIES):
+        name = model if len(classes) == 1 else str(output) if len(tables) == 1 else f"{model}: {output}"
+        shade = keys.setdefault(name, colour(len(keys)))
+        if kind == "calibration":
+            ax.vlines(table[x], table["low"], table["high"], color=shade, linewidth=1, alpha=0.5)
+        steps = "steps-pre" if kind == "precision_recall" else "default"
+        marker = "o" if kind == "calibration" else ""
+        ax.plot(table[x], table[y], color=shade, linewidth=1.7, marker=marker, markersize=4, drawstyle=steps)
+    chance = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1}
+    top = 1.0
+    if kind == "calibration":  # a rare class would otherwise huddle in the corner
+        top = min(1.0, 1.15 * max(table[[x, "high"]].max().max() for _, _, table in series))
+    if kind != "precision_recall":
+        ax.plot([0, top], [0, top], **chance)  # type: ignore[arg-type]
+    elif len(classes) == 1:
+        ax.axhline(series[0][2][y].iloc[-1], **chance)  # type: ignore[arg-type]
+    if len(classes) == 1:
+        x_label += f" {'of' if kind != 'roc' else 'for'} “{classes.pop()}”"
+    ax.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
+    ax.set(xlabel=wrapped(x_label, 40), ylabel=y_label)
+    share_axis(ax.xaxis)
+    share_axis(ax.yaxis)
+
+
+def _confusion(ax: Axes, table: pd.DataFrame) -> None:
+    """Shaded by the share of each actual class. Of many classes, the commonest are shown."""
+    classes = table["actual"].unique()
+    counts = table["rows"].to_numpy().reshape(len(classes), -1)
+    totals = counts.sum(axis=1)
+    shown = np.sort(np.argsort(-totals, kind="stable")[:MOST_CLASSES])
+    counts = counts[np.ix_(shown, shown)]
+    shares = counts / np.where(totals > 0, totals, 1)[shown, None]
+    edges = np.arange(len(shown) + 1) - 0.5
+    ax.pcolormesh(edges, edges, shares, cmap=SHADES, vmin=0, vmax=1, edgecolors="white", linewidth=2)
+    for (row, column), count in np.ndenumerate(counts):
+        if len(shown) <= 6 or (row == column and count < 1000):
+            shade, size = "white" if shares[row, column] > 0.6 else INK, 12 - 0.45 * len(shown)
+            ax.text(column, row, number(count), ha="center", va="center", color=shade, fontsize=size)
+    names = [plain(name, 16) for name in classes[shown]]
+    slanted = len(names) * max(map(len, names)) > 30
+    ax.set_xticks(edges[1:] - 0.5, names, rotation=40 * slanted, ha="right" if slanted else "center")
+    ax.set_yticks(edges[1:] - 0.5, names)
+    some = f" ({len(shown)} commonest of {len(classes)})" if len(shown) < len(classes) else ""
+    ax.set(xlabel="Predicted class", ylabel=f"Actual class{some}", ylim=(edges[-1], edges[0]))
+    ax.tick_params(length=0, labelcolor=INK)
+    ax.spines["bottom"].set_visible(False)
+    ax.grid(False)
