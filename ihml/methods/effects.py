@@ -80,7 +80,7 @@ def point(subject: Subject, grid: Grid, index: Any) -> str:
     """A grid point in a sentence."""
     value = grid.values.iloc[index]
     text = subject.labels.value(grid.feature, value)
-    return f"“{text}”" if isinstance(value, str) else text
+    return "missing" if pd.isna(value) else f"“{text}”" if isinstance(value, str) else text
 
 
 def course(subject: Subject, curve: Curve, quantity: str, *, signed: bool = False) -> str:
@@ -119,10 +119,10 @@ def courses(subject: Subject, curves: Sequence[Curve], quantity: str, *, signed:
     sentences = [course(subject, first, quantity, signed=signed)]
     if moving:
         spans = [f"{subject.amount(c.span)} for {subject.labels.name(c.grid.feature)}" for c in moving[:3]]
-        less = f", and no more for the {counted(len(moving) - 3, 'other')}" if len(moving) > 3 else ""
-        sentences.append(f"From lowest to highest it moves by {listed(spans)}{less}.")
+        less = f", and no more than that for {counted(len(moving) - 3, 'other')}" if len(moving) > 3 else ""
+        sentences.append(f"That is a range of {subject.amount(first.span)}, against {listed(spans)}{less}.")
     if flat:
-        sentences.append(f"It does not change with {listed(flat, 4)}.")
+        sentences.append(f"The curve is flat for {listed(flat, 4)}.")
     return " ".join(sentences) + capped(subject, [curve.grid for curve in curves])
 
 

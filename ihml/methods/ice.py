@@ -193,21 +193,25 @@ class ExpectedDirections(Result):
         subject, table = part.subject, part.table
         names = np.array(row_names(subject, table))
         ways = np.where(table["direction"] == "increasing", "falls", "rises")
-        broken, sentences = np.flatnonzero(table["share"] > 0), []
+        broken, sentences = (
+            np.argsort(-table["share"].to_numpy(), kind="stable")[: (table["share"] > 0).sum()],
+            [],
+        )
         if len(broken):
-            shares = [f"{names[k]} ({percent(table['share'][k])})" for k in broken]
+            shares = [f"of {names[k]} in {percent(table['share'][k])}" for k in broken[:4]]
+            shares[0] += " of the rows"
+            shares += [f"of {counted(len(broken) - 4, 'other feature')}"] * (len(broken) > 4)
             worst = table["worst_step"].idxmax()
             grid, step = part.facts["steps"][table["feature"][worst]]
             sentences += [
-                f"In a share of the rows, the {subject.quantity} takes a step against the expected "
-                f"direction of {listed(shares)}.",
+                f"The {subject.quantity} takes a step against the expected direction {listed(shares)}.",
                 f"At worst it {ways[worst]} by {subject.amount(table['worst_step'][worst])}, as "
                 f"{names[worst]} goes from {point(subject, grid, step)} to {point(subject, grid, step + 1)}.",
             ]
         if len(broken) < len(table):
             sentences.append(
-                f"In none of the {counted(part.rows_used, 'row')} does the {subject.quantity} move against "
-                f"the expected direction of {listed(np.delete(names, broken))}."
+                f"At every step of every row tried, the {subject.quantity} keeps to the expected "
+                f"direction of {listed(np.delete(names, broken))}."
             )
         return " ".join(sentences)
 

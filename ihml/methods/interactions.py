@@ -14,7 +14,7 @@ from ..errors import IhmlError, NotApplicable, require_choice
 from ..explainer import Explainer
 from ..rows import Floats, Rows
 from ..sampling import largest_affordable
-from ..wording import number, percent
+from ..wording import listed, number, percent
 from .dependence import affordable_background, dependence, pd_importance, sample_deviation
 from .effects import (
     FEWEST_ROWS,
@@ -40,6 +40,8 @@ Pair = tuple[str, str]
 
 # Pairs are given up so that this many rows can be kept.
 ROWS_KEPT, ROWS_KEPT_OF_BLACK_BOX = 2500, 60
+STEADY_ROWS = 500  # a smaller sample gets a word of caution
+CLOSE = 0.97  # strengths this near to the largest are not ranked
 FEWEST_PAIRED = 4  # features
 PAIR_WORK, SURFACE_WORK = 0.2, 10  # our own, for a line of the table and for a grid of two features
 NEGLIGIBLE = 1e-5  # of the predictions' deviation: what rounding inside a mixed-precision model may leave
@@ -50,6 +52,12 @@ class Interactions(Result):
 
     def strongest(self, part: Part) -> pd.DataFrame:
         return part.table[part.table["strength"] > part.facts["negligible"]]
+
+    def caution(self, part: Part) -> str:
+        """A sentence on a small sample, with a space before it."""
+        if part.exact or part.rows_used >= STEADY_ROWS or len(self.strongest(part)) < 2:
+            return ""
+        return f" On a sample of only {part.rows_used:,} rows, close values may trade places."
 
     def scope(self, part: Part) -> str:
         """A sentence on the pairs that were left out, with a space before it."""
@@ -82,17 +90,21 @@ class HStatistic(Interactions):
         subject, found = part.subject, self.strongest(part)
         if not len(found):
             return f"No feature interacts with another: the {subject.quantity} is a sum of separate effects."
-        first, name = found.iloc[0], row_names(subject, found[:1])[0]
+        first = found.iloc[0]
+        tied = int((found["strength"] >= CLOSE * first["strength"]).sum())
+        names = row_names(subject, found[:tied])
+        lead = f"{names[0]} interacts" if tied == 1 else f"{listed(names, 4)} interact"
         text = (
-            f"{name} interacts most with the other features: its interactions typically move the "
-            f"{subject.quantity} by {subject.amount(first['strength'])}, which is {percent(first['h2'])} of "
-            f"its variance (H = {number(first['h'])})."
+            f"{lead} most. The interactions of {names[0]} typically move the {subject.quantity} by "
+            f"{subject.amount(first['strength'])}"
         )
-        if len(found) > 1:
-            text += f" Next come{'s' * (len(found) == 2)} {with_amounts(subject, found[1:4], 'strength')}."
+        share = f", and make up {percent(first['h2'])} of its variance" if first["h2"] <= 1 else ""
+        text += f"{share} (H = {number(first['h'])})."
+        if len(following := found[tied:4]):
+            text += f" Next come{'s' * (len(following) == 1)} {with_amounts(subject, following, 'strength')}."
         if len(found) < len(part.table):
             text += f" There is none for {some_of(len(part.table) - len(found), len(part.table), 'feature')}."
-        return text
+        return text + self.caution(part)
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15, measure: str = "strength") -> "Axes":
         """Bars of ``measure``: "strength", in the output's units, or "h". Either way, of the strongest."""
@@ -101,9 +113,12 @@ class HStatistic(Interactions):
         if measure == "strength":
             return bars(self, ax, "strength", f"interaction strength in {quantity}", top, unit=unit)
         # The ratio is large for features that hardly matter, so strength chooses who is drawn.
-        shown = pd.concat([part.table[:top] for part in self.parts]).filter(like="feature")
-        parts = tuple(replace(part, table=part.table.merge(shown.drop_duplicates())) for part in self.parts)
-        return bars(replace(self, parts=parts), ax, "h", f"Friedman's H for {quantity}", top)
+        shown = pd.concat([part.table[:top] for part in self.parts]).filter(like="feature").drop_duplicates()
+        parts = []
+        for part in self.parts:
+            table = part.table.assign(h=self.strongest(part)["h"]).fillna({"h": 0})
+            parts.append(replace(part, table=table.merge(shown)))
+        return bars(replace(self, parts=tuple(parts)), ax, "h", f"Friedman's H for {quantity}", top)
 
 
 class HPairwise(HStatistic):
@@ -115,7 +130,7 @@ class HPairwise(HStatistic):
             h = found["h"].iloc[0]
             share = f", so the interaction makes up {percent(h**2)} of the variance of its joint effect"
             text += f" For the strongest pair H is {number(h)}{share if h <= 1 else ''}."
-        return text + self.scope(part)
+        return text + self.scope(part) + self.caution(part)
 
 
 @method

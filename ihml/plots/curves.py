@@ -1,5 +1,6 @@
 """Curves along a feature, in panels on one scale: partial dependence, ALE and ICE."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,8 +20,15 @@ from .ruler import Ruler
 Series = Mapping[str, Sequence[Curve]]  # by model or class
 
 MOST_PANELS = 24
-CHARACTERS = 100  # of tick labels, across the whole figure
-DASHED = {"linestyle": (0, (3, 2)), "linewidth": 1.4, "markerfacecolor": "white"}
+CHARACTERS = 104  # of tick labels, across the whole figure
+DASHED: dict[str, Any] = {
+    "linestyle": (0, (3, 2)),
+    "lw": 1.2,
+    "mfc": "none",
+    "ms": 8,
+    "mew": 0.9,
+    "zorder": 3,
+}
 
 
 class Panel:
@@ -69,7 +77,9 @@ class Panel:
         along, across = self.turned("x", "y")
         self.ruler.mark(ax, along, characters=self.characters)
         ax.set(**{f"{across}lim": limits})
-        amount_axis(getattr(ax, f"{across}axis"), unit, ticks=4 if self.characters < 60 else 6)
+        amount_axis(
+            getattr(ax, f"{across}axis"), unit, ticks=6 if self.characters > 60 else 3 if self.sideways else 5
+        )
         if self.sideways:
             ax.grid(True, axis="x")
             ax.tick_params(axis="y", labelsize=9)
@@ -100,21 +110,26 @@ def laid_out(
     unit: str,
 ) -> list[Axes]:
     """Empty panels with their axes and labels set. One without a title names its feature below."""
-    alone, rows = len(plans) == 1, -(-len(plans) // columns)
-    height = max(3.0 if alone else PANEL_HEIGHT if rows < 3 else 2.0, *(plan.height for plan in plans))
+    rows = math.ceil(len(plans) / columns)
+    height = max(3.0 if rows == 1 else PANEL_HEIGHT if rows == 2 else 2.0, *(plan.height for plan in plans))
     axes, label = (
         panels(ax, len(plans), columns=columns, height=height),
         sentence_case(with_unit(label, unit)),
     )
-    for panel, plan, title in zip(axes, plans, titles, strict=True):
-        plan.finish(panel, limits, unit)
+    for index, (panel, plan, title) in enumerate(zip(axes, plans, titles, strict=True)):
         width, ruler = plan.characters - 4, plan.ruler
-        if title:
-            panel.set_title(plain(title, width))
+        panel.set_title(plain(title, width))
+        if plan.sideways and rows > 1:  # its names take room from this panel, not from the whole column
+            indent = np.clip((max(map(len, ruler.names)) - 5) / plan.characters, 0.05, 0.4)
+            panel.set_axis_off()
+            panel = axes[index] = panel.inset_axes((indent, 0, 1 - indent, 1))
+        plan.finish(panel, limits, unit)
         named = title == ruler.title
         beside = plain(ruler.note, 60) if named else ruler.label(int(height * 13) if plan.sideways else width)
         if plan.sideways:
-            panel.set_xlabel(wrapped(label, width) + (f"\n{beside}" if named and beside else ""), size=9.5)
+            panel.set_xlabel(
+                wrapped(label, width - 8) + (f"\n{beside}" if named and beside else ""), size=9.5
+            )
             panel.set_ylabel("" if named else beside)
         else:
             panel.set_xlabel(beside, size=9 if named else 10.5)
@@ -149,13 +164,13 @@ def curve_panels(
             for curve in curves:
                 if curve.grid.feature in places:
                     panel, plan = places[curve.grid.feature]
-                    plan.line(panel, curve, offset=offset, color=colour(index), **style)
+                    tint = INK if style and len(series) == 1 else colour(index)
+                    plan.line(panel, curve, offset=offset, color=tint, **style)
     keys = {name: Line2D([], [], color=colour(k)) for k, name in enumerate(series)} if len(series) > 1 else {}
     if dashed:
-        tint = MUTED if keys else colour(0)
         marker = "o" if any(plan.ruler.grid.categorical for plan in plans) else ""
-        keys["Partial dependence"] = Line2D([], [], color=tint, marker=marker)
-        keys["ALE"] = Line2D([], [], color=tint, marker=marker, **DASHED)  # type: ignore[arg-type]
+        keys["Partial dependence"] = Line2D([], [], color=MUTED if keys else colour(0), marker=marker)
+        keys["ALE"] = Line2D([], [], color=MUTED if len(series) > 1 else INK, marker=marker, **DASHED)
     if keys:
         legend(axes[0], list(keys.values()), list(keys), own_figure=ax is None)
     return axes[0]
@@ -188,7 +203,7 @@ def ice_panels(ax: Axes | None, series: Series, labels: Labels, label: str, unit
             Line2D([], [], color=MUTED if len(series) > 1 else colour(0), linewidth=0.8),
             Line2D([], [], color=INK),
         ]
-        each = "One row" if len(lines[0]) == rows else f"One row ({len(lines[0])} drawn)"
+        each = "Each row" if len(lines[0]) == rows else f"{len(lines[0])} of the rows"
         legend(axes[0], keys, [each, f"Average of {rows:,} rows"], own_figure=ax is None)
     return axes[0]
 

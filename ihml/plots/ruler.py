@@ -112,7 +112,7 @@ class Ruler:
             yearly, monthly = moments.is_year_start.all(), moments.is_month_start.all()
             form = "%Y" if yearly else "%b\n%Y" if monthly else "%d %b\n%Y"
             return ticks, list(moments.strftime(form if moments.is_normalized else "%H:%M\n%d %b"))
-        spacing = MaxNLocator(max(3, count), steps=[1, 2, 5, 10], integer=grid.kind == "integer")
+        spacing = MaxNLocator(min(8, max(3, count + 1)), steps=[1, 2, 5, 10], integer=grid.kind == "integer")
         found = spacing.tick_values(self.low, self.low + self.width)
         slack = 1e-9 * self.width
         top = self.high if grid.known <= count else room

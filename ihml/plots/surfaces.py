@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import BoundaryNorm, Normalize
+from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
@@ -24,6 +23,8 @@ Cell = tuple[str, Sequence[Grid], Floats]  # a panel's title, its two grids, and
 
 MOST_PANELS = 6
 MOST_LEVELS = 20
+SHADES = 120  # cells along a numeric axis
+GRADES = LinearSegmentedColormap.from_list("ihml-grades", ["#d9b23a", "#5aa97f", "#2a7fb0", "#2b2560"])
 
 
 @styled
@@ -75,11 +76,7 @@ def line_panels(
     names = [labels.value(second.feature, value) for value in second.values.take(shown)]
     graded = second.ordered and len(shown) > 2
     tints: list[Any] = [
-        FAINT
-        if point >= second.known
-        else colormaps["viridis"](0.9 - 0.9 * k / (len(shown) - 1))
-        if graded
-        else colour(k)
+        FAINT if point >= second.known else GRADES(k / (len(shown) - 1)) if graded else colour(k)
         for k, point in enumerate(shown)
     ]
     plans = [
@@ -102,19 +99,24 @@ def line_panels(
     return axes[0]
 
 
-def strips(ruler: Ruler, grid: Grid) -> tuple[Floats, Ints]:
-    """The edges of the cells along one axis, and each cell's grid point: -1 for the gap before missing."""
-    places = ruler.places(grid)[: grid.known]
+def strips(ruler: Ruler, grid: Grid) -> tuple[Floats, Floats]:
+    """The edges of the cells along one axis, and the (cells, points) mix of grid points in each cell."""
+    places, unit = ruler.places(grid)[: grid.known], np.eye(len(grid))
     points = np.argsort(places)[: np.isfinite(places).sum()]
-    at = places[points] if len(points) else np.zeros(1)
     half = 0.5 if grid.categorical else GAP * ruler.width / 3
-    end = half if grid.categorical or len(at) == 1 else 0
-    edges = np.concatenate([at[:1] - end, (at[1:] + at[:-1]) / 2, at[-1:] + end])[: len(points) + 1]
-    if grid.known < len(grid):
-        return np.append(edges, [ruler.missing - half, ruler.missing + half]), np.append(
-            points, [-1, grid.known]
+    if grid.categorical or len(points) < 2:
+        edges, mixes = (
+            np.append(places[points] - half, places[points].max(initial=ruler.low) + half),
+            unit[points],
         )
-    return edges, points
+    else:
+        edges = np.linspace(places[0], min(places[-1], ruler.high), SHADES + 1)
+        middles = (edges[1:] + edges[:-1]) / 2
+        mixes = np.column_stack([np.interp(middles, places, share[: grid.known]) for share in unit])
+    if grid.known < len(grid):
+        edges = np.append(edges, [ruler.missing - half, ruler.missing + half])
+        mixes = np.vstack([mixes, np.full(len(grid), np.nan), unit[-1]])
+    return edges, mixes
 
 
 def map_panels(
@@ -138,7 +140,7 @@ def map_panels(
     norm = BoundaryNorm(levels, SEQUENTIAL.N) if smooth else Normalize(low, high)
     for index, (panel, (title, grids, surface)) in enumerate(zip(axes, cells, strict=True)):
         (x_edges, across), (y_edges, up) = (strips(*pair) for pair in zip(rulers, grids, strict=True))
-        values = np.pad(surface, (0, 1), constant_values=np.nan)[np.ix_(across, up)]
+        values = across @ surface @ up.T
         mesh = panel.pcolormesh(x_edges, y_edges, values.T, cmap=SEQUENTIAL, norm=norm)
         known = surface[: grids[0].known, : grids[1].known].T
         if (
