@@ -1,6 +1,6 @@
 """What Shapley values and Break Down share: contributions that lead from a baseline to a prediction."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -38,17 +38,24 @@ def long_table(cases: Rows, columns: tuple[str, ...], order: Ints | None = None)
     )
 
 
-def mean_absolute(tables: list[pd.DataFrame], column: str) -> list[pd.DataFrame]:
+def mean_absolute(part: Part, column: str) -> pd.DataFrame:
     """Each feature's mean absolute ``column`` over the rows; a row that lacks the feature counts as zero."""
-    sums = (table[column].abs().groupby(table["feature"], sort=False).sum() for table in tables)
-    return [
-        (total / table["row"].nunique()).rename("importance").reset_index()
-        for total, table in zip(sums, tables, strict=True)
-    ]
+    total = part.table[column].abs().groupby(part.table["feature"], sort=False).sum()
+    return (total / len(part.facts["rows"])).rename("importance").reset_index()
 
 
 class RowResult(Result):
     """A result about single rows. Each part's fact ``rows`` lists their positions."""
+
+    amount: ClassVar[str] = "contribution"  # the column that holds a feature's number
+
+    def aggregates(self) -> pd.DataFrame:
+        return self.stacked([mean_absolute(part, self.amount) for part in self.parts])
+
+    @staticmethod
+    def untold(part: Part) -> list[str]:
+        more = len(part.facts["rows"]) - MOST_ROWS_TOLD
+        return [f"The table has {counted(more, 'more row')}."] if more > 0 else []
 
     def chosen(self, row: Any) -> list[tuple[Part, int, str]]:
         """The part, the row's place in it, and a title, for each panel of a figure."""
@@ -64,6 +71,14 @@ class RowResult(Result):
                     (part, int(at), title) for at in np.flatnonzero(part.facts["rows"] == position)[:1]
                 ]
         return panels[:MOST_PANELS]
+
+
+class Selection(RowResult):
+    """A few features for each row. The fact ``places`` says whose each line of a part's table is."""
+
+    @staticmethod
+    def lines(part: Part, place: int) -> pd.DataFrame:
+        return part.table[part.facts["places"] == place]
 
 
 class Attribution(RowResult):
@@ -107,9 +122,8 @@ class Attribution(RowResult):
         return f"{start}. It is chiefly {', and '.join(moves)}."
 
     def stories(self, part: Part) -> list[str]:
-        count = len(part.facts["rows"])
-        told = [self.story(part, place) for place in range(min(count, MOST_ROWS_TOLD))]
-        return told + [f"The table has {counted(count - len(told), 'more row')}."] * (count > len(told))
+        told = range(min(len(part.facts["rows"]), MOST_ROWS_TOLD))
+        return [self.story(part, place) for place in told] + self.untold(part)
 
     def waterfall(self, ax: "Axes | None", row: Any, top: int, *, in_order: bool) -> "Axes":
         from ..plots.steps import Waterfall, waterfalls

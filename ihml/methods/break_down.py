@@ -3,14 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from ..engines.base import Output
 from ..errors import require_choice
 from ..explainer import Explainer
 from ..rows import Floats, Ints, Rows
 from ..wording import counted
-from .attribution import Attribution, long_table, mean_absolute
+from .attribution import Attribution, long_table
 from .result import Part, method
 from .samplers import Queue
 
@@ -32,9 +31,6 @@ class BreakDown(Attribution):
     """Columns: row, feature, value, contribution, cumulative; each row's lines are in step order."""
 
     title = "Break Down"
-
-    def aggregates(self) -> pd.DataFrame:
-        return self.stacked(mean_absolute([part.table for part in self.parts], "contribution"))
 
     def describe(self, part: Part) -> str:
         how, samples = ORDERS[part.facts["direction"]], part.samples

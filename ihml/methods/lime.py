@@ -15,13 +15,15 @@ from ..explainer import Explainer
 from ..rows import Column, Floats, Rows
 from ..wording import counted, listed, number, percent
 from . import surrogate
-from .attribution import MOST_ROWS_TOLD, RowResult, mean_absolute
+from .attribution import MOST_ROWS_TOLD, Selection
 from .neighbours import Bins, Levels, marginals
 from .result import Part, method
 from .surrogate import Fit, Neighbourhood, Settings, fit_surrogates
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from ..plots.steps import Bars
 
 POOR_FIT, GOOD_FIT, STABLE = 0.5, 0.8, 0.8
 # A sentence leaves out what is this small beside the largest weight.
@@ -30,22 +32,16 @@ MOST_CELLS = 200_000_000
 COLUMNS = ["row", "feature", "value", "condition", "weight"]
 
 
-class Lime(RowResult):
+class Lime(Selection):
     """Columns: row, feature, value, condition, weight."""
 
     title = "LIME"
+    amount = "weight"
 
     @property
     def fit(self) -> pd.DataFrame:
         """For each row: how well the local model fits, how stable it is, and the settings used."""
         return self.stacked([part.facts["fit"] for part in self.parts])
-
-    def aggregates(self) -> pd.DataFrame:
-        return self.stacked(mean_absolute([part.table for part in self.parts], "weight"))
-
-    @staticmethod
-    def lines(part: Part, place: int) -> pd.DataFrame:
-        return part.table[part.facts["places"] == place]
 
     def case_name(self, part: Part, place: int) -> str:
         return f"row {part.facts['rows'][place]}"
@@ -89,17 +85,16 @@ class Lime(RowResult):
         """The weights as bars, with a panel for each row, or for ``row``."""
         from ..plots.steps import weight_bars
 
+        return weight_bars(ax, [self.bars(*panel, top) for panel in self.chosen(row)], "local weight on the")
+
+    def bars(self, part: Part, place: int, title: str, top: int) -> "Bars":
+        from ..plots.steps import Bars
+
         require_count("top", top)
-        drawn = []
-        for part, place, title in self.chosen(row):
-            fit, subject = part.facts["fit"].iloc[place], part.subject
-            note = "" if math.isnan(fit["r2"]) else f"R² {fit['r2']:.2f}  ·  "
-            note += (
-                f"local {subject.amount(fit['local_prediction'])}, model {subject.amount(fit['prediction'])}"
-            )
-            lines = self.lines(part, place)[:top]
-            drawn.append((title, note, subject, lines.set_index("condition")["weight"]))
-        return weight_bars(ax, drawn, "local weight on the")
+        fit, amount = part.facts["fit"].iloc[place], part.subject.amount
+        note = "" if math.isnan(fit["r2"]) else f"R² {fit['r2']:.2f}; "
+        note += f"local model {amount(fit['local_prediction'])}, real model {amount(fit['prediction'])}"
+        return Bars(title, note, part.subject, self.lines(part, place).set_index("condition")["weight"][:top])
 
 
 @method
@@ -179,6 +174,7 @@ def lime(
     explained = Output(out.scale, tuple(fits))
     for column, subject in zip(fits, ex.subjects(explained), strict=True):
         table, facts = tabulate(lines[column], fits[column])
+        facts["features"] = list(ex.features)
         parts.append(Part(subject, table, len(source), ex.seed, False, {"neighbours": n_permutations}, facts))
     return Lime(tuple(parts))
 

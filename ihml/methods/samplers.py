@@ -196,7 +196,7 @@ class Sampler:
 
     @cached_property
     def trends(self) -> list[Floats]:
-        """Per column, (distinct values, o): a rough partial dependence that averages zero on the background."""
+        """Per column, (distinct values, o): a rough partial dependence, centred on the background."""
         queue = Queue(self.background, self.ex.random("shapley trends"))
         knots, places, swaps = [], [], []
         for name, (values, codes) in zip(self.columns, self.coded, strict=True):

@@ -27,6 +27,13 @@ class Waterfall(NamedTuple):
     rest: Floats  # the amounts that are lumped
 
 
+class Bars(NamedTuple):
+    title: str
+    note: str
+    subject: Subject
+    amounts: pd.Series  # by name
+
+
 def bars(ax: Axes, places: ArrayLike, starts: ArrayLike, ends: Floats, colours: Sequence[str]) -> None:
     """Horizontal bars as one artist. The outline keeps the thinnest visible."""
     top, bottom = np.subtract(places, THICKNESS / 2), np.add(places, THICKNESS / 2)
@@ -55,12 +62,14 @@ def by_sign(amounts: Floats) -> list[str]:
     return [RAISES if amount > 0 else LOWERS if amount < 0 else FAINT for amount in amounts]
 
 
-def label_amounts(axes: Sequence[Axes], subjects: Sequence[Subject], prefix: str = "") -> None:
+def label_amounts(
+    axes: Sequence[Axes], subjects: Sequence[Subject], prefix: str = "", width: int = 60
+) -> None:
     """Name the quantity under the last panel, or under each where they differ."""
     alike = len({subject.quantity for subject in subjects}) == 1
     for panel, subject in list(zip(axes, subjects, strict=True))[-1 if alike else 0 :]:
         label = with_unit(f"{prefix} {subject.quantity}".strip(), subject.unit)
-        panel.set_xlabel(wrapped(sentence_case(label), 60))
+        panel.set_xlabel(wrapped(sentence_case(label), width))
 
 
 @styled
@@ -101,10 +110,10 @@ def waterfalls(ax: Axes | None, drawn: Sequence[Waterfall]) -> Axes:
 
 
 @styled
-def weight_bars(ax: Axes | None, drawn: Sequence[tuple[str, str, Subject, pd.Series]], prefix: str) -> Axes:
-    """A panel of signed bars for each title, note, subject and amounts by name."""
-    lines = max(2, *(len(amounts) for *_, amounts in drawn))
-    axes = panels(ax, len(drawn), columns=1, height=lines * ROW_HEIGHT + 0.6 + 0.15 * bool(drawn[0][1]))
+def weight_bars(ax: Axes | None, drawn: Sequence[Bars], prefix: str, width: int = 60) -> Axes:
+    """A panel of signed bars for each; ``width`` counts the characters of a line of the label."""
+    lines = max(2, *(len(one.amounts) for one in drawn))
+    axes = panels(ax, len(drawn), columns=1, height=lines * ROW_HEIGHT + 0.6 + 0.15 * bool(drawn[0].note))
     for panel, (title, note, subject, named) in zip(axes, drawn, strict=True):
         named = named if len(named) else pd.Series({"(none)": 0.0})
         amounts = named.to_numpy(dtype=float)
@@ -118,5 +127,5 @@ def weight_bars(ax: Axes | None, drawn: Sequence[tuple[str, str, Subject, pd.Ser
         panel.annotate(
             plain(note, 70), (0, 1), (0, 5), "axes fraction", "offset points", color=MUTED, size=9.5
         )
-    label_amounts(axes, [subject for _, _, subject, _ in drawn], prefix)
+    label_amounts(axes, [one.subject for one in drawn], prefix, width)
     return axes[0]
