@@ -32,6 +32,7 @@ from .methods.tree_importance import oob_importance as oob_importance
 from .methods.tree_importance import tree_importance as tree_importance
 from .methods.weights import weight_effects as weight_effects
 from .methods.worked import worked_example as worked_example
+from .plots.look import new_axes as new_axes
 from .report.book import open_book as open_book
 from .report.build import build_report as build_report
 

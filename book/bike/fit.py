@@ -46,7 +46,9 @@ def tables() -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def lasso(**settings: float) -> Pipeline:
-    encode = make_column_transformer((OneHotEncoder(), list(LEVELS)), remainder=StandardScaler())
+    encode = make_column_transformer(
+        (OneHotEncoder(), list(LEVELS)), remainder=StandardScaler(), verbose_feature_names_out=False
+    )
     pairs = PolynomialFeatures(2, interaction_only=True, include_bias=False)
     return make_pipeline(encode, pairs, VarianceThreshold(), Lasso(**settings))
 

@@ -136,6 +136,13 @@ def panels(
     return axes
 
 
+@styled
+def new_axes(count: int = 1, *, columns: int = 2, height: float = 3.0) -> Any:
+    """Empty axes in ihml's look, for a figure of your own: one, or a list of ``count`` panels."""
+    axes = panels(None, count, columns=columns, height=height)
+    return axes[0] if count == 1 else axes
+
+
 def legend(
     ax: Axes, handles: Sequence[Any], names: Sequence[str], *, own_figure: bool, title: str = ""
 ) -> None:

@@ -1,0 +1,58 @@
+# %% [markdown]
+# # The study
+#
+# :::{container} lede
+# Two models put a price on a house. What are they looking at?
+# :::
+
+# %% tags=["parameters"]
+config = "../report.yml"
+model = None
+data = None
+target = None
+settings = {}
+
+# %% tags=["setup"]
+import ihml
+
+book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
+
+# %% [markdown]
+# The table records 2,930 house sales in Ames, Iowa, each with 80 facts about the property
+# {cite:p}`decock2011`. Chapter 16 of *Hands-On Machine Learning with R* {cite:p}`boehmke2019` uses it to
+# introduce interpretable machine learning. This book retraces that chapter, with its 2,199 training houses
+# and its settings.
+#
+# ## The two models
+#
+# **Stack** blends a ridge regression, a random forest and two boosted models through a final linear
+# regression. The chapter's own stack was fitted in H2O and cannot be refitted bit for bit, so this is a
+# counterpart: expect its numbers to be close to the chapter's, and not equal to them.
+#
+# **XGBoost** is the single boosted model with which the chapter shows Shapley values for trees: 3,944 trees
+# of depth 3.
+#
+# ## The three houses
+#
+# Row 1824 is the house to which the chapter's model gave its highest price, and row 138 the one with its
+# lowest. Row 1316 is the house in the chapter's Break Down table. The chapter counts from 1, and calls them
+# 1825, 139 and 1317.
+#
+# ## Reading the names
+#
+# | Name | Meaning |
+# | :-- | :-- |
+# | `Gr_Liv_Area` | Living area above ground |
+# | `Overall_Qual` | Quality of material and finish, on a scale of ten grades |
+# | `Total_Bsmt_SF` | Area of the basement |
+# | `First_Flr_SF`, `Second_Flr_SF` | Area of the ground floor, and of the floor above it |
+# | `Year_Built`, `Year_Remod_Add` | Year of construction, and of the last remodelling |
+# | `Garage_Cars` | How many cars the garage holds |
+# | `Bsmt_Qual`, `Kitchen_Qual`, `Exter_Qual` | Grades of the basement, the kitchen and the exterior |
+#
+# ## How to use this book
+#
+# Each method has a chapter with four parts: the concept, a small example by hand with an exercise, the
+# results for these models, and how far to trust them. The code is shown as it ran. In it, `book.explainers`
+# is the list of the two models with their data, each an `ihml.Explainer`, and the other `book` calls put
+# sentences and figures on the page.

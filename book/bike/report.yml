@@ -1,0 +1,39 @@
+version: 1
+title: How many bikes will be rented today?
+audience: documentation
+models: {Lasso: lasso.joblib, XGBoost: xgboost.joblib}
+data: {train: train.parquet, test: test.parquet, target: cnt, time_column: date}
+explain:
+  rows: [284]
+  features: [temp, hum, windspeed, days_since_2011, weathersit, season]
+  pairs: [[temp, hum], [temp, windspeed], [hum, windspeed]]
+  subset: mnth == "JUL"
+display:
+  names:
+    cnt: daily rentals
+    temp: temperature
+    hum: humidity
+    windspeed: wind speed
+    days_since_2011: days since 2011
+    weathersit: weather
+    mnth: month
+    workingday: working day
+    yr: year
+  units: {temp: °C, hum: "%"}
+chapters:
+  - summary
+  - chapters/study.py
+  - model-and-data
+  - performance
+  - idea
+  - inside
+  - permutation
+  - partial-dependence
+  - ice
+  - interactions
+  - lime
+  - shapley
+  - break-down
+  - final-thoughts
+  - chapters/beside-the-talk.py
+  - reproducibility
