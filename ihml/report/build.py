@@ -86,7 +86,7 @@ def write_book(settings: Settings, chapters: Sequence[Chapter], staged: Path, me
 
         kernel.finish_loading()
         with renderer(staged, settings.formats) as render:
-            facts = run_chapters(kernel, notebooks, settings.audience, staged, meter)
+            facts = run_chapters(kernel, notebooks, settings, staged, meter)
             kernel.stop()
             meter.stage("Rendering the pages")
             render()
@@ -110,7 +110,7 @@ def parameters(settings: Settings) -> dict[str, Any]:
 
 
 def run_chapters(
-    kernel: Kernel, notebooks: dict[Chapter, Any], audience: str, staged: Path, meter: Meter
+    kernel: Kernel, notebooks: dict[Chapter, Any], settings: Settings, staged: Path, meter: Meter
 ) -> dict[str, Any]:
     """Execute and save every notebook, and return what the manifest says of the run."""
     import nbformat
@@ -121,12 +121,14 @@ def run_chapters(
     for chapter in sorted(notebooks, key=lambda chapter: chapter.turn):
         meter.stage(f"Running {chapter.slug}")
         executed = kernel.run(notebooks[chapter], chapter.slug, meter.step)
-        text = nbformat.writes(exported(executed, chapter, audience))
+        text = nbformat.writes(exported(executed, chapter, settings.audience))
         (staged / "notebooks" / f"{chapter.page}.ipynb").write_bytes(f"{text}\n".encode())
+    if settings.fail_on:  # the checks run even in a book that does not show them
+        kernel.evaluate(f"len({kernel.book}.findings.table)", "Running the checks")
     record = staged / "record.json"
     recorded = json.loads(record.read_bytes()) if record.exists() else {}
     record.unlink(missing_ok=True)
-    return {**kernel.evaluate(f"{kernel.study}.provenance()", "Hashing the inputs"), **recorded}
+    return {**kernel.evaluate(f"{kernel.book}.study.provenance()", "Hashing the inputs"), **recorded}
 
 
 def gate(fail_on: Sequence[str], out: Path) -> None:

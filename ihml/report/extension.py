@@ -27,7 +27,7 @@ UNUSED = (
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    app.add_html_math_renderer("svg", (inline_maths, None), (block_maths, None))  # type: ignore[arg-type]
+    app.add_html_math_renderer("svg", (inline_maths, None), (block_maths, None))
     app.connect("config-inited", configure)
     app.connect("builder-inited", lambda app: setattr(app.builder, "imagedir", "figures"))
     app.connect("source-read", read_page)

@@ -17,14 +17,13 @@ from jupyter_core.utils import run_sync
 
 from ..errors import IhmlError
 
-STUDY = "__import__('ihml.report.study').report.study"
 LONGEST_SOCKET_FOLDER = 80
 
 
 class Kernel:
     def __init__(self, manager: KernelManager, client: Any, parameters: Mapping[str, Any]) -> None:
         self.manager, self.client, self.parameters = manager, client, parameters
-        self.study = f"{STUDY}.load_study(**{dict(parameters)!r})"
+        self.book = f"__import__('ihml').open_book(**{dict(parameters)!r})"  # an expression
 
     def stop(self) -> None:
         if self.manager.has_kernel:
@@ -34,7 +33,7 @@ class Kernel:
     def start_loading(self) -> None:
         """Have the kernel load the model and data while this process imports papermill."""
         # Frozen objects are left out of every later garbage collection.
-        code = f"import gc; gc.disable()\ntry: {self.study}\nfinally: gc.freeze(); gc.enable()"
+        code = f"import gc; gc.disable()\ntry: {self.book}\nfinally: gc.freeze(); gc.enable()"
         self._loading = self.client.execute(code, silent=True)
 
     def finish_loading(self) -> None:

@@ -58,7 +58,7 @@ def as_myst(text: str, metadata: Any) -> str:
 
 def exported(notebook: Any, chapter: Chapter, audience: str) -> Any:
     """The executed notebook, without what differs from run to run: times, warnings, a model's chatter."""
-    cells = []
+    cells: list[Any] = []
     for position, cell in enumerate(notebook.cells):
         cell.id, cell.metadata = (
             f"cell-{position}",

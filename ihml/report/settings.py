@@ -138,7 +138,8 @@ class Effects(Section):
 
 class Lime(Section):
     n_features: PositiveInt | None = None
-    n_bins: Annotated[int, Field(ge=2)] | None = None
+    n_bins: Annotated[int, Field(ge=2)] | Literal["none"] | None = None
+    spacing: Literal["quantile", "even"] | None = None
     n_permutations: PositiveInt | None = None
     distance: Literal["gower", "euclidean", "manhattan"] | None = None
     kernel_width: PositiveFloat | None = None
@@ -146,9 +147,14 @@ class Lime(Section):
         Literal["auto", "forward_selection", "highest_weights", "lasso_path", "tree", "none"] | None
     ) = None
 
+    @property
+    def options(self) -> dict[str, Any]:
+        return super().options | ({"n_bins": None} if self.n_bins == "none" else {})
+
 
 class Shapley(Section):
     method: Literal["auto", "exact", "sampling", "kernel", "tree_path"] | None = None
+    n_samples: PositiveInt | None = None
 
 
 class Methods(Section):

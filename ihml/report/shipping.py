@@ -20,7 +20,7 @@ def ship(ex: Explainers, test: Any, given: Mapping[str, Any], file: Path) -> Set
     """Write ``file``, and return settings that name it and say what the explainers were made with."""
     explainers, tree = as_explainers(ex), nested(given)
     chosen = validated(tree)
-    misplaced = [key for key in ("models", "predict") if key in chosen.options]
+    misplaced: list[str] = [key for key in ("models", "predict") if key in chosen.options]
     misplaced += [key for key in EXPLAINERS_OWN if key in chosen.data.options]
     if misplaced:
         raise IhmlError(

@@ -102,6 +102,7 @@ def tex_script(maths: re.Match[str]) -> str:
 def write_docx(body: str, title: str, file: Path) -> None:
     import docx
     import pypandoc
+    from docx.enum.text import WD_ALIGN_PARAGRAPH
     from docx.oxml import parse_xml
     from docx.oxml.ns import nsdecls
     from docx.shared import Cm, Pt, RGBColor
@@ -115,7 +116,7 @@ def write_docx(body: str, title: str, file: Path) -> None:
     section.page_width, section.page_height = Cm(21), Cm(29.7)
     section.left_margin = section.right_margin = section.top_margin = section.bottom_margin = Cm(2.2)
     footer = section.footer.paragraphs[0]
-    footer.alignment = docx.enum.text.WD_ALIGN_PARAGRAPH.CENTER
+    footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
     footer._p.append(
         parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="PAGE"><w:r><w:t>1</w:t></w:r></w:fldSimple>')
     )

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ from . import query
 from .manifest import versions
 from .settings import RowById, RowChoice, RowsByQuery, Settings, read_settings
 from .shipping import distinct, receive
-from .sources import IN_MEMORY, SHIPPED, files, require_inputs, settings_text, sha256, with_private_facts
+from .sources import IN_MEMORY, SHIPPED, files, require_inputs, sha256, with_private_facts
 
 MOST_ROWS = 20  # each gets figures of its own in several chapters
 ROWS_PER_QUERY = 3
@@ -115,17 +115,8 @@ class Study:
             found.append(Input(role, f"table {IN_MEMORY}", fingerprint(values, ex.rows.weights, ex.y)))
         return found
 
-    @property
-    def versions(self) -> dict[str, str]:
-        return versions()
-
-    @property
-    def settings_text(self) -> str:
-        """The report's ``report.yml``, which unlike ``settings`` holds no path of this machine."""
-        return settings_text(self.settings)
-
     def provenance(self) -> dict[str, Any]:
-        return {"inputs": [one._asdict() for one in self.inputs], "versions": self.versions}
+        return {"inputs": [one._asdict() for one in self.inputs], "versions": versions()}
 
 
 def fingerprint(*arrays: Any) -> str:
@@ -194,12 +185,12 @@ def from_files(settings: Settings, folder: Path) -> tuple[list[Explainer], Any]:
         data.exposure,
         *(data.features or ()),
     ]
-    read = partial(
-        read_for,
-        list(models.values()),
-        columns=list(dict.fromkeys(filter(None, [*named, *settings.review.groups, *asked]))),
-        **data.model_dump(include={"sheet", "encoding", "decimal", "date_format"}),
-    )
+    columns = list(dict.fromkeys(filter(None, [*named, *settings.review.groups, *asked])))
+    options = data.model_dump(include={"sheet", "encoding", "decimal", "date_format"})
+
+    def read(path: str) -> pd.DataFrame:
+        return read_for(list(models.values()), path, columns=columns, **options)
+
     table = read(str(data.train))
     explainers = [
         Explainer(
