@@ -33,7 +33,7 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # Let $v(S)$ be the mean prediction when the features in a set $S$ are fixed at the row's values and the
 # others come from the *background* rows. With $p$ features, feature $j$ receives
 #
-# $$\phi_j = \sum_{S \subseteq \{1, \dots, p\} \setminus \{j\}} \frac{|S|! \, (p - |S| - 1)!}{p!} \, (v(S \cup \{j\}) - v(S))$$
+# $$\phi_j = \sum_{S \not\ni j} \frac{|S|! \, (p - |S| - 1)!}{p!} \, (v(S \cup \{j\}) - v(S))$$
 #
 # These values add up to the gap exactly, and a feature that the model ignores gets zero. The sum has
 # $2^{p-1}$ terms. For trees and linear models, the model's structure gives it exactly all the same. For
@@ -99,7 +99,7 @@ book.figure(
     "shapley-dependence",
     many.plot(kind="dependence", feature=book.top_features[:2], color="auto"),
     many,
-    "Contribution against value. Dots at one value spread vertically where the feature interacts with others.",
+    "Contribution against value. Dots at one value spread vertically where the feature interacts.",
 )
 
 # %% [markdown]

@@ -134,11 +134,12 @@ def partial_dependence(desk: Desk) -> Worked:
         f"same {name}, and ask the model again.",
         ["Copy", "Row", *desk.names[:2], "Prediction", "Mean of the copy"],
         lines,
-        f"Partial dependence of the {desk.quantity} on {name}, by hand. The values that were set are in bold.",
+        f"Partial dependence of the {desk.quantity} on {name}, by hand. Values that were set are in bold.",
         f"The means, {desk.amounts(means)}, are points on the partial dependence curve of these rows.",
         f"With {name} set to {desk.value(feature, asked)}, the model predicts {desk.amounts(further)}. "
         "What is the partial dependence there, and how far is it from the first copy’s?",
-        f"It is their mean, {desk.amount(further.mean())}: a change of {desk.change(further.mean() - means[0])}.",
+        f"It is their mean, {desk.amount(further.mean())}: "
+        f"a change of {desk.change(further.mean() - means[0])}.",
     )
 
 
@@ -240,8 +241,8 @@ def shapley(desk: Desk) -> Worked:
         f"Draws for the Shapley value of {name}. Values from row {case} are in bold.",
         f"The two hybrids of a draw differ in {name} alone, so their difference is its doing.",
         f"From these draws, what is the estimated Shapley value of {name}, and why do draws disagree?",
-        f"It is the mean of the differences, {desk.change(float(np.mean(gains)))}. Draws can disagree because "
-        "each compares with another row, and because the feature may matter more in some company than in other.",
+        f"It is the mean of the differences, {desk.change(float(np.mean(gains)))}. Draws disagree "
+        "because each compares with another row, and because the feature’s effect may depend on the others.",
     )
 
 
@@ -261,11 +262,12 @@ def break_down(desk: Desk) -> Worked:
             for label, step, change in zip(labels, steps, changes, strict=True)
         ],
         f"The first steps of a Break Down of row {case}, by hand.",
-        f"Each contribution is the change in the mean. Once every feature is fixed, all rows equal row {case}.",
-        f"With all of these features fixed except {desk.names[0]}, the mean is {desk.amount(late)}. What would "
-        f"{desk.names[0]} contribute if it came last?",
-        f"{desk.amount(means[-1])} less {desk.amount(late)}, which is {desk.change(means[-1] - late)}. Coming "
-        f"first, it contributed {desk.change(means[1] - means[0])}. Any gap between the two is an interaction.",
+        f"Each contribution is the change in the mean. With every feature fixed, all rows equal row {case}.",
+        f"With all of these features fixed except {desk.names[0]}, the mean is {desk.amount(late)}. "
+        f"What would {desk.names[0]} contribute if it came last?",
+        f"{desk.amount(means[-1])} less {desk.amount(late)}, which is {desk.change(means[-1] - late)}. "
+        f"Coming first, it contributed {desk.change(means[1] - means[0])}. "
+        "Any gap between the two is an interaction.",
     )
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import ihml
 
 from ..explainer import Explainer
-from ..methods.result import Result
+from ..methods.result import Result, combine
 from ..wording import counted, listed, number, percent
 from . import myst
 from .chapters import chapters_of
@@ -153,7 +153,7 @@ class Overview(Scope):
             ihml.findings(ex, test, rows=self.rows, directions=review.directions, groups=review.groups)
             for ex, test in zip(self.explainers, self.tests or [None] * len(self.explainers), strict=True)
         ]
-        found = ihml.methods.result.combine(results)
+        found = combine(results)
         self.record("findings", found.table.to_dict("records"))
         return found
 

@@ -78,9 +78,9 @@ moved = np.abs(reordered.coef_[::-1] - fitted[-1].coef_)
 shift = np.abs(reordered.predict(terms[:, ::-1]) - fitted[-1].predict(terms))
 book.say(
     f"With the {len(moved)} terms in reverse order, one coefficient moves by {moved.max():,.0f}, and "
-    f"{(moved > 50).sum()} move by more than 50. The predictions move by {shift.mean():.1f} rentals on average. "
-    "So a single coefficient of this model should not be read as a fact about bike rentals. The methods that "
-    "use only predictions are not affected in this way."
+    f"{(moved > 50).sum()} move by more than 50. The predictions move by {shift.mean():.1f} rentals on "
+    "average. So a single coefficient of this model should not be read as a fact about bike rentals. The "
+    "methods that use only predictions are not affected in this way."
 )
 
 # %% [markdown]
