@@ -1,3 +1,4 @@
+from .checks.findings import findings as findings
 from .errors import IhmlError as IhmlError
 from .errors import NotApplicable as NotApplicable
 from .explainer import Explainer as Explainer

@@ -193,6 +193,7 @@ def _class_details(
         codes = quantile_codes(probability, coarse_bins(len(weights) // 4, 10), weights)
         table = means_by(codes, weights, {"predicted": probability, "actual": (seen.actual == output) * 1.0})
         effective = np.bincount(codes, weights) ** 2 / np.bincount(codes, np.square(weights))
+        table["effective_rows"] = effective
         table["low"], table["high"] = scores.wilson(table["actual"].to_numpy(), effective)
         curves["calibration"][label] = table
         if ranked := rankings.get(output):

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from ..subject import Subject
 from .axes import amount_axis, name_rows, with_unit
 from .data import share_axis
-from .look import FAINT, MUTED, colour, legend, panels, styled, wrapped
+from .look import FAINT, MUTED, RAISES, colour, legend, panels, sentence_case, styled, wrapped
 
 MOST_SERIES = 6
 
@@ -50,3 +50,22 @@ def group_intervals(
     if keys:
         legend(axes[0], list(keys.values()), list(keys), own_figure=ax is None)
     return axes[0]
+
+
+@styled
+def status_grid(ax: Axes | None, statuses: pd.DataFrame) -> Axes:
+    """A line per check and a column per model, each cell a word."""
+    (axes,) = panels(ax, height=0.26 * len(statuses) + 0.3)
+    name_rows(axes, list(statuses.index))
+    inks = {"passed": MUTED, "flagged": RAISES, "not run": FAINT}
+    for (line, column), status in np.ndenumerate(statuses.to_numpy()):
+        weight = 600 if status == "flagged" else 400
+        axes.text(
+            column, line, sentence_case(status), color=inks[status], weight=weight, ha="center", va="center"
+        )
+    width = statuses.shape[1]
+    axes.set_xticks(range(width), [wrapped(name, max(8, 56 // width)) for name in statuses])
+    axes.set_xlim(-0.5, width - 0.5)
+    axes.tick_params(labeltop=True, labelbottom=False)
+    axes.grid(False)
+    return axes
