@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from ..models.model import Link, to_response
+import numpy as np
+
+from ..models.model import Link, Scale, to_response
 from ..rows import Floats, Rows
 from .base import Engine, Output, Question
 
@@ -24,14 +26,21 @@ class Additive(Engine):
     ignores ``singles``, since it may be one term of a sum.
     """
 
-    def __init__(self, columns: tuple[str, ...], width: int, link: Link) -> None:
-        """``link`` is "identity" where the score is the prediction or the probability itself."""
+    def __init__(self, columns: tuple[str, ...], width: int, link: Link | None) -> None:
+        """``link`` is "identity" where the score is the prediction or the probability itself.
+
+        It is None where only ``respond`` knows how the two are related.
+        """
         super().__init__(columns)
         self.width, self.link = width, link
 
     def respond(self, raw: Floats) -> Floats:
         """(..., width) scores as predictions or probabilities. Override it for an unusual link."""
-        return to_response(raw, self.link)
+        return to_response(raw, self.link or "identity")
+
+    def margin(self, raw: Floats) -> Floats:
+        """(..., width) scores as the model's own link-scale prediction."""
+        return raw
 
     def cuts(self) -> Iterator[tuple["Encoder", int, Floats]]:
         """For the parity gate: each encoded column at whose thresholds the score jumps, with these."""
@@ -49,3 +58,10 @@ class Additive(Engine):
         names = sorted({name for pair in pairs for name in pair})
         own = dict(zip(names, self.dependence_at_rows(rows, [(name,) for name in names], out), strict=True))
         return super().pair_residuals(rows, pairs, own, out)
+
+
+def both_classes(values: Floats, scale: Scale, width: int) -> Floats:
+    """Adds the first of two classes, where only the second is given."""
+    if values.shape[-1] == width:
+        return values
+    return np.concatenate([(scale == "response") - values, values], axis=-1)

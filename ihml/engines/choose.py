@@ -1,13 +1,124 @@
 """Pick the fastest engine that agrees with the model's own predictions."""
 
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ..errors import IhmlError
 from ..models.model import Model
+from ..models.unwrap import is_a
 from ..rows import Rows
+from .additive import Additive, Unreadable
 from .base import Engine
 from .blackbox import BlackBox
+from .encoder import Encoder
+from .gate import Gate
+from .linked import Linked, exposed
+from .threads import cores
+from .workers import Processes, Threads, Workers, thread_safe
+from .wrappers import read
+
+STRUCTURES = {"trees": "trees", "linear": "coefficients", "sum": "members"}
 
 
 def choose_engine(
     model: Model, rows: Rows, *, engine: str = "auto", n_jobs: int | None = None, scheduler: str | None = None
 ) -> Engine:
     """``engine`` is "auto", or "black box" to leave the model's structure unread."""
-    return BlackBox(model)
+    if n_jobs is not None and (not hasattr(n_jobs, "__index__") or n_jobs == 0):
+        raise IhmlError(f"n_jobs must be a number of cores, or -1 for all of them, not {n_jobs!r}.")
+    if scheduler is not None:
+        from .cluster import connect
+
+        connect(scheduler).close()
+    gate, encoder = Gate(Workers(model, n_jobs), rows), None
+    try:
+        encoder = open_up(model, rows)
+        if engine == "black box":
+            raise Unreadable("the settings ask for that")
+        return from_structure(encoder, gate, n_jobs)
+    except Unreadable as obstacle:
+        reason = f"The model is called for every prediction, because {obstacle}."
+    gate.require_repeatable()
+
+    chosen = BlackBox(workers(model, n_jobs, scheduler))
+    if encoder is not None and encoder.steps and model.exposure is None:
+        try:
+            last = last_steps(model, encoder.estimator)
+            agrees = gate.passes(BlackBox(Workers(last, n_jobs), encoder))
+        except Exception:  # whatever is wrong with the shortcut, the whole Pipeline is right
+            agrees = False
+        if agrees:
+            chosen = BlackBox(workers(last, n_jobs, scheduler), encoder)
+            reason += " The steps that work column by column run once, which gives the same predictions."
+        else:
+            reason += " The whole Pipeline runs each time: its steps gave other results column by column."
+    chosen.reason = reason
+    return chosen
+
+
+def open_up(model: Model, rows: Rows) -> Encoder:
+    if model.overridden:
+        raise Unreadable("it comes with its own prediction function")
+    if not hasattr(model.source, "predict"):
+        raise Unreadable("it is a function, whose structure cannot be read")
+    named = getattr(model.source, "feature_names_in_", ())
+    try:
+        return Encoder(model.source, rows, [c for c in model.columns if c != model.exposure or c in named])
+    except Exception as error:
+        raise Unreadable("its steps could not be run one by one") from error
+
+
+def from_structure(encoder: Encoder, gate: Gate, n_jobs: int | None) -> Engine:
+    model = gate.model
+    try:
+        score = read(encoder, n_jobs)
+        for candidate in [score] if model.exposure is None else exposed(score, model.exposure):
+            engine = Linked(model, candidate)
+            if gate.passes(engine, score.cuts()):
+                engine.gapless, engine.reason = gate.gapless, praise(engine, score)
+                return engine
+    except Unreadable:
+        raise
+    except IhmlError as error:
+        raise Unreadable("it refused the trial rows on which its structure would be checked") from error
+    except Exception as error:  # a library's next version may keep its model in any other way
+        raise Unreadable(f"its structure is stored in an unknown way ({type(error).__name__})") from error
+    raise Unreadable(f"what ihml read of its {STRUCTURES[score.name]} did not reproduce its predictions")
+
+
+def praise(engine: Linked, score: Additive) -> str:
+    reason = (
+        f"Answers are worked out from the model's {STRUCTURES[score.name]}, which reproduced its own "
+        "predictions on real rows and on trial rows made from them."
+    )
+    if not any(isinstance(one, Additive) for one in engine.scales.values()):
+        reason += " The prediction is not a plain sum of these, so means are taken row by row."
+    return reason
+
+
+def last_steps(model: Model, estimator: Any) -> Model:
+    """The model without its column-wise steps."""
+    margin = None
+    if model.margin is not None:
+        if is_a(estimator, "xgboost"):
+            margin = partial(estimator.predict, output_margin=True)
+        elif is_a(estimator, "lightgbm"):
+            margin = partial(estimator.predict, raw_score=True)
+        elif is_a(estimator, "catboost"):
+            margin = partial(estimator.predict, prediction_type="RawFormulaVal")
+        else:
+            margin = estimator.decision_function
+    respond = estimator.predict_proba if model.classes else estimator.predict
+    return replace(model, source=estimator, respond=respond, margin=margin)
+
+
+def workers(model: Model, n_jobs: int | None, scheduler: str | None) -> Workers:
+    if scheduler is not None:
+        from .cluster import Cluster
+
+        return Cluster(model, scheduler)
+    if not model.overridden and thread_safe(model.source):
+        return Threads(model, n_jobs)
+    # Processes only on request: the user's code may hold connections or a graphics card.
+    return (Processes if n_jobs is not None and cores(n_jobs) > 1 else Workers)(model, n_jobs)

@@ -1,5 +1,6 @@
 """Run a Pipeline's column-wise steps once, so that a hybrid row is a swap of encoded columns."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
+from ..errors import IhmlError
 from ..rows import Column, Ints, Rows
 from .steps import branches, flatten, kind, trace
 from .threads import spans
@@ -23,6 +25,9 @@ class Block(NamedTuple):
 
     table: Any  # (values, encoded columns): an array or a sparse matrix; or a Series for each column
     codes: Ints
+
+    def numbers(self) -> Any:
+        return np.column_stack(list(map(as_numbers, self.table))) if isinstance(self.table, list) else self.table
 
 
 class Branch(NamedTuple):
@@ -83,9 +88,14 @@ class Encoder:
         ]
         self._known: dict[tuple[int, str], tuple[dict[Any, int], Any]] = {}
 
-    def behind(self, member: Any) -> "Encoder":
+    def behind(self, *member: Any) -> "Encoder":
         """The encoder of a member of ``estimator``, which may have column-wise steps of its own."""
-        return Encoder(chain([*self.steps, member]), self.example, self.inputs)
+        steps = [step for part in member for step in flatten(part)]
+        if len(steps) > 1:
+            return Encoder(chain([*self.steps, *steps]), self.example, self.inputs)
+        same = copy.copy(self)
+        same.estimator = steps[0]
+        return same
 
     def encode(self, rows: Rows) -> "Encoded":
         """Made once for each ``rows``, which may hold only some of the columns."""
@@ -115,7 +125,13 @@ class Encoder:
                 name: new[name] if name in new else self.example.coded(name).values for name in branch.inputs
             }
             table = {name: pick(series, np.minimum(index, len(series) - 1)) for name, series in given.items()}
-            output = run(branch, pd.DataFrame(table, copy=False))
+            try:
+                output = run(branch, pd.DataFrame(table, copy=False))
+            except Exception as error:
+                raise IhmlError(
+                    f"The model's preprocessing refused the rows ({type(error).__name__}: {error}). "
+                    "Give it values like those that it was fitted on."
+                ) from error
             if sparse.issparse(output):
                 output = output.toarray() if len(branch.outputs) < 16 * WIDEST_DENSE_BLOCK else output.tocsc()
             for name, series in new.items():
@@ -171,6 +187,42 @@ class Encoded:
         """The encoded columns that these rows give."""
         return np.flatnonzero(self._where[0] >= 0)
 
+    @cached_property
+    def rows(self) -> Rows:
+        """For an estimator that takes a DataFrame: the encoded columns, named by position."""
+        return Rows({str(position): self.column(position) for position in self.held})
+
+    def table(self) -> Any:
+        """Every row, in the form that the estimator takes."""
+        if self.encoder.names is not None:
+            return self.rows.frame.set_axis(self.encoder.names, axis=1)
+        return self._spread(np.arange(self.count))
+
+    def take(self, row: Ints) -> Any:
+        """Some rows as a new matrix. Columns that the rows do not give are zero."""
+        small = self.count * (len(self.blocks) if self.encoder.sparse else len(self.encoder.owner))
+        return self._matrix[row] if small <= 4 * CELLS_PER_BATCH else self._spread(row)
+
+    @cached_property
+    def _matrix(self) -> Any:
+        return self._spread(np.arange(self.count))
+
+    def _spread(self, row: Ints) -> Any:
+        tables = [np.column_stack(table) if isinstance(table, list) else table for _, (table, _) in self.blocks]
+        dtype = np.result_type(self.encoder.dtype, *(table.dtype for table in tables))
+        shape = len(row), len(self.encoder.owner)
+        if not self.encoder.sparse:
+            matrix = np.zeros(shape, dtype)
+            for table, (outputs, block) in zip(tables, self.blocks, strict=True):
+                matrix[:, outputs] = dense(table[block.codes[row]])
+            return matrix
+        entries = []
+        for table, (outputs, block) in zip(tables, self.blocks, strict=True):
+            part = sparse.coo_array(table[block.codes[row]].astype(self.encoder.dtype))
+            entries.append((part.data, part.row, outputs[part.col]))
+        values, *places = map(np.concatenate, zip(*entries, strict=True))
+        return sparse.csr_matrix((values, places), shape)
+
     def column(self, position: int) -> Column:
         """One encoded column in its own dtype: for native categoricals and strings. Values may repeat."""
         number, place = self._where[:, position]
@@ -191,7 +243,7 @@ class Encoded:
 
         Missing is NaN. Entries that a sparse matrix lacks are ``absent``, and columns that the rows do not
         give are zero. A column named in ``levels`` becomes the position among them, or NaN; any other
-        categorical becomes its own codes.
+        categorical of text becomes its own codes.
         """
         wanted = np.arange(len(self.encoder.owner)) if wanted is None else np.asarray(wanted, dtype=np.intp)
         result = np.zeros((len(wanted), self.count), dtype=dtype)
@@ -213,7 +265,7 @@ class Encoded:
 def as_numbers(values: pd.Series, levels: Sequence[Any] | None = None) -> NDArray[np.float64]:
     if levels is not None:
         codes = pd.Index(levels).get_indexer(values)
-    elif isinstance(values.dtype, pd.CategoricalDtype):
+    elif isinstance(values.dtype, pd.CategoricalDtype) and values.cat.categories.dtype.kind not in "biuf":
         codes = values.array.codes
     else:
         return values.to_numpy(dtype=float, na_value=np.nan)

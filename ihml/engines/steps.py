@@ -5,16 +5,29 @@ import re
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..rows import Ints
 
-COLUMNWISE = {
-    *("Binarizer", "MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"),
-    *("KBinsDiscretizer", "PowerTransformer", "QuantileTransformer", "SplineTransformer"),
-    *("MissingIndicator", "SimpleImputer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"),
+SELECTORS = {
     *("GenericUnivariateSelect", "RFE", "RFECV", "SelectFdr", "SelectFpr", "SelectFromModel", "SelectFwe"),
     *("SelectKBest", "SelectPercentile", "SequentialFeatureSelector", "VarianceThreshold"),
 }
+COLUMNWISE = SELECTORS | {
+    *("Binarizer", "MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"),
+    *("KBinsDiscretizer", "PowerTransformer", "QuantileTransformer", "SplineTransformer"),
+    *("MissingIndicator", "SimpleImputer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"),
+}
+
+
+class Take:
+    """The step by which bagging hands a member some of the columns."""
+
+    def __init__(self, positions: Ints) -> None:
+        self.positions = positions
+
+    def transform(self, table: Any) -> Any:
+        return (table.tocsr() if sparse.issparse(table) else np.asarray(table))[:, self.positions]
 
 
 def kind(step: Any) -> str:
@@ -61,6 +74,8 @@ def trace(step: Any, owner: Ints) -> Ints | None:
 
 def _trace_one(step: Any, owner: Ints) -> Ints | None:
     parts: list[Any]
+    if isinstance(step, Take):
+        return owner[step.positions]
     if kind(step) in COLUMNWISE:
         # scikit-learn names each output after its input, so inputs named by position reveal the mapping.
         nameless = copy.copy(step)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..errors import IhmlError, NotApplicable, require_count
 from ..wording import listed, percent
-from .attribution import MOST_ROWS_TOLD, RowResult
+from .attribution import MOST_ROWS_TOLD, Attribution, RowResult, Selection
 from .result import Part, Result
 from .shapley import importance
 
@@ -79,7 +79,7 @@ def agreement(*results: Result | Mapping[str, Result], top: int = 5) -> Agreemen
     """
     require_count("top", top)
     named = by_name(results)
-    local = all(isinstance(result, RowResult) for result in named.values())
+    local = all(isinstance(result, Attribution | Selection) for result in named.values())
     # By model and class, then by row, then by method.
     found: dict[Any, dict[int, dict[str, list[pd.DataFrame]]]] = defaultdict(lambda: defaultdict(dict))
     sources = defaultdict(list)
@@ -87,7 +87,8 @@ def agreement(*results: Result | Mapping[str, Result], top: int = 5) -> Agreemen
         for part in result.parts:
             key = part.subject.model, part.subject.output if local else None
             sources[key].append(part)
-            for row, sizes in local_sizes(result, part) if local else [(0, global_sizes(name, part))]:
+            others = [other for other in named.values() if other is not result] or [result]
+            for row, sizes in local_sizes(result, part, others) if local else [(0, global_sizes(name, part))]:
                 found[key][row].setdefault(name, []).append(sizes)
 
     parts = []
@@ -142,8 +143,11 @@ def global_sizes(name: str, part: Part) -> pd.DataFrame:
     return pd.DataFrame({"size": size, "noise": noise, "sign": 0.0})
 
 
-def local_sizes(result: Any, part: Part) -> Iterator[tuple[int, pd.DataFrame]]:
-    for place, row in enumerate(part.facts["rows"]):
+def local_sizes(result: Any, part: Part, others: list[Result]) -> Iterator[tuple[int, pd.DataFrame]]:
+    """The same for each row that one of the ``others`` explains too."""
+    rows, first = np.unique(part.facts["rows"], return_index=True)
+    shared = np.isin(rows, np.concatenate([one.facts["rows"] for other in others for one in other.parts]))
+    for place in np.sort(first[shared]):
         lines = result.lines(part, place).set_index("feature")
         amounts = lines[result.amount]
         noise = 2 * lines["std_error"].fillna(0) if "std_error" in lines else 0.0
@@ -153,7 +157,7 @@ def local_sizes(result: Any, part: Part) -> Iterator[tuple[int, pd.DataFrame]]:
             sizes["sign"] *= pd.notna(part.facts["fit"]["n_bins"].iat[place])
             left_out = {"size": 0.0, "noise": amounts.abs().min(), "sign": 0.0}
             sizes = sizes.reindex(part.facts["features"]).fillna(left_out)
-        yield int(row), sizes
+        yield int(part.facts["rows"][place]), sizes
 
 
 def compare(found: dict[str, list[pd.DataFrame]], top: int) -> tuple[pd.DataFrame, ...]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 ROWS_PER_BIN = 10  # at the least, whatever the budget
+SHARE = 1 / 24  # of the budget, for each feature
 COMPARED_QUANTILES = 100
 
 
@@ -61,9 +62,9 @@ def ale(
     """
     require_count("bins", bins, most=limits.GRID_POINTS)
     names, out = feature_names(ex, feature), ex.output(scale)
-    ordering = 4 * HANDLING * len(ex.features) * sum(ex.feature(name).categorical for name in names)
+    ordering = HANDLING * len(ex.features)  # the work per row of putting levels in order
     rows = ex.background_within(
-        lambda n: len(names) * cost(ex, "swap", n, 3, out) + ordering * n, ROWS_PER_BIN * bins
+        lambda n: (cost(ex, "swap", n, 3, out) + ordering * n) / SHARE, ROWS_PER_BIN * bins
     )
     found = [accumulated(ex, rows, name, bins, out) for name in names]
     parts = []
@@ -129,18 +130,12 @@ def by_similarity(ex: Explainer, rows: Rows, grid: Grid) -> Grid:
     place, weights = place[kept], rows.weights[kept]
     shares = weights / np.bincount(place, weights)[place]  # within the row's level
     distances = np.zeros((count, count))
-    for name in ex.features:
+    coded = rows.prepared(("ale", ex.features), lambda own: {name: coarse(own, name) for name in ex.features})
+    for name, (nominal, codes) in coded.items():
         if name == grid.feature:
             continue
-        series = rows.frame[name][kept]
-        nominal = kind_of(series) == "categorical"
-        codes = (
-            pd.factorize(series, use_na_sentinel=False)[0]
-            if nominal
-            else quantile_codes(as_numbers(series), weights)
-        )
         width = codes.max() + 1
-        profiles = np.bincount(place * width + codes, shares, count * width).reshape(count, width)
+        profiles = np.bincount(place * width + codes[kept], shares, count * width).reshape(count, width)
         if nominal:  # total variation
             distances += cdist(profiles, profiles, "cityblock") / 2
         else:  # Kolmogorov-Smirnov
@@ -154,6 +149,11 @@ def by_similarity(ex: Explainer, rows: Rows, grid: Grid) -> Grid:
     return replace(grid, values=grid.values.take(order).reset_index(drop=True), shares=grid.shares[order])
 
 
-def quantile_codes(numbers: Floats, weights: Floats) -> Ints:
-    """How many of the compared quantiles lie below each number; missing comes after them all."""
-    return np.searchsorted(quantiles(numbers, weights, np.linspace(0, 1, COMPARED_QUANTILES)), numbers)
+def coarse(rows: Rows, name: str) -> tuple[bool, Ints]:
+    """Whether the column has levels; and each row's level, or the quantiles below it, with missing last."""
+    series = rows.frame[name]
+    if kind_of(series) == "categorical":
+        return True, rows.column(name).codes
+    numbers = as_numbers(series)
+    compared = quantiles(numbers, rows.weights, np.linspace(0, 1, COMPARED_QUANTILES))
+    return False, np.searchsorted(compared, numbers)

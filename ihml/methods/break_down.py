@@ -109,7 +109,7 @@ def plan(ex: Explainer, out: Output, direction: str) -> tuple[Rows, int, int]:
         return background, sweeps, p
     measured = p if pass_cost * n <= ex.budget else int(ex.budget / (2 * n * pass_cost / p))
     measured = min(p, max(measured, FEWEST_MEASURED_STEPS))
-    left = max(ex.budget - pass_cost * n, ex.budget / 2)
+    left = ex.budget / 2
     count = max(FEWEST_ORDER_ROWS, int(left / search_cost))
     if search_cost * min(count, n) > left:
         sweeps = min(sweeps, max(2, int(left / (pass_cost * min(count, n)))))

@@ -1,6 +1,7 @@
 """Partial dependence on one, two or three features, and the importance that follows from it."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -10,17 +11,19 @@ import pandas as pd
 
 from ..curves import Curve, Grid
 from ..engines.base import Output
-from ..errors import IhmlError, require_choice
+from ..errors import IhmlError, require_choice, require_count
 from ..explainer import Explainer
 from ..rows import Floats, Rows
 from ..wording import listed
 from .effects import (
     FEWEST_ROWS,
     MOST_SERIES,
+    SURFACE_SHARE,
     bars,
     capped,
     cost,
     courses,
+    curve_cost,
     curve_table,
     dust,
     feature_names,
@@ -144,8 +147,9 @@ def partial_dependence(
         raise IhmlError("A tuple names two or three different features. For a curve each, pass a list.")
     grids = [grid_of(ex, name, grid, spacing) for name in names]
     sets = [grids] if joint else [[one] for one in grids]
-    background = affordable_background(ex, sets, out)
-    surfaces = [dependence(ex, together, background, out) for together in sets]
+    backgrounds = [own_background(ex, together, out) for together in sets]
+    surfaces = [dependence(ex, *asked, out) for asked in zip(sets, backgrounds, strict=True)]
+    background = min(backgrounds, key=len)
     parts = []
     for column, subject in enumerate(ex.subjects(out)):
         facts: dict[str, Any]
@@ -161,10 +165,19 @@ def partial_dependence(
     return PartialDependence(tuple(parts))
 
 
-def affordable_background(ex: Explainer, sets: Sequence[Sequence[Grid]], out: Output) -> Rows:
-    sizes = [math.prod(map(len, grids)) for grids in sets]
+def own_background(ex: Explainer, grids: Sequence[Grid], out: Output, share: float = SURFACE_SHARE) -> Rows:
+    """The rows for one curve, or for one surface with its ``share`` of the budget."""
+    if len(grids) == 1:
+        return ex.background_within(lambda n: curve_cost(ex, "average", grids[0], n, out), FEWEST_ROWS)
+    points = math.prod(map(len, grids))
+    return ex.background_within(lambda n: cost(ex, "average", points, n, out) / share, FEWEST_ROWS)
+
+
+def shared_background(ex: Explainer, sets: Sequence[Sequence[Grid]], out: Output) -> Rows:
+    """The rows for a ranking, whose curves or surfaces share one budget."""
+    sizes = Counter(math.prod(map(len, grids)) for grids in sets).items()
     return ex.background_within(
-        lambda n: sum(cost(ex, "average", size, n, out) for size in sizes), FEWEST_ROWS
+        lambda n: sum(count * cost(ex, "average", size, n, out) for size, count in sizes), FEWEST_ROWS
     )
 
 
@@ -184,6 +197,17 @@ def surface_table(grids: Sequence[Grid], surface: Floats) -> pd.DataFrame:
 class PDImportance(Result):
     title = "Partial dependence importance"
 
+    def dependence(self, top: int = 6) -> PartialDependence:
+        """The curves behind the ``top`` features, with no further call to the model."""
+        require_count("top", top)
+        leaders = self.table.groupby("feature", sort=False)["importance"].mean().nlargest(top).index
+        parts = []
+        for part in self.parts:
+            own = {curve.grid.feature: curve for curve in part.facts["curves"]}
+            if curves := [own[name] for name in leaders if name in own]:
+                parts.append(replace(part, table=curve_table(curves, "prediction"), facts={"curves": curves}))
+        return PartialDependence(tuple(parts))
+
     def describe(self, part: Part) -> str:
         subject, table = part.subject, part.table
         moving = table[table["importance"] > 0]
@@ -195,7 +219,7 @@ class PDImportance(Result):
         )
         if len(moving) < len(table):
             text += f" The curve is flat for {some_of(len(table) - len(moving), len(table), 'feature')}."
-        return text + capped(subject, part.facts["grids"])
+        return text + capped(subject, [curve.grid for curve in part.facts["curves"]])
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
         """Bars for the ``top`` features."""
@@ -218,18 +242,20 @@ def pd_importance(
     """
     out = ex.output(scale)
     grids = [grid_of(ex, name, grid, spacing) for name in ex.features]
-    background = affordable_background(ex, [[one] for one in grids], out)
-    spreads = []
-    for one in grids:
-        means = dependence(ex, [one], background, out)
-        spread = np.ptp(means, axis=0) / 4 if one.categorical else sample_deviation(means)
-        spreads.append(spread * (spread > dust(means)))
-    parts = []
-    for subject, importance in zip(ex.subjects(out), np.transpose(spreads), strict=True):
-        table = ranked(pd.DataFrame({"feature": ex.features, "importance": importance}), "importance")
-        whole = ex.is_whole(background)
-        parts.append(Part(subject, table, len(background), ex.seed, whole, facts={"grids": grids}))
+    background = shared_background(ex, [[one] for one in grids], out)
+    means = [dependence(ex, [one], background, out) for one in grids]
+    parts, whole = [], ex.is_whole(background)
+    for column, subject in enumerate(ex.subjects(out)):
+        curves = [Curve(one, found[:, column]) for one, found in zip(grids, means, strict=True)]
+        table = ranked(pd.DataFrame({"feature": ex.features, "importance": map(spread, curves)}), "importance")
+        parts.append(Part(subject, table, len(background), ex.seed, whole, facts={"curves": curves}))
     return PDImportance(tuple(parts))
+
+
+def spread(curve: Curve) -> float:
+    if curve.span <= dust(curve.mean):
+        return 0.0
+    return curve.span / 4 if curve.grid.categorical else float(sample_deviation(curve.mean))
 
 
 def sample_deviation(values: Floats) -> Floats:

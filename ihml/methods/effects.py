@@ -1,6 +1,6 @@
 """What the global methods share: their costs, their tables of curves, their sentences and their bars."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..explainer import Explainer
 from ..rows import Floats
 from ..subject import Subject
 from ..wording import counted, listed
+from .grids import POINTS
 from .result import Result
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ T = TypeVar("T")
 FEWEST_ROWS = 30  # that a mean runs over, whatever the budget
 VALUES_PER_CALL = 4_000_000  # bounds the memory of one answer from the engine
 HANDLING = 0.0005  # the work of handling one number that the engine returns
+# A curve, or a surface, has this share of the budget whatever else is asked for, and so the same rows.
+CURVE_SHARE, SURFACE_SHARE = 1 / 6, 1 / 2
 STEADY = 0.85  # a curve "rises" or "falls" if its ends span this share of its range
 
 
@@ -30,6 +33,18 @@ def cost(ex: Explainer, question: Question, rows: int, others: int, out: Output)
     """The engine's work, and ours on its answer."""
     answers = rows * (others if question == "swap" else 1) * len(out.columns)
     return ex.engine.work(question, rows, others, out) + HANDLING * answers
+
+
+def curve_cost(ex: Explainer, question: Question, grid: Grid, rows: int, out: Output) -> float:
+    """What one curve counts against the budget. Short grids count as default ones, so as to share rows."""
+    points = max(POINTS, grid.known)
+    sizes = (points, rows) if question == "average" else (rows, points)
+    return cost(ex, question, *sizes, out) / CURVE_SHARE
+
+
+def remembered(ex: Explainer, *key: Hashable) -> dict[Any, Any]:
+    """A store that the calls of one book share. Outside a book, each call has its own."""
+    return {} if ex.memory is None else ex.memory.setdefault(key, {})
 
 
 def batches(items: Sequence[T], values_each: int) -> Iterator[Sequence[T]]:

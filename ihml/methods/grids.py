@@ -1,7 +1,7 @@
 """The values at which a feature is tried, and the weighted quantiles behind them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,11 +71,12 @@ def grid_of(ex: Explainer, feature: Any, grid: GridSetting, spacing: str) -> Gri
         for key in grid:
             require_choice("feature", str(key), ex.features)
         grid = {str(key): setting for key, setting in grid.items()}.get(name, POINTS)
-    if np.ndim(grid) == 1:
-        limits.require_within("Grid points", np.size(grid), limits.GRID_POINTS, "Pass fewer.")
+    if isinstance(grid, Collection) and pd.api.types.is_list_like(grid):
+        limits.require_within("Grid points", len(grid), limits.GRID_POINTS, "Pass fewer.")
         return given_grid(ex.rows, name, grid)
     require_count("grid", grid, least=2, most=limits.GRID_POINTS)
-    return spaced_grid(ex.rows, name, int(grid), spacing)  # type: ignore[arg-type]
+    settings = name, int(grid), spacing  # type: ignore[arg-type]
+    return ex.rows.prepared(("grid", *settings), lambda rows: spaced_grid(rows, *settings))
 
 
 def spaced_grid(rows: Rows, name: str, count: int, spacing: str) -> Grid:
@@ -110,6 +111,8 @@ def evenly(values: Floats, count: int, like: pd.Series) -> Floats:
 
 def given_grid(rows: Rows, name: str, given: Any) -> Grid:
     series, given = rows.frame[name], pd.Series(list(given), dtype=object)
+    if given.map(pd.api.types.is_list_like).any():
+        raise IhmlError("grid must be a count, a list of values, or a dict of either by feature.")
     known, gap = given.dropna().drop_duplicates(), bool(given.isna().any())
     if not len(known):
         raise IhmlError(f"The grid of {name!r} has no values.")

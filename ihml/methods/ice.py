@@ -21,13 +21,14 @@ from .effects import (
     bars,
     batches,
     capped,
-    cost,
     course,
+    curve_cost,
     curve_table,
     dust,
     feature_names,
     grid_table,
     point,
+    remembered,
     row_names,
     shared_quantity,
 )
@@ -143,17 +144,20 @@ def ice(
     cases = asked = ex.cases(rows)
     values_per_row = sum(map(len, grids)) * len(out.columns)
     if sample == "auto":
-        most = min(len(asked), max(FEWEST_ROWS, MOST_VALUES_UNASKED // values_per_row))
-        sample = ex.afford(
-            lambda n: lines_cost(ex, grids, n, out), FEWEST_ROWS, most if ex.may_sample else len(asked)
-        )
+        most = max(FEWEST_ROWS, MOST_VALUES_UNASKED // values_per_row) if ex.may_sample else len(asked)
+        sample = affordable_rows(ex, max(grids, key=len), out, min(most, len(asked)))
     if sample is not None:
         require_count("sample", sample)
         if int(sample) < len(asked):
             chosen = np.sort(ex.random("ice").permutation(len(asked))[: int(sample)])
             cases = ex.sample(int(sample)) if rows is None else asked.take(chosen)
     limits.require_within("ICE values", len(cases) * values_per_row, MOST_VALUES, "Pass rows= or sample=.")
-    lines = [found - found[:, :1] if center else found for found in row_curves(ex, grids, cases, out)]
+    # A book asks for the same curves plain and centred.
+    store = remembered(ex, "ice", out, len(cases)) if rows is None else {}
+    keys = {(one.feature, *one.values.astype(object)): one for one in grids}
+    new = {key: one for key, one in keys.items() if key not in store}
+    store.update(zip(new, row_curves(ex, list(new.values()), cases, out), strict=True))
+    lines = [store[key] - store[key][:, :1] if center else store[key] for key in keys]
     shares = cases.shares if cases.weights.any() else np.full(len(cases), 1 / len(cases))
     drawn = np.sort(ex.random("ice drawn").permutation(len(cases))[:MOST_CURVES_DRAWN])
 
@@ -175,13 +179,13 @@ def ice(
     return IndividualConditionalExpectation(tuple(parts))
 
 
-def lines_cost(ex: Explainer, grids: Sequence[Grid], rows: int, out: Output) -> float:
-    return sum(cost(ex, "swap", rows, len(grid), out) for grid in grids)
+def affordable_rows(ex: Explainer, grid: Grid, out: Output, most: int | None = None) -> int:
+    return ex.afford(lambda n: curve_cost(ex, "swap", grid, n, out), FEWEST_ROWS, most)
 
 
 def row_curves(ex: Explainer, grids: Sequence[Grid], rows: Rows, out: Output) -> Iterator[Floats]:
     """Per grid, (rows, points, o)."""
-    for batch in batches(grids, len(rows) * max(map(len, grids)) * len(out.columns)):
+    for batch in batches(grids, len(rows) * max(map(len, grids), default=1) * len(out.columns)):
         swaps = [Swap((grid.feature,), np.arange(len(grid))[None]) for grid in batch]
         yield from ex.engine.swap(rows, side_by_side(batch), swaps, out)
 
@@ -193,10 +197,8 @@ class ExpectedDirections(Result):
         subject, table = part.subject, part.table
         names = np.array(row_names(subject, table))
         ways = np.where(table["direction"] == "increasing", "falls", "rises")
-        broken, sentences = (
-            np.argsort(-table["share"].to_numpy(), kind="stable")[: (table["share"] > 0).sum()],
-            [],
-        )
+        broken = np.argsort(-table["share"].to_numpy(), kind="stable")[: (table["share"] > 0).sum()]
+        sentences = []
         if len(broken):
             shares = [f"of {names[k]} in {percent(table['share'][k])}" for k in broken[:4]]
             shares[0] += " of the rows"
@@ -256,11 +258,12 @@ def expected_directions(
         require_choice("direction", ways[one.feature], ("increasing", "decreasing"))
         if not one.ordered:
             raise IhmlError(f"The levels of {one.feature!r} have no order. Make it an ordered categorical.")
-    rows = ex.sample(ex.afford(lambda n: lines_cost(ex, grids, n, out), FEWEST_ROWS))
+    samples = [ex.sample(affordable_rows(ex, one, out)) for one in grids]
     subjects = ex.subjects(out)
     found: list[list[tuple[Any, ...]]] = [[] for _ in subjects]
     steps: list[dict[str, tuple[Grid, int]]] = [{} for _ in subjects]
-    for one, lines in zip(grids, row_curves(ex, grids, rows, out), strict=True):
+    for one, rows in zip(grids, samples, strict=True):
+        (lines,) = row_curves(ex, [one], rows, out)
         sign, rounding = -1 if ways[one.feature] == "increasing" else 1, dust(lines)
         for column in range(len(subjects)):
             wrong = sign * np.diff(lines[:, : one.known, column], axis=1)  # (rows, steps)
@@ -270,16 +273,9 @@ def expected_directions(
             found[column].append((one.feature, ways[one.feature], share, wrong.max(initial=0), average))
             steps[column][one.feature] = (one, int(wrong.max(axis=0).argmax()) if share else 0)
     columns = ["feature", "direction", "share", "worst_step", "average_step"]
-    return ExpectedDirections(
-        tuple(
-            Part(
-                subject,
-                pd.DataFrame(lines, columns=columns),
-                len(rows),
-                ex.seed,
-                ex.is_whole(rows),
-                facts={"steps": at},
-            )
-            for subject, lines, at in zip(subjects, found, steps, strict=True)
-        )
-    )
+    rows, tables = min(samples, key=len), [pd.DataFrame(own, columns=columns) for own in found]
+    parts = [
+        Part(subject, table, len(rows), ex.seed, ex.is_whole(rows), facts={"steps": at})
+        for subject, table, at in zip(subjects, tables, steps, strict=True)
+    ]
+    return ExpectedDirections(tuple(parts))

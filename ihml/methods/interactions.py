@@ -15,7 +15,7 @@ from ..explainer import Explainer
 from ..rows import Floats, Rows
 from ..sampling import largest_affordable
 from ..wording import listed, number, percent
-from .dependence import affordable_background, dependence, pd_importance, sample_deviation
+from .dependence import dependence, own_background, pd_importance, sample_deviation, shared_background
 from .effects import (
     FEWEST_ROWS,
     bars,
@@ -43,6 +43,7 @@ ROWS_KEPT, ROWS_KEPT_OF_BLACK_BOX = 2500, 60
 STEADY_ROWS = 500  # a smaller sample gets a word of caution
 CLOSE = 0.97  # strengths this near to the largest are not ranked
 FEWEST_PAIRED = 4  # features
+NAMED_PAIR_SHARE = 1 / 8  # of the budget, for each pair that the user names
 PAIR_WORK, SURFACE_WORK = 0.2, 10  # our own, for a line of the table and for a grid of two features
 NEGLIGIBLE = 1e-5  # of the predictions' deviation: what rounding inside a mixed-precision model may leave
 
@@ -307,7 +308,8 @@ def pd_interaction(
     """
     out, names = ex.output(scale), pairable(ex)
     if pairs is not None:
-        chosen = [tuple(feature_names(ex, pair)) for pair in pairs]
+        listed_pairs = pairs if pd.api.types.is_list_like(pairs) else []
+        chosen = list(dict.fromkeys(tuple(feature_names(ex, pair)) for pair in listed_pairs))
         if not chosen or any(len(pair) != 2 for pair in chosen):
             raise IhmlError('pairs must be a list of pairs of different features, such as [("a", "b")].')
         names, possible = list(dict.fromkeys(name for pair in chosen for name in pair)), len(chosen)
@@ -324,17 +326,22 @@ def pd_interaction(
         )
         chosen = list(combinations(names, 2))
     sets = [[grids[name] for name in pair] for pair in chosen]
-    background = affordable_background(ex, sets, out)
+    if pairs is None:
+        backgrounds = [shared_background(ex, sets, out)] * len(sets)
+    else:
+        backgrounds = [own_background(ex, pair, out, NAMED_PAIR_SHARE) for pair in sets]
+    background = min(backgrounds, key=len)
     predictions = ex.engine.predict(background, out)
-    surfaces = (dependence(ex, pair, background, out) for pair in sets)
-    strength = np.array(
-        [
-            sum(sample_deviation(sample_deviation(way)) for way in (one, one.swapaxes(0, 1))) / 2
-            for one in surfaces
-        ]
-    )
+    surfaces = (dependence(ex, *asked, out) for asked in zip(sets, backgrounds, strict=True))
+    strength = np.array([changing_spread(surface) for surface in surfaces])
     strength *= strength > dust(predictions)
     table = pd.DataFrame(chosen, columns=["feature", "feature_2"])
     parts = strength_parts(ex, out, background, predictions, table, strength=strength)
     used = [grids[name] for name in names]
     return PDInteraction(restricted(parts, possible, "highest PD importance", grids=used))
+
+
+def changing_spread(surface: Floats) -> Floats:
+    """(o,): the deviation over one feature of the deviation over the other, averaged over both ways."""
+    one_way, other_way = (sample_deviation(sample_deviation(way)) for way in (surface, surface.swapaxes(0, 1)))
+    return (one_way + other_way) / 2

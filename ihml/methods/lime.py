@@ -1,9 +1,9 @@
 """LIME: a small linear model that imitates the real one around a row."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from . import surrogate
 from .attribution import MOST_ROWS_TOLD, Selection
 from .neighbours import Bins, Levels, marginals
 from .result import Part, method
-from .surrogate import Fit, Neighbourhood, Settings, fit_surrogates
+from .surrogate import Fit, Neighbourhood, Regression, Settings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,6 +30,7 @@ POOR_FIT, GOOD_FIT, STABLE = 0.5, 0.8, 0.8
 MINOR = 0.1
 MOST_CELLS = 200_000_000
 COLUMNS = ["row", "feature", "value", "condition", "weight"]
+T = TypeVar("T")
 
 
 class Lime(Selection):
@@ -139,36 +140,27 @@ def lime(
     cells = n_permutations * len(ex.features)
     limits.require_within("Neighbours times features", cells, MOST_CELLS, "Lower n_permutations.")
     cases, out = ex.cases(rows), ex.output(scale)
-    source = ex.background_within(lambda count: count, least=n_permutations)
+    source = ex.background_within(lambda count: 10 * count, least=n_permutations)
     wanted = classes_by_row(ex, cases, labels, n_labels)
 
     lines: dict[int, list[tuple[Any, ...]]] = {}
     fits: dict[int, list[dict[str, Any]]] = {}
     for place, (position, columns) in enumerate(zip(cases.positions, wanted, strict=True)):
         case = {name: cases.frame[name].iloc[place : place + 1] for name in ex.model.columns}
-        around = Around(ex, case, position, source, spacing, asked.n_permutations, Output(out.scale, columns))
+        around = Around(ex, case, position, source, spacing, n_permutations, Output(out.scale, columns))
         for k, column in enumerate(columns):
             bins, settings, scores = around.tuned(k, n_bins, asked) if tune else (n_bins, asked, {})
-            near, fit = around.neighbourhood(bins), around.fits(bins, settings)[k]
-            repeats = (
-                around.repeats(bins, settings, stability == "redraw" or not fit.trusted) if stability else []
-            )
-            record = fit_record(fit, near, k, [repeat[k] for repeat in repeats], settings)
-            own = fits.setdefault(column, [])
-            lines.setdefault(column, []).extend(
-                (
-                    position,
-                    one.name,
-                    case[one.name].iloc[0],
-                    one.condition(case[one.name], ex.labels),
-                    weight,
-                    len(own),
-                )
-                for one, weight in zip(
-                    (around.features(bins)[j] for j in fit.chosen), fit.weights, strict=True
-                )
-            )
-            own.append({"row": position, **record, "n_bins": bins, **scores})
+            fit = around.regression(bins, settings).fit(k, settings)
+            others = around.repeats(bins, settings, stability == "redraw" or not fit.trusted) if stability else []
+            repeats = [other.fit(k, settings) for other in others]
+            own_lines, own_fits = lines.setdefault(column, []), fits.setdefault(column, [])
+            for j, weight in zip(fit.chosen, fit.weights, strict=True):
+                feature = around.features(bins)[j]
+                value = case[feature.name]
+                condition = feature.condition(value, ex.labels)
+                own_lines.append((position, feature.name, value.iloc[0], condition, weight, len(own_fits)))
+            record = fit_record(fit, around.neighbourhood(bins), k, repeats, settings)
+            own_fits.append({"row": position, **record, "n_bins": bins, **scores})
 
     parts = []
     explained = Output(out.scale, tuple(fits))
@@ -221,49 +213,39 @@ def classes_by_row(ex: Explainer, cases: Rows, labels: Any, n_labels: int | None
     return [tuple(row[:n_labels].tolist()) for row in np.argsort(-chances, axis=1, kind="stable")]
 
 
+@dataclass
 class Around:
-    """One row's neighbourhoods and fits, each made once."""
+    """One row's neighbourhoods and regressions, each made once."""
 
-    def __init__(
-        self,
-        ex: Explainer,
-        case: dict[str, pd.Series],
-        row: int,
-        source: Rows,
-        spacing: str,
-        size: int,
-        out: Output,
-    ) -> None:
-        self.ex, self.case, self.row, self.out = ex, case, row, out
-        self.source, self.spacing, self.size = source, spacing, size
-        self._made: dict[Any, Any] = {}
+    ex: Explainer
+    case: dict[str, pd.Series]
+    row: int
+    source: Rows
+    spacing: str
+    size: int
+    out: Output
+    made: dict[Any, Any] = field(default_factory=dict)
 
-    def once(self, key: Any, make: Any) -> Any:
-        if key not in self._made:
-            self._made[key] = make()
-        return self._made[key]
+    def once(self, key: Any, make: Callable[[], T]) -> T:
+        if key not in self.made:
+            self.made[key] = make()
+        return self.made[key]
 
     def features(self, bins: int | None) -> list[Levels | Bins]:
         names, spacing = self.ex.features, self.spacing
-        return self.source.prepared(
-            ("lime", bins, spacing), lambda rows: marginals(rows, names, bins, spacing)
-        )
+        return self.source.prepared(("lime", bins, spacing), lambda rows: marginals(rows, names, bins, spacing))
 
-    def draw(self, bins: int | None, stream: object, keep: float = 0.0) -> tuple[list[Floats], Floats]:
-        """Each feature's points, the case's first and in a share ``keep`` of the rest, and the outputs."""
-        random, points = self.ex.random("lime", self.row, stream), []
-        columns = {}
+    def draw(self, bins: int | None, stream: object) -> tuple[list[Floats], Floats]:
+        """Each feature's points, the case's first, and the model's outputs there."""
+        random, points, columns = self.ex.random("lime", self.row, stream), [], {}
         for feature in self.features(bins):
             own, drawn = self.case[feature.name], feature.draw(self.size, random)
             drawn[0] = feature.point(own)
-            if keep:
-                drawn[random.random(self.size) < keep] = drawn[0]
             points.append(drawn)
             columns[feature.name] = feature.column(drawn, own)
         if exposure := self.ex.exposure:
-            columns[exposure] = Column(
-                self.case[exposure].reset_index(drop=True), np.zeros(self.size, np.intp)
-            )
+            own = self.case[exposure].reset_index(drop=True)
+            columns[exposure] = Column(own, np.zeros(self.size, np.intp))
         rows = Rows({name: columns[name] for name in self.ex.model.columns})
         return points, self.ex.engine.predict(rows, self.out)
 
@@ -272,58 +254,41 @@ class Around:
         for j, feature in enumerate(self.features(bins)):
             design[j] = feature.recode(points[j])
             gower += feature.distances(points[j])
-        return Neighbourhood(
-            design.T, (gower - gower[0] * (np.arange(self.size) == 0)) / len(points), outputs
-        )
+        return Neighbourhood(design.T, gower / len(points), outputs)
 
-    def neighbourhood(self, bins: int | None) -> Neighbourhood:
-        return self.once(("near", bins), lambda: self.recoded(bins, *self.draw(bins, 0)))
+    def neighbourhood(self, bins: int | None, stream: int = 0) -> Neighbourhood:
+        return self.once((bins, stream), lambda: self.recoded(bins, *self.draw(bins, stream)))
 
-    def fits(self, bins: int | None, settings: Settings) -> list[Fit]:
-        near = self.neighbourhood(bins)
-        return self.once((bins, settings), lambda: fit_surrogates(near, near.weights(settings), settings))
+    def regression(self, bins: int | None, settings: Settings, stream: int = 0) -> Regression:
+        near, key = self.neighbourhood(bins, stream), (bins, stream, settings.distance, settings.kernel_width)
+        return self.once(key, lambda: Regression(near, near.weights(settings)))
 
-    def repeats(self, bins: int | None, settings: Settings, redraw: bool) -> list[list[Fit]]:
+    def repeats(self, bins: int | None, settings: Settings, redraw: bool) -> list[Regression]:
         """Resamples cannot stand in for new draws where a few neighbours hold all the weight."""
+        if redraw:
+            return [self.regression(bins, settings, stream) for stream in range(surrogate.REPEATS)]
+        whole, random = self.regression(bins, settings), self.ex.random("lime", self.row)
+        return self.once(whole, lambda: surrogate.resampled(whole.near, whole.shares, random))
 
-        def make() -> list[list[Fit]]:
-            if not redraw:
-                near = self.neighbourhood(bins)
-                return surrogate.resampled(
-                    near, near.weights(settings), settings, self.ex.random("lime", self.row)
-                )
-            others = (self.recoded(bins, *self.draw(bins, seed)) for seed in range(1, surrogate.REPEATS))
-            fits = [fit_surrogates(near, near.weights(settings), settings) for near in others]
-            return [self.fits(bins, settings), *fits]
-
-        return self.once((bins, settings, redraw), make)
-
-    def tuned(
-        self, k: int, n_bins: int | None, asked: Settings
-    ) -> tuple[int | None, Settings, dict[str, float]]:
-        """The bins and settings that best predict one fresh neighbourhood, close to the case."""
-        fresh = self.once("fresh", lambda: self.draw(n_bins, "fresh", keep=KEEP))
-        truth, usual = fresh[1][:, k], 0.75 * math.sqrt(len(self.ex.features))
-        kernels = [("gower", None), ("gower", 0.25), *(("euclidean", usual / by) for by in (1, 2, 3, 4))]
+    def tuned(self, k: int, n_bins: int | None, asked: Settings) -> tuple[int | None, Settings, dict[str, float]]:
+        """The bins and settings that best predict one fresh neighbourhood, of unbinned values."""
+        fresh, usual = self.once("fresh", lambda: self.draw(None, "fresh")), 0.75 * math.sqrt(len(self.ex.features))
+        kernels = [("gower", None), ("gower", 0.25), *(("euclidean", usual / by) for by in (1, 2, 3))]
+        selections = ["none"] if asked.selection == "none" else ["highest_weights", "forward_selection"]
         candidates = [asked] + [
             replace(asked, distance=distance, kernel_width=width, selection=selection)
             for distance, width in kernels
-            for selection in (
-                ["none"] if asked.selection == "none" else ["highest_weights", "forward_selection"]
-            )
+            for selection in selections
         ]
         trials = []
         for bins in dict.fromkeys([n_bins] if n_bins is None else [n_bins, 4, 10]):
-            design = self.recoded(bins, *fresh).design
+            design, gower, outputs = self.recoded(bins, *fresh)
+            truth, closeness = outputs[:, k], 1 - gower
+            total = closeness @ (truth - np.average(truth, weights=closeness)) ** 2
             for settings in candidates:
-                fit = self.fits(bins, settings)[k]
-                error = np.mean((truth - fit.predict(design)) ** 2)
-                score = 1 - error / truth.var() if np.ptp(truth) else math.nan
+                fit = self.regression(bins, settings).fit(k, settings)
+                score = 1 - closeness @ (truth - fit.predict(design)) ** 2 / total if np.ptp(truth) else math.nan
                 trials.append((fit.trusted and len(fit.chosen) > 0, score, bins, settings))
-        _, score, bins, settings = max(
-            (trial for trial in trials if trial[0]), key=lambda t: t[1], default=trials[0]
-        )
+        sound = [trial for trial in trials if trial[0]]
+        _, score, bins, settings = max(sound, key=lambda trial: trial[1], default=trials[0])
         return bins, settings, {"score": score, "untuned_score": trials[0][1]}
-
-
-KEEP = 0.0

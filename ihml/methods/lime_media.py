@@ -9,14 +9,14 @@ import numpy as np
 
 from .. import limits
 from ..errors import IhmlError, require_count, unknown
-from ..explainer import default_name
+from ..models.unwrap import default_name
 from ..rows import Bools, Floats, Ints
 from ..sampling import stream
 from ..subject import Subject
 from ..wording import Labels
 from .lime import MOST_CELLS, Lime, fit_record, tabulate
 from .result import Part
-from .surrogate import Neighbourhood, Settings, fit_surrogates, resampled
+from .surrogate import Neighbourhood, Regression, Settings, resampled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -221,8 +221,8 @@ def explain(
         outputs = outputs[:, [names.index(label)]]
     near = Neighbourhood(kept.astype(float), 1 - kept.mean(axis=1), outputs)
     weights = near.weights(settings)
-    (fit,) = fit_surrogates(near, weights, settings)
-    repeats = [fits[0] for fits in resampled(near, weights, settings, random)]
+    fit = Regression(near, weights).fit(0, settings)
+    repeats = [half.fit(0, settings) for half in resampled(near, weights, random)]
     lines = [(0, *features[j], weight, 0) for j, weight in zip(fit.chosen, fit.weights, strict=True)]
     table, common = tabulate(lines, [{"row": 0, **fit_record(fit, near, 0, repeats, settings)}])
     link: Any = "identity" if label is None else "softmax"

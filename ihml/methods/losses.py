@@ -32,7 +32,7 @@ class Loss:
         """The loss: one number for ``weights`` of shape (rows,), an array for (weightings, rows).
 
         ``y`` is as in ``Explainer.y``. ``predictions`` is (rows, outputs) on the response scale, with every
-        class; or (rows, versions, outputs), which are pooled.
+        class; or (rows, versions, outputs), for the loss over all versions.
         """
         pooled = predictions.reshape(len(y), -1, predictions.shape[-1])
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -126,18 +126,35 @@ FOR_CLASSES = {
     "error": Loss("error rate", error_rate),
     "auc": Loss("1 − AUC", auc_shortfall, by_row=False),
 }
-OTHER_NAMES = {"logloss": "log_loss", "roc_auc": "auc", "accuracy": "error"}
+# scikit-learn's functions of these names mean the same, and are many times slower.
+OTHER_NAMES = {
+    "root_mean_squared_error": "rmse",
+    "mean_squared_error": "mse",
+    "mean_absolute_error": "mae",
+    "mean_absolute_percentage_error": "mape",
+    "r2_score": "r2",
+    "mean_poisson_deviance": "poisson",
+    "log_loss": "log_loss",
+    "logloss": "log_loss",
+    "brier_score_loss": "brier",
+    "accuracy": "error",
+    "accuracy_score": "error",
+    "roc_auc": "auc",
+    "roc_auc_score": "auc",
+}
 
 
 def find_loss(ex: Explainer, loss: str | Callable[..., Any] | None = None) -> Loss:
     """The loss for this model: RMSE or log loss by default."""
-    if callable(loss):
-        return from_function(loss, ex.classes)
     if loss is None:
         return FOR_CLASSES["log_loss"] if ex.classes else FOR_NUMBERS["rmse"]
     known = FOR_CLASSES if ex.classes else FOR_NUMBERS
     if not ex.classes and ex.y is not None and np.isin(ex.y[~np.isnan(ex.y)], (0, 1)).all():
         known = FOR_NUMBERS | FOR_CLASSES
+    if callable(loss):
+        theirs = str(getattr(loss, "__module__", "")).startswith("sklearn.")
+        name = OTHER_NAMES.get(getattr(loss, "__name__", ""), "")
+        return known[name] if theirs and name in known else from_function(loss, ex.classes)
     name = str(loss).lower().replace(" ", "_")
     name = OTHER_NAMES.get(name, name)
     if name not in known:
@@ -154,15 +171,15 @@ def from_function(function: Callable[..., Any], classes: tuple[Any, ...]) -> Los
     def once(y: Floats, predictions: Floats, weights: Floats) -> float:
         row, extra = np.flatnonzero(weights), {}
         if np.ptp(weights[row]) and takes_weights:
-            extra["sample_weight"] = np.repeat(weights[row], predictions.shape[1])
+            extra["sample_weight"] = weights[row]
         elif np.ptp(weights[row]):
             most = MOST_COPIES * len(row)
             count = most if np.any(weights % 1) else min(most, int(weights.sum()))
             row = quantile_positions(weights, (np.arange(count) + 0.5) / count)
-        truth = np.repeat(y[row], predictions.shape[1])
-        guess = predictions[row].reshape(len(truth), -1)
-        labels = np.asarray(classes)[truth.astype(np.intp)] if classes else truth
-        value = float(function(labels, guess if len(classes) > 2 else guess[:, -1], **extra))
+        labels = np.asarray(classes)[y[row].astype(np.intp)] if classes else y[row]
+        # One version at a time: pooled, they would multiply a loss that is a sum.
+        guesses = (predictions[row] if len(classes) > 2 else predictions[row, :, -1]).swapaxes(0, 1)
+        value = float(np.mean([float(function(labels, guess, **extra)) for guess in guesses]))
         return 1 - value if is_score else value
 
     def score(y: Floats, predictions: Floats, weights: Floats) -> Floats:

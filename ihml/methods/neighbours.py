@@ -22,14 +22,9 @@ class Levels:
         self.mass = np.bincount(codes, rows.weights, len(self.values))
 
     def point(self, case: pd.Series) -> float:
-        levels, value = self.values.tolist(), case.iloc[0]
-        if pd.isna(value):
-            levels, value = self.values.isna().tolist(), True
-        return (
-            levels.index(value)
-            if value in (levels := [None if v is pd.NA else v for v in levels])
-            else len(levels)
-        )
+        value, missing = case.iloc[0], self.values.isna().to_numpy()
+        found = missing if pd.isna(value) else self.values.to_numpy(dtype=object, na_value=None) == value
+        return int(found.argmax()) if found.any() else len(found)
 
     def draw(self, count: int, random: np.random.Generator) -> Floats:
         return shuffled_draws(self.mass, count, random)

@@ -12,7 +12,7 @@ from ..errors import IhmlError, NotApplicable, require_choice, require_count
 from ..explainer import Explainer
 from ..rows import Floats, Ints
 from ..wording import listed, number
-from .effects import HANDLING, bars, batches, cost, dust, feature_names, ranked, row_names, some_of
+from .effects import HANDLING, bars, batches, cost, dust, feature_names, ranked, remembered, row_names, some_of
 from .grids import quantile_positions
 from .losses import find_loss
 from .result import Part, Result, method
@@ -117,7 +117,7 @@ def permutation_importance(
     # The bootstrap's work per row, in numbers handled.
     scoring = RESAMPLES / 20 if measure.by_row else FEWEST_RESAMPLES * repeats * len(out.columns)
     count = ex.afford(
-        lambda n: len(players) * (cost(ex, "swap", n, repeats, out) + HANDLING * scoring * n),
+        lambda n: len(ex.features) * (cost(ex, "swap", n, repeats, out) + HANDLING * scoring * n),
         FEWEST_ROWS,
         max(2, round(labelled * sample_frac)),
     )
@@ -142,11 +142,12 @@ def permutation_importance(
             resampled = contrast(measure(y, after, resamples), resampled_baseline)
         return each.mean(), deviation(each), deviation(resampled[np.isfinite(resampled)])
 
-    found = []
-    for batch in batches(list(players.values()), before.size * repeats):
+    # A book asks again with groups, which leaves most features as they were.
+    found = remembered(ex, "permutation", measure, compare, repeats, count)
+    for batch in batches([names for names in players.values() if names not in found], before.size * repeats):
         swaps = [Swap(names, shuffles(ex.random("permutation", *names), weights, repeats)) for names in batch]
-        found += [importance(after) for after in ex.engine.swap(rows, rows, swaps, out)]
-    mean, std, error = np.transpose(found)
+        found.update(zip(batch, map(importance, ex.engine.swap(rows, rows, swaps, out)), strict=True))
+    mean, std, error = np.transpose([found[names] for names in players.values()])
     table = pd.DataFrame({"feature": list(players), "importance": mean, "std": std})
     table["low"], table["high"] = mean - Z_95 * error, mean + Z_95 * error
     subject = replace(ex.subjects(out)[0], output=None)

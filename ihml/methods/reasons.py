@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..errors import require_choice, require_count
+from ..errors import IhmlError, quoted, require_choice, require_count
 from ..explainer import Explainer
 from ..wording import counted, listed
 from .attribution import MOST_ROWS_TOLD, Selection
@@ -70,16 +70,21 @@ def adverse_reasons(
     ----------
     rows : 0-based positions in ``X``, or a table of new rows.
     adverse : the unwanted class; for a regressor, "high" or "low".
-    background : the rows to compare with, such as those that were accepted; the explainer's by default.
+    background : the rows to compare with, such as those that were accepted, as a table, positions or a
+        mask; the explainer's by default.
     most : reasons per row.
     scale : "response" or "link"; by default the one on which the model adds up.
     """
     require_count("most", most)
     if ex.classes:
+        if adverse is None or np.ndim(adverse):
+            raise IhmlError(f"adverse must name one class: {quoted(ex.classes)}.")
         ex, sign = ex.for_output(adverse), 1
     else:
         require_choice("adverse direction", adverse, ("high", "low"))
         sign = 1 if adverse == "high" else -1
+    if np.ndim(background) == 1:
+        background = ex.table.iloc[ex.cases(background).positions]
     (part,) = shapley(ex if background is None else ex.against(background), rows, scale=scale).parts
     push = sign * part.facts["contributions"].to_numpy()
     noise = 2 * np.nan_to_num(part.table["std_error"].to_numpy()).reshape(push.shape)

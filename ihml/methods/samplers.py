@@ -19,7 +19,8 @@ from .grids import as_numbers
 CELLS_PER_CALL = 1 << 24
 TREND_POINTS, TREND_ROWS = 12, 8
 FEWEST_ROWS = 16
-FEWEST_COALITIONS = 64
+FEWEST_PROBES = 64
+FEWEST_PAIRS = 256
 
 
 class Precision(NamedTuple):
@@ -34,7 +35,7 @@ class Estimate(NamedTuple):
     values: Floats  # (p, o)
     variance: Floats  # of the sampler, around the exact values for this background
     background_variance: Floats
-    samples: dict[str, int]
+    draws: int  # permutations, or coalitions; none where every coalition was taken
 
     def within(self, tolerance: float) -> bool:
         return bool((np.sqrt(self.variance.max(axis=0)) <= tolerance * np.abs(self.values).max(axis=0)).all())
@@ -73,6 +74,7 @@ class Sampler:
 
     def __init__(self, ex: Explainer, cases: Rows, out: Output, precision: Precision) -> None:
         self.ex, self.cases, self.out, self.precision = ex, cases, out, precision
+        self.spent = 0  # hybrid rows asked for
         self.background, self.columns = ex.background, ex.model.columns
         self.coverage = share_of_table(ex, self.background)
         self.starts, self.ends = ex.engine.predict(self.background, out), ex.engine.predict(cases, out)
@@ -95,7 +97,7 @@ class Sampler:
         draws = np.empty((0, len(self.columns), len(self.out.columns)))
         for size in sizes:
             k = min(size, n)
-            size -= size % k  # whole rounds, so that every row counts equally
+            size += -size % k if count else -(size % k)  # whole rounds, so that every row counts equally
             if size == len(draws):
                 continue
             draws = np.concatenate(
@@ -109,7 +111,7 @@ class Sampler:
                 # Most of the table is covered, so what matters is how two walks from one row differ.
                 again = self.walks(case, queue.order[: min(k, 2 * FEWEST_ROWS)], random)
                 noise = np.mean((again - draws[: len(again)]) ** 2, axis=0) / 2
-            estimate = self.average(case, queue, rounds.mean(axis=0), noise, {"permutations": size})
+            estimate = self.average(case, queue, rounds.mean(axis=0), noise, size)
             if estimate.within(tolerance):
                 break
         return estimate
@@ -117,45 +119,47 @@ class Sampler:
     def kernel(self, case: int, count: int | None) -> Estimate:
         """A regression on coalitions, drawn by the Shapley kernel, each with its complement."""
         random = self.ex.random("kernel shapley", self.cases.positions[case])
-        queue, (predictions, _, tolerance) = Queue(self.background, random), self.precision
-        p = len(self.columns)
-        k = min(
-            len(queue), max(FEWEST_ROWS, count or 0, int(predictions / max(10 * p, 2 * FEWEST_COALITIONS)))
-        )
-        rows, shares = queue.order[:k], queue.front(k)[0]
-        # A regression would spread its noise over features that the model ignores; walks find those.
-        probes = np.abs(self.walks(case, np.resize(rows, max(k, FEWEST_COALITIONS)), random)).max(axis=(0, 2))
-        players = np.flatnonzero(probes > 1e-12 * np.abs(self.starts).max())
-        q = max(1, len(players))
-        totals = self.ends[case] - self.starts[rows]  # (k, o)
-        fewest = max(4 * q, FEWEST_COALITIONS)
-        sizes = [max(count, fewest)] if count else doubling(fewest, max(fewest, int(predictions / (2 * k))))
-        members, gains = np.empty((0, q), dtype=bool), np.empty((0, *totals.shape))
-        for size in sizes:
-            complete = q <= size.bit_length()
-            new, weights = (
-                every_coalition(q) if complete else (coalitions(q, size - len(members), random), 1.0)
-            )
-            kept = 0 if complete else len(members)
-            members = np.concatenate([members[:kept], new])
-            gains = np.concatenate([gains[:kept], self.gains(case, rows, players, new)])
-            # Centring the design makes the coefficients sum to zero; an equal split of the total is added.
-            part = members.mean(axis=1)
-            design, response = members - part[:, None], gains - (part - 0.5)[:, None, None] * totals
-            solver = np.linalg.solve((design.T * weights) @ design + 1, design.T * weights)  # (q, coalitions)
-            deviations = np.tensordot(solver, response, axes=1)  # (q, k, o)
-            values = np.zeros((k, p, totals.shape[1]))
-            values[:, players] = deviations.transpose(1, 0, 2) + totals[:, None] / q
-            samples = {"coalitions": 2 * len(members), "background rows per coalition": k}
-            estimate = self.average(case, queue, values, np.zeros(values.shape[1:]), samples)
-            if complete:
-                break
-            residuals = shares @ response - design @ (shares @ deviations)
-            leverage = np.einsum("cq,qc->c", design, solver)
-            estimate.variance[players] += solver**2 @ (residuals / (1 - leverage[:, None])) ** 2
+        predictions, _, tolerance = self.precision
+        players, background_variance = self.probe(case, random)
+        q, n, total = len(players), len(self.background), self.ends[case] - self.baseline
+        values, variance = np.zeros((2, *background_variance.shape))
+        if q < 2 or (2 ** (q - 1) - 1) * n <= (count or int(predictions / 2)):
+            values[players] = total / max(q, 1)
+            if q > 1:
+                members, weights = every_coalition(q)
+                masks = self.paired(players, members)
+                point = np.full(len(masks), case)
+                worths = self.ex.engine.coalitions(self.cases, point, masks, self.background, self.out)
+                values[players] += regress(members, beyond_even(members, worths, total), weights)[0]
+            return Estimate(values, variance, background_variance, 0)
+        fewest = max(10 * q, FEWEST_PAIRS)
+        members, gains = np.empty((0, q), dtype=bool), np.empty((0, len(total)))
+        for size in [max(count, fewest)] if count else doubling(4 * fewest, max(fewest, int(0.4 * predictions))):
+            new = coalitions(q, size - len(members), random)
+            rows = random.choice(n, len(new), p=self.background.shares)
+            members = np.concatenate([members, new])
+            gains = np.concatenate([gains, self.gains(case, rows, players, new)])
+            deviations, variance[players] = regress(members, gains, np.ones(size))
+            values[players] = total / q + deviations
+            estimate = Estimate(values, variance, background_variance, 2 * size)
             if estimate.within(tolerance):
                 break
         return estimate
+
+    def probe(self, case: int, random: np.random.Generator) -> tuple[Ints, Floats]:
+        """The columns that the model heeds, and the variance that comes from sampling the background.
+
+        A regression cannot tell either, and would spread its noise over ignored columns. Walks can.
+        """
+        queue = Queue(self.background, random)
+        k = min(len(queue), max(FEWEST_PROBES // 2, int(self.precision.predictions / (20 * len(self.columns)))))
+        repeats = max(2, -(-FEWEST_PROBES // k))
+        walks = self.walks(case, np.tile(queue.order[:k], repeats), random)
+        reach = np.maximum(np.abs(walks).max(axis=0), np.sqrt(self.trend_variances)).max(axis=1)
+        rounds = walks.reshape(repeats, k, *walks.shape[1:])
+        noise = rounds.var(axis=0, ddof=1).mean(axis=0) / repeats
+        variance = self.average(case, queue, rounds.mean(axis=0), noise, 0).background_variance
+        return np.flatnonzero(reach > 1e-12 * np.abs(self.starts).max()), variance
 
     def differs(self, case: int, rows: Ints) -> Bools:
         return np.column_stack([column.codes[rows] for column in self.coded]) != self.case_codes[case]
@@ -163,6 +167,7 @@ class Sampler:
     def hybrids(self, case: int, rows: Ints, masks: Bools, mask: Ints) -> Floats:
         if not len(rows):
             return self.starts[:0]
+        self.spent += len(rows)
         donor = np.full(len(rows), case)
         return self.ex.engine.mix(self.background, self.cases, rows, donor, masks, mask, self.out)
 
@@ -186,17 +191,28 @@ class Sampler:
             answers.append(steps * differs[:, :, None])
         return np.concatenate(answers)
 
-    def gains(self, case: int, rows: Ints, players: Ints, members: Bools) -> Floats:
-        """(coalitions, rows, o): half the lead of each coalition over its complement."""
+    def paired(self, players: Ints, members: Bools) -> Bools:
+        """The masks of the coalitions, then of their complements."""
         masks = np.zeros((2 * len(members), len(self.columns)), dtype=bool)
         masks[:, players] = np.concatenate([members, ~members])
-        mask, row = np.divmod(np.arange(len(masks) * len(rows)), len(rows))
-        values = self.hybrids(case, rows[row], masks, mask).reshape(2, -1, len(rows), len(self.out.columns))
-        return (values[0] - values[1]) / 2
+        return masks
+
+    def gains(self, case: int, rows: Ints, players: Ints, members: Bools) -> Floats:
+        """``beyond_even`` for coalitions that each have a background row of their own."""
+        worths = self.hybrids(case, np.tile(rows, 2), self.paired(players, members), np.arange(2 * len(rows)))
+        gains = beyond_even(members, worths, self.ends[case] - self.starts[rows])
+        # What the rows' own values add is known roughly, and has a mean of zero: take it out.
+        part = members.mean(axis=1)
+        for member, j in zip(members.T, players, strict=True):
+            gains += (member - part)[:, None] * self.trends[j][self.coded[j].codes[rows]]
+        return gains
 
     @cached_property
     def trends(self) -> list[Floats]:
         """Per column, (distinct values, o): a rough partial dependence, centred on the background."""
+        return self.background.prepared(("trends", self.ex.engine, self.out, self.ex.seed), self.find_trends)
+
+    def find_trends(self, _: Rows) -> list[Floats]:
         queue = Queue(self.background, self.ex.random("shapley trends"))
         knots, places, swaps = [], [], []
         for name, (values, codes) in zip(self.columns, self.coded, strict=True):
@@ -220,9 +236,12 @@ class Sampler:
             trends.append(trend - self.background.shares @ trend[column.codes])
         return trends
 
-    def average(
-        self, case: int, queue: Queue, draws: Floats, noise: Floats | None, samples: dict[str, int]
-    ) -> Estimate:
+    @cached_property
+    def trend_variances(self) -> Floats:
+        pairs = zip(self.trends, self.coded, strict=True)
+        return np.stack([self.background.shares @ trend[column.codes] ** 2 for trend, column in pairs])
+
+    def average(self, case: int, queue: Queue, draws: Floats, noise: Floats | None, count: int) -> Estimate:
         """The background mean of ``draws`` (k, p, o), one for each row at the front of the queue.
 
         ``noise`` is the variance of a draw given its row, where that is known.
@@ -242,7 +261,9 @@ class Sampler:
             trend = np.stack([table[column.codes[queue.order[:k]]] for table, column in pairs], axis=1)
             drift = mean(trend)
             trend -= drift
-            slope = np.clip(-mean(residuals * trend) / (mean(trend**2) + np.finfo(float).tiny), 0, 2)
+            # One row's worth of belief in a slope of 1 speaks for rare values that no drawn row has.
+            prior = self.trend_variances / k + np.finfo(float).tiny
+            slope = np.clip((prior - mean(residuals * trend)) / (prior + mean(trend**2)), 0, 2)
             values += slope * drift
             residuals += slope * trend
             blame = mean(residuals**2)
@@ -255,7 +276,23 @@ class Sampler:
         noise = mean(squares) if noise is None else noise
         variance = mean(squares, shares**2 * (1 - chances)) + noise * (shares**2 @ chances)
         unsampled = (1 - self.coverage) * np.sum(self.background.shares**2)
-        return Estimate(values, variance, unsampled * np.maximum(between - noise, 0), samples)
+        return Estimate(values, variance, unsampled * np.maximum(between - noise, 0), count)
+
+
+def beyond_even(members: Bools, worths: Floats, total: Floats) -> Floats:
+    """(pairs, o): half of each coalition's lead over its complement, less what an even split would give."""
+    own, complement = worths[: len(members)], worths[len(members) :]
+    return (own - complement) / 2 - (members.mean(axis=1, keepdims=True) - 0.5) * total
+
+
+def regress(members: Bools, gains: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """(players, o): coefficients that sum to zero, and their sandwich variances."""
+    design = members - members.mean(axis=1, keepdims=True)
+    weighted = design.T * weights
+    solver = np.linalg.inv(weighted @ design + 1) @ weighted  # the 1 pins down the coefficients' sum
+    coefficients = solver @ gains
+    spare = len(members) / max(1, len(members) - members.shape[1])
+    return coefficients, spare * np.square(solver, out=solver) @ (gains - design @ coefficients) ** 2
 
 
 def coalitions(players: int, count: int, random: np.random.Generator) -> Bools:

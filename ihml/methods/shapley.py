@@ -1,5 +1,6 @@
 """Shapley values: each feature's fair share of the distance from the average prediction."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,16 +14,18 @@ from ..rows import Floats, Rows
 from ..wording import counted, listed, percent
 from .attribution import MOST_PANELS, MOST_ROWS_TOLD, NEGLIGIBLE, Attribution, long_table
 from .result import Part, method
-from .samplers import FEWEST_ROWS, Precision, Sampler, share_of_table
+from .samplers import FEWEST_ROWS, Estimate, Precision, Sampler, share_of_table
 from .tree_path import library_contributions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 METHODS = ("auto", "exact", "sampling", "kernel", "tree_path")
-# Up to this many rows are each explained closely. More are a picture of the whole, where errors average out.
-FEW_ROWS = 10
+DRAWS = {"sampling": "permutations", "kernel": "coalitions"}
 SAMPLE_ROWS, FEWEST_SAMPLE_ROWS, SAMPLE_CELLS = 5000, 20, 2_000_000
+ESTIMATED_ROWS = 300  # the most that sample="auto" gives to a sampler, at effort 1
+SAMPLE_BUDGETS = 3.5  # a whole table needs many explanations, so it may spend what this many methods do
+FEWEST_PREDICTIONS = 2500  # in one call, which would otherwise be all overhead
 MOST_CELLS = 100_000_000
 MOST_ENUMERATED = 20
 CHECKED_ROWS = 32
@@ -129,7 +132,7 @@ def shapley(
         "tree_path", the boosting library's own contributions; or "auto", exact where that is affordable.
     scale : "response" or "link"; by default the one on which the model adds up.
     n_samples : a fixed number of orders, or of pairs of coalitions. By default the samplers stop on their
-        standard errors, at a tighter tolerance for up to ten rows than for more.
+        standard errors, at a tighter tolerance for the ``rows`` that you name than for a whole table.
     sample : explain a seeded sample of this many rows; "auto" takes as many as are affordable.
     """
     require_choice("Shapley method", method, METHODS)
@@ -138,18 +141,20 @@ def shapley(
         if method in ("exact", "tree_path"):
             raise IhmlError(f'n_samples has no meaning for method="{method}". Leave one of them out.')
     out, columns = ex.output(scale), ex.model.columns
-    close = Precision(ex.budget / 2, 4 * FEWEST_ROWS, 0.005 / ex.effort**0.5)
-    loose = Precision(ex.budget / 120, FEWEST_ROWS, 0.03 / ex.effort**0.5)
-    cases = ex.cases(rows) if sample is None else sampled_cases(ex, rows, sample, out, method, loose)
+    if rows is not None and sample is not None:
+        raise IhmlError("Pass rows or sample, not both.")
+    if sample not in (None, "auto"):
+        require_count('sample, if not "auto",', sample)
+    precision = precision_for(ex, closely=rows is not None)
+    if method == "auto":
+        cheap = exact_cost(ex, 1, out) <= ex.budget / (1 if rows is not None else 50)
+        method = "exact" if ex.engine.adds_up(out) or (cheap and not n_samples) else "sampling"
+    known: dict[int, Estimate] = {}
+    if sample == "auto":
+        sample = affordable_rows(ex, out, method, precision, n_samples, known)
+    cases = ex.cases(rows) if sample is None else ex.sample(int(sample))
     cells = len(cases) * len(columns) * len(out.columns)
     limits.require_within("Contributions", cells, MOST_CELLS, 'Pass sample="auto", or fewer rows.')
-    precision = close if len(cases) <= FEW_ROWS and sample is None else loose
-    if method == "auto":
-        affordable = ex.engine.adds_up(out) or exact_cost(ex, len(cases), out) <= max(
-            ex.budget if sample is None and len(cases) > FEW_ROWS else 0,
-            len(cases) * 2 * precision.predictions,
-        )
-        method = "exact" if affordable and not (n_samples and not ex.engine.adds_up(out)) else "sampling"
 
     samples = {} if sample is None or ex.is_whole(cases) else {"explained rows": len(cases)}
     if method == "tree_path":
@@ -157,14 +162,18 @@ def shapley(
         errors, background = np.zeros_like(values), cases
     elif method == "exact":
         background = ex.background
-        values, errors = exact_values(ex, cases, out)
+        values, errors = exact_values(ex, cases, out, batches=8 if rows is None else 20)
         baseline = background.shares @ ex.engine.predict(background, out)
     else:
         sampler = Sampler(ex, cases, out, precision)
-        estimates = [getattr(sampler, method)(case, n_samples) for case in range(len(cases))]
+        estimates = [
+            known.get(row) or getattr(sampler, method)(case, n_samples)
+            for case, row in enumerate(cases.positions)
+        ]
         values = np.stack([estimate.values for estimate in estimates])
         errors = np.sqrt([estimate.variance + estimate.background_variance for estimate in estimates])
-        samples |= {name: min(one.samples[name] for one in estimates) for name in estimates[0].samples}
+        if draws := [estimate.draws for estimate in estimates if estimate.draws]:
+            samples[DRAWS[method]] = min(draws)
         background, baseline = sampler.background, sampler.baseline
     check_additivity(ex, cases, out, values, baseline)
 
@@ -189,30 +198,33 @@ def exact_cost(ex: Explainer, count: int, out: Output) -> float:
     return ex.engine.work("shapley", count, len(ex.background), out)
 
 
-def sampled_cases(ex: Explainer, rows: Any, sample: Any, out: Output, method: str, loose: Precision) -> Rows:
-    if rows is not None:
-        raise IhmlError("Pass rows or sample, not both.")
-    if sample != "auto":
-        require_count('sample, if not "auto",', sample)
-        return ex.sample(sample)
-    p = len(ex.model.columns)
-    per_row = max(loose.predictions, 2 * p * loose.fewest) * (5 if method == "kernel" else 1)
-
-    def cost(count: int) -> float:
-        if method == "tree_path":
-            return 0
-        exact = exact_cost(ex, count, out)
-        if method == "exact" or (
-            method == "auto" and (ex.engine.adds_up(out) or exact <= 2 * count * per_row)
-        ):
-            return exact
-        return count * per_row
-
-    most = min(SAMPLE_ROWS, max(FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // (p * len(out.columns))), len(ex.rows))
-    return ex.sample(ex.afford(cost, FEWEST_SAMPLE_ROWS, most if ex.may_sample else None))
+def precision_for(ex: Explainer, *, closely: bool) -> Precision:
+    """Named rows are each explained closely. In a picture of the whole table, errors average out."""
+    fewest = max(FEWEST_ROWS * (4 if closely else 1), FEWEST_PREDICTIONS // (2 * len(ex.model.columns)))
+    share, tolerance = (0.6, 0.005) if closely else (1 / 15, 0.03)
+    return Precision(ex.budget * share, fewest, tolerance / ex.effort**0.5)
 
 
-def exact_values(ex: Explainer, cases: Rows, out: Output) -> tuple[Floats, Floats]:
+def affordable_rows(
+    ex: Explainer, out: Output, method: str, precision: Precision, draws: int | None, known: dict[int, Estimate]
+) -> int:
+    """How many rows to explain. A sampler's cost shows on a few rows, whose estimates go into ``known``."""
+    if not ex.may_sample:
+        return len(ex.rows)
+    cells = len(ex.model.columns) * len(out.columns)
+    most = min(SAMPLE_ROWS, max(FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // cells), len(ex.rows))
+    if method == "tree_path":
+        return most
+    if method == "exact":
+        budgets = 1 if ex.engine.adds_up(out) else SAMPLE_BUDGETS
+        return ex.afford(lambda count: exact_cost(ex, count, out) / budgets, FEWEST_SAMPLE_ROWS, most)
+    pilot = Sampler(ex, ex.sample(FEWEST_SAMPLE_ROWS), out, precision)
+    known.update({row: getattr(pilot, method)(case, draws) for case, row in enumerate(pilot.cases.positions)})
+    each = pilot.spent / len(known) / SAMPLE_BUDGETS
+    return ex.afford(lambda count: count * each, len(known), min(most, math.ceil(ESTIMATED_ROWS * ex.effort)))
+
+
+def exact_values(ex: Explainer, cases: Rows, out: Output, batches: int) -> tuple[Floats, Floats]:
     """Values and standard errors. A sampled background is split into batches, whose spread is the error."""
     background, p = ex.background, len(ex.model.columns)
     if p > MOST_ENUMERATED and not ex.engine.adds_up(out):
@@ -224,7 +236,7 @@ def exact_values(ex: Explainer, cases: Rows, out: Output) -> tuple[Floats, Float
     if coverage == 1 or len(background) == 1:
         values = ex.engine.shapley(cases, background, out)
         return values, np.full(values.shape, 0.0 if coverage == 1 else np.nan)
-    count = min(len(background), 20 if len(cases) <= FEW_ROWS else 4)
+    count = min(len(background), batches)
     values, squares, spent = np.zeros((1, 1, 1)), np.zeros((1, 1, 1)), 0.0
     for batch in np.array_split(ex.random("shapley batches").permutation(len(background)), count):
         share = background.shares[batch].sum()
@@ -311,15 +323,14 @@ def provenance(part: Part, few: bool) -> str:
         )
     background = counted(part.rows_used, "background row")
     against = f"against {'' if facts['whole'] else 'a sample of '}{background}"
-    how = "exact"
-    if facts["method"] != "exact":
-        unit = "permutations" if facts["method"] == "sampling" else "coalitions"
+    how, unit = "exact", DRAWS.get(facts["method"])
+    if unit in part.samples:
         how = f"estimated from {'at least ' * (len(facts['rows']) > 1)}{part.samples[unit]:,} {unit} a row,"
-    largest = facts["contributions"].abs().to_numpy().max(axis=1)
-    errors = part.table["std_error"].to_numpy().reshape(len(largest), -1).max(axis=1)
-    shares = errors[largest > 0] / largest[largest > 0]
+    sizes, errors = facts["contributions"].abs().to_numpy(), part.table["std_error"].to_numpy()
+    # A few rows are each read on their own, and many are read on one scale.
+    largest = sizes.max(axis=1) if few else np.full(len(sizes), sizes.max())
+    shares = errors.reshape(sizes.shape).max(axis=1)[largest > 0] / largest[largest > 0]
     if not (shares > 1e-9).any():
         return f"The values are {how} {against}."
-    bound = f"at most {percent(shares.max())}" if few else f"typically {percent(float(np.median(shares)))}"
-    bound = bound.replace("at most under", "under")
-    return f"The values are {how} {against}; standard errors are {bound} of a row's largest contribution."
+    bound = f"at most {percent(shares.max())}".replace("at most under", "under")
+    return f"The values are {how} {against}; standard errors are {bound} of the largest contribution."

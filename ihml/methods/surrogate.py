@@ -87,47 +87,57 @@ class Fit(NamedTuple):
         return self.effective_size >= ROWS_PER_FEATURE * len(self.chosen)
 
 
-def fit_surrogates(near: Neighbourhood, weights: Floats, settings: Settings) -> list[Fit]:
-    """One weighted ridge for each output."""
-    shares = weights / weights.sum()
-    # Measuring from the case keeps the sums precise when it holds nearly all the weight.
-    design, outputs = near.design - near.design[0], near.outputs - near.outputs[0]
-    unlike = np.count_nonzero(design, axis=0)
-    balanced = np.minimum(unlike, len(design) - unlike) >= FEWEST_CONTRASTS
-    usable = balanced | ((near.design != 0) & (near.design != 1)).any(axis=0)
-    centre, level = shares @ design, shares @ outputs
-    design -= centre
-    design *= np.sqrt(shares)[:, None]
-    outputs = (outputs - level) * np.sqrt(shares)[:, None]
-    gram = design.T @ design
-    columns = np.flatnonzero(usable & (gram.diagonal() > 1e-200))
-    spread = np.sqrt(gram.diagonal()[columns])
-    gram = gram[np.ix_(columns, columns)] / np.outer(spread, spread)
-    ridge = gram + 2 / len(design) * np.eye(len(columns))
-    fits = []
-    for k, target in enumerate(outputs.T):
-        total, moments = target @ target, (target @ design)[columns] / spread
-        if np.ptp(near.outputs[:, k]) <= 1e-12 * abs(near.outputs[0, k]) or total == 0:
-            total, kept = math.nan, columns[:0]
-        elif settings.selector == "none" or settings.n_features >= len(columns):
-            kept = np.arange(len(columns))
-        elif settings.selector == "forward_selection":
-            kept = forward(ridge, moments, settings.n_features)
-        elif settings.selector == "lasso_path":
-            kept = lasso(ridge, moments / math.sqrt(total), settings.n_features)
-        else:
-            if settings.selector == "tree":
-                merit = tree_gains(near.design[:, columns], near.outputs[:, k], shares, settings.n_features)
-            else:
-                merit = np.abs(np.linalg.solve(ridge, moments) / spread)
-            kept = np.argsort(-merit, kind="stable")[: min(settings.n_features, np.count_nonzero(merit))]
-        solution = np.linalg.solve(ridge[np.ix_(kept, kept)], moments[kept])
-        explained = 2 * solution @ moments[kept] - solution @ gram[np.ix_(kept, kept)] @ solution
-        slopes, chosen = solution / spread[kept], columns[kept]
-        intercept = near.outputs[0, k] + level[k] - (near.design[0] + centre)[chosen] @ slopes
+class Regression:
+    """The weighted sums of one neighbourhood, from which any selection of features is fitted."""
+
+    def __init__(self, near: Neighbourhood, weights: Floats) -> None:
+        self.near, self.shares = near, weights / weights.sum()
+        # Measuring from the case keeps the sums precise when it holds nearly all the weight.
+        design, outputs = near.design - near.design[0], near.outputs - near.outputs[0]
+        unlike = np.count_nonzero(design, axis=0)
+        usable = unlike >= FEWEST_CONTRASTS
+        for j in np.flatnonzero(len(design) - unlike < FEWEST_CONTRASTS):
+            usable[j] = np.ptp(design[design[:, j] != 0, j]) > 0  # unbinned, so the others differ too
+        centre, level, root = self.shares @ design, self.shares @ outputs, np.sqrt(self.shares)[:, None]
+        self.centre, self.level = near.design[0] + centre, near.outputs[0] + level
+        design -= centre
+        design *= root
+        outputs = (outputs - level) * root
+        gram = design.T @ design
+        self.columns = np.flatnonzero(usable & (gram.diagonal() > 1e-200))
+        self.spread = np.sqrt(gram.diagonal()[self.columns])
+        self.gram = gram[np.ix_(self.columns, self.columns)] / np.outer(self.spread, self.spread)
+        self.ridge = self.gram + 2 / len(design) * np.eye(len(self.columns))
+        self.moments = (outputs.T @ design)[:, self.columns] / self.spread
+        varies = np.ptp(near.outputs, axis=0) > 1e-12 * np.abs(near.outputs[0])
+        self.totals = np.sum(outputs**2, axis=0) * varies
+
+    def fit(self, k: int, settings: Settings) -> Fit:
+        """A lightly penalised ridge for output ``k``."""
+        kept = self.select(k, settings.selector, settings.n_features)
+        among, moments = np.ix_(kept, kept), self.moments[k, kept]
+        solution = np.linalg.solve(self.ridge[among], moments)
+        r2 = (2 * solution @ moments - solution @ self.gram[among] @ solution) / (self.totals[k] or math.nan)
+        slopes, chosen = solution / self.spread[kept], self.columns[kept]
+        intercept = self.level[k] - self.centre[chosen] @ slopes
         order = np.argsort(-np.abs(slopes), kind="stable")
-        fits.append(Fit(chosen[order], slopes[order], intercept, explained / total, 1 / (shares @ shares)))
-    return fits
+        return Fit(chosen[order], slopes[order], intercept, r2, 1 / (self.shares @ self.shares))
+
+    def select(self, k: int, selector: str, count: int) -> Ints:
+        """Positions among the usable columns."""
+        if not self.totals[k]:
+            return self.columns[:0]
+        if selector == "none" or count >= len(self.columns):
+            return np.arange(len(self.columns))
+        if selector == "forward_selection":
+            return forward(self.ridge, self.moments[k], count)
+        if selector == "lasso_path":
+            return lasso(self.ridge, self.moments[k] / math.sqrt(self.totals[k]), count)
+        if selector == "tree":
+            merit = tree_gains(self.near.design[:, self.columns], self.near.outputs[:, k], self.shares, count)
+        else:
+            merit = np.abs(np.linalg.solve(self.ridge, self.moments[k]) / self.spread)
+        return np.argsort(-merit, kind="stable")[: min(count, np.count_nonzero(merit))]
 
 
 def forward(gram: Floats, moments: Floats, count: int) -> Ints:
@@ -161,15 +171,13 @@ def tree_gains(design: Floats, target: Floats, shares: Floats, count: int) -> Fl
     return tree.fit(design, (target - target[0]) / target.std(), shares).feature_importances_
 
 
-def resampled(
-    near: Neighbourhood, weights: Floats, settings: Settings, random: np.random.Generator
-) -> list[list[Fit]]:
-    """Fits on random halves at double weight, which vary as new draws would and need no predictions."""
+def resampled(near: Neighbourhood, weights: Floats, random: np.random.Generator) -> list[Regression]:
+    """Random halves at double weight, whose fits vary as new draws would and need no predictions."""
     repeats = []
     for _ in range(REPEATS):
         half = np.r_[0, 1 + np.flatnonzero(random.random(len(weights) - 1) < 0.5)]
         doubled = weights[half] * np.where(half == 0, 1, 2)
-        repeats.append(fit_surrogates(Neighbourhood(*(array[half] for array in near)), doubled, settings))
+        repeats.append(Regression(Neighbourhood(*(array[half] for array in near)), doubled))
     return repeats
 
 

@@ -1,0 +1,166 @@
+"""Over 20 seeds, a moderate planted fault trips its check at least 18 times, and a sound model at most twice."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from xgboost import XGBClassifier, XGBRegressor
+
+import ihml
+
+SEEDS = range(20)
+FEATURES = list("abcde")
+SLOPES = np.array([1.0, 0.8, -0.6, 0.5, 0.4])
+TRAIN, TEST = 1000, 600
+
+
+class World:
+    """Five independent features that explain 70% of a number, or give a class an AUC of 0.83."""
+
+    def __init__(self, seed, classes):
+        self.seed, self.classes, self.random = seed, classes, np.random.default_rng(seed)
+        self.X = pd.DataFrame(self.random.normal(size=(TRAIN + TEST, 5)), columns=FEATURES)
+        self.region = self.random.choice(["north", "south", "east"], TRAIN + TEST)
+        self.is_test = np.arange(TRAIN + TEST) >= TRAIN
+        self.model = LogisticRegression() if classes else LinearRegression()
+        self.draw()
+
+    def noise(self):
+        return self.random.normal(size=TRAIN + TEST)
+
+    def draw(self, signal=1.0, shift=0.0, noise=1.0):
+        margin = signal * (self.X[FEATURES] @ SLOPES) + shift
+        if self.classes:
+            self.y = (self.random.random(TRAIN + TEST) < special.expit(margin)) * 1
+        else:
+            self.y = margin + noise * self.noise()
+
+    def boost(self, **settings):
+        kind = XGBClassifier if self.classes else XGBRegressor
+        self.model = kind(n_estimators=40, learning_rate=0.25, max_depth=2, max_bin=32, n_jobs=1, **settings)
+
+    def flagged(self, checks=None):
+        if hasattr(self.model, "fit"):
+            self.model.fit(self.X[:TRAIN], self.y[:TRAIN])
+        table = self.X.assign(region=self.region)
+        ex = ihml.Explainer(self.model, table[:TRAIN], self.y[:TRAIN], features=list(self.X), effort=0.2)
+        test = ex.on(table[TRAIN:], self.y[TRAIN:])
+        found = ihml.findings(ex, test, directions={"a": "increasing"}, groups="region", checks=checks).table
+        assert "not run" not in set(found["status"])
+        return list(found.loc[found["status"] == "flagged", "check"])
+
+
+def no_signal(world):
+    world.draw(signal=0)
+
+
+def deep_tree(world):
+    tree = DecisionTreeClassifier if world.classes else DecisionTreeRegressor
+    world.model = tree(max_depth=8, random_state=0)
+
+
+def noisy_copy_of_the_target(world):
+    world.X["later"] = world.y + 0.25 * world.y.std() * world.noise() * (1 + 0.6 * world.classes)
+
+
+def row_number(world):
+    world.X["customer"] = 5000 + world.random.permutation(TRAIN + TEST)
+
+
+def twin_feature(world):
+    world.X["e"] = world.X["a"] + 0.55 * world.noise()
+    world.draw()
+
+
+def product_term(world):
+    world.model = lambda X: X[FEATURES].to_numpy() @ SLOPES + 0.85 * X["a"] * X["b"]
+
+
+def ripples(world):
+    world.model = lambda X: X[FEATURES].to_numpy() @ SLOPES + 3 * np.sin(9 * X["a"])
+
+
+def effect_that_averages_out(world):
+    world.model = lambda X: X[FEATURES[:3]].to_numpy() @ SLOPES[:3] + 1.3 * X["d"] * X["e"]
+    world.y = world.model(world.X) + world.noise()
+
+
+def dropped_feature(world):
+    world.X["e"] /= 1000
+    world.model = Lasso(alpha=0.01)
+
+
+def higher_outcomes_in_the_test_data(world):
+    world.draw(shift=(0.7 if world.classes else 0.45) * world.is_test)
+
+
+def weaker_signal_in_the_test_data(world):
+    world.draw(signal=1 - (0.55 if world.classes else 0.3) * world.is_test)
+
+
+def shifted_feature(world):
+    world.X["c"] += 0.5 * world.is_test
+    world.draw()
+
+
+def one_quartile_goes_wrong(world):
+    inside = world.X["e"] > 0.67
+    world.draw(signal=1 - 1.3 * inside * world.classes, noise=1 + inside)
+
+
+def dip(world):
+    world.model = lambda X: X[FEATURES].to_numpy() @ SLOPES - 1.2 * X["a"] * (X["b"] > 1.2)
+
+
+def one_region_is_treated_worse(world):
+    south = world.region == "south"
+    world.X["a"] += 1.0 * south * world.classes
+    world.draw(noise=1 + south)
+
+
+NUMBER, BOTH = [False], [False, True]
+FAULTS = [
+    ("baseline", no_signal, BOTH),
+    ("overfitting", deep_tree, BOTH),
+    ("leak", noisy_copy_of_the_target, BOTH),
+    ("leak", row_number, NUMBER),
+    ("correlation", twin_feature, NUMBER),
+    ("interactions", product_term, NUMBER),
+    ("lime", ripples, NUMBER),
+    ("agreement", effect_that_averages_out, NUMBER),
+    ("unused", dropped_feature, NUMBER),
+    ("calibration", higher_outcomes_in_the_test_data, BOTH),
+    ("calibration", weaker_signal_in_the_test_data, BOTH),
+    ("drift", shifted_feature, NUMBER),
+    ("segments", one_quartile_goes_wrong, BOTH),
+    ("directions", dip, NUMBER),
+    ("groups", one_region_is_treated_worse, BOTH),
+]
+
+
+@pytest.mark.parametrize(
+    ("check", "plant", "classes"), [(check, plant, one) for check, plant, kinds in FAULTS for one in kinds]
+)
+def test_a_planted_fault_is_flagged(check, plant, classes):
+    tripped = 0
+    for seed in SEEDS:
+        world = World(seed, classes)
+        plant(world)
+        tripped += world.flagged(check) == [check]
+    assert tripped >= 18
+
+
+@pytest.mark.parametrize(("classes", "boosted"), [(False, True), (True, False)])
+def test_a_sound_model_is_left_in_peace(classes, boosted):
+    flags = []
+    for seed in SEEDS:
+        world = World(seed, classes)
+        if boosted:
+            world.boost(monotone_constraints={"a": 1})
+        flags += world.flagged()
+    assert max(Counter(flags).values(), default=0) <= 2
+    assert len(flags) <= 4
