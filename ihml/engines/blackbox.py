@@ -74,7 +74,9 @@ class BlackBox(Engine):
         hybrids, masks = self._hybrids(rows, donors), np.array([self.mask(swap.columns) for swap in swaps])
         found, count = [], 0
         for number, swap in enumerate(swaps):
-            row, donor = (one.ravel() for one in np.broadcast_arrays(np.arange(len(rows))[:, None], swap.picks))
+            row, donor = (
+                one.ravel() for one in np.broadcast_arrays(np.arange(len(rows))[:, None], swap.picks)
+            )
             value = np.zeros(len(rows) + len(donors), dtype=np.intp)
             for j in np.flatnonzero(masks[number]):
                 value = kinds(value << 32 | np.concatenate(hybrids.codes(j)))[0]

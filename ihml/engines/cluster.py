@@ -55,7 +55,9 @@ def unreachable(address: str) -> IhmlError:
 def disconnect(client: Any, name: str) -> None:
     with suppress(Exception):  # the scheduler may be gone, and the model with it
         if client.status == "running":
-            client.sync(client.scheduler.unregister_worker_plugin, name=name, callback_timeout=CONNECT_SECONDS)
+            client.sync(
+                client.scheduler.unregister_worker_plugin, name=name, callback_timeout=CONNECT_SECONDS
+            )
         client.close()
 
 
@@ -83,7 +85,8 @@ class Cluster(Workers):
         client, name = self._connection
         try:
             futures = (
-                client.submit(answer_on_worker, name, build(batch), *question, pure=False) for batch in batches
+                client.submit(answer_on_worker, name, build(batch), *question, pure=False)
+                for batch in batches
             )
             return in_order(futures, 2 * max(1, self._threads()), self._result)
         except distributed.KilledWorker as error:

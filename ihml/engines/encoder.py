@@ -27,7 +27,9 @@ class Block(NamedTuple):
     codes: Ints
 
     def numbers(self) -> Any:
-        return np.column_stack(list(map(as_numbers, self.table))) if isinstance(self.table, list) else self.table
+        return (
+            np.column_stack(list(map(as_numbers, self.table))) if isinstance(self.table, list) else self.table
+        )
 
 
 class Branch(NamedTuple):
@@ -208,7 +210,9 @@ class Encoded:
         return self._spread(np.arange(self.count))
 
     def _spread(self, row: Ints) -> Any:
-        tables = [np.column_stack(table) if isinstance(table, list) else table for _, (table, _) in self.blocks]
+        tables = [
+            np.column_stack(table) if isinstance(table, list) else table for _, (table, _) in self.blocks
+        ]
         dtype = np.result_type(self.encoder.dtype, *(table.dtype for table in tables))
         shape = len(row), len(self.encoder.owner)
         if not self.encoder.sparse:

@@ -149,7 +149,9 @@ class Gate:
                 seen, first = np.unique(seen[usable], return_index=True)
                 thresholds = np.interp(thresholds, seen, own[usable][first]) if len(seen) else seen
             found.setdefault(name, []).append(thresholds)
-        values = {name: beside(np.concatenate(parts), self._real.frame[name]) for name, parts in found.items()}
+        values = {
+            name: beside(np.concatenate(parts), self._real.frame[name]) for name, parts in found.items()
+        }
         return self._altered(values, 0.5, 2 * PROBES if values else 1)
 
 

@@ -86,7 +86,9 @@ class Hybrids:
         pools = [self._pool(j) for j in range(len(self.columns))]
         indices = (row + leap * one[mask] if one.any() else row for one in taken)
         dtype = pools[0].dtype
-        if not (isinstance(dtype, np.dtype) and dtype.kind in "biuf" and all(p.dtype == dtype for p in pools)):
+        if not (
+            isinstance(dtype, np.dtype) and dtype.kind in "biuf" and all(p.dtype == dtype for p in pools)
+        ):
             return pd.DataFrame(dict(zip(self.columns, map(pick, pools, indices), strict=True)), copy=False)
         # One block, which a model turns into an array without a copy.
         block = np.empty((len(pools), len(row)), dtype)

@@ -31,7 +31,10 @@ class Curved(Engine):
 
     def work(self, question: Question, rows: int, others: int, out: Output) -> float:
         if question == "swap":
-            return self.score.work("swap", rows, others, self.raw) + rows * others * self.score.width * CURVE_WORK
+            return (
+                self.score.work("swap", rows, others, self.raw)
+                + rows * others * self.score.width * CURVE_WORK
+            )
         if question in ("walk", "shapley"):
             each = min(1.0, SWAPS_PER_HYBRID * self.work("swap", 1000, 100, out) / 100_000)
             return each * super().work(question, rows, others, out)
@@ -52,7 +55,9 @@ class Curved(Engine):
     def swap(self, rows: Rows, donors: Rows, swaps: Sequence[Swap], out: Output) -> list[Floats]:
         variants = sum(swap.picks.shape[1] for swap in swaps)
         if variants < 2 or len(rows) * variants * self.score.width <= 2 * CELLS_PER_BATCH:
-            return [self.curve(raw)[..., out.columns] for raw in self.score.swap(rows, donors, swaps, self.raw)]
+            return [
+                self.curve(raw)[..., out.columns] for raw in self.score.swap(rows, donors, swaps, self.raw)
+            ]
         if len(swaps) > 1:
             halves = swaps[: len(swaps) // 2], swaps[len(swaps) // 2 :]
             return [answer for half in halves for answer in self.swap(rows, donors, half, out)]

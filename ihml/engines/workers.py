@@ -108,7 +108,9 @@ class Processes(Workers):
         from joblib.externals import loky
 
         payload = (dumps(self.model),)
-        return loky.ProcessPoolExecutor(cores(self.n_jobs), timeout=IDLE_SECONDS, initializer=_receive, initargs=payload)
+        return loky.ProcessPoolExecutor(
+            cores(self.n_jobs), timeout=IDLE_SECONDS, initializer=_receive, initargs=payload
+        )
 
     def _run(self, build: Build, batches: list[slice], question: tuple[Scale, Any]) -> list[Floats]:
         from concurrent.futures.process import BrokenProcessPool
@@ -146,7 +148,9 @@ def thread_safe(part: Any) -> bool:
     """Whether the model holds no code but scikit-learn's, NumPy's and SciPy's."""
     if isinstance(part, dict | list | tuple):
         return all(map(thread_safe, part.values() if isinstance(part, dict) else part))
-    if isinstance(part, type | np.ufunc) or not (callable(part) or hasattr(part, "predict") or hasattr(part, "fit")):
+    if isinstance(part, type | np.ufunc) or not (
+        callable(part) or hasattr(part, "predict") or hasattr(part, "fit")
+    ):
         return True
     trusted = str(getattr(part, "__module__", "")).partition(".")[0] in ("numpy", "scipy", "sklearn")
     return trusted and (callable(part) or thread_safe(getattr(part, "__dict__", {})))

@@ -247,7 +247,9 @@ def pd_importance(
     parts, whole = [], ex.is_whole(background)
     for column, subject in enumerate(ex.subjects(out)):
         curves = [Curve(one, found[:, column]) for one, found in zip(grids, means, strict=True)]
-        table = ranked(pd.DataFrame({"feature": ex.features, "importance": map(spread, curves)}), "importance")
+        table = ranked(
+            pd.DataFrame({"feature": ex.features, "importance": map(spread, curves)}), "importance"
+        )
         parts.append(Part(subject, table, len(background), ex.seed, whole, facts={"curves": curves}))
     return PDImportance(tuple(parts))
 

@@ -343,5 +343,7 @@ def pd_interaction(
 
 def changing_spread(surface: Floats) -> Floats:
     """(o,): the deviation over one feature of the deviation over the other, averaged over both ways."""
-    one_way, other_way = (sample_deviation(sample_deviation(way)) for way in (surface, surface.swapaxes(0, 1)))
+    one_way, other_way = (
+        sample_deviation(sample_deviation(way)) for way in (surface, surface.swapaxes(0, 1))
+    )
     return (one_way + other_way) / 2

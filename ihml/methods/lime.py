@@ -151,7 +151,9 @@ def lime(
         for k, column in enumerate(columns):
             bins, settings, scores = around.tuned(k, n_bins, asked) if tune else (n_bins, asked, {})
             fit = around.regression(bins, settings).fit(k, settings)
-            others = around.repeats(bins, settings, stability == "redraw" or not fit.trusted) if stability else []
+            others = (
+                around.repeats(bins, settings, stability == "redraw" or not fit.trusted) if stability else []
+            )
             repeats = [other.fit(k, settings) for other in others]
             own_lines, own_fits = lines.setdefault(column, []), fits.setdefault(column, [])
             for j, weight in zip(fit.chosen, fit.weights, strict=True):
@@ -233,7 +235,9 @@ class Around:
 
     def features(self, bins: int | None) -> list[Levels | Bins]:
         names, spacing = self.ex.features, self.spacing
-        return self.source.prepared(("lime", bins, spacing), lambda rows: marginals(rows, names, bins, spacing))
+        return self.source.prepared(
+            ("lime", bins, spacing), lambda rows: marginals(rows, names, bins, spacing)
+        )
 
     def draw(self, bins: int | None, stream: object) -> tuple[list[Floats], Floats]:
         """Each feature's points, the case's first, and the model's outputs there."""
@@ -270,9 +274,14 @@ class Around:
         whole, random = self.regression(bins, settings), self.ex.random("lime", self.row)
         return self.once(whole, lambda: surrogate.resampled(whole.near, whole.shares, random))
 
-    def tuned(self, k: int, n_bins: int | None, asked: Settings) -> tuple[int | None, Settings, dict[str, float]]:
+    def tuned(
+        self, k: int, n_bins: int | None, asked: Settings
+    ) -> tuple[int | None, Settings, dict[str, float]]:
         """The bins and settings that best predict one fresh neighbourhood, of unbinned values."""
-        fresh, usual = self.once("fresh", lambda: self.draw(None, "fresh")), 0.75 * math.sqrt(len(self.ex.features))
+        fresh, usual = (
+            self.once("fresh", lambda: self.draw(None, "fresh")),
+            0.75 * math.sqrt(len(self.ex.features)),
+        )
         kernels = [("gower", None), ("gower", 0.25), *(("euclidean", usual / by) for by in (1, 2, 3))]
         selections = ["none"] if asked.selection == "none" else ["highest_weights", "forward_selection"]
         candidates = [asked] + [
@@ -287,7 +296,9 @@ class Around:
             total = closeness @ (truth - np.average(truth, weights=closeness)) ** 2
             for settings in candidates:
                 fit = self.regression(bins, settings).fit(k, settings)
-                score = 1 - closeness @ (truth - fit.predict(design)) ** 2 / total if np.ptp(truth) else math.nan
+                score = (
+                    1 - closeness @ (truth - fit.predict(design)) ** 2 / total if np.ptp(truth) else math.nan
+                )
                 trials.append((fit.trusted and len(fit.chosen) > 0, score, bins, settings))
         sound = [trial for trial in trials if trial[0]]
         _, score, bins, settings = max(sound, key=lambda trial: trial[1], default=trials[0])

@@ -12,7 +12,18 @@ from ..errors import IhmlError, NotApplicable, require_choice, require_count
 from ..explainer import Explainer
 from ..rows import Floats, Ints
 from ..wording import listed, number
-from .effects import HANDLING, bars, batches, cost, dust, feature_names, ranked, remembered, row_names, some_of
+from .effects import (
+    HANDLING,
+    bars,
+    batches,
+    cost,
+    dust,
+    feature_names,
+    ranked,
+    remembered,
+    row_names,
+    some_of,
+)
 from .grids import quantile_positions
 from .losses import find_loss
 from .result import Part, Result, method

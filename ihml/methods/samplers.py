@@ -134,7 +134,9 @@ class Sampler:
             return Estimate(values, variance, background_variance, 0)
         fewest = max(10 * q, FEWEST_PAIRS)
         members, gains = np.empty((0, q), dtype=bool), np.empty((0, len(total)))
-        for size in [max(count, fewest)] if count else doubling(4 * fewest, max(fewest, int(0.4 * predictions))):
+        for size in (
+            [max(count, fewest)] if count else doubling(4 * fewest, max(fewest, int(0.4 * predictions)))
+        ):
             new = coalitions(q, size - len(members), random)
             rows = random.choice(n, len(new), p=self.background.shares)
             members = np.concatenate([members, new])
@@ -152,7 +154,9 @@ class Sampler:
         A regression cannot tell either, and would spread its noise over ignored columns. Walks can.
         """
         queue = Queue(self.background, random)
-        k = min(len(queue), max(FEWEST_PROBES // 2, int(self.precision.predictions / (20 * len(self.columns)))))
+        k = min(
+            len(queue), max(FEWEST_PROBES // 2, int(self.precision.predictions / (20 * len(self.columns))))
+        )
         repeats = max(2, -(-FEWEST_PROBES // k))
         walks = self.walks(case, np.tile(queue.order[:k], repeats), random)
         reach = np.maximum(np.abs(walks).max(axis=0), np.sqrt(self.trend_variances)).max(axis=1)

@@ -206,7 +206,12 @@ def precision_for(ex: Explainer, *, closely: bool) -> Precision:
 
 
 def affordable_rows(
-    ex: Explainer, out: Output, method: str, precision: Precision, draws: int | None, known: dict[int, Estimate]
+    ex: Explainer,
+    out: Output,
+    method: str,
+    precision: Precision,
+    draws: int | None,
+    known: dict[int, Estimate],
 ) -> int:
     """How many rows to explain. A sampler's cost shows on a few rows, whose estimates go into ``known``."""
     if not ex.may_sample:
