@@ -24,6 +24,7 @@ from .methods.lime import lime as lime
 from .methods.lime_media import lime_image as lime_image
 from .methods.lime_media import lime_text as lime_text
 from .methods.linear import coefficients as coefficients
+from .methods.model_steps import describe_model as describe_model
 from .methods.performance import performance as performance
 from .methods.permutation import permutation_importance as permutation_importance
 from .methods.reasons import adverse_reasons as adverse_reasons

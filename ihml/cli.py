@@ -103,6 +103,10 @@ def report(
     time_column: Annotated[str | None, option("COLUMN", "The column that dates rows.")] = None,
     weights: Annotated[str | None, option("COLUMN", "The column of sample weights.")] = None,
     exposure: Annotated[str | None, option("COLUMN", "The column of exposures.")] = None,
+    sheet: Annotated[str | None, option("NAME", "The sheet of a workbook.")] = None,
+    encoding: Annotated[str | None, option("NAME", "A text file's encoding, such as cp1251.")] = None,
+    decimal: Annotated[str | None, option("MARK", "A text file's decimal mark: . or ,")] = None,
+    date_format: Annotated[str | None, option("FORM", "The form of its dates, such as %d/%m/%Y.")] = None,
     fail_on: Annotated[
         list[str] | None, option("CHECK", "Exit with 3 if this check, or any, is flagged.")
     ] = None,

@@ -14,9 +14,11 @@ from .engines.base import Engine, Output
 from .engines.choose import choose_engine
 from .errors import IhmlError, NotApplicable, require_choice, require_count, unknown
 from .features import Feature, describe
-from .models.adapt import adapt, as_frame
+from .models.adapt import adapt
+from .models.conform import as_frame
 from .models.model import Scale
-from .models.target import find_column, read_target, read_weights, split_target
+from .models.names import find_column
+from .models.target import read_target, read_weights, split_target
 from .models.unwrap import default_name
 from .rows import Floats, Ints, Rows
 from .sampling import largest_affordable, stratified, stream
@@ -83,12 +85,15 @@ class Explainer:
             raise IhmlError(f"effort must be a positive number, not {effort!r}.")
         table = as_frame(X)
         limits.require_within("Rows in the table", len(table), limits.ROWS, "Pass a sample of them.")
-        target = split_target(table, y)
+        if not len(table):
+            raise IhmlError("The table has no rows.")
+        target = split_target(table, y, output)
         self.target: str | None = None if target is None or target.name is None else str(target.name)
         self.weights = None if weights is None else find_column(table, weights, "weights column")
         self.exposure = None if exposure is None else find_column(table, exposure, "exposure column")
         adapted = adapt(
             model,
+            X,
             table,
             target,
             predict=predict,
@@ -98,6 +103,7 @@ class Explainer:
             exposure=self.exposure,
         )
         self.model, self.notes, self._conform = adapted.model, adapted.notes, adapted.conform
+        self._scored, self._output = adapted.scored, output
         self.features = tuple(column for column in self.model.columns if column != self.exposure)
         self.name = name or default_name(model)
         self.labels = Labels(dict(names or {}), dict(units or {}))
@@ -118,7 +124,9 @@ class Explainer:
         self.table = table  # with the user's other columns, of which only named ones may reach a book
         self.rows = self._as_rows(table)
         # Numbers for a regressor, positions in `classes` for a classifier; NaN where there is none.
-        self.y: Floats | None = None if target is None else read_target(target, self.classes)
+        self.y: Floats | None = None
+        if target is not None and self._scored:
+            self.y = read_target(target, self.classes)
         self._described: dict[str, Feature] = {}
         self._samples: dict[tuple[int, bool], Rows] = {}
         self.__dict__.pop("background", None)
@@ -148,7 +156,8 @@ class Explainer:
     def on(self, X: Any, y: Any = None) -> "Explainer":
         """The same model on another table, such as the test data."""
         other, table = self._copy(), as_frame(X)
-        other._load(table, split_target(table, y))
+        other.notes = tuple(self._conform.unseen(table))
+        other._load(table, split_target(table, y, self._output))
         return other
 
     def for_output(self, output: Any) -> "Explainer":

@@ -10,7 +10,7 @@ from ..errors import IhmlError, NotApplicable, require_choice
 from ..explainer import Explainer
 from ..methods.result import Part, Result, method
 from ..methods.scores import whole_subject
-from ..models.target import find_column
+from ..models.names import find_column
 from ..wording import counted
 from . import of_explanations, of_features, of_fit
 from .evidence import Evidence, Lacking, Verdict

@@ -1,12 +1,11 @@
 """Pick the fastest engine that agrees with the model's own predictions."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from ..errors import IhmlError
+from ..models.calling import calls
 from ..models.model import Model
-from ..models.unwrap import is_a
 from ..rows import Rows
 from .additive import Additive, Unreadable
 from .base import Engine
@@ -62,9 +61,8 @@ def open_up(model: Model, rows: Rows) -> Encoder:
         raise Unreadable("it comes with its own prediction function")
     if not hasattr(model.source, "predict"):
         raise Unreadable("it is a function, whose structure cannot be read")
-    named = getattr(model.source, "feature_names_in_", ())
     try:
-        return Encoder(model.source, rows, [c for c in model.columns if c != model.exposure or c in named])
+        return Encoder(model.source, rows, model.inputs)
     except Exception as error:
         raise Unreadable("its steps could not be run one by one") from error
 
@@ -99,18 +97,8 @@ def praise(engine: Linked, score: Additive) -> str:
 
 def last_steps(model: Model, estimator: Any) -> Model:
     """The model without its column-wise steps."""
-    margin = None
-    if model.margin is not None:
-        if is_a(estimator, "xgboost"):
-            margin = partial(estimator.predict, output_margin=True)
-        elif is_a(estimator, "lightgbm"):
-            margin = partial(estimator.predict, raw_score=True)
-        elif is_a(estimator, "catboost"):
-            margin = partial(estimator.predict, prediction_type="RawFormulaVal")
-        else:
-            margin = estimator.decision_function
-    respond = estimator.predict_proba if model.classes else estimator.predict
-    return replace(model, source=estimator, respond=respond, margin=margin)
+    respond, margin = calls(estimator)
+    return replace(model, source=estimator, respond=respond, margin=model.margin and margin)
 
 
 def workers(model: Model, n_jobs: int | None, scheduler: str | None) -> Workers:

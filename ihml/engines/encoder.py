@@ -11,8 +11,9 @@ from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 from ..errors import IhmlError
+from ..models.schema import branches, fitted_inputs
 from ..rows import Column, Ints, Rows
-from .steps import branches, flatten, kind, trace
+from .steps import flatten, kind, trace
 from .threads import spans
 
 CELLS_PER_BATCH = 4_000_000
@@ -61,7 +62,9 @@ class Encoder:
         self.owner: Ints = np.array([self._position[name] for name in self.inputs])
         rest = flatten(model)
         self.steps: list[Any] = []
-        while len(rest) > 1 and (owner := trace(rest[0], self.owner)) is not None:
+        fitted = fitted_inputs(rest[0], self.inputs)
+        owner: Ints | None = np.array([self._position.get(name, -1) for name in fitted])
+        while len(rest) > 1 and owner is not None and (owner := trace(rest[0], owner)) is not None:
             self.owner = owner
             self.steps.append(rest.pop(0))
         self.estimator = chain(rest)
@@ -77,7 +80,7 @@ class Encoder:
         if [kind(step) for step in self.steps] == ["ColumnTransformer"]:
             self.branches = [
                 Branch(
-                    flatten(part), [self.inputs[i] for i in taken], everything.outputs[made], np.isscalar(by)
+                    flatten(part), [fitted[i] for i in taken], everything.outputs[made], np.isscalar(by)
                 )
                 for part, by, taken, made in branches(self.steps[0])
             ]

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..models import unwrap
+from ..models.schema import branches
 from ..rows import Ints
 
 SELECTORS = {
@@ -42,24 +44,8 @@ def does_nothing(step: Any) -> bool:
 
 
 def flatten(model: Any) -> list[Any]:
-    """The steps that a prediction runs through, with Pipelines and search wrappers opened."""
-    if hasattr(model, "best_estimator_"):
-        return flatten(model.best_estimator_)
-    if kind(model) == "FrozenEstimator":
-        return flatten(model.estimator)
-    if type(model).__name__ == "Pipeline" and hasattr(model, "steps"):
-        # The samplers of imbalanced-learn act only during fitting.
-        return [one for _, step in model.steps if not hasattr(step, "fit_resample") for one in flatten(step)]
-    return [] if does_nothing(model) else [model]
-
-
-def branches(step: Any) -> list[tuple[Any, Any, Ints, slice]]:
-    """A ColumnTransformer's parts: transformer, selector as given, input positions, output positions."""
-    parts = [
-        (part, selector, np.array(step._transformer_to_input_indices[name]), step.output_indices_[name])
-        for name, part, selector in step.transformers_
-    ]
-    return [part for part in parts if part[3].stop > part[3].start]
+    """The steps that change anything on the way to a prediction."""
+    return [step for _, step in unwrap.flatten(model) if not does_nothing(step)]
 
 
 def trace(step: Any, owner: Ints) -> Ints | None:

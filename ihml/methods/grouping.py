@@ -8,7 +8,7 @@ import pandas as pd
 from ..errors import IhmlError
 from ..explainer import Explainer
 from ..features import kind_of
-from ..models.target import find_column
+from ..models.names import find_column
 from ..rows import Floats, Ints, Rows
 from ..wording import MISSING, Labels
 from .grids import as_numbers, quantiles

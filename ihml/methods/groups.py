@@ -9,7 +9,7 @@ from scipy import special
 
 from ..errors import IhmlError, NotApplicable, require_choice
 from ..explainer import Explainer
-from ..models.target import find_column
+from ..models.names import find_column
 from ..rows import Bools, Floats, Ints
 from ..subject import Subject
 from ..wording import counted, listed, number, percent

@@ -155,8 +155,8 @@ def _constant(ex: Explainer, reference: Explainer, seen: Outcomes) -> Floats:
         return np.broadcast_to(shares, seen.predicted.shape)
     if ex.exposure is None:
         return np.full_like(seen.predicted, mean(y, weights))
-    rate = mean(y, weights) / mean(reference.table[ex.exposure].to_numpy(dtype=float)[known], weights)
-    return rate * ex.table[[ex.exposure]].to_numpy(dtype=float)[seen.rows.positions]
+    rate = mean(y, weights) / mean(reference.X[ex.exposure].to_numpy(dtype=float)[known], weights)
+    return rate * ex.X[[ex.exposure]].to_numpy(dtype=float)[seen.rows.positions]
 
 
 def _diagnostics(seen: Outcomes, constant: Outcomes) -> dict[str, Floats]:

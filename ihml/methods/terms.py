@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 from ..engines.encoder import Branch, run
-from ..engines.steps import COLUMNWISE, branches, kind
+from ..engines.steps import COLUMNWISE, kind
 from ..engines.threads import spans
 from ..errors import NotApplicable
 from ..explainer import Explainer
+from ..models.outputs import THRESHOLD_WRAPPERS
+from ..models.schema import branches, fitted_inputs
 from ..models.unwrap import flatten, is_a, unwrap
 from ..wording import MISSING
 
 CELLS_PER_BATCH = 4_000_000
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-THRESHOLD_WRAPPERS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 
 
 class Term(NamedTuple):
@@ -47,9 +48,7 @@ class Inside:
                 self.final = getattr(self.final, "estimator_", self.final.estimator)
             else:
                 break
-        first = self.steps[0] if self.steps else self.final
-        takes_exposure = getattr(first, "n_features_in_", None) == len(ex.model.columns)
-        self.inputs = list(ex.model.columns if takes_exposure else ex.features)
+        self.inputs = list(ex.model.inputs)
 
     def encode(self, table: pd.DataFrame) -> Any:
         return run(Branch(self.steps, self.inputs, np.zeros(0, dtype=np.intp)), table[self.inputs])
@@ -60,8 +59,9 @@ class Inside:
             yield span, self.encode(table.iloc[span])
 
     def terms(self) -> list[Term]:
-        terms = [Term(self.ex.labels.name(name), frozenset([name])) for name in self.inputs]
-        table = self.ex.X[self.inputs].iloc[:2]
+        names = fitted_inputs(self.steps[0], self.inputs) if self.steps else self.inputs
+        terms = [Term(self.ex.labels.name(name), frozenset([name])) for name in names]
+        table = self.ex.X.iloc[:2].reindex(columns=names)
         if self.steps and kind(self.steps[0]) and not hasattr(self.steps[0], "feature_names_in_"):
             table = table.to_numpy()
         return distinct(_through(self.steps, table, terms))

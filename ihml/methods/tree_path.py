@@ -9,6 +9,7 @@ from ..engines.encoder import Encoder, dense
 from ..engines.threads import spans
 from ..errors import NotApplicable
 from ..explainer import Explainer
+from ..models.unwrap import is_a
 from ..rows import Floats, Rows
 
 CELLS_PER_BATCH = 10_000_000
@@ -18,7 +19,7 @@ def library_contributions(ex: Explainer, cases: Rows, out: Output) -> tuple[Floa
     """Values (cases, p, o) and the baseline (o,)."""
     model = ex.model
     encoder = None if model.overridden else Encoder(model.source, ex.rows, ex.features)
-    library = encoder and next((name for name in LIBRARIES if comes_from(encoder.estimator, name)), None)
+    library = next((name for name in LIBRARIES if encoder and is_a(encoder.estimator, name)), None)
     if encoder is None or library is None:
         raise NotApplicable(
             "Only XGBoost, LightGBM and CatBoost models, behind steps that work column by column, "
@@ -44,10 +45,6 @@ def library_contributions(ex: Explainer, cases: Rows, out: Output) -> tuple[Floa
         values[:, p - 1] = ex.engine.predict(cases, out) - values.sum(axis=1) - mean
         baseline = baseline + mean
     return values[:, :p], baseline
-
-
-def comes_from(estimator: Any, library: str) -> bool:
-    return any(kind.__module__.partition(".")[0] == library for kind in type(estimator).__mro__)
 
 
 def from_xgboost(estimator: Any, table: Any) -> Floats:

@@ -31,8 +31,10 @@ class Model:
     link: Link = "identity"
     additive_scale: Scale = "response"  # on which this kind of model adds up
     columns: tuple[str, ...] = ()  # the features, then the exposure if there is one
+    inputs: tuple[str, ...] = ()  # those of them that the source is given, in its order
     exposure: str | None = None
     overridden: bool = False  # called through the user's `predict=`, so its structure says nothing
+    decide: Callable[[Any], Any] | None = None  # each row's class, where that is not the likeliest
     declared: bool = True  # false where neither the model nor `features=` says which columns it takes
 
     @property

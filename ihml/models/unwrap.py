@@ -49,3 +49,16 @@ def default_name(model: Any) -> str:
         return "XGBoost" if is_a(final, "xgboost") else "LightGBM"
     name = getattr(final, "__name__", type(final).__name__)
     return "function" if name == "<lambda>" else name
+
+
+def members(wrapper: Any) -> list[Any]:
+    """The fitted models to which one of scikit-learn's wrappers hands its whole table."""
+    if is_a(wrapper, "sklearn", "CalibratedClassifierCV"):
+        return [one.estimator for one in wrapper.calibrated_classifiers_]
+    if is_a(wrapper, "sklearn", "TransformedTargetRegressor"):
+        return [wrapper.regressor_]
+    if is_a(wrapper, "sklearn", "BaseThresholdClassifier"):
+        return [getattr(wrapper, "estimator_", wrapper.estimator)]
+    if is_a(wrapper, "sklearn", "_BaseStacking", "_BaseVoting", "OneVsRestClassifier", "_MultiOutputEstimator"):
+        return [one for one in wrapper.estimators_ if not isinstance(one, str)]
+    return []

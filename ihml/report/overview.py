@@ -10,7 +10,7 @@ import pandas as pd
 import ihml
 
 from ..explainer import Explainer
-from ..methods.result import Result, combine
+from ..methods.result import Result
 from ..wording import counted, listed, number, percent
 from . import myst
 from .chapters import chapters_of
@@ -149,11 +149,11 @@ class Overview(Scope):
     @cached_property
     def findings(self) -> Result:
         review = self.settings.review
-        results = [
-            ihml.findings(ex, test, rows=self.rows, directions=review.directions, groups=review.groups)
-            for ex, test in zip(self.explainers, self.tests or [None] * len(self.explainers), strict=True)
-        ]
-        found = combine(results)
+        options = {name: self.options(name) for name in ("permutation", "effects", "lime", "shapley")}
+        tests: Any = self.tests or None
+        found = ihml.findings(
+            self.explainers, tests, self.rows, review.directions, review.groups, self.time_column, options
+        )
         self.record("findings", found.table.to_dict("records"))
         return found
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import IhmlError
-from ..models.target import find_column
+from ..models.names import find_column
 from ..rows import Ints
 
 COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {

@@ -11,6 +11,7 @@ from ..engines.choose import choose_engine
 from ..errors import IhmlError, quoted
 from ..explainer import Explainer
 from ..methods.result import Explainers, as_explainers
+from ..models.schema import declared_columns
 from .settings import Settings, merged, nested, validated
 
 EXPLAINERS_OWN = ("train", "test", "target", "weights", "exposure", "features")
@@ -54,7 +55,7 @@ def made_with(ex: Explainer) -> dict[str, Any]:
         "target": ex.target,
         "weights": ex.weights,
         "exposure": ex.exposure,
-        "features": None if hasattr(ex.model.source, "feature_names_in_") else list(ex.features),
+        "features": None if declared_columns(ex.model.source) else list(ex.model.inputs),
         "output": ex.classes[ex.outputs[0]] if ex.classes and len(ex.outputs) == 1 else None,
         "background": ex._background if counted else None,
         "names": {key: name for key, name in ex.labels.names.items() if key in named} or None,

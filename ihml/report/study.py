@@ -15,7 +15,8 @@ from ..errors import IhmlError, require_choice
 from ..explainer import Explainer
 from ..inputs.model_files import load_model
 from ..inputs.tables import read_for
-from ..models.target import find_column
+from ..models.adapt import ASK_FOR_FEATURES
+from ..models.names import find_column
 from ..rows import Ints
 from ..wording import Labels
 from . import query
@@ -159,10 +160,10 @@ def load_study(
 def open_study(settings: Settings, folder: Path) -> Study:
     explainers, test = receive(settings) if is_shipped(settings) else from_files(settings, folder)
     for ex, name in zip(explainers, distinct([ex.name for ex in explainers]), strict=True):
-        if not getattr(ex.model, "declared", True):
+        if not ex.model.declared:
             raise IhmlError(
                 f"{ex.name} does not say which columns it uses, and a book must not print ids or names. "
-                "List the model's columns: --features, data.features or Explainer(features=...)."
+                + ASK_FOR_FEATURES
             )
         ex.name, ex.labels, ex.memory = name, labels_for(ex, settings), {}
     tests = [ex.on(test[0], target_in(ex, *test)) for ex in explainers] if test else []
@@ -177,19 +178,15 @@ def from_files(settings: Settings, folder: Path) -> tuple[list[Explainer], Any]:
     data = settings.data
     asked = [column for text in settings.queries for column in query.columns(text)]
     models = {name: load_model(source, folder) for name, source in settings.models.items()}
-    named = [
-        data.target,
-        data.id_column,
-        data.time_column,
-        data.weights,
-        data.exposure,
-        *(data.features or ()),
-    ]
-    columns = list(dict.fromkeys(filter(None, [*named, *settings.review.groups, *asked])))
+    others = [*filter(None, [data.id_column, data.time_column]), *settings.review.groups, *asked]
+    amounts = [name for name in (data.weights, data.exposure) if name]
+    named = {"features": data.features or (), "target": data.target, "amounts": amounts, "others": others}
     options = data.model_dump(include={"sheet", "encoding", "decimal", "date_format"})
 
+    unsaid = bool(settings.predict) and not data.features
+
     def read(path: str) -> pd.DataFrame:
-        return read_for(list(models.values()), path, columns=columns, **options)
+        return read_for([] if settings.predict else models.values(), path, everything=unsaid, **named, **options)
 
     table = read(str(data.train))
     explainers = [

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import special
 
 from ...models.model import Link
 from ...rows import Floats
@@ -50,8 +49,8 @@ def read_boosting(model: Any) -> Trees:
         row = np.zeros((1, model.n_features_in_))
         trees.base = _init_raw_predictions(row, model.init_, model._loss, hasattr(model, "classes_"))[0]
     trees.link = link_of(model)
-    if model.loss == "exponential":
-        trees.link, trees.respond = "logit", lambda raw: special.expit(2 * raw)
+    if model.loss == "exponential":  # its score is half the log-odds
+        trees.link, trees.values, trees.base = "logit", 2 * trees.values, 2 * trees.base
     return trees
 
 
@@ -65,7 +64,11 @@ def join(members: Sequence[Any], scale: float) -> Trees:
     values: Floats = np.concatenate([part.value[:, 0, first:] for part in parts]) * scale
     trees = Trees(
         [part.node_count for part in parts],
-        *map(gather, ("children_left", "children_right", "feature", "threshold", "missing_go_to_left")),
+        gather("children_left"),
+        gather("children_right"),
+        gather("feature"),
+        gather("threshold"),
+        gather("missing_go_to_left"),
         values=values,
         base=np.zeros(values.shape[1]),
     )
