@@ -27,9 +27,9 @@ from .wording import Labels
 
 # What one method may spend at effort 1 on 80 columns, in the units of `Engine.work`.
 BUDGET = 300_000
-# The shared background is at least this large, and is sized so that exact values for this many rows fit.
+# The shared background is at least this large. A Break Down and this many rows' Shapley values must fit.
 BACKGROUND_ROWS = 1000
-EXPLAINED_ROWS = 1000
+EXPLAINED_ROWS = 100
 
 
 class Explainer:
@@ -251,8 +251,11 @@ class Explainer:
         if not isinstance(self._background, str):
             return self.sample(self._background)
         out = self.output(None)
-        least = math.ceil(BACKGROUND_ROWS * self.effort)
-        return self.sample(self.afford(lambda n: self.engine.work("shapley", EXPLAINED_ROWS, n, out), least))
+
+        def cost(n: int) -> float:
+            return self.engine.work("shapley", EXPLAINED_ROWS, n, out) + self.engine.work("walk", 1, n, out)
+
+        return self.sample(self.afford(cost, math.ceil(BACKGROUND_ROWS * self.effort)))
 
     def background_within(self, cost: Callable[[int], float], least: int) -> Rows:
         """The rows that a mean runs over: those the user chose, else as many as ``cost`` allows."""

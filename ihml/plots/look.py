@@ -4,6 +4,7 @@ import functools
 import math
 import textwrap
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -35,7 +36,10 @@ T = TypeVar("T")
 @functools.cache
 def style() -> dict[Any, Any]:
     for font in sorted(FONTS.glob("*.ttf")):
-        font_manager.fontManager.addfont(font)
+        # Semibold stands in for bold, a weight that the fallback fonts have too.
+        entry = font_manager.ttfFontProperty(font_manager.get_font(font))
+        weight = 700 if "Semibold" in font.name else 400
+        font_manager.fontManager.ttflist.append(replace(entry, name="Source Sans 3", weight=weight))
     installed = set(font_manager.get_font_names())
     return {
         "font.family": ["Source Sans 3", *(name for name in FALLBACK_FONTS if name in installed)],
@@ -43,7 +47,8 @@ def style() -> dict[Any, Any]:
         "text.color": INK,
         "axes.prop_cycle": mpl.rcsetup.cycler(color=SERIES),
         "axes.titlesize": 11,
-        "axes.titleweight": 600,
+        "axes.titleweight": 700,
+        "axes.titley": 1.0,  # spares a search for the title's place, which is slow
         "axes.titlelocation": "left",
         "axes.labelcolor": MUTED,
         "axes.edgecolor": FAINT,

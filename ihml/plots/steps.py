@@ -54,7 +54,7 @@ def beside(ax: Axes, texts: Sequence[str], strong: Sequence[int] = ()) -> None:
             va="center",
             fontsize=9.5,
             color=INK if place in strong else MUTED,
-            fontweight=600 if place in strong else 400,
+            fontweight=700 if place in strong else 400,
         )
 
 
@@ -101,7 +101,7 @@ def waterfalls(ax: Axes | None, drawn: Sequence[Waterfall]) -> Axes:
         )
         name_rows(panel, ["Average", *names, "Prediction"], subject.unit)
         for tick in (0, last):
-            panel.get_yticklabels()[tick].set_fontweight(600)
+            panel.get_yticklabels()[tick].set_fontweight(700)
         signed = [subject.amount(amount, signed=True) for amount in amounts]
         beside(panel, [subject.amount(path[0]), *signed, subject.amount(path[-1])], strong=(0, last))
         panel.set_title(plain(title, 50))

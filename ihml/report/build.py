@@ -123,6 +123,7 @@ def run_chapters(
         executed = kernel.run(notebooks[chapter], chapter.slug, meter.step)
         text = nbformat.writes(exported(executed, chapter, settings.audience))
         (staged / "notebooks" / f"{chapter.page}.ipynb").write_bytes(f"{text}\n".encode())
+    kernel.evaluate(f"{kernel.book}.painter.wait()", "Saving the figures")
     if settings.fail_on:  # the checks run even in a book that does not show them
         kernel.evaluate(f"len({kernel.book}.findings.table)", "Running the checks")
     record = staged / "record.json"

@@ -20,20 +20,20 @@ from ..methods.result import Result
 from ..methods.worked import Worked
 from ..wording import Labels, number
 from . import myst
+from .painter import Painter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FOLDER = Path("..")  # chapters run in the report's notebooks/ folder
-DOTS_PER_INCH = 180
 MOST_TABLE_LINES = 25
 # A spreadsheet would run a cell that starts like this.
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 class Page:
-    def __init__(self, labels: Labels, row_tables: bool) -> None:
-        self.labels, self.row_tables = labels, row_tables
+    def __init__(self, labels: Labels, row_tables: bool, n_jobs: int | None = None) -> None:
+        self.labels, self.row_tables, self.painter = labels, row_tables, Painter(n_jobs)
 
     def write(self, markup: str, *values: object) -> None:
         """MyST Markdown, with each ``%s`` replaced by a value as text."""
@@ -70,7 +70,7 @@ class Page:
         import matplotlib.pyplot as plt
 
         figure: Any = axes.figure
-        figure.savefig(place("figures", name, "png"), dpi=DOTS_PER_INCH, metadata={"Software": None})
+        self.painter.paint(figure, place("figures", name, "png"))
         plt.close(figure)
         self.export(name, numbers)
         alt = f"{caption} The numbers are in tables/{name}.csv."

@@ -41,7 +41,7 @@ class Case:
 
 class Scope(Page):
     def __init__(self, study: Study) -> None:
-        super().__init__(study.explainers[0].labels, study.settings.row_tables)
+        super().__init__(study.explainers[0].labels, study.settings.row_tables, study.settings.n_jobs)
         self.study, self.settings, self.rows = study, study.settings, study.rows
         self.explainers = with_commonest_classes(study.explainers)
         self.tests = with_commonest_classes(study.tests, like=self.explainers[0])

@@ -17,6 +17,7 @@ from ..base import Output, Question, Swap, Walk
 from ..encoder import CELLS_PER_BATCH, Encoder, groups
 from ..threads import cores, in_threads, spans
 from . import boxes, routing, shapley
+from .cost import BY_LEAF, NANOSECONDS_PER_UNIT, shape_of
 from .layout import Layout, Matrix, blank, joined, padded
 from .trees import Trees
 
@@ -36,6 +37,7 @@ class Ensemble(Additive):
         self.layout = Layout(trees, encoder)
         self.base, self.n_jobs, self._respond = trees.base, n_jobs, trees.respond
         self.arrays = *self.layout.arrays, self.layout.height
+        self.shape = shape_of(self.layout.nodes, len(self.layout.roots), len(self.columns))
         # Kernels number only the columns that some split reads.
         self.read = {self.columns[column]: place for place, column in enumerate(self.layout.columns)}
 
@@ -46,7 +48,9 @@ class Ensemble(Additive):
         return ((self.layout.encoder, feature, cuts) for feature, cuts in self.layout.cuts())
 
     def work(self, question: Question, rows: int, others: int, out: Output) -> float:
-        return 1.0
+        share = len(self._trees(out.columns)[0]) / len(self.layout.roots)
+        share *= len(out.columns) if self.layout.values.shape[1] > 1 and question in BY_LEAF else 1
+        return share * self.shape.nanoseconds(question, rows, others) / NANOSECONDS_PER_UNIT
 
     def _trees(self, outputs: Sequence[int]) -> tuple[Ints, Ints]:
         """The roots of the trees that add to these outputs, and the first output of each."""

@@ -52,7 +52,10 @@ def read(model: Any, encoder: Encoder) -> Trees:
         raise Unreadable("its trees disagree on whether zero is missing")
 
     def clean(values: NDArray[Any], features: NDArray[Any]) -> None:
-        np.copyto(values, np.where(np.isin(features, zeroed), np.nan, 0)[:, None], where=abs(values) <= ZERO)
+        tiny = abs(values) <= ZERO
+        values[tiny & np.isin(features, zeroed)[:, None]] = np.nan
+        if not encoder.sparse:  # it rounds only a dense table's tiny values
+            values[abs(values) <= ZERO] = 0
 
     sets = {}
     for root, size, part in zip(roots, sizes, parts, strict=True):

@@ -1,0 +1,1 @@
+"""ihml beside its peers, and on large inputs: ``python -m benchmarks --help``."""

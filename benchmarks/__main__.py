@@ -1,0 +1,28 @@
+import argparse
+import importlib
+import re
+import warnings
+from pathlib import Path
+
+SUITES = ("peers", "untuned", "book", "functions", "scale")
+PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; default: all")
+    parser.add_argument("--write", action="store_true", help="put the tables into docs/performance.md")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for suite in arguments.suites or SUITES:
+        lines = []
+        for cells in importlib.import_module(f"benchmarks.{suite}").table():
+            lines.append(f"| {' | '.join(cells)} |" + ("" if lines else "\n" + "| --- " * len(cells) + "|"))
+            print(lines[-1], flush=True)
+        print()
+        if arguments.write:
+            place = re.compile(rf"(?<=<!-- {suite} -->\n)(\|.*\n)*")
+            PAGE.write_text(place.sub("\n".join(lines) + "\n", PAGE.read_text("utf-8")), "utf-8")
+
+
+main()

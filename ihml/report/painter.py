@@ -1,0 +1,48 @@
+"""Save figures. Drawing is most of a build's time, so during a build on Linux, forked copies share it."""
+
+import os
+import sys
+import warnings
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+from ..engines.threads import cores
+from .sources import PRIVATE
+
+DOTS_PER_INCH = 180
+
+
+def save(figure: Any, file: Path) -> None:
+    figure.savefig(file, dpi=DOTS_PER_INCH, metadata={"Software": None})
+
+
+class Painter:
+    def __init__(self, n_jobs: int | None) -> None:
+        self.room = cores(n_jobs) if PRIVATE in os.environ and sys.platform == "linux" else 1
+        self.under_way: deque[tuple[int, Any, Path]] = deque()
+        self.warm = False
+
+    def paint(self, figure: Any, file: Path) -> None:
+        if self.room == 1 or not self.warm:  # the first figure fills caches that every copy inherits
+            self.warm = True
+            save(figure, file)
+            return
+        self.wait(leave=self.room - 1)
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            child = os.fork()
+        if not child:
+            status = 1
+            try:
+                warnings.simplefilter("ignore")  # a copy cannot use the kernel's output channel
+                save(figure, file)
+                status = 0
+            finally:
+                os._exit(status)
+        self.under_way.append((child, figure, file.resolve()))
+
+    def wait(self, leave: int = 0) -> None:
+        while len(self.under_way) > leave:
+            child, figure, file = self.under_way.popleft()
+            if os.waitpid(child, 0)[1]:
+                save(figure, file)  # here, its error can be seen
