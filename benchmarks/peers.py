@@ -102,7 +102,7 @@ def sampled_shapley() -> Iterator[Race]:
     import shapiq
 
     X, y = invented(105, 16)
-    network = MLPRegressor((128, 128), max_iter=200, random_state=0).fit(X.to_numpy(), y)
+    network = MLPRegressor(hidden_layer_sizes=(128, 128), max_iter=200, random_state=0).fit(X.to_numpy(), y)
     cases, background = X[:5], X[5:].reset_index(drop=True)
 
     def opaque(rows: Any) -> Any:

@@ -78,5 +78,7 @@ def break_down(study: Study) -> Race:
     ours = timed(lambda ex: ihml.break_down(ex, [0]), study.explainer)
     theirs = timed(lambda peer: peer.predict_parts(study.X[:1], type="break_down"), their_explainer)
     once = ihml.break_down(study.explainer(), [0], "once").table.set_index("feature")["contribution"]
-    agree(once, theirs.value.result.set_index("variable_name")["contribution"][once.index], 0.01)
+    # dalex orders its steps by their sign, so it is given our order for the check.
+    steps = their_explainer().predict_parts(study.X[:1], type="break_down", order=list(once.index))
+    agree(once, steps.result.set_index("variable_name")["contribution"][once.index], 0.01)
     return Race("Break Down of one row: greedy, against a single pass", ours, "dalex", theirs)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import limits
 from .engines.base import Engine, Output
 from .engines.choose import choose_engine
 from .errors import IhmlError, NotApplicable, require_choice, require_count, unknown
@@ -28,7 +27,7 @@ from .wording import Labels
 # What one method may spend at effort 1 on 80 columns, in the units of `Engine.work`.
 BUDGET = 300_000
 # The shared background is at least this large. A Break Down and this many rows' Shapley values must fit.
-BACKGROUND_ROWS = 1000
+BACKGROUND_ROWS = 2000
 EXPLAINED_ROWS = 100
 
 
@@ -84,7 +83,6 @@ class Explainer:
         if not 0 < effort < math.inf:
             raise IhmlError(f"effort must be a positive number, not {effort!r}.")
         table = as_frame(X)
-        limits.require_within("Rows in the table", len(table), limits.ROWS, "Pass a sample of them.")
         if not len(table):
             raise IhmlError("The table has no rows.")
         target = split_target(table, y, output)

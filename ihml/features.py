@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import pandas as pd
-from pandas.api import types
 
 Kind = Literal["float", "integer", "date", "categorical"]
 
@@ -21,16 +20,11 @@ class Feature:
         return self.kind == "categorical"
 
 
+KINDS: dict[str, Kind] = {"i": "integer", "u": "integer", "f": "float", "M": "date", "m": "date"}
+
+
 def kind_of(series: pd.Series) -> Kind:
-    if types.is_bool_dtype(series):
-        return "categorical"
-    if types.is_integer_dtype(series):
-        return "integer"
-    if types.is_float_dtype(series):
-        return "float"
-    if types.is_datetime64_any_dtype(series) or types.is_timedelta64_dtype(series):
-        return "date"
-    return "categorical"
+    return KINDS.get(series.dtype.kind, "categorical")
 
 
 def describe(name: str, series: pd.Series) -> Feature:

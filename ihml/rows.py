@@ -71,7 +71,7 @@ class Rows:
             # Values are taken from the rows themselves, which keeps the dtype and the kind of missing.
             example = np.empty(len(distinct), dtype=np.intp)
             example[codes] = np.arange(len(codes))
-            self._columns[name] = Column(series.take(example).reset_index(drop=True), codes)
+            self._columns[name] = Column(pd.Series(series.array.take(example), dtype=series.dtype), codes)
         return self._columns[name]
 
     def coded(self, name: str) -> Column:

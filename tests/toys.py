@@ -1,4 +1,4 @@
-"""Small models whose explanations are known in closed form, and naive versions of the methods."""
+"""Small models whose explanations are known in closed form."""
 
 from itertools import permutations
 
@@ -42,19 +42,6 @@ class Products:
                 ]
                 values[:, order] += size * np.diff(path, axis=0).T / len(orders)
         return values
-
-
-def worth(model, case, background, fixed):
-    return np.mean(model(background.assign(**{name: case[name] for name in fixed})))
-
-
-def naive_shapley(model, case, background):
-    values = pd.Series(0.0, index=background.columns)
-    orders = list(permutations(background.columns))
-    for order in orders:
-        path = [worth(model, case, background, order[:k]) for k in range(len(order) + 1)]
-        values[list(order)] += np.diff(path) / len(orders)
-    return values.to_numpy()
 
 
 def every_kind(rows=40):

@@ -72,6 +72,8 @@ class Column:
         first = self.texts[:1]
         if self.holds_text or not first.str.contains(r"\d|[iI]nf").all():
             return []
+        if first.empty and not self.holds_numbers and self.coded[1].str.strip().ne("").any():
+            return []
         if not self.holds_numbers and self.texts.str.match(r"0\d+$|\d{19,}$").any():  # codes, such as 007
             return [] if self.expected is None or self.expected.levels is None else ["."]
         digits = self.figures.str.contains(r"\d|[iI]nf").all()
@@ -117,7 +119,7 @@ class Reader:
             return column.spread(self.numbers(column))
         if column.holds_numbers:
             raise not_a_number(column)
-        if DATE.match(column.texts.iloc[0]) and (dates := self.dates(column)) is not None:
+        if any(map(DATE.match, column.texts[:1])) and (dates := self.dates(column)) is not None:
             return column.spread(dates)
         return self.levels(column)
 

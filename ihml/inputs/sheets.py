@@ -104,7 +104,7 @@ def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> pd.
             require_choice("sheet", sheet, workbook.sheet_names)
 
         def cells(name: Any, rows: int | None = None) -> pd.DataFrame:
-            values = workbook.parse(name, header=None, nrows=rows, dtype=object, keep_default_na=False)
+            values = pd.read_excel(workbook, name, header=None, nrows=rows, dtype=object, keep_default_na=False)
             return values.map(str).astype(pd.StringDtype("pyarrow"))
 
         found = {

@@ -74,7 +74,7 @@ def break_down(ex: Explainer, rows: Any, direction: str = "up", scale: str | Non
         samples["steps measured on the whole background"] = measured
     baselines, small_baselines = (one.shares @ ex.engine.predict(one, out) for one in (background, small))
     predictions = ex.engine.predict(cases, out)
-    singles = [cases.take(np.array([place])) for place in range(len(cases))]
+    singles = [cases] if len(cases) == 1 else [cases.take(np.r_[place]) for place in range(len(cases))]
 
     parts = []
     for k, subject in enumerate(ex.subjects(out)):

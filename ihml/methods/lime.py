@@ -146,7 +146,7 @@ def lime(
     lines: dict[int, list[tuple[Any, ...]]] = {}
     fits: dict[int, list[dict[str, Any]]] = {}
     for place, (position, columns) in enumerate(zip(cases.positions, wanted, strict=True)):
-        case = {name: cases.frame[name].iloc[place : place + 1] for name in ex.model.columns}
+        case = dict(cases.frame.iloc[place : place + 1].items())
         around = Around(ex, case, position, source, spacing, n_permutations, Output(out.scale, columns))
         for k, column in enumerate(columns):
             bins, settings, scores = around.tuned(k, n_bins, asked) if tune else (n_bins, asked, {})

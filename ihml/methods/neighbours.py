@@ -20,11 +20,11 @@ class Levels:
     def __init__(self, rows: Rows, name: str) -> None:
         self.name, (self.values, codes) = name, rows.column(name)
         self.mass = np.bincount(codes, rows.weights, len(self.values))
+        self.places = {None if pd.isna(one) else one: at for at, one in enumerate(self.values.tolist())}
 
     def point(self, case: pd.Series) -> float:
-        value, missing = case.iloc[0], self.values.isna().to_numpy()
-        found = missing if pd.isna(value) else self.values.to_numpy(dtype=object, na_value=None) == value
-        return int(found.argmax()) if found.any() else len(found)
+        value = case.array[0]
+        return self.places.get(None if pd.isna(value) else value, len(self.values))
 
     def draw(self, count: int, random: np.random.Generator) -> Floats:
         return shuffled_draws(self.mass, count, random)

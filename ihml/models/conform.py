@@ -21,12 +21,13 @@ def as_frame(table: Any) -> pd.DataFrame:
         for conversion in ("to_pandas", "toarray"):  # polars and Arrow; SciPy
             if hasattr(type(table), conversion):
                 table = getattr(table, conversion)()
-        frame = pd.DataFrame(table)
+        frame = pd.DataFrame(table, copy=False)
     except (TypeError, ValueError):
         raise IhmlError(
             f"X must be a table (pandas, polars or NumPy), not {type(table).__name__}. "
             "ihml.read_table reads one from a file."
         ) from None
+    limits.require_within("Rows in the table", len(frame), limits.ROWS, "Pass a sample of them.")
     limits.require_within("Columns in the table", frame.shape[1], limits.COLUMNS, "Pass only the model's.")
     frame = frame.copy(deep=False)
     frame.index, frame.columns = pd.RangeIndex(len(frame)), pd.Index(list(map(str, frame.columns)))

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..checks.findings import CHECKS
 from ..errors import IhmlError, require_choice
 from ..explainer import Explainer
 from ..inputs.model_files import load_model
@@ -253,6 +254,8 @@ def with_names_checked(settings: Settings, explainers: list[Explainer]) -> Setti
                 require_choice(f"feature (in {setting})", name, ex.features)
         if review.adverse and review.adverse.output is not None:
             ex.for_output(review.adverse.output)
+    for name in settings.fail_on:
+        require_choice("check", name, [*CHECKS, "any"])
     table = explainers[0].table
     spelled = {
         key: find_column(table, name, f"column (in data.{key})")

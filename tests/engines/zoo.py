@@ -145,7 +145,7 @@ ZOO = {
         TransformedTargetRegressor(one_hot(forest()), func=np.log1p, inverse_func=np.expm1),
         adds_up=False,
     ),
-    "network": Entry("black box", "amount", filled(MLPRegressor(6, max_iter=20, random_state=0)), adds_up=False),
+    "network": Entry("black box", "amount", filled(MLPRegressor(hidden_layer_sizes=6, max_iter=20, random_state=0)), adds_up=False),
 }
 
 

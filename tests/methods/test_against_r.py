@@ -72,3 +72,18 @@ def test_h(ex):
 def test_pd_importance_and_interaction(ex):
     same_by_name(ihml.pd_importance(ex, **EVEN).table, "importance", R["pd_importance"]["pdp"])
     same_by_name(ihml.pd_interaction(ex, **EVEN).table, "strength", R["vint"]["values"])
+
+
+@pytest.mark.parametrize(("direction", "key"), [("up", "up"), ("down", "down"), ("once", "one_pass")])
+def test_break_down(ex, direction, key):
+    for theirs in R["break_down"]["values"]:
+        ours = ihml.break_down(ex, [theirs["row"]], direction)
+        same(ours.table.feature, theirs[key]["order"])
+        same([ours.baseline, *ours.table.contribution], [theirs[key]["intercept"], *theirs[key]["contribution"]])
+
+
+def test_shapley(ex):
+    for theirs in R["shapley"]["values"]:
+        ours = ihml.shapley(ex, [theirs["row"]], "exact")
+        same_by_name(ours.table, "contribution", theirs["phi"])
+        same([ours.baseline], [R["shapley"]["baseline"]])

@@ -81,7 +81,7 @@ def product_term(world):
 
 
 def ripples(world):
-    world.model = lambda X: X[FEATURES].to_numpy() @ SLOPES + 3 * np.sin(9 * X["a"])
+    world.model = lambda X: X[FEATURES].to_numpy() @ SLOPES + 3.5 * np.sin(25 * X["a"])
 
 
 def effect_that_averages_out(world):
@@ -109,7 +109,7 @@ def shifted_feature(world):
 
 def one_quartile_goes_wrong(world):
     inside = world.X["e"] > 0.67
-    world.draw(signal=1 - 1.3 * inside * world.classes, noise=1 + inside)
+    world.draw(signal=1 - 1.5 * inside * world.classes, noise=1 + inside)
 
 
 def dip(world):
