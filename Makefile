@@ -2,6 +2,7 @@
 PYTHON ?= python3
 DEMO = .venv-demo
 DEV = .venv-dev
+BENCH = .venv-bench
 
 .PHONY: demo test bench clean
 
@@ -14,11 +15,11 @@ test: $(DEV)/installed
 	$(DEV)/bin/mypy
 	$(DEV)/bin/pytest -n auto --maxprocesses 4 --dist loadfile
 
-bench: $(DEV)/installed
-	$(DEV)/bin/python -m benchmarks
+bench: $(BENCH)/installed
+	$(BENCH)/bin/python -m benchmarks $(ARGS)
 
 clean:
-	rm -rf $(DEMO) $(DEV)
+	rm -rf $(DEMO) $(DEV) $(BENCH)
 
 $(DEMO)/installed: pyproject.toml
 	$(PYTHON) -m venv $(DEMO)
@@ -28,4 +29,10 @@ $(DEMO)/installed: pyproject.toml
 $(DEV)/installed: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv $(DEV)
 	$(DEV)/bin/pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt --editable .
+	touch $@
+
+# The peers hold some libraries back, so they have an environment of their own.
+$(BENCH)/installed: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv $(BENCH)
+	$(BENCH)/bin/pip install --quiet --disable-pip-version-check --requirement benchmarks/requirements.txt --editable .
 	touch $@

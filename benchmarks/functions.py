@@ -45,8 +45,14 @@ def table() -> Iterator[list[str]]:
     studies = {}
     for size, shape in SIZES.items():
         X, y = invented(*shape)
-        models = {"trees": XGBRegressor(n_estimators=200).fit(X, y), "linear": Ridge().fit(X, y), "function": formula}
-        studies |= {f"{name}, {size}": partial(Study(model, X, y).explainer, "auto") for name, model in models.items()}
+        models = {
+            "trees": XGBRegressor(n_estimators=200).fit(X, y),
+            "linear": Ridge().fit(X, y),
+            "function": formula,
+        }
+        studies |= {
+            f"{name}, {size}": partial(Study(model, X, y).explainer, "auto") for name, model in models.items()
+        }
     yield ["function", *studies]
     yield ["`Explainer`", *(timed(lambda _, make=make: make()).time for make in studies.values())]
     for name, call in CALLS.items():

@@ -33,8 +33,12 @@ def table() -> Iterator[list[str]]:
     yield Race("the same, against path contributions", exact.ours, "XGBoost", own).cells("5x")
     yield deep_forest().cells("5x")
     yield races.break_down(study).cells("50x")
-    one_curve = timed(lambda _: inspection.partial_dependence(study.model, study.X, ["Lot_Area"], grid_resolution=20))
-    yield Race("H, overall and all pairs, against one PD", timed(both_h, study.explainer), "scikit-learn", one_curve).cells("1x")
+    one_curve = timed(
+        lambda _: inspection.partial_dependence(study.model, study.X, ["Lot_Area"], grid_resolution=20)
+    )
+    yield Race(
+        "H, overall and all pairs, against one PD", timed(both_h, study.explainer), "scikit-learn", one_curve
+    ).cells("1x")
     yield lime(study).cells("2x")
     X, y = houses()
     network = one_hot(X, y / 1e5, MLPRegressor(max_iter=30, random_state=0), StandardScaler())
@@ -42,7 +46,9 @@ def table() -> Iterator[list[str]]:
         yield race._replace(work=f"MLP: {race.work}").cells("5x")
     yield from (race.cells("2x") for race in sampled_shapley())
     passes = timed(lambda _: [study.model.predict(study.X) for _ in range(10)])
-    yield Race("set-up, against 10 predictions", timed(lambda _: study.explainer()), "the Pipeline", passes).cells("1x")
+    yield Race(
+        "set-up, against 10 predictions", timed(lambda _: study.explainer()), "the Pipeline", passes
+    ).cells("1x")
     first = timed(lambda _: ihml.shapley(study.explainer()))
     yield Race("set-up and exact Shapley", first, "woodelf", exact.theirs).cells("")
     yield ["the stack: H, overall and all pairs, and a greedy Break Down", str(stack()), "", "", "", "10 s"]
@@ -74,7 +80,11 @@ def deep_forest() -> Race:
         lambda: shap.TreeExplainer(study.model[-1], codes[100:200]),
     )
     names = [name.partition("__")[2] for name in study.model[0].get_feature_names_out()]
-    agree(ours.value.table.pivot(index="row", columns="feature", values="contribution")[names], theirs.value, 0.01)
+    agree(
+        ours.value.table.pivot(index="row", columns="feature", values="contribution")[names],
+        theirs.value,
+        0.01,
+    )
     return Race("exact Shapley, full-depth forest, 100 rows, 100 background", ours, "shap", theirs)
 
 
@@ -89,7 +99,9 @@ def lime(study: Study) -> Race:
 
     def their_explainer() -> Any:
         nominal = codes.columns.get_indexer(list(levels))
-        return LimeTabularExplainer(codes.to_numpy(), "regression", categorical_features=nominal, random_state=0)
+        return LimeTabularExplainer(
+            codes.to_numpy(), "regression", categorical_features=nominal, random_state=0
+        )
 
     ours = timed(lambda ex: ihml.lime(ex, [1824]), study.explainer)
     theirs = timed(lambda peer: peer.explain_instance(codes.to_numpy()[1824], predict), their_explainer)
@@ -122,9 +134,11 @@ def sampled_shapley() -> Iterator[Race]:
         "shap, kernel": lambda _: shap.KernelExplainer(opaque, background.to_numpy()).shap_values(
             cases.to_numpy(), nsamples=1000, l1_reg=False
         ),
-        "shap, permutation": lambda _: shap.PermutationExplainer(opaque, background.to_numpy(), seed=0)(
-            cases.to_numpy(), max_evals=1000
-        ).values,
+        "shap, permutation": lambda _: (
+            shap.PermutationExplainer(opaque, background.to_numpy(), seed=0)(
+                cases.to_numpy(), max_evals=1000
+            ).values
+        ),
         "shapiq": by_shapiq,
     }
     for name, peer in peers.items():

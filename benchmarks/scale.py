@@ -29,11 +29,23 @@ def table() -> Iterator[list[str]]:
         with tempfile.TemporaryDirectory() as folder:
             if columns == 80:
                 Path(folder, "slow.py").write_text(SLOW)
-                models = {"a function at 20,000 rows a second": [f"{folder}/slow.py:model", "--features", ",".join(X)]}
+                models = {
+                    "a function at 20,000 rows a second": [
+                        f"{folder}/slow.py:model",
+                        "--features",
+                        ",".join(X),
+                    ]
+                }
             else:
-                joblib.dump(XGBRegressor(n_estimators=500, learning_rate=0.05, max_bin=64).fit(*some), f"{folder}/trees")
+                joblib.dump(
+                    XGBRegressor(n_estimators=500, learning_rate=0.05, max_bin=64).fit(*some),
+                    f"{folder}/trees",
+                )
                 joblib.dump(MLPRegressor(max_iter=10, random_state=0).fit(*some), f"{folder}/network")
-                models = {"500 trees": [f"{folder}/trees"], "a neural network (black box)": [f"{folder}/network"]}
+                models = {
+                    "500 trees": [f"{folder}/trees"],
+                    "a neural network (black box)": [f"{folder}/network"],
+                }
             for rows in lengths:
                 X[:rows].assign(y=y).to_parquet(f"{folder}/{rows}.parquet", use_dictionary=False)
             for rows in lengths:
@@ -41,4 +53,10 @@ def table() -> Iterator[list[str]]:
                 for name, (model, *options) in models.items():
                     inputs = model, f"{folder}/{rows}.parquet", "--target", "y", *options
                     run = command("-m", "ihml", "report", *inputs, "-o", f"{folder}/report", "-q")
-                    yield [f"{rows:,} x {columns:,}", f"{size:,.0f} MB", name, str(run), f"{3 * size + 1500:,.0f} MB"]
+                    yield [
+                        f"{rows:,} x {columns:,}",
+                        f"{size:,.0f} MB",
+                        name,
+                        str(run),
+                        f"{3 * size + 1500:,.0f} MB",
+                    ]

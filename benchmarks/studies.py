@@ -56,4 +56,9 @@ def invented(rows: int, columns: int) -> tuple[pd.DataFrame, pd.Series]:
 def formula(X: pd.DataFrame) -> Any:
     values = X.to_numpy(dtype=float)
     a, b, c, d = values.T[:4]
-    return np.einsum("np,p->n", values, 3 / (1 + np.arange(X.shape[1])) ** 0.7) + a * b + b * c * d + np.sin(2 * a)
+    return (
+        np.einsum("np,p->n", values, 3 / (1 + np.arange(X.shape[1])) ** 0.7)
+        + a * b
+        + b * c * d
+        + np.sin(2 * a)
+    )

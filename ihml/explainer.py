@@ -15,14 +15,13 @@ from .errors import IhmlError, NotApplicable, require_choice, require_count, unk
 from .features import Feature, describe
 from .models.adapt import adapt
 from .models.conform import as_frame
-from .models.model import Scale
 from .models.names import find_column
 from .models.target import read_target, read_weights, split_target
 from .models.unwrap import default_name
 from .rows import Floats, Ints, Rows
 from .sampling import largest_affordable, stratified, stream
-from .subject import Subject
-from .wording import Labels
+from .subject import Scale, Subject
+from .wording import Labels, year_columns
 
 # What one method may spend at effort 1 on 80 columns, in the units of `Engine.work`.
 BUDGET = 300_000
@@ -104,7 +103,7 @@ class Explainer:
         self._scored, self._output = adapted.scored, output
         self.features = tuple(column for column in self.model.columns if column != self.exposure)
         self.name = name or default_name(model)
-        self.labels = Labels(dict(names or {}), dict(units or {}))
+        self.labels = Labels(dict(names or {}), dict(units or {}), year_columns(table))
         self.seed, self.effort = seed, effort
         self.outputs = self._outputs(output)
         self.memory: dict[Hashable, Any] | None = None  # a book keeps its results here, to compute each once

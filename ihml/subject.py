@@ -1,10 +1,12 @@
 """What a number is about: which model, which class, on which scale. Words every such number."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from .models.model import Link, Scale
 from .wording import Labels, number
+
+Scale = Literal["response", "link"]
+Link = Literal["identity", "log", "logit", "softmax"]
 
 
 @dataclass(frozen=True)

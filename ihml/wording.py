@@ -59,9 +59,9 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
 
 
-def is_year_like(value: float, unit: str) -> bool:
-    """Years read badly with a thousands separator, and other numbers this small read well without."""
-    return not unit and 1000 <= value <= 2200
+def is_year_like(value: float, unit: str = "") -> bool:
+    """Years read badly with a thousands separator."""
+    return not unit and 1600 <= value <= 2300
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ class Labels:
 
     names: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
+    years: frozenset[str] = frozenset()
 
     def name(self, column: str) -> str:
         return self.names.get(column, column)
@@ -92,7 +93,14 @@ class Labels:
         text = number(float(value), self.unit(column), digits=3 if abs(float(value)) < 10 else 4)
         if "." in text and text[-1] == "0" and "e" not in text and not self.unit(column):
             text = text.rstrip("0").rstrip(".")
-        return text.replace(",", "") if is_year_like(float(value), self.unit(column)) else text
+        return text.replace(",", "") if column in self.years and not self.unit(column) else text
 
     def equation(self, column: str, value: Any) -> str:
         return f"{self.name(column)} = {self.value(column, value)}"
+
+
+def year_columns(table: pd.DataFrame) -> frozenset[str]:
+    """Going by the first rows."""
+    firsts = {name: column.array[:50] for name, column in table.items() if column.dtype.kind in "iuf"}
+    known = {name: values[~values.isna()] for name, values in firsts.items()}
+    return frozenset(name for name, values in known.items() if len(values) and all(map(is_year_like, values)))

@@ -18,7 +18,7 @@ import ihml
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
-# Break Down fixes the features at one row's values, one after another, and records how the mean prediction
+# Break Down fixes the features at one row’s values, one after another, and records how the mean prediction
 # moves {cite:p}`staniak2018`. Going *up*, each step fixes the feature that takes the mean farthest from the
 # average. Going *down*, it starts from the row and releases the feature that matters least. Where the two
 # directions disagree, features interact.
@@ -28,12 +28,12 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 #
 # Shapley values average over every order of the features, which is fair but hard to narrate. Break Down
 # picks one telling order and reports it as a story {cite:p}`staniak2018`. With $v(S)$ for the mean
-# prediction when the features in $S$ are fixed at the row's values, the feature fixed at step $t$
+# prediction when the features in $S$ are fixed at the row’s values, the feature fixed at step $t$
 # contributes
 #
 # $$c_t = v(S_t) - v(S_{t-1})$$
 #
-# The steps lead from the average prediction, with nothing fixed, to the row's own.
+# The steps lead from the average prediction, with nothing fixed, to the row’s own.
 #
 # :::{admonition} Break Down, going up
 # :class: algorithm
@@ -45,7 +45,7 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # :::
 #
 # Going *down* starts with every feature fixed, and at each step releases the one that keeps the mean
-# closest to the row's prediction. If effects simply add up, both directions give the same contributions,
+# closest to the row’s prediction. If effects simply add up, both directions give the same contributions,
 # and those are the Shapley values.
 
 # %% [markdown] tags=["teaching"]

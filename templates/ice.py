@@ -18,7 +18,7 @@ import ihml
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
-# An *individual conditional expectation* (ICE) curve follows one row's prediction as a feature changes;
+# An *individual conditional expectation* (ICE) curve follows one row’s prediction as a feature changes;
 # partial dependence is the mean of these curves {cite:p}`goldstein2015`. *Centred* curves all start at
 # zero. If they then run together, the average speaks for every row. If they fan out, the effect depends on
 # other features.
@@ -33,7 +33,7 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # $$\mathrm{ICE}_{ij}(v) = f(v, x_{i,-j})$$
 #
 # These *individual conditional expectation* (ICE) curves lie at different heights, because rows differ in
-# other ways, and that makes their shapes hard to compare. *Centring* subtracts each curve's first value, so
+# other ways, and that makes their shapes hard to compare. *Centring* subtracts each curve’s first value, so
 # that all start at zero. Centred curves that run together mean that the feature acts alike on every row.
 # Curves that fan out reveal an interaction.
 #

@@ -45,7 +45,7 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 #
 # ## Specific and agnostic
 #
-# A *model-specific* method reads the model's own parts, such as its coefficients or its trees' splits. It
+# A *model-specific* method reads the model’s own parts, such as its coefficients or its trees’ splits. It
 # is direct, but its numbers cannot be compared across kinds of model, and some models have no such parts to
 # read. A *model-agnostic* method needs only predictions, and so treats every model alike.
 #

@@ -28,7 +28,7 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # $$f(x) = \beta_0 + \beta_1 z_1 + \dots + \beta_m z_m$$
 #
 # A coefficient $\beta_k$ is the change in the output per unit of its term, so its size depends on that
-# unit. The *weight effect* $\beta_k (z_k - \bar z_k)$ is what the term adds to one row's output, compared
+# unit. The *weight effect* $\beta_k (z_k - \bar z_k)$ is what the term adds to one row’s output, compared
 # with the average row. Weight effects share one unit and can be compared.
 #
 # A tree ensemble has no coefficients, but it keeps accounts of its splits {cite:p}`chen2016`: how often a

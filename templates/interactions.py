@@ -18,7 +18,7 @@ import ihml
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
-# Two features *interact* when the effect of one depends on the value of the other. Friedman's *H* compares
+# Two features *interact* when the effect of one depends on the value of the other. Friedman’s *H* compares
 # their joint effect with the sum of their separate effects: 0 means that the effects simply add up
 # {cite:p}`friedman2008`. Since H is a ratio, it can be large for features that hardly matter. The figures
 # therefore rank by *strength*, the typical size of the interaction in the units of the output.
@@ -27,7 +27,7 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # ## The concept
 #
 # Two features *interact* when the effect of one depends on the value of the other. If they do not, their
-# joint partial dependence is just the sum of their separate ones. Friedman's *H* measures what that sum
+# joint partial dependence is just the sum of their separate ones. Friedman’s *H* measures what that sum
 # leaves over {cite:p}`friedman2008`. With every function centred, and evaluated at each row of the table,
 #
 # $$H^2_{jk} = \frac{\sum_i (\mathrm{PD}_{jk} - \mathrm{PD}_j - \mathrm{PD}_k)^2}{\sum_i \mathrm{PD}_{jk}^2}$$
@@ -82,7 +82,9 @@ if len(book.ex.features) > 1 and strongest:
     book.figure("h-pairs", partners.plot(top=10), partners, "The strength of the interaction in each pair.")
 
     leading_pairs = book.leading_pairs(partners)
-    second_opinion = ihml.pd_interaction(book.explainers, leading_pairs, **book.options("effects"))
+    second_opinion = ihml.pd_interaction(
+        book.explainers, leading_pairs, scale=partners.scale, **book.options("effects")
+    )
     book.figure(
         "pd-interaction",
         second_opinion.plot(),

@@ -73,10 +73,11 @@ for case in book.cases:
 # %% [markdown]
 # ## How far to trust it
 #
-# An R² near 1 means that the small model imitates the real one well around the row; below about 0.5, its
-# weights are a rough sketch at best. *Stability* is the share of the selected features that other random
-# draws select too. The invented rows ignore how features go together, and the weights do not add up to the
-# prediction.
+# An R² near 1 means that the small model imitates the real one well around the row. Below 0.5 its weights
+# are a rough sketch, and below 0.25 they should not be quoted. Each setting draws rows of its own, so
+# tuning compares them by *fresh R²*, on one new set of rows; the plain R² may then fall. *Stability* is the
+# share of the weight that is on features which other draws select too. The invented rows ignore how
+# features go together, and the weights do not add up to the prediction.
 
 # %% tags=["setup"]
 book.show_lime_fits(fits)

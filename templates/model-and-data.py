@@ -84,6 +84,6 @@ with book.if_applicable():
 if book.test:
     book.heading("Training and test data")
     drift = ihml.drift(book.ex, book.test)
-    book.say(drift.summary())
+    book.say(" ".join([drift.summary(), *book.test.notes]))
     book.figure("drift", drift.plot(), drift, "How far each feature’s distribution shifts in the test data.")
 book.show_flags("model-and-data")

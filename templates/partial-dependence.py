@@ -45,7 +45,7 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # :::
 #
 # Step 2 can produce absurd rows when the feature is tied to others. *Accumulated local effects* (ALE) avoid
-# them {cite:p}`apley2020`. They cut the feature's range into bins, move each row only between the two edges
+# them {cite:p}`apley2020`. They cut the feature’s range into bins, move each row only between the two edges
 # of its own bin, average the change in each bin, and add up those changes from left to right.
 
 # %% [markdown] tags=["teaching"]

@@ -22,7 +22,7 @@ if not book.has_target:
     book.end_chapter("This method measures errors, so it needs the target, and no target column was given.")
 
 # %% [markdown] tags=["documentation", "review"]
-# Shuffle one feature's values among the rows and score the model again. The feature keeps its distribution
+# Shuffle one feature’s values among the rows and score the model again. The feature keeps its distribution
 # but loses its tie to the target, so the rise in error shows how much the model relied on it
 # {cite:p}`breiman2001,fisher2019`.
 
@@ -111,7 +111,7 @@ if book.has_target:
 #
 # Importance is a property of this model, not of the feature: another model might do as well without it. It
 # says nothing about the direction of an effect. Shuffling also creates rows that could not occur, and part
-# of the rise in error may come from the model's guesses about those.
+# of the rise in error may come from the model’s guesses about those.
 
 # %% tags=["setup"]
 if book.has_target:

@@ -18,25 +18,25 @@ import ihml
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
-# Shapley values split the gap between one row's prediction and the average prediction among the features
-# {cite:p}`strumbelj2014,lundberg2017`. A feature's share is the change that its value brings, averaged over
+# Shapley values split the gap between one row’s prediction and the average prediction among the features
+# {cite:p}`strumbelj2014,lundberg2017`. A feature’s share is the change that its value brings, averaged over
 # every order in which the features could be revealed. The shares add up to the gap exactly.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
 #
-# One row's prediction differs from the average prediction. How much of that gap is due to each feature? We
-# could reveal the row's values one at a time and credit each with the change that it brings. But where
-# features interact, the credit depends on the order. Shapley's answer, from the theory of games, is to
+# One row’s prediction differs from the average prediction. How much of that gap is due to each feature? We
+# could reveal the row’s values one at a time and credit each with the change that it brings. But where
+# features interact, the credit depends on the order. Shapley’s answer, from the theory of games, is to
 # average over all orders {cite:p}`strumbelj2014`.
 #
-# Let $v(S)$ be the mean prediction when the features in a set $S$ are fixed at the row's values and the
+# Let $v(S)$ be the mean prediction when the features in a set $S$ are fixed at the row’s values and the
 # others come from the *background* rows. With $p$ features, feature $j$ receives
 #
 # $$\phi_j = \sum_{S \not\ni j} \frac{|S|! \, (p - |S| - 1)!}{p!} \, (v(S \cup \{j\}) - v(S))$$
 #
 # These values add up to the gap exactly, and a feature that the model ignores gets zero. The sum has
-# $2^{p-1}$ terms. For trees and linear models, the model's structure gives it exactly all the same. For
+# $2^{p-1}$ terms. For trees and linear models, the model’s structure gives it exactly all the same. For
 # other models with many features it must be estimated:
 #
 # :::{admonition} Shapley values by sampling

@@ -9,13 +9,17 @@ COMMAND = [sys.executable, "-m", "ihml"]
 
 
 def run(folder, *arguments, status=0, **options):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], cwd=folder, capture_output=True, text=True, **options)
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], cwd=folder, capture_output=True, text=True, **options
+    )
     assert done.returncode == status and "Traceback" not in done.stderr, done.stdout + done.stderr
     return done
 
 
 def contents(folder):
-    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    return {
+        file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()
+    }
 
 
 def words(page):

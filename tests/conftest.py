@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import matplotlib
 import matplotlib.pyplot as plt
 import pytest
@@ -9,3 +12,24 @@ matplotlib.use("Agg")
 def close_figures():
     yield
     plt.close("all")
+
+
+def lacking(tool):
+    (pytest.fail if os.environ.get("IHML_REQUIRE_TOOLS") else pytest.skip)(f"{tool} is not installed")
+
+
+@pytest.fixture(scope="session")
+def pango():
+    try:
+        import weasyprint  # noqa: F401
+    except OSError:
+        lacking("Pango")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or lacking("Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])

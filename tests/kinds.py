@@ -97,7 +97,9 @@ def xgboost_booster(folder):
 def lightgbm_text(folder):
     import lightgbm
 
-    booster = lightgbm.train({"objective": "binary", "verbose": -1}, lightgbm.Dataset(CODED, T["left"] == "yes"), 9)
+    booster = lightgbm.train(
+        {"objective": "binary", "verbose": -1}, lightgbm.Dataset(CODED, T["left"] == "yes"), 9
+    )
     booster.save_model(folder / "model.txt")
     return Saved("model.txt", "left", booster.predict(CODED), "trees")
 
@@ -114,7 +116,9 @@ def in_onnx(folder):
     from skl2onnx import to_onnx
 
     model = encoded(LogisticRegression()).fit(X, T["left"])
-    (folder / "model.onnx").write_bytes(to_onnx(model, X[:1].astype({"plan": object} | dict.fromkeys(NUMBERS, "float32"))).SerializeToString())
+    (folder / "model.onnx").write_bytes(
+        to_onnx(model, X[:1].astype({"plan": object} | dict.fromkeys(NUMBERS, "float32"))).SerializeToString()
+    )
     return Saved("model.onnx", "left", model.predict_proba(X)[:, 1], "black box")
 
 
@@ -136,13 +140,21 @@ def in_statsmodels(folder):
 
 def in_a_script(folder):
     (folder / "rules.py").write_text("def price(X):\n    return X['age'] * 40 + (X['plan'] == '01') * 100\n")
-    return Saved("rules.py:price", "spend", (X["age"] * 40 + (X["plan"] == "01") * 100).to_numpy(), "black box", FEATURES)
+    return Saved(
+        "rules.py:price",
+        "spend",
+        (X["age"] * 40 + (X["plan"] == "01") * 100).to_numpy(),
+        "black box",
+        FEATURES,
+    )
 
 
 KINDS = {
     "calibrated": pickled(CalibratedClassifierCV(encoded(LogisticRegression()), cv=2), "left", "sum"),
     "threshold": pickled(TunedThresholdClassifierCV(encoded(LogisticRegression()), cv=2), "left", "linear"),
-    "target": pickled(TransformedTargetRegressor(encoded(Ridge()), func=np.log, inverse_func=np.exp), "spend", "linear"),
+    "target": pickled(
+        TransformedTargetRegressor(encoded(Ridge()), func=np.log, inverse_func=np.exp), "spend", "linear"
+    ),
     "pickle": without_probabilities,
     "skops": in_skops,
     "xgboost json": xgboost_json,

@@ -1,4 +1,4 @@
-"""The results on which the checks rest. They are asked for as the chapters ask, so a book computes each once."""
+"""The results behind the checks, asked for as the chapters ask, so that a book computes each once."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

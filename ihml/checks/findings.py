@@ -60,19 +60,22 @@ CHECKS = {
         of_explanations.interactions,
         "interactions",
         "Strong interactions",
-        "One average curve misleads for these features. Read their ICE curves and two-way partial dependence.",
+        "One average curve misleads for these features. Read their ICE curves and two-way partial "
+        "dependence.",
     ),
     "lime": Check(
         of_explanations.lime_fit,
         "lime",
         "Poor or unstable LIME",
-        "Do not quote LIME’s weights for these rows. Use their Shapley values, which add up to the prediction.",
+        "Do not quote LIME’s weights for these rows. Use their Shapley values, which add up to the "
+        "prediction.",
     ),
     "agreement": Check(
         of_explanations.disagreement,
         "final-thoughts",
         "Methods that disagree",
-        "Repeat only what the methods share. For the disputed features, look for interactions and rare values.",
+        "Repeat only what the methods share. For the disputed features, look for interactions and "
+        "rare values.",
     ),
     "unused": Check(
         of_features.unused,
@@ -170,13 +173,13 @@ def findings(
     """
     if test is not None and (not isinstance(test, Explainer) or test.features != ex.features):
         raise IhmlError("test must be the same model on the test table: ex.on(X_test, y_test).")
-    if np.ndim(rows) == 2:
+    if rows is not None and np.ndim(rows) == 2:
         raise IhmlError("rows must be a list of 0-based positions in X.")
     for name in options or {}:
         require_choice("section of options", name, ("permutation", "effects", "lime", "shapley"))
     for name in _as_list(checks):
         require_choice("check", name, CHECKS)
-    positions = None if rows is None else ex.cases(rows).positions.tolist() if np.size(rows) else []
+    positions = None if rows is None else ex.cases(rows).positions.tolist() if len(rows) else []
     time = None if time is None else find_column(ex.table, time, "time column")
     given = Evidence(ex, test, positions, directions or {}, _as_list(groups), time, options or {}, scale)
     lines = []

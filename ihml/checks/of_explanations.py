@@ -7,13 +7,13 @@ from ..methods.break_down import break_down
 from ..methods.dependence import pd_importance
 from ..methods.groups import SMALL
 from ..methods.interactions import h_statistic
-from ..methods.lime import lime
+from ..methods.lime import POOR_FIT, lime
 from ..methods.shapley import shapley
 from ..wording import listed, number, percent
 from .evidence import Evidence, Lacking, Verdict, has_target
 
 INTERACTING = 0.15  # the share of the predictions' variance in one feature's interactions
-LIME_FIT, LIME_STABILITY = 0.25, 0.6
+LIME_STABILITY = 0.6
 OVERLAP = 0.75
 
 
@@ -37,7 +37,7 @@ def interactions(given: Evidence) -> Verdict:
 
 def _is_sound(fit: Any) -> bool:
     """A neighbourhood in which the prediction never changes has no R², and nothing to get wrong."""
-    return not (fit["r2"] < LIME_FIT or fit["stability"] < LIME_STABILITY)
+    return not (fit["r2"] < POOR_FIT or fit["stability"] < LIME_STABILITY)
 
 
 def lime_fit(given: Evidence) -> Verdict:
@@ -62,7 +62,8 @@ def lime_fit(given: Evidence) -> Verdict:
 def disagreement(given: Evidence) -> Verdict:
     given.require_pair()
     given.require_rows(given.ex, SMALL)
-    ex, options = given.ex, given.arguments("shapley") | {"scale": given.scale}
+    ex = given.ex
+    options: dict[str, Any] = given.arguments("shapley") | {"scale": given.scale}
     overall: dict[str, Any] = {"Permutation": given.ranking} if has_target(ex) else {}
     overall["Partial dependence"] = pd_importance(ex, **given.arguments("effects"))
     overall["Shapley"] = shapley(ex, sample="auto", **options)
@@ -79,5 +80,6 @@ def disagreement(given: Evidence) -> Verdict:
     text = f"The global methods agree on {percent(found[0].overlap)} of the leading places"
     if found[1:]:
         least = min(one.overlap for one in found[1:])
-        text += f", and Shapley values and Break Down on {'at least ' * (least < 1)}{percent(least)} for each explained row"
+        share = "at least " * (least < 1) + percent(least)
+        text += f", and Shapley values and Break Down on {share} for each explained row"
     return Verdict(False, f"{text}.")

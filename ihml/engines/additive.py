@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..models.model import Link, Scale, to_response
+from ..models.model import to_response
 from ..rows import Floats, Rows
+from ..subject import Link, Scale
 from .base import Engine, Output, Question
 
 if TYPE_CHECKING:

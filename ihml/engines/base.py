@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..models.model import Scale
 from ..rows import Bools, Floats, Ints, Rows
+from ..subject import Scale
 
 Question = Literal["swap", "average", "overall", "pairwise", "walk", "shapley"]
 

@@ -78,7 +78,7 @@ class BlackBox(Engine):
                 one.ravel() for one in np.broadcast_arrays(np.arange(len(rows))[:, None], swap.picks)
             )
             value = np.zeros(len(rows) + len(donors), dtype=np.intp)
-            for j in np.flatnonzero(masks[number]):
+            for j in np.flatnonzero(masks[number]).tolist():
                 value = kinds(value << 32 | np.concatenate(hybrids.codes(j)))[0]
             given = value[len(rows) + donor]
             changed, kind = np.flatnonzero(given != value[row]), np.full(len(row), -1)

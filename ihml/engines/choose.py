@@ -87,7 +87,7 @@ def from_structure(encoder: Encoder, gate: Gate, n_jobs: int | None) -> Engine:
 
 def praise(engine: Linked, score: Additive) -> str:
     reason = (
-        f"Answers are worked out from the model's {STRUCTURES[score.name]}, which reproduced its own "
+        f"Answers are worked out from the model’s {STRUCTURES[score.name]}, which reproduced its own "
         "predictions on real rows and on trial rows made from them."
     )
     if not any(isinstance(one, Additive) for one in engine.scales.values()):
@@ -98,6 +98,8 @@ def praise(engine: Linked, score: Additive) -> str:
 def last_steps(model: Model, estimator: Any) -> Model:
     """The model without its column-wise steps."""
     respond, margin = calls(estimator)
+    if respond is None:
+        raise Unreadable("its last step gives no probabilities")
     return replace(model, source=estimator, respond=respond, margin=model.margin and margin)
 
 

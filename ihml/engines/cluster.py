@@ -10,9 +10,10 @@ from functools import cached_property
 from typing import Any
 
 from ..errors import IhmlError
-from ..models.model import Model, Scale
+from ..models.model import Model
 from ..models.shipping import dumps
 from ..rows import Floats
+from ..subject import Scale
 from .workers import Build, Workers, answer, in_order, thread_safe
 
 try:

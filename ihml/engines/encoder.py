@@ -79,9 +79,7 @@ class Encoder:
         self.branches = [everything]
         if [kind(step) for step in self.steps] == ["ColumnTransformer"]:
             self.branches = [
-                Branch(
-                    flatten(part), [fitted[i] for i in taken], everything.outputs[made], np.isscalar(by)
-                )
+                Branch(flatten(part), [fitted[i] for i in taken], everything.outputs[made], np.isscalar(by))
                 for part, by, taken, made in branches(self.steps[0])
             ]
             if self.steps[0].transformer_weights:
@@ -175,7 +173,7 @@ class Encoder:
         table = output[:, places][:count] if sparse.issparse(output) else np.asarray(output)[:count, places]
         if len(places) > WIDEST_DENSE_BLOCK and table.dtype != object:
             return sparse.csr_array(table)
-        return table.toarray() if sparse.issparse(table) else table
+        return dense(table)
 
 
 class Encoded:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import IhmlError
-from ..models.model import Scale
 from ..rows import Floats, Ints, Rows
+from ..subject import Scale
 from .base import Engine, Output
 from .encoder import Encoder, pick
 from .hybrids import Hybrids

@@ -41,7 +41,7 @@ class Hybrids:
         touched = np.flatnonzero(masks.any(axis=0))
         pair, first = kinds(row * len(self.donors) + donor)
         differs = np.empty((len(first), len(touched)), dtype=bool)
-        for place, j in enumerate(touched):
+        for place, j in enumerate(touched.tolist()):
             own, given = self.codes(j)
             differs[:, place] = own[row[first]] != given[donor[first]]
         effective = words(masks[:, touched])[mask] & words(differs)[pair]

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..models.model import Link
 from ..rows import Floats, Ints, Rows
+from ..subject import Link
 from .additive import Additive, Unreadable
 from .encoder import CELLS_PER_BATCH, Encoder, dense, groups
 from .polynomial import Polynomial

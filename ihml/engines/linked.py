@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from ..models.model import Model, Scale, to_link
+from ..models.model import Model, to_link
 from ..rows import Bools, Floats, Ints, Rows
+from ..subject import Scale
 from .additive import Additive, both_classes
 from .base import Engine, Output, Question, Swap, Walk
 from .encoder import CELLS_PER_BATCH

@@ -8,8 +8,8 @@ from math import comb
 
 import numpy as np
 
-from ..models.model import Link
 from ..rows import Bools, Floats, Ints, Rows
+from ..subject import Link
 from .additive import Additive
 from .base import Output, Question, Swap
 from .encoder import CELLS_PER_BATCH

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from ..models.model import Link
 from ..rows import Bools, Floats, Ints, Rows
+from ..subject import Link
 from .additive import Additive
 from .base import Output, Question, Swap, Walk
 from .encoder import Encoder

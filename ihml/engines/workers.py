@@ -13,9 +13,10 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ..errors import IhmlError
-from ..models.model import Model, Scale
+from ..models.model import Model
 from ..models.shipping import dumps
 from ..rows import Floats
+from ..subject import Scale
 from .threads import cores, in_threads
 
 Build = Callable[[slice], Any]  # gives the table of one batch
@@ -34,9 +35,9 @@ def steady(threads: int) -> Iterator[None]:
 
     BLAS splits its sums by the number of threads, and forests add their trees in the order they finish.
     """
-    with _libraries(len(sys.modules)).limit(limits={"blas": 1, "openmp": threads}):
-        with joblib.parallel_config(backend="sequential"):
-            yield
+    limits = {"blas": 1, "openmp": threads}
+    with _libraries(len(sys.modules)).limit(limits=limits), joblib.parallel_config(backend="sequential"):
+        yield
 
 
 def answer(model: Model, table: Any, scale: Scale, columns: Sequence[int] | None, threads: int = 1) -> Floats:
@@ -59,7 +60,8 @@ def answer(model: Model, table: Any, scale: Scale, columns: Sequence[int] | None
     if not np.isfinite(values).all():
         raise IhmlError(
             f"The model returned NaN or infinity for {(~np.isfinite(values)).any(axis=1).sum():,} of "
-            f"{len(values):,} rows. It must give a number for each row, also for rows that mix values from several."
+            f"{len(values):,} rows. It must give a number for each row, also for rows that mix values "
+            "from several."
         )
     return values if columns is None else values[:, columns]
 

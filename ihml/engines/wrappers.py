@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..models.model import Link
 from ..rows import Floats
+from ..subject import Link
 from .additive import Additive, Unreadable, both_classes
 from .encoder import Encoder
 from .linear import read_linear

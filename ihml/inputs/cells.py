@@ -28,7 +28,9 @@ NUMBER = {
     for mark, group in MARKS.items()
 }
 TWO_WAYS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}\b|(?:\d{1,2}[- ])?[A-Za-z]{3,9}\.?[- ]\d{1,2},?[- ]?\d{2,4}\b")
+DATE = re.compile(
+    r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}\b|(?:\d{1,2}[- ])?[A-Za-z]{3,9}\.?[- ]\d{1,2},?[- ]?\d{2,4}\b"
+)
 # Numbers that all have three digits after a mark, beside some that have no mark, are thousands.
 FEWEST_THOUSANDS = 5
 
@@ -154,7 +156,10 @@ class Reader:
                 forms = ["ISO8601"]
             else:  # dates with dots always start with the day
                 orders = [True] if re.match(r"\d+\.", first) else [True, False]
-                forms = [guess_datetime_format(first, dayfirst=order) or short_year(first, order) for order in orders]
+                forms = [
+                    guess_datetime_format(first, dayfirst=order) or short_year(first, order)
+                    for order in orders
+                ]
             for form in dict.fromkeys(forms):
                 offsets = bool(column.texts.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d:?\d\d)$").any())
                 dates = pd.to_datetime(column.texts, format=form, errors="coerce", utc=offsets)
@@ -189,7 +194,8 @@ class Reader:
 def short_year(text: str, day_first: bool) -> str:
     """The form of a date with a two-digit year, which pandas does not guess."""
     mark = next((one for one in "/.- " if one in text), "-")
-    return mark.join(["%d", "%b" if re.search("[A-Za-z]", text) else "%m"][:: 1 if day_first else -1] + ["%y"])
+    month = "%b" if re.search("[A-Za-z]", text) else "%m"
+    return mark.join(["%d", month, "%y"] if day_first else [month, "%d", "%y"])
 
 
 def plain_numbers(cells: pd.Series) -> pd.Series | None:
@@ -212,4 +218,6 @@ def not_a_number(column: Column) -> IhmlError:
     mend = "Write it as a plain number, or leave it empty."
     if "%" in text:
         mend = "Write it without the percent sign, in the units that the model was fitted on."
-    return IhmlError(f"The column {column.name!r} must hold numbers, but data row {row + 1} has {text!r}. {mend}")
+    return IhmlError(
+        f"The column {column.name!r} must hold numbers, but data row {row + 1} has {text!r}. {mend}"
+    )

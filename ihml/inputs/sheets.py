@@ -56,7 +56,9 @@ def read_text_table(path: Path, wanted: Collection[str], encoding: str | None) -
     start = text[: 1 << 22]
     csv.field_size_limit(1 << 23)
     readings = {
-        mark: list(itertools.islice(csv.reader(io.StringIO(start, newline=""), delimiter=mark), ROWS_SEARCHED))
+        mark: list(
+            itertools.islice(csv.reader(io.StringIO(start, newline=""), delimiter=mark), ROWS_SEARCHED)
+        )
         for mark in DELIMITERS
     }
     delimiter = max(DELIMITERS, key=lambda mark: header_of(readings[mark], wanted)[0])
@@ -104,7 +106,9 @@ def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> pd.
             require_choice("sheet", sheet, workbook.sheet_names)
 
         def cells(name: Any, rows: int | None = None) -> pd.DataFrame:
-            values = pd.read_excel(workbook, name, header=None, nrows=rows, dtype=object, keep_default_na=False)
+            values = pd.read_excel(
+                workbook, name, header=None, nrows=rows, dtype=object, keep_default_na=False
+            )
             return values.map(str).astype(pd.StringDtype("pyarrow"))
 
         found = {

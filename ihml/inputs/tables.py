@@ -32,7 +32,12 @@ def read_table(
     model : a fitted model, which says which columns hold numbers and which levels there are.
     sheet, encoding, decimal, date_format : needed only where the file leaves them open.
     """
-    options = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "date_format": date_format}
+    options: dict[str, Any] = {
+        "sheet": sheet,
+        "encoding": encoding,
+        "decimal": decimal,
+        "date_format": date_format,
+    }
     return read_for([] if model is None else [model], path, everything=True, **options)
 
 
@@ -117,7 +122,9 @@ def chosen(header: list[str], wanted: list[str], everything: bool) -> dict[str, 
         unnamed = ("Unnamed: ", "__index_level_")
         names = {own: own.strip() for own in header if not own.startswith(unnamed)} | names
     if twice := [own for own in names if header.count(own) > 1]:
-        raise IhmlError(f"The file has more than one column named {quoted(twice)}. Rename or drop the others.")
+        raise IhmlError(
+            f"The file has more than one column named {quoted(twice)}. Rename or drop the others."
+        )
     return {own: names[own] for own in header if own in names}
 
 

@@ -74,7 +74,7 @@ def agreement(*results: Result | Mapping[str, Result], top: int = 5) -> Agreemen
     Parameters
     ----------
     results : results, or one dict of them by name. Either all are local (Shapley values, Break Down, LIME),
-        or they are global (permutation, partial dependence and tree importance, mean absolute Shapley values).
+        or all are global (permutation, PD and tree importance, mean absolute Shapley values).
     top : how many features count as leading; at most half of them.
     """
     require_count("top", top)

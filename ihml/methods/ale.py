@@ -85,6 +85,7 @@ def accumulated(ex: Explainer, rows: Rows, name: str, bins: int, out: Output) ->
     if not grid.ordered:
         grid = by_similarity(ex, rows, grid)
     # Each row is tried at two or three neighbouring points. Missing is compared with one typical point.
+    picks: Ints
     if grid.categorical:
         place, typical = places(series, grid), int(grid.shares[: grid.known].argmax())
         picks = np.clip(place[:, None] + [-1, 0, 1], 0, last)

@@ -133,7 +133,7 @@ class Attribution(RowResult):
         for part, place, title in self.chosen(row):
             lines, labels = self.lines(part, place), part.subject.labels
             amounts = lines["contribution"].to_numpy()
-            count = min(top, max(1, np.count_nonzero(amounts)))
+            count = min(top, max(1, int(np.count_nonzero(amounts))))
             count += count == len(amounts) - 1  # one feature is never lumped
             shown = np.argsort(-np.abs(amounts), kind="stable")[:count]
             names = [labels.equation(*pair) for pair in lines[["feature", "value"]].to_numpy()[shown]]

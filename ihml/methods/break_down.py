@@ -43,7 +43,7 @@ class BreakDown(Attribution):
             )
         elif not part.exact:
             how += f", over a sample of {background}"
-        return " ".join([*self.stories(part), f"{how}."])
+        return " ".join(self.stories(part) + [f"{how}."] * (not part.exact))
 
     def plot(self, ax: "Axes | None" = None, *, row: Any = None, top: int = 10) -> "Axes":
         """A waterfall for each row, or for ``row``: the ``top`` largest steps in their order."""

@@ -106,7 +106,7 @@ def describe_data(ex: Explainer) -> DataDescription:
 
 
 def _profile(column: pd.Series, shares: Floats, labels: Labels) -> tuple[str, pd.DataFrame]:
-    """A column's range or levels in words, and its distribution: ``level`` or ``low`` and ``high``, and ``share``."""
+    """A column's range or levels in words, and the ``share`` in each ``level`` or bin."""
     present = column.notna().to_numpy()
     known, gap = column[present], {} if present.all() else {MISSING: shares[~present].sum()}
     if len(known) and kind_of(column) != "categorical":

@@ -33,7 +33,7 @@ from .effects import (
     some_of,
     with_amounts,
 )
-from .grids import GridSetting, crossed, grid_of
+from .grids import GridSetting, as_numbers, crossed, grid_of
 from .result import Part, Result, method
 
 if TYPE_CHECKING:
@@ -112,12 +112,22 @@ class PartialDependence(Result):
 
 def shifted(effects: Result, part: Part) -> list[Curve]:
     """The ALE curves that belong to this part, each raised to the mean of its partial dependence."""
-    own = {curve.grid.feature: curve.level for curve in part.facts["curves"]}
+    own = {curve.grid.feature: curve for curve in part.facts["curves"]}
     for other in getattr(effects, "parts", ()):
         if other.subject == part.subject and "effect" in other.table:
             shared = [curve for curve in other.facts["curves"] if curve.grid.feature in own]
-            return [replace(curve, mean=curve.mean + own[curve.grid.feature]) for curve in shared]
+            return [alongside(curve, own[curve.grid.feature]) for curve in shared]
     raise IhmlError("beside= takes the result of ihml.ale for the same models, classes and scale.")
+
+
+def alongside(effect: Curve, dependence: Curve) -> Curve:
+    """ALE is straight within a bin, so it can be read off at the other curve's points."""
+    own, other = effect.grid, dependence.grid
+    if not own.categorical and own.known and len(own) - own.known == len(other) - other.known:
+        places = (as_numbers(grid.values[: grid.known]) for grid in (other, own))
+        heights = np.interp(next(places), next(places), effect.mean[: own.known])
+        effect = Curve(other, np.append(heights, effect.mean[own.known :]))
+    return replace(effect, mean=effect.mean - effect.level + dependence.level)
 
 
 @method
@@ -134,7 +144,7 @@ def partial_dependence(
     ----------
     feature : a name; a list, for a curve each; or a tuple of two or three, for their joint dependence.
     grid : a number of points, a list of values, or a dict of either by feature.
-    spacing : "quantile", or "even" from minimum to maximum.
+    spacing : "quantile", from the 1st to the 99th percentile; or "even", from minimum to maximum.
     scale : "response" or "link".
 
     Returns
@@ -188,7 +198,8 @@ def dependence(ex: Explainer, grids: Sequence[Grid], background: Rows, out: Outp
 
 
 def surface_table(grids: Sequence[Grid], surface: Floats) -> pd.DataFrame:
-    points, columns = crossed(grids).frame, {}
+    points = crossed(grids).frame
+    columns: dict[str, Any] = {}
     for grid, suffix in zip(grids, SUFFIXES, strict=False):
         columns |= {f"feature{suffix}": grid.feature, f"value{suffix}": points[grid.feature]}
     return pd.DataFrame({**columns, "prediction": surface.ravel()})

@@ -47,7 +47,8 @@ class Drift(Result):
             )
         named = [f"{name(row.feature)} ({number(row.psi, digits=2)})" for row in drifted.itertuples()]
         text = (
-            f"{len(drifted):,} of {counted(len(table), 'feature')} {'differs' if len(drifted) == 1 else 'differ'}"
+            f"{len(drifted):,} of {counted(len(table), 'feature')} "
+            f"{'differs' if len(drifted) == 1 else 'differ'}"
             f" between training and test data, by the population stability index: {listed(named, 4)}."
         )
         furthest = drifted.loc[drifted["outside"].idxmax()]
@@ -72,7 +73,9 @@ def drift(ex: Explainer, test: Explainer) -> Drift:
     lines = []
     for name in ex.features:
         psi, p_value = _shift(*_cells(name, before, after), before.weights, after.weights)
-        lines.append((name, psi, p_value, mean(_outside(ex.X[name], after.frame[name]), after.weights)))
+        lines.append(
+            (name, psi, p_value, mean(_outside(ex.X[name], after.frame[name]).astype(float), after.weights))
+        )
     table = pd.DataFrame(lines, columns=["feature", "psi", "p_value", "outside"])
     table["drifted"] = (table["psi"] >= DRIFTED) & (table["p_value"] < 0.01 / len(table))
     table = table.sort_values("psi", ascending=False, kind="stable", ignore_index=True)

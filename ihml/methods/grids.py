@@ -19,6 +19,7 @@ GridSetting = int | Sequence[Any] | Mapping[str, Any]
 
 POINTS = 20
 MOST_LEVELS = 60  # the most frequent ones, unless the grid asks for more
+TRIM = 0.01  # of the rows at each end of a quantile grid, where one outlier would take the whole axis
 DECILES = np.arange(1, 10) / 10
 
 
@@ -45,7 +46,7 @@ def distribution(numbers: Floats, weights: Floats) -> tuple[Floats, Floats]:
         values, counts = np.unique(numbers[counted], return_counts=True)
         return values, counts * weights[0]
     values, which = np.unique(numbers[counted], return_inverse=True)
-    return values, np.bincount(which, weights[counted], len(values))
+    return values, np.bincount(which, weights[counted], len(values)).astype(float)
 
 
 def quantile_positions(weights: Floats, probabilities: ArrayLike) -> Ints:
@@ -85,10 +86,10 @@ def spaced_grid(rows: Rows, name: str, count: int, spacing: str) -> Grid:
     if kind_of(series) == "categorical":
         codes = pd.Categorical(series).codes
         known = np.flatnonzero(codes >= 0)
-        mass = np.bincount(codes[known], rows.weights[known])
+        mass = np.bincount(codes[known], rows.weights[known]).astype(float)
         example = np.zeros(len(mass), dtype=np.intp)
         example[codes[known]] = known
-        present = np.count_nonzero(mass)
+        present = int(np.count_nonzero(mass))
         kept = np.sort(np.argsort(-mass, kind="stable")[: min(present, max(count, MOST_LEVELS))])
         return finished(rows, name, series.take(example[kept]), mass[kept], series[:0], present - len(kept))
     values, mass = distribution(as_numbers(series), rows.weights)
@@ -97,7 +98,8 @@ def spaced_grid(rows: Rows, name: str, count: int, spacing: str) -> Grid:
         if spacing == "even":
             points = evenly(values, count, series)
         else:
-            points = values[quantile_positions(mass, np.linspace(0, 1, count))]
+            trim = TRIM * (spacing == "quantile")
+            points = values[quantile_positions(mass, np.linspace(trim, 1 - trim, count))]
     return numeric_grid(rows, name, points, values, mass)
 
 
@@ -145,7 +147,7 @@ def numeric_grid(
     points = np.unique(as_numbers(from_numbers(points, series)))
     nearest = np.searchsorted(points[:-1] + np.diff(points) / 2, values)
     deciles = values[quantile_positions(mass, DECILES)] if len(values) else values
-    near = np.bincount(nearest, mass, len(points))
+    near = np.bincount(nearest, mass, len(points)).astype(float)
     return finished(rows, name, from_numbers(points, series), near, from_numbers(deciles, series), 0, gap)
 
 

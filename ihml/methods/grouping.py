@@ -47,6 +47,7 @@ def split(series: pd.Series, labels: Labels, bins: int, levels: int, weights: Fl
     """
     column, present = str(series.name), series.notna().to_numpy()
     known, weights = series[present], weights[present]
+    names: list[str]
     if not len(known):
         found, names = np.zeros(0, dtype=np.intp), []
     elif kind_of(series) == "categorical":

@@ -33,7 +33,7 @@ def stated(subject: Subject, metric: str, value: float) -> str:
 
 
 def extremes(table: pd.DataFrame, metric: str) -> tuple[Any, Any] | None:
-    """The lowest and the highest group in one metric, among those whose intervals lie apart from another's."""
+    """The lowest and the highest group in one metric, of those whose intervals lie apart."""
     groups = table[(table["metric"] == metric) & ~table["small"]].sort_values("value", kind="stable")
     lows, highs = groups[groups["high"] < groups["low"].max()], groups[groups["low"] > groups["high"].min()]
     if not len(lows):
@@ -163,7 +163,8 @@ class WeakSegments(Result):
         weak, tried = part.table[part.table["weak"]], counted(part.facts["tried"], "segment")
         if not len(weak):
             return (
-                f"Of {tried} of the data, none has an error clearly over {WEAK_RATIO} times that of other rows "
+                f"Of {tried} of the data, none has an error clearly over {WEAK_RATIO} times that of "
+                "other rows "
                 "with similar predictions."
             )
         worst = weak.iloc[0]

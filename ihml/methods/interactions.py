@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..engines.base import Output
+from ..engines.threads import spans
 from ..errors import IhmlError, NotApplicable, require_choice
 from ..explainer import Explainer
 from ..rows import Floats, Rows
@@ -85,7 +86,7 @@ class Interactions(Result):
 
 
 class HStatistic(Interactions):
-    title = "Interaction strength (Friedman's H)"
+    title = "Interaction strength (Friedman’s H)"
 
     def describe(self, part: Part) -> str:
         subject, found = part.subject, self.strongest(part)
@@ -119,14 +120,14 @@ class HStatistic(Interactions):
         for part in self.parts:
             table = part.table.assign(h=self.strongest(part)["h"]).fillna({"h": 0})
             parts.append(replace(part, table=table.merge(shown)))
-        return bars(replace(self, parts=tuple(parts)), ax, "h", f"Friedman's H for {quantity}", top)
+        return bars(replace(self, parts=tuple(parts)), ax, "h", f"Friedman’s H for {quantity}", top)
 
 
 class HPairwise(HStatistic):
-    title = "Pairwise interaction strength (Friedman's H)"
+    title = "Pairwise interaction strength (Friedman’s H)"
 
     def describe(self, part: Part) -> str:
-        text, found = self.pairs_text(part, "Friedman's H"), self.strongest(part)
+        text, found = self.pairs_text(part, "Friedman’s H"), self.strongest(part)
         if len(found):
             h = found["h"].iloc[0]
             share = f", so the interaction makes up {percent(h**2)} of the variance of its joint effect"
@@ -193,11 +194,12 @@ def h_pairwise(ex: Explainer, feature: Any = None, scale: str | None = None) -> 
     alone = ex.engine.dependence_at_rows(used, [[name] for name in names], out)
     singles = dict(zip(names, alone, strict=True))
     squares, totals = [], []
-    for batch in batches(pairs, 4 * predictions.size):
+    for batch in batches(pairs, -(-predictions.size // 2)):  # large, since each is a pass over the model
         residuals = ex.engine.pair_residuals(used, batch, singles, out)
-        squares.append(variance(residuals, used))
-        joint = np.stack([singles[first] + singles[second] for first, second in batch])
-        totals.append(variance(joint + residuals, used))
+        for span in spans(len(batch), 100):
+            squares.append(variance(residuals[span], used))
+            joint = np.stack([singles[first] + singles[second] for first, second in batch[span]])
+            totals.append(variance(joint + residuals[span], used))
     table = pd.DataFrame(pairs, columns=["feature", "feature_2"])
     parts = h_parts(ex, out, used, predictions, table, np.concatenate(squares), np.concatenate(totals))
     return HPairwise(restricted(parts, possible, "strongest overall interactions"))

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from ..plots.steps import Bars
 
-POOR_FIT, GOOD_FIT, STABLE = 0.5, 0.8, 0.8
+POOR_FIT, ROUGH_FIT, GOOD_FIT, STABLE = 0.25, 0.5, 0.8, 0.8
 # A sentence leaves out what is this small beside the largest weight.
 MINOR = 0.1
 MOST_CELLS = 200_000_000
@@ -75,7 +75,9 @@ class Lime(Selection):
             size = number(round(fit["effective_size"], 1), digits=2)
             verdict = f"rests on an effective sample of only {size}, too few to trust it ({numbers})"
         elif fit["r2"] < POOR_FIT:
-            verdict = f"is poor ({numbers}), so these weights are a rough guide at best"
+            verdict = f"is poor ({numbers}), so these weights should not be quoted"
+        elif fit["r2"] < ROUGH_FIT:
+            verdict = f"is loose ({numbers}), so these weights are a rough guide"
         else:
             verdict = f"is {'good' if fit['r2'] >= GOOD_FIT else 'fair'} ({numbers})"
         if fit["stability"] < STABLE:
@@ -289,16 +291,15 @@ class Around:
             for distance, width in kernels
             for selection in selections
         ]
-        trials = []
+        trials: list[tuple[bool, Any, int | None, Settings]] = []
         for bins in dict.fromkeys([n_bins] if n_bins is None else [n_bins, 4, 10]):
             design, gower, outputs = self.recoded(bins, *fresh)
             truth, closeness = outputs[:, k], 1 - gower
             total = closeness @ (truth - np.average(truth, weights=closeness)) ** 2
+            varies = total > 0 and np.ptp(truth) > 0
             for settings in candidates:
                 fit = self.regression(bins, settings).fit(k, settings)
-                score = (
-                    1 - closeness @ (truth - fit.predict(design)) ** 2 / total if np.ptp(truth) else math.nan
-                )
+                score = 1 - closeness @ (truth - fit.predict(design)) ** 2 / total if varies else math.nan
                 trials.append((fit.trusted and len(fit.chosen) > 0, score, bins, settings))
         sound = [trial for trial in trials if trial[0]]
         _, score, bins, settings = max(sound, key=lambda trial: trial[1], default=trials[0])

@@ -27,7 +27,7 @@ MOST_TERMS_TESTED = 2000
 
 
 class LinearModel(Inside):
-    """A model whose output on the link scale is ``intercepts + encode(table) @ slopes.T``, which is checked."""
+    """A model whose link-scale output is ``intercepts + encode(table) @ slopes.T``, which is checked."""
 
     def __init__(self, ex: Explainer) -> None:
         super().__init__(ex, LACKING)
@@ -189,10 +189,11 @@ class Coefficients(Result):
         ]
         sentences = [
             f"The {subject.quantity} is a sum of {counted(len(table), 'term')}{zeros}.",
-            f"The largest coefficients are those of {listed(largest)}; each applies to one unit of its term as "
+            f"The largest coefficients are those of {listed(largest)}; each applies to one unit of "
+            "its term as "
             "the model sees it, after any scaling."
             if len(largest) > 1
-            else f"The only coefficient that counts is that of {largest[0]}, per unit of the term after any scaling.",
+            else f"The only coefficient that counts is that of {largest[0]}, per unit after any scaling.",
         ]
         if "abs_t" in table:
             best, clear = table.loc[table["abs_t"].idxmax()], int((table["abs_t"] > 1.96).sum())

@@ -13,7 +13,18 @@ from ..models.unwrap import default_name, flatten, is_a, members
 from ..wording import counted
 
 # These say how or where a fit ran, which is no part of the model.
-UNSHOWN = {"n_jobs", "nthread", "thread_count", "verbose", "verbosity", "silent", "copy", "missing", "device"}
+UNSHOWN = {
+    "n_jobs",
+    "nthread",
+    "thread_count",
+    "verbose",
+    "verbosity",
+    "silent",
+    "copy",
+    "missing",
+    "missing_values",
+    "device",
+}
 UNSHOWN |= {"verbose_feature_names_out", "allow_writing_files", "remainder", "logging_level"}
 
 
@@ -51,7 +62,8 @@ def settings(step: Any) -> str:
     defaults = {
         name: parameter.default
         for kind in reversed(type(step).__mro__)
-        for name, parameter in inspect.signature(kind.__init__).parameters.items()
+        if "__init__" in vars(kind)
+        for name, parameter in inspect.signature(vars(kind)["__init__"]).parameters.items()
     }
     return ", ".join(
         f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"

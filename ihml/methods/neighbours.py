@@ -19,7 +19,7 @@ class Levels:
 
     def __init__(self, rows: Rows, name: str) -> None:
         self.name, (self.values, codes) = name, rows.column(name)
-        self.mass = np.bincount(codes, rows.weights, len(self.values))
+        self.mass = np.bincount(codes, rows.weights, len(self.values)).astype(float)
         self.places = {None if pd.isna(one) else one: at for at, one in enumerate(self.values.tolist())}
 
     def point(self, case: pd.Series) -> float:

@@ -64,7 +64,8 @@ class Performance(Result):
         constant = metrics["baseline"]
         if "RMSE" in metrics.index:
             sentences = [
-                f"{start}, the root mean squared error is {stated('RMSE', lambda x: number(x, unit))}, against "
+                f"{start}, the root mean squared error is "
+                f"{stated('RMSE', lambda x: number(x, unit))}, against "
                 f"{number(constant['RMSE'], unit)} for a constant prediction.",
                 f"A prediction is off by {number(metrics.value['MAE'], unit)} on average"
                 + (f", and R² is {number(metrics.value['R²'])}." if "R²" in metrics.index else "."),
@@ -80,12 +81,14 @@ class Performance(Result):
                 if "ROC AUC" in metrics.index
                 else f"{start}, only one class occurs, so the ranking cannot be judged.",
                 f"The log loss is {loss} for a constant prediction.",
-                f"The model chooses the right class for {percent(metrics.value['Accuracy'])} of rows, against "
+                f"The model chooses the right class for {percent(metrics.value['Accuracy'])} of rows, "
+                "against "
                 f"{percent(constant['Accuracy'])} for always choosing “{facts['commonest']}”.",
             ]
             if "Recall" in metrics.index and "Precision" in metrics.index:
                 sentences[-1] = (
-                    f"{sentences[-1][:-1]}; it finds {percent(metrics.value['Recall'])} of the “{facts['class']}”"
+                    f"{sentences[-1][:-1]}; it finds {percent(metrics.value['Recall'])} of the "
+                    f"“{facts['class']}”"
                     f" rows, and is right {percent(metrics.value['Precision'])} of the time when it says so."
                 )
         if left_out := facts["without_target"]:
@@ -160,7 +163,7 @@ def _constant(ex: Explainer, reference: Explainer, seen: Outcomes) -> Floats:
 
 
 def _diagnostics(seen: Outcomes, constant: Outcomes) -> dict[str, Floats]:
-    """The share of the constant's squared error that the model removes, and the slope of actual on predicted."""
+    """The share of the constant's squared error that is removed, and the slope of actual on predicted."""
     weights = seen.rows.weights
     predicted, truth = (a - np.average(a, axis=0, weights=weights) for a in (seen.predicted, seen.truth))
     return {

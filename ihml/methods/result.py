@@ -147,11 +147,11 @@ def method(compute: Callable[Concatenate[Explainer, P], R]) -> Callable[Concaten
             results.append(one.memory[key])
         return combine(results)
 
-    return public  # type: ignore[return-value]
+    return public
 
 
 def as_explainers(ex: Explainers) -> list[Explainer]:
-    explainers = list(ex) if isinstance(ex, list | tuple) else [ex]
+    explainers: list[Any] = list(ex) if isinstance(ex, list | tuple) else [ex]
     if not explainers or not all(isinstance(one, Explainer) for one in explainers):
         raise IhmlError("The first argument must be ihml.Explainer(model, X, y), or a list of them.")
     return explainers

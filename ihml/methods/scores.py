@@ -149,7 +149,7 @@ def class_scores(
         return sum(map(score, classes), np.zeros(len(weights))) / (len(classes) or np.nan)
 
     def right_among(chosen: Bools) -> Floats:
-        return ratio(right * chosen, chosen * 1.0, weights)
+        return ratio(right * chosen, chosen.astype(float), weights)
 
     scores = {
         "ROC AUC": average(lambda output: ranked[output].auc(), ranked),
@@ -168,12 +168,14 @@ def class_scores(
 def estimates(
     scores: Mapping[str, Floats], weights: Floats, random: np.random.Generator | None
 ) -> pd.DataFrame:
-    """By metric: its value and, given a random stream, the ``low`` and ``high`` of a 95% bootstrap interval."""
+    """By metric: its value and, given a random stream, the ``low`` and ``high`` of a 95% interval."""
     table = pd.DataFrame({"value": {name: mean(score, weights) for name, score in scores.items()}})
     if random is not None:
         count = min(len(weights), BLOCKS)
         block = random.permutation(len(weights)) % count
-        sums = np.array([np.bincount(block, weights * score) for score in (1, *scores.values())])
+        sums = np.array(
+            [np.bincount(block, weights * score) for score in (np.ones(len(weights)), *scores.values())]
+        )
         picks = random.integers(count, size=(DRAWS, count)) + count * np.arange(DRAWS)[:, None]
         taken = np.bincount(picks.ravel(), minlength=DRAWS * count).reshape(DRAWS, count)
         totals = np.einsum("sb,db->sd", sums, taken * 1.0)

@@ -289,7 +289,7 @@ def partner(part: Part, feature: str) -> str | None:
 
     def explained(name: str) -> float:
         pairs = zip(wobble(own), wobble(ranks(name)[order].astype(float)), strict=True)
-        return sum((a @ b) ** 2 / (b @ b) for a, b in pairs if b.any())
+        return sum(float((a @ b) ** 2 / (b @ b)) for a, b in pairs if b.any())
 
     return max(
         (name for name in importance(part)["feature"][:20] if name != feature), key=explained, default=None
@@ -323,12 +323,12 @@ def provenance(part: Part, few: bool) -> str:
     facts = part.facts
     if facts["method"] == "tree_path":
         return (
-            "These are the library's own contributions, which follow the trees' paths "
+            "These are the library’s own contributions, which follow the trees’ paths "
             "and so differ from Shapley values against a background."
         )
     background = counted(part.rows_used, "background row")
     against = f"against {'' if facts['whole'] else 'a sample of '}{background}"
-    how, unit = "exact", DRAWS.get(facts["method"])
+    how, unit = "exact", DRAWS.get(facts["method"], "")
     if unit in part.samples:
         how = f"estimated from {'at least ' * (len(facts['rows']) > 1)}{part.samples[unit]:,} {unit} a row,"
     sizes, errors = facts["contributions"].abs().to_numpy(), part.table["std_error"].to_numpy()

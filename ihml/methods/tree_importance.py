@@ -59,7 +59,7 @@ class TreeImportance(Result):
         leaders = [
             f"{name} ({percent(value / total.sum())})" for name, value in total.head(3).items() if value
         ]
-        what = "gain from the trees' splits" if counts_splits else "change in prediction at the trees' splits"
+        what = "gain from the trees’ splits" if counts_splits else "change in prediction at the trees’ splits"
         sentences = [f"The largest {'shares' if len(leaders) > 1 else 'share'} of the {what} "]
         sentences[0] += f"{'go' if len(leaders) > 1 else 'goes'} to {listed(leaders)}."
         if counts_splits and len(leaders) > 1:
@@ -80,7 +80,7 @@ def _has(table: pd.DataFrame, measure: str) -> bool:
 def tree_importance(ex: Explainer) -> TreeImportance:
     """Gain, cover and weight of each original feature's splits, as far as the model's library defines them.
 
-    ``weight`` counts splits; ``gain`` and ``cover`` are the totals per split. For scikit-learn, ``total_gain``
+    ``weight`` counts splits; ``gain`` and ``cover`` are totals per split. For scikit-learn, ``total_gain``
     is its ``feature_importances_``. CatBoost has a measure of its own, ``prediction_change``.
     """
     inside = Inside(ex, "This model has no tree importances")
@@ -136,9 +136,8 @@ def _totals(model: Any) -> pd.DataFrame:
         column = np.argsort(~native, kind="stable")[nodes["feature_idx"]]  # categorical columns come first
         splits = pd.DataFrame({"weight": 1, "total_gain": nodes["gain"], "total_cover": nodes["count"] * 1.0})
         return splits.groupby(column).sum()
-    trees = [
-        getattr(one, "tree_", None)
-        for one in np.ravel(getattr(model, "estimators_", None) if _is_ensemble(model) else [model])
+    trees: list[Any] = [
+        getattr(one, "tree_", None) for one in np.ravel(model.estimators_ if _is_ensemble(model) else [model])
     ]
     if not is_a(model, "sklearn") or None in trees:
         raise NotApplicable("This model has no tree importances: it is not a single ensemble of trees.")
@@ -170,7 +169,7 @@ class OobImportance(Result):
             )
             for name, part in zip(self.part_names, self.parts, strict=True)
         }
-        return ranked_bars(ax, series, f"Rise in a tree's out-of-bag {self.parts[0].facts['loss']}", top=top)
+        return ranked_bars(ax, series, f"Rise in a tree’s out-of-bag {self.parts[0].facts['loss']}", top=top)
 
     def describe(self, part: Part) -> str:
         clear, loss = part.table[part.table["low"] > 0], part.facts["loss"]

@@ -18,7 +18,7 @@ CELLS_PER_BATCH = 10_000_000
 def library_contributions(ex: Explainer, cases: Rows, out: Output) -> tuple[Floats, Floats]:
     """Values (cases, p, o) and the baseline (o,)."""
     model = ex.model
-    encoder = None if model.overridden else Encoder(model.source, ex.rows, ex.features)
+    encoder = None if model.overridden else Encoder(model.source, ex.rows, model.inputs)
     library = next((name for name in LIBRARIES if encoder and is_a(encoder.estimator, name)), None)
     if encoder is None or library is None:
         raise NotApplicable(
@@ -30,16 +30,16 @@ def library_contributions(ex: Explainer, cases: Rows, out: Output) -> tuple[Floa
     width, p = len(encoder.owner) + 1, len(model.columns)
     values = np.zeros((len(cases), p + 1, len(out.columns)))
     for span in spans(len(cases), max(1, CELLS_PER_BATCH // (width * model.width))):
-        table = cases.frame[list(ex.features)].iloc[span]
+        table = cases.frame[list(model.inputs)].iloc[span]
         for step in encoder.steps:
             table = step.transform(table)
         raw = LIBRARIES[library](encoder.estimator, table).reshape(table.shape[0], -1, width).astype(float)
         raw = np.concatenate([-raw, raw], axis=1) if raw.shape[1] < model.width else raw
         np.add.at(
-            values[span], (slice(None), np.append(encoder.owner, p)), raw[:, out.columns].swapaxes(1, 2)
+            values[span].swapaxes(0, 1), np.append(encoder.owner, p), raw[:, out.columns].transpose(2, 0, 1)
         )
     baseline = values[0, p]
-    if ex.exposure is not None:
+    if ex.exposure is not None and ex.exposure not in model.inputs:
         # The exposure is an offset, which the library does not see.
         mean = ex.background.shares @ np.log(ex.background.frame[ex.exposure].to_numpy(dtype=float))
         values[:, p - 1] = ex.engine.predict(cases, out) - values.sum(axis=1) - mean

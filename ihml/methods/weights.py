@@ -27,7 +27,7 @@ class WeightEffects(Result):
 
     @property
     def baseline(self) -> Any:
-        """What a row's effects are added to: the mean prediction, or the intercept if they are not centred."""
+        """What a row's effects are added to: the mean prediction, or the intercept if not centred."""
         return self.fact("baseline")
 
     def aggregates(self) -> pd.DataFrame:
@@ -71,7 +71,7 @@ class WeightEffects(Result):
 
         Parameters
         ----------
-        kind : "strips" (a dot per row and term), "importance", "feature" or "pair" (their ``total``), or "row".
+        kind : "strips" (a dot per row), "importance", "feature" or "pair" (their ``total``), or "row".
         feature : a name for "feature", two for "pair". Default: those with the largest effects.
         row : for "row", one of the rows explained. Default: the first.
         """
@@ -111,7 +111,7 @@ class WeightEffects(Result):
         top = importance[importance["importance"] > 0].head(3)
         named = [f"{one.term} ({subject.amount(one.importance)})" for one in top.itertuples()]
         return (
-            f"Each row's effects add up to the distance of its {subject.quantity} from {start}. "
+            f"Each row’s effects add up to the distance of its {subject.quantity} from {start}. "
             f"Over {len(effects):,} rows, the mean absolute effect is largest for {listed(named)}."
         )
 

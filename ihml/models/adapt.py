@@ -55,7 +55,9 @@ def adapt(
                     "This is a survival model. To explain its risk score, set output to 'risk'; "
                     "for anything else, say how to call it with predict."
                 )
-            notes.append("It is a survival model. Its risk score is explained, and not compared with a target.")
+            notes.append(
+                "It is a survival model. Its risk score is explained, and not compared with a target."
+            )
             y, scored = None, False
     # A function that wraps a model may prepare the table itself, so the model's own demands may not hold.
     inputs, declared = input_columns(source, table, features, reserved, predict is not None, notes)
@@ -114,12 +116,13 @@ def input_columns(
     count = None if overridden else declared_count(source)
     if count is not None and count != len(columns):
         raise IhmlError(
-            f"The model takes {count:,} columns without names, but is given {len(columns):,}. {ASK_FOR_FEATURES}"
+            f"The model takes {count:,} columns without names, but is given {len(columns):,}. "
+            f"{ASK_FOR_FEATURES}"
         )
     if not columns:
         raise IhmlError("The table has no column beside the target. Add the model's features.")
     if count is not None and not features and not is_unnamed(table):
-        notes.append(f"It does not name its columns, so it is given the table's {count:,} in their order.")
+        notes.append(f"It does not name its columns, so it is given the table’s {count:,} in their order.")
     return columns, count is not None or features is not None
 
 

@@ -84,8 +84,8 @@ def last_calls(final: Any) -> Calls:
         return Calls(*(partial(final.predict, prediction_type=one) for one in (kind, "RawFormulaVal")))
     if is_a(final, "statsmodels"):
         linear = not is_a(final, "statsmodels", "RegressionResultsWrapper") or hasattr(final, "family")
-        respond = partial(from_statsmodels, final)
-        return Calls(respond, partial(respond, which="linear") if linear else None)
+        call = partial(from_statsmodels, final)
+        return Calls(call, partial(call, which="linear") if linear else None)
     if is_a(final, "mlflow"):
         return Calls(partial(from_mlflow, final))
     respond = getattr(final, "predict_proba", None)

@@ -33,7 +33,9 @@ def as_frame(table: Any) -> pd.DataFrame:
     frame.index, frame.columns = pd.RangeIndex(len(frame)), pd.Index(list(map(str, frame.columns)))
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()].unique()
-        raise IhmlError(f"The table has more than one column named {quoted(twice)}. Rename or drop the others.")
+        raise IhmlError(
+            f"The table has more than one column named {quoted(twice)}. Rename or drop the others."
+        )
     return frame
 
 
@@ -81,7 +83,9 @@ class Conformer:
         if self.exposure is not None:
             exposures = conformed(self.exposure, columns[self.exposure], Expected())
             if not (np.isfinite(exposures) & (exposures > 0)).all():
-                raise IhmlError(f"The exposure {self.exposure!r} must be above 0 in every row. Mend the others.")
+                raise IhmlError(
+                    f"The exposure {self.exposure!r} must be above 0 in every row. Mend the others."
+                )
         return pd.DataFrame(columns, copy=False)
 
     def unseen(self, table: pd.DataFrame) -> Iterator[str]:
@@ -158,7 +162,9 @@ def with_levels(column: pd.Series, levels: Sequence[Any], coded: bool) -> pd.Ser
     if coded:
         codes = np.append(places, -1)[given.codes]
         return pd.Series(pd.Categorical.from_codes(codes, known, given.ordered))
-    respelt = [known[place] if place >= 0 else own for place, own in zip(places, given.categories, strict=True)]
+    respelt = [
+        known[place] if place >= 0 else own for place, own in zip(places, given.categories, strict=True)
+    ]
     same = list(map(repr, respelt)) == list(map(repr, given.categories))
     if column.hasnans and None in levels:  # to scikit-learn, None and NaN are different levels
         return pd.Series(np.array([*respelt, None], dtype=object)[given.codes], dtype=object)

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from ..rows import Floats
-
-Scale = Literal["response", "link"]
-Link = Literal["identity", "log", "logit", "softmax"]
+from ..subject import Link, Scale
 
 # Keeps the log-odds of a forest's certain votes finite.
 SMALLEST_PROBABILITY = 1e-6

@@ -10,10 +10,11 @@ import pandas as pd
 
 from ..errors import IhmlError, quoted, unknown
 from ..rows import Floats
+from ..subject import Link
 from ..wording import listed
 from .calling import Call, Calls, after, has_log_link, own_classes
 from .conform import recognised
-from .model import SMALLEST_PROBABILITY, Link, Model, to_response
+from .model import SMALLEST_PROBABILITY, Model, to_response
 from .unwrap import is_a, unwrap
 
 ROWS_PER_LABEL = 100
@@ -113,7 +114,9 @@ def decided(source: Any, classes: tuple[Any, ...], table: Any) -> Any:
 def chosen_output(answer: Any, width: int, output: Any, y: pd.Series | None) -> int:
     names = list(map(str, getattr(answer, "columns", range(width))))
     if output is None:
-        raise IhmlError(f"The model predicts {width} things at once. Choose one with output: {quoted(names)}.")
+        raise IhmlError(
+            f"The model predicts {width} things at once. Choose one with output: {quoted(names)}."
+        )
     for options in (names, list(map(str, range(width)))):
         if str(output) in options:
             return options.index(str(output))
@@ -185,4 +188,6 @@ def from_zero(model: Any, table: Any) -> Floats:
         return model.predict(table, base_margin=zeros, output_margin=True)
     import xgboost
 
-    return model.predict(xgboost.DMatrix(table, base_margin=zeros, enable_categorical=True), output_margin=True)
+    return model.predict(
+        xgboost.DMatrix(table, base_margin=zeros, enable_categorical=True), output_margin=True
+    )

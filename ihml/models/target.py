@@ -28,7 +28,9 @@ def split_target(table: pd.DataFrame, y: Any, output: Any = None) -> pd.Series |
         y = targets[find_column(targets, output, "output")] if by_name else targets.iloc[:, position]
     target = (y.to_pandas() if hasattr(y, "to_pandas") else pd.Series(y)).reset_index(drop=True)
     if len(target) != len(table):
-        raise IhmlError(f"The table has {len(table):,} rows but y has {len(target):,}. Give one for each row.")
+        raise IhmlError(
+            f"The table has {len(table):,} rows but y has {len(target):,}. Give one for each row."
+        )
     return target.rename(target.name or None)
 
 
@@ -44,7 +46,8 @@ def read_target(target: pd.Series, classes: tuple[Any, ...]) -> Floats:
     places = recognised(labels, classes)
     if (places < 0).any():
         raise IhmlError(
-            f"{called} holds {quoted(labels[places < 0][:5])}, but the model's classes are {quoted(classes)}. "
+            f"{called} holds {quoted(labels[places < 0][:5])}, but the model's classes are "
+            f"{quoted(classes)}. "
             "Check the column, and spell its labels as the model does."
         )
     return np.append(places, np.nan)[codes]

@@ -59,6 +59,8 @@ def members(wrapper: Any) -> list[Any]:
         return [wrapper.regressor_]
     if is_a(wrapper, "sklearn", "BaseThresholdClassifier"):
         return [getattr(wrapper, "estimator_", wrapper.estimator)]
-    if is_a(wrapper, "sklearn", "_BaseStacking", "_BaseVoting", "OneVsRestClassifier", "_MultiOutputEstimator"):
+    if is_a(
+        wrapper, "sklearn", "_BaseStacking", "_BaseVoting", "OneVsRestClassifier", "_MultiOutputEstimator"
+    ):
         return [one for one in wrapper.estimators_ if not isinstance(one, str)]
     return []

@@ -57,7 +57,7 @@ class Panel:
     def line(self, ax: Axes, curve: Curve, *, offset: float = 0.0, join: bool = False, **style: Any) -> None:
         """Levels get dots, which are joined only if asked."""
         places, joined, alone = self.shown(curve)
-        dots = style | {"linestyle": "", "marker": "o"}
+        dots: dict[str, Any] = style | {"linestyle": "", "marker": "o"}
         if curve.grid.categorical:
             places, style = places + offset, style | {"marker": "o"} if join else dots
         ax.plot(*self.turned(places[joined], curve.mean[joined]), **style)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from ..wording import Labels
 from .axes import amount_axis, name_rows, with_unit
@@ -16,7 +16,7 @@ from .look import FAINT, colour, legend, panels, plain, styled, wrapped
 
 def share_axis(axis: Axis, ticks: int = 5) -> None:
     axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
-    axis.set_major_formatter(PercentFormatter(1))
+    axis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
 
 
 def placed(axis: Axis, values: pd.Series, unit: str = "", ticks: int = 5) -> np.ndarray:

@@ -25,6 +25,7 @@ WIDTH = 7.2  # inches: the page's text column
 PANEL_HEIGHT = 2.3
 BAR_HEIGHT = 0.25
 LONGEST_LABEL = 40
+SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 
 FONTS = Path(__file__).parent / "fonts"
 FALLBACK_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Malgun Gothic")

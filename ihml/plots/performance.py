@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -106,7 +107,7 @@ def _time(ax: Axes, tables: Tables, subject: Subject, time: str) -> None:
 
 def _curves(ax: Axes, tables: Tables, kind: str, subject: Subject, keys: dict[str, str]) -> None:
     x, y, x_label, y_label = CURVES[kind]
-    series = [
+    series: list[Any] = [
         (name, *group) for name, table in tables.items() for group in table.groupby("output", sort=False)
     ]
     classes = {output for _, output, _ in series}
@@ -118,14 +119,14 @@ def _curves(ax: Axes, tables: Tables, kind: str, subject: Subject, keys: dict[st
         steps = "steps-pre" if kind == "precision_recall" else "default"
         marker = "o" if kind == "calibration" else ""
         ax.plot(table[x], table[y], color=shade, linewidth=1.7, marker=marker, markersize=4, drawstyle=steps)
-    chance = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1}
+    chance: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1}
     top = 1.0
     if kind == "calibration":  # a rare class would otherwise huddle in the corner
         top = min(1.0, 1.15 * max(table[[x, "high"]].max().max() for _, _, table in series))
     if kind != "precision_recall":
-        ax.plot([0, top], [0, top], **chance)  # type: ignore[arg-type]
+        ax.plot([0, top], [0, top], **chance)
     elif len(classes) == 1:
-        ax.axhline(series[0][2][y].iloc[-1], **chance)  # type: ignore[arg-type]
+        ax.axhline(series[0][2][y].iloc[-1], **chance)
     if len(classes) == 1:
         x_label += f" {'of' if kind != 'roc' else 'for'} “{classes.pop()}”"
     ax.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))

@@ -32,7 +32,7 @@ def rank_grids(ax: Axes | None, drawn: Sequence[tuple[str, pd.DataFrame]], *, si
         panel.set_xticks(range(table.shape[1]), [wrapped(name, 80 // table.shape[1]) for name in table])
         panel.tick_params(axis="x", labeltop=True, labelbottom=False, labelcolor=INK)
         panel.grid(False)
-        panel.set_title(plain(title, 50))
+        panel.set_title(plain(title, 50), pad=22)  # above the methods’ names
     axes[-1].set_xlabel("Rank (1 matters most; a dash, too little to rank)")
     if signed and ax is None:
         handles = [Patch(color=RAISES), Patch(color=LOWERS)]

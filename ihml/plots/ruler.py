@@ -12,7 +12,7 @@ from ..curves import Grid
 from ..rows import Floats
 from ..wording import Labels
 from .axes import Amounts, with_unit
-from .look import MUTED, plain
+from .look import MUTED, SLANTED, plain
 
 GAP = 0.16  # between the largest value and missing, as a share of the axis
 LONG_TAIL = 2  # an end point this many times farther out than the rest is wide runs off the axis
@@ -92,9 +92,7 @@ class Ruler:
                 max(pad, GAP * self.width / 3 * (not self.grid.categorical)),
             )
         slanted = direction == "x" and self.grid.categorical and not self.fits_across(characters)
-        axis.set_ticks(
-            ticks, names, **({"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {})
-        )
+        axis.set_ticks(ticks, names, **(SLANTED if slanted else {}))
         start = self.low - (pad if self.grid.categorical else margin * self.width)
         limits = (start, end + pad) if end + pad > start else (start - 0.5, start + 0.5)
         ax.set(**{f"{direction}lim": limits[::-1] if direction == "y" and self.grid.categorical else limits})
@@ -122,7 +120,13 @@ class Ruler:
     def rug(self, ax: Axes, direction: str = "x") -> None:
         """The deciles of the data."""
         at = numbers(self.grid.deciles) if not self.grid.categorical else np.empty(0)
-        style = {"linestyle": "", "markersize": 6, "color": MUTED, "markeredgewidth": 0.9, "zorder": 4}
+        style: dict[str, Any] = {
+            "linestyle": "",
+            "markersize": 6,
+            "color": MUTED,
+            "markeredgewidth": 0.9,
+            "zorder": 4,
+        }
         if direction == "x":
             ax.plot(at, np.zeros(len(at)), marker=2, transform=ax.get_xaxis_transform(), **style)
         else:

@@ -37,7 +37,7 @@ class Bars(NamedTuple):
 def bars(ax: Axes, places: ArrayLike, starts: ArrayLike, ends: Floats, colours: Sequence[str]) -> None:
     """Horizontal bars as one artist. The outline keeps the thinnest visible."""
     top, bottom = np.subtract(places, THICKNESS / 2), np.add(places, THICKNESS / 2)
-    corners = np.stack([[starts, top], [ends, top], [ends, bottom], [starts, bottom]]).transpose(2, 0, 1)
+    corners = np.array([[starts, top], [ends, top], [ends, bottom], [starts, bottom]]).transpose(2, 0, 1)
     ax.add_collection(PolyCollection(list(corners), facecolors=colours, edgecolors=colours, linewidths=0.5))
 
 

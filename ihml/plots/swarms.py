@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_rgba, to_rgba_array
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 
 from ..curves import Grid, has_order
@@ -186,6 +187,6 @@ def colour_by(ax: Axes, values: pd.Series, labels: Labels, most: int) -> Any:
     )
     for text, label in zip(box.get_texts(), names, strict=True):
         text.set_text(plain(label, (most * 20 - 38) // len(names)))
-    box.set_title(plain(f"Colour: {labels.name(name)}"), prop={"size": 9})
+    box.set_title(plain(f"Colour: {labels.name(name)}"), prop=FontProperties(size=9))
     box.get_title().set_color(MUTED)
     return colours[codes]

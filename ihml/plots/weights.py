@@ -20,6 +20,7 @@ from .look import (
     BAR_HEIGHT,
     FAINT,
     LOW_TO_HIGH,
+    SLANTED,
     colour,
     legend,
     panels,
@@ -104,7 +105,7 @@ def _spread(axis: Axis, values: pd.Series, title: str, unit: str) -> np.ndarray:
     kept = levels.categories[np.sort(np.argsort(-np.bincount(levels.codes), kind="stable")[:MOST_LEVELS])]
     names = [plain(level, 18) for level in kept]
     slanted = axis.axis_name == "x" and len(names) * max(map(len, names)) > 50  # type: ignore[attr-defined]
-    axis.set_ticks(range(len(names)), names, **({"rotation": 35, "ha": "right"} if slanted else {}))
+    axis.set_ticks(range(len(names)), names, **(SLANTED if slanted else {}))
     codes = kept.get_indexer(levels)
     return np.where(codes < 0, np.nan, codes + _jitter(len(values), 0.25))
 

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import shutil
 from html import escape
 from pathlib import Path
@@ -30,6 +31,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_html_math_renderer("svg", (inline_maths, None), (block_maths, None))
     app.connect("config-inited", configure)
     app.connect("builder-inited", lambda app: setattr(app.builder, "imagedir", "figures"))
+    app.connect("html-page-context", link_figures)
+    app.connect("html-page-context", escape_titles, priority=900)
     app.connect("source-read", read_page)
     app.connect("missing-reference", omitted_chapter)
     app.connect("build-finished", finish, priority=900)
@@ -40,6 +43,21 @@ def configure(app: Sphinx, config: Any) -> None:
     config.html_static_path += [str(file) for file in [BOOK / "style.css", *sorted(FONTS.glob("*.ttf"))]]
     app.add_css_file("style.css", priority=900)
     config.html_theme_options["logo"] = {"text": escape(config.html_title)}  # the theme prints it as it is
+
+
+def link_figures(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    """Sphinx copies images to ``imagedir``, but links to its usual folder."""
+    if "body" in context:
+        context["body"] = re.sub(r' (src|href)="_images/', r' \1="figures/', context["body"])
+
+
+def escape_titles(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    """The theme prints these as they are. It would also repeat the book's title as the first page's name."""
+    context.update(
+        {key: escape(context[key]) for key in ("root_title", "pagetitle", "docstitle") if key in context}
+    )
+    if context["root_title"] == context["docstitle"]:
+        context["root_title"] = "Summary"
 
 
 def read_page(app: Sphinx, docname: str, source: list[str]) -> None:

@@ -29,10 +29,6 @@ def fill(markup: str, *values: object) -> Markup:
     return Markup(markup % tuple(map(escape, values)) if values else markup)
 
 
-def paragraphs(text: str) -> Markup:
-    return Markup("\n\n".join(escape(paragraph) for paragraph in re.split(r"\n\s*\n", text)))
-
-
 def directive(kind: str, argument: str, body: str, **options: str) -> Markup:
     """A block around ``body``. Colon fences, because their argument may hold a backtick."""
     fence = ":" * max([3, *(len(inner) + 1 for inner in re.findall(":{3,}", body))])

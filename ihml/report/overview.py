@@ -10,6 +10,7 @@ import pandas as pd
 import ihml
 
 from ..explainer import Explainer
+from ..methods.data import KINDS
 from ..methods.result import Result
 from ..wording import counted, listed, number, percent
 from . import myst
@@ -68,7 +69,10 @@ class Overview(Scope):
         )
         tiles = [*self._score_tiles(), (f"{len(self.ex.rows):,}", f"rows in {self.data_name}")]
         table = self.findings.table
-        ran, flagged = (table["status"] != "not run").sum(), (table["status"] == "flagged").sum()
+        ran, flagged = (
+            table["check"][table["status"].isin(kinds)].nunique()
+            for kinds in (["passed", "flagged"], ["flagged"])
+        )
         tiles.append((f"{flagged} of {ran}", "checks flagged"))
         self.styled("tiles", "\n\n".join(["**%s** %s"] * len(tiles)), *np.ravel(tiles))
         if self.has_target and self.held_out is not self.tests:
@@ -167,16 +171,13 @@ class Overview(Scope):
             self.say("No check is flagged.")
         for _, lines in flagged.groupby("number"):
             first, several = lines.iloc[0], len(self.explainers) > 1
-            evidence = [
-                (f"{listed(same['model'])}: " if several else "") + str(text)
-                for text, same in lines.groupby("evidence", sort=False)
-            ]
+            evidence = lines["model"] + ": " + lines["evidence"] if several else lines["evidence"]
             where = "" if chapter else myst.fill(" %s", self.link(first["chapter"], "See the evidence."))
             self.box(
                 "flagged",
                 f"Check {first['number']} is flagged: {first['title']}",
                 "%s%s\n\n**Next step.** %s",
-                " ".join(evidence),
+                self.led("\n\n".join(map(myst.one_line, evidence))),
                 myst.Markup(where),
                 first["next_step"],
             )
@@ -193,7 +194,7 @@ class Overview(Scope):
                 [line.number, self.link(line.chapter, line.title), marks[line.status], line.evidence]
                 for line in lines.itertuples()
             ]
-            frame = pd.DataFrame(cells, columns=["No.", "Check", "Result", "Evidence"], dtype=object)
+            frame = pd.DataFrame(cells, columns=["No.", "Looks for", "Result", "Evidence"], dtype=object)
             self.show_table(f"checks-{position}", frame, f"Every check of {model}.", "checks")
 
     def show_method_guide(self) -> None:
@@ -207,6 +208,7 @@ class Overview(Scope):
         ranks = {name: rank for rank, name in enumerate(self.leaders(self.ranking, "importance"))}
         table = table.sort_values("feature", key=lambda names: names.map(ranks), kind="stable")
         self.disclose("features", description)
+        table["kind"] = table["kind"].map(KINDS)
         table["missing"] = [percent(share) if share else "" for share in table["missing"]]
         columns = {"feature": "Feature", "kind": "Kind", "values": "Values", "missing": "Missing"}
         self.table("features", table, "The features, most important first.", columns, most=20)
@@ -245,16 +247,14 @@ class Overview(Scope):
     def show_lime_fits(self, fits: Sequence[tuple[Any, Any]]) -> None:
         tables = []
         for usual, tuned in fits:
-            for settings, result in (("As set", usual), ("Tuned", tuned)):
-                tables.append(result.fit.assign(settings=settings))
+            for result, score in ((usual, "untuned_score"), (tuned, "score")):
+                named = [
+                    "Tuned: " * (result is tuned) + lime_settings(one) for one in result.fit.itertuples()
+                ]
+                tables.append(result.fit.assign(settings=named, score=tuned.fit[score]))
                 self.disclose(f"lime-{'tuned-' * (result is tuned)}{result.fit['row'].iloc[0]}", result)
-        columns = {
-            "row": "Row",
-            "settings": "Settings",
-            "r2": "R²",
-            "stability": "Stability",
-            "effective_size": "Effective rows",
-        }
+        columns = {"row": "Row", "settings": "Settings", "r2": "R²", "score": "Fresh R²"}
+        columns |= {"stability": "Stability", "effective_size": "Effective rows"}
         self.table("lime-fits", pd.concat(tables), "How well each local model fits.", columns)
 
     def show_reasons(self, reasons: Result) -> None:
@@ -286,3 +286,8 @@ class Overview(Scope):
         lines = [[role, "", "", "", ""] for role in ("Author", "Reviewer", "Approver")]
         frame = pd.DataFrame(lines, columns=["Role", "Name", "Decision", "Date", "Signature"])
         self.show_table("sign-off", frame, "Sign-off.", "sign-off")
+
+
+def lime_settings(fit: Any) -> str:
+    bins = "no bins" if pd.isna(fit.n_bins) else f"{fit.n_bins} bins"
+    return f"{bins}, {fit.distance.capitalize()}" + f" {fit.kernel_width:.2g}" * (fit.kernel_width > 0)

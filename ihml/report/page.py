@@ -18,7 +18,7 @@ from IPython.display import display
 from ..errors import IhmlError, NotApplicable
 from ..methods.result import Result
 from ..methods.worked import Worked
-from ..wording import Labels, number
+from ..wording import Labels, listed, number
 from . import myst
 from .painter import Painter
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 FOLDER = Path("..")  # chapters run in the report's notebooks/ folder
 MOST_TABLE_LINES = 25
+AMOUNT = re.compile(r"[^\w\s]{0,5}\d(?:\W|\d|\bto\b)*")
 # A spreadsheet would run a cell that starts like this.
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
@@ -34,6 +35,7 @@ FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 class Page:
     def __init__(self, labels: Labels, row_tables: bool, n_jobs: int | None = None) -> None:
         self.labels, self.row_tables, self.painter = labels, row_tables, Painter(n_jobs)
+        self.lead_ins: list[str] = []  # the names with which a summary's paragraphs may start
 
     def write(self, markup: str, *values: object) -> None:
         """MyST Markdown, with each ``%s`` replaced by a value as text."""
@@ -41,7 +43,22 @@ class Page:
 
     def say(self, text: str) -> None:
         """Plain paragraphs, such as a result's summary."""
-        self.write(myst.paragraphs(text))
+        self.write(self.led(text))
+
+    def led(self, text: str) -> myst.Markup:
+        """Paragraphs, in which a leading model or class is bold. Those that say the same are joined."""
+        owners: dict[str, list[str]] = {}
+        for paragraph in re.split(r"\n\s*\n", text):
+            name = max(
+                (one for one in self.lead_ins if paragraph.startswith(f"{one}: ")), key=len, default=""
+            )
+            owners.setdefault(paragraph.removeprefix(f"{name}: "), []).append(name)
+        return myst.Markup(
+            "\n\n".join(
+                myst.fill("**%s**: %s", listed(names), said) if any(names) else myst.escape(said)
+                for said, names in owners.items()
+            )
+        )
 
     def heading(self, text: str, level: int = 2) -> None:
         self.write("#" * level + " %s", text)
@@ -169,5 +186,5 @@ def inert(value: Any) -> Any:
 
 def is_numeric(cells: pd.Series) -> bool:
     """Whether a column of worded cells holds short amounts, which read best flush right."""
-    filled = [str(cell) for cell in cells if str(cell)]
-    return all(len(cell) < 45 and re.match(r"[^\w\s]{0,5}\d", cell) for cell in filled)
+    filled = [str(cell) for cell in cells if str(cell) not in ("", "–")]
+    return bool(filled) and all(len(cell) < 45 and AMOUNT.fullmatch(cell) for cell in filled)

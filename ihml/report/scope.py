@@ -46,6 +46,8 @@ class Scope(Page):
         self.explainers = with_commonest_classes(study.explainers)
         self.tests = with_commonest_classes(study.tests, like=self.explainers[0])
         self.ex = self.explainers[0]
+        names, classes = [ex.name for ex in self.explainers], list(map(str, self.ex.classes))
+        self.lead_ins = [*names, *classes, *(f"{name}: {label}" for name in names for label in classes)]
         self.test = self.tests[0] if self.tests else None
         self.held_out = self.tests if self.test and has_target(self.test) else self.explainers
         self.has_target = has_target(self.ex)

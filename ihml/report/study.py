@@ -181,13 +181,20 @@ def from_files(settings: Settings, folder: Path) -> tuple[list[Explainer], Any]:
     models = {name: load_model(source, folder) for name, source in settings.models.items()}
     others = [*filter(None, [data.id_column, data.time_column]), *settings.review.groups, *asked]
     amounts = [name for name in (data.weights, data.exposure) if name]
-    named = {"features": data.features or (), "target": data.target, "amounts": amounts, "others": others}
+    named: dict[str, Any] = {
+        "features": data.features or (),
+        "target": data.target,
+        "amounts": amounts,
+        "others": others,
+    }
     options = data.model_dump(include={"sheet", "encoding", "decimal", "date_format"})
 
     unsaid = bool(settings.predict) and not data.features
 
     def read(path: str) -> pd.DataFrame:
-        return read_for([] if settings.predict else models.values(), path, everything=unsaid, **named, **options)
+        return read_for(
+            [] if settings.predict else models.values(), path, everything=unsaid, **named, **options
+        )
 
     table = read(str(data.train))
     explainers = [
@@ -232,7 +239,8 @@ def labels_for(ex: Explainer, settings: Settings) -> Labels:
 
     currency = {ex.target: display.currency} if display.currency and ex.target else {}
     names = {**ex.labels.names, **by_column(display.names, "display.names")}
-    return Labels(names, {**ex.labels.units, **currency, **by_column(display.units, "display.units")})
+    units = {**ex.labels.units, **currency, **by_column(display.units, "display.units")}
+    return Labels(names, units, ex.labels.years)
 
 
 def with_names_checked(settings: Settings, explainers: list[Explainer]) -> Settings:

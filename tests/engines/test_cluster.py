@@ -26,7 +26,9 @@ def product(rows):
 
 def tables(model, **options):
     ex = ihml.Explainer(model, X, product(X), effort=0.2, **options)
-    return pd.concat([ihml.ice(ex, ["x0", "x1"]).table, ihml.permutation_importance(ex).table]).drop(columns="model")
+    return pd.concat([ihml.ice(ex, ["x0", "x1"]).table, ihml.permutation_importance(ex).table]).drop(
+        columns="model"
+    )
 
 
 def test_each_worker_gets_the_model_once_and_gives_the_local_numbers(cluster, tmp_path):

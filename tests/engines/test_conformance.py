@@ -14,7 +14,11 @@ import ihml
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 FEW = settings(
-    max_examples=2, derandomize=True, deadline=None, phases=[Phase.generate], suppress_health_check=HealthCheck
+    max_examples=2,
+    derandomize=True,
+    deadline=None,
+    phases=[Phase.generate],
+    suppress_health_check=HealthCheck,
 )
 
 
@@ -26,11 +30,15 @@ class Naive:
         sets = list(product([False, True], repeat=len(self.names)))
         donor, row = np.divmod(np.arange(n * n), n)
         hybrids = [
-            pd.DataFrame({name: X[name].array[donor if fix else row] for name, fix in zip(X, fixed, strict=True)})
+            pd.DataFrame(
+                {name: X[name].array[donor if fix else row] for name, fix in zip(X, fixed, strict=True)}
+            )
             for fixed in sets
         ]
         values = own_prediction(model, pd.concat(hybrids, ignore_index=True), scale).reshape(len(sets), n, n)
-        self.values = {frozenset(X.columns[list(fixed)]): one for fixed, one in zip(sets, values, strict=True)}
+        self.values = {
+            frozenset(X.columns[list(fixed)]): one for fixed, one in zip(sets, values, strict=True)
+        }
         self.slack = 2e-5 * float(1 + np.abs(values).max())
 
     def worth(self, *names):
@@ -116,16 +124,30 @@ def test_every_method_agrees_with_plain_loops(name, seed):
         check_deterministic_methods(ex, Naive(model, X, weights, scale), scale)
 
     # A function hides everything, so the random methods must draw the same and predict the same.
-    call = type(model).predict_proba if hasattr(model, "predict_proba") else lambda m, X: own_prediction(m, X, "response")
+    call = (
+        type(model).predict_proba
+        if hasattr(model, "predict_proba")
+        else lambda m, X: own_prediction(m, X, "response")
+    )
     plain = ihml.Explainer(model, ex.X.assign(w=weights), y, predict=call, **options)
     assert plain.engine.name == "black box"
     for method, column, arguments in [
-        (ihml.permutation_importance, "importance", {"groups": {"two": ["a", "kind"]}, "loss": "brier" if ex.classes else "mae"}),
+        (
+            ihml.permutation_importance,
+            "importance",
+            {"groups": {"two": ["a", "kind"]}, "loss": "brier" if ex.classes else "mae"},
+        ),
         (ihml.ale, "effect", {"feature": list(X)}),
         (ihml.lime, "weight", {"rows": [0], "n_permutations": 200}),
-        (ihml.shapley, "contribution", {"rows": [0], "method": "sampling", "n_samples": 14, "scale": "response"}),
+        (
+            ihml.shapley,
+            "contribution",
+            {"rows": [0], "method": "sampling", "n_samples": 14, "scale": "response"},
+        ),
     ]:
-        ours, theirs = (method(one, **arguments).table.sort_values("feature", kind="stable") for one in (ex, plain))
+        ours, theirs = (
+            method(one, **arguments).table.sort_values("feature", kind="stable") for one in (ex, plain)
+        )
         assert list(ours[column]) == pytest.approx(list(theirs[column]), abs=1e-4), method.__name__
 
 
@@ -153,7 +175,12 @@ def test_one_thread_gives_the_bits_of_two(name):
 
     def tables(n_jobs):
         ex = ihml.Explainer(model, X, y, n_jobs=n_jobs, effort=0.2)
-        results = [ihml.permutation_importance(ex), ihml.h_statistic(ex), ihml.h_pairwise(ex), ihml.ale(ex, "c")]
+        results = [
+            ihml.permutation_importance(ex),
+            ihml.h_statistic(ex),
+            ihml.h_pairwise(ex),
+            ihml.ale(ex, "c"),
+        ]
         results += [ihml.partial_dependence(ex, "c"), ihml.ice(ex, "c"), ihml.break_down(ex, [0])]
         return [result.table for result in (*results, ihml.shapley(ex, sample="auto"))]
 

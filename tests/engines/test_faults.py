@@ -45,7 +45,9 @@ def test_the_gate_turns_away_trees_that_are_not_the_whole_model():
 
 def test_processes_give_the_same_numbers():
     table = normal_table(1000, 3)
-    one, two = (ihml.ice(ihml.Explainer(lambda rows: rows.prod(axis=1), table, n_jobs=n), "x0") for n in (1, 2))
+    one, two = (
+        ihml.ice(ihml.Explainer(lambda rows: rows.prod(axis=1), table, n_jobs=n), "x0") for n in (1, 2)
+    )
     pd.testing.assert_frame_equal(one.table, two.table)
 
 
@@ -55,7 +57,9 @@ def test_processes_give_the_same_numbers():
         lambda: ihml.Explainer(len, np.broadcast_to(0.0, (50_000_001, 100))),
         lambda: ihml.Explainer(len, np.zeros((2, 10_001))),
         lambda: ihml.Explainer(lambda rows: np.full((len(rows), 1001), 1 / 1001), X),
-        lambda: ihml.partial_dependence(ihml.Explainer(LinearRegression().fit(X, X["x0"]), X), tuple(X), grid=50),
+        lambda: ihml.partial_dependence(
+            ihml.Explainer(LinearRegression().fit(X, X["x0"]), X), tuple(X), grid=50
+        ),
     ],
 )
 def test_input_past_a_limit_is_refused(call):

@@ -1,4 +1,4 @@
-"""A model of every kind that an engine reads, fitted to a random table, with the engine that must serve it."""
+"""A model of every kind, fitted to a random table, with the engine that must serve it."""
 
 from typing import Any, NamedTuple
 
@@ -31,7 +31,9 @@ def table(seed, rows=90):
             "c": random.normal(size=rows),
         }
     )
-    score = X["a"] * (X["kind"] == "v") + X["b"].fillna(2) * X["c"] + X["a"] / 2 + random.normal(size=rows) / 3
+    score = (
+        X["a"] * (X["kind"] == "v") + X["b"].fillna(2) * X["c"] + X["a"] / 2 + random.normal(size=rows) / 3
+    )
     return X, score
 
 
@@ -112,40 +114,59 @@ ZOO = {
     "extra trees": Entry("trees", "binary", filled(forest(ensemble.ExtraTreesClassifier))),
     "boosting": Entry("trees", "amount", boosting(loss="huber")),
     "boosting classes": Entry("trees", "classes", boosting(ensemble.GradientBoostingClassifier)),
-    "exponential": Entry("trees", "binary", boosting(ensemble.GradientBoostingClassifier, loss="exponential")),
+    "exponential": Entry(
+        "trees", "binary", boosting(ensemble.GradientBoostingClassifier, loss="exponential")
+    ),
     "histogram": Entry("trees", "count", histogram(loss="poisson")),
     "histogram classes": Entry("trees", "classes", histogram(ensemble.HistGradientBoostingClassifier)),
     "xgboost sparse": Entry("trees", "amount", one_hot(xgb(), sparse=True)),
-    "xgboost native": Entry("trees", "classes", xgb(CLASSIFIER, enable_categorical=True, max_cat_to_onehot=1)),
+    "xgboost native": Entry(
+        "trees", "classes", xgb(CLASSIFIER, enable_categorical=True, max_cat_to_onehot=1)
+    ),
     "xgboost dart": Entry("trees", "binary", one_hot(xgb(CLASSIFIER, booster="dart", rate_drop=0.5))),
-    "xgboost pruned": Entry("trees", "count", one_hot(xgb(objective="count:poisson", gamma=2, tree_method="exact"))),
+    "xgboost pruned": Entry(
+        "trees", "count", one_hot(xgb(objective="count:poisson", gamma=2, tree_method="exact"))
+    ),
     "xgboost missing": Entry("trees", "amount", filled(xgb(missing=0))),
     "xgboost stopped": Entry("trees", "amount", stopped_early),
     "xgboost booster": Entry("trees", "binary", bare_booster),
     "lightgbm": Entry("trees", "classes", lgbm(LGBMClassifier, max_cat_to_onehot=1)),
     "lightgbm zeros": Entry("trees", "count", lgbm(objective="poisson", zero_as_missing=True)),
-    "lightgbm sparse": Entry("trees", "binary", one_hot(lgbm(LGBMClassifier, boosting_type="dart"), sparse=True)),
+    "lightgbm sparse": Entry(
+        "trees", "binary", one_hot(lgbm(LGBMClassifier, boosting_type="dart"), sparse=True)
+    ),
     "lightgbm forest": Entry("trees", "amount", lgbm(boosting_type="rf", subsample=0.7, subsample_freq=1)),
     "lightgbm linear": Entry("black box", "amount", lgbm(linear_tree=True), adds_up=False),
     "catboost": Entry("trees", "count", one_hot(cat(loss_function="Poisson"))),
     "catboost classes": Entry("trees", "classes", one_hot(cat(CatBoostClassifier, grow_policy="Depthwise"))),
     "ridge": Entry("linear", "amount", filled(linear_model.Ridge())),
-    "polynomial": Entry("linear", "amount", filled(preprocessing.PolynomialFeatures(3), linear_model.Ridge())),
+    "polynomial": Entry(
+        "linear", "amount", filled(preprocessing.PolynomialFeatures(3), linear_model.Ridge())
+    ),
     "components": Entry("linear", "binary", filled(PCA(3), logistic())),
     "multinomial": Entry("linear", "classes", filled(preprocessing.PolynomialFeatures(2), logistic())),
     "poisson": Entry("linear", "count", filled(linear_model.PoissonRegressor())),
     "search": Entry("trees", "amount", GridSearchCV(one_hot(xgb()), {"xgbregressor__max_depth": [2]}, cv=2)),
     "voting": Entry("sum", "amount", ensemble.VotingRegressor(pair(), weights=[1, 3])),
     "stack": Entry("sum", "amount", ensemble.StackingRegressor(pair(), cv=2)),
-    "bagging": Entry("sum", "binary", filled(ensemble.BaggingClassifier(None, 3, max_features=5, random_state=0))),
-    "calibrated": Entry("sum", "binary", CalibratedClassifierCV(one_hot(xgb(CLASSIFIER)), cv=2), adds_up=False),
+    "bagging": Entry(
+        "sum", "binary", filled(ensemble.BaggingClassifier(None, 3, max_features=5, random_state=0))
+    ),
+    "calibrated": Entry(
+        "sum", "binary", CalibratedClassifierCV(one_hot(xgb(CLASSIFIER)), cv=2), adds_up=False
+    ),
     "target": Entry(
         "trees",
         "count",
         TransformedTargetRegressor(one_hot(forest()), func=np.log1p, inverse_func=np.expm1),
         adds_up=False,
     ),
-    "network": Entry("black box", "amount", filled(MLPRegressor(hidden_layer_sizes=6, max_iter=20, random_state=0)), adds_up=False),
+    "network": Entry(
+        "black box",
+        "amount",
+        filled(MLPRegressor(hidden_layer_sizes=6, max_iter=20, random_state=0)),
+        adds_up=False,
+    ),
 }
 
 

@@ -64,7 +64,9 @@ def test_native_levels_come_back_from_a_file_that_lacks_one(kind, ordered, tmp_p
 
 
 def test_levels_that_xgboost_garbles_are_never_guessed(tmp_path):
-    table = pd.DataFrame({"town": pd.Categorical(["Zürich", "Bern", "Genève"] * 20, ["Zürich", "Bern", "Genève"])})
+    table = pd.DataFrame(
+        {"town": pd.Categorical(["Zürich", "Bern", "Genève"] * 20, ["Zürich", "Bern", "Genève"])}
+    )
     model = xgboost.XGBRegressor(n_estimators=3, enable_categorical=True).fit(table, [1, 2, 3] * 20)
     assert ihml.Explainer(model, table).predict() == pytest.approx(model.predict(table))
     with pytest.raises(ihml.IhmlError, match="training levels"):
@@ -73,15 +75,21 @@ def test_levels_that_xgboost_garbles_are_never_guessed(tmp_path):
 
 def test_numbers_that_stand_for_levels_are_tried_only_at_their_levels():
     table = pd.DataFrame({"zone": [10, 20, 70] * 20, "size": np.arange(60.0)})
-    model = make_pipeline(make_column_transformer((OneHotEncoder(), ["zone"]), remainder="passthrough"), LinearRegression())
+    model = make_pipeline(
+        make_column_transformer((OneHotEncoder(), ["zone"]), remainder="passthrough"), LinearRegression()
+    )
     ex = ihml.Explainer(model.fit(table, table["zone"] ** 2), table)
     assert ihml.lime(ex, [0]).table["condition"][0] == "zone = 10"
-    assert list(ihml.partial_dependence(ex, "zone", grid=2).table["prediction"]) == pytest.approx([100, 400, 4900])
+    assert list(ihml.partial_dependence(ex, "zone", grid=2).table["prediction"]) == pytest.approx(
+        [100, 400, 4900]
+    )
 
 
 @pytest.mark.parametrize("voting", [False, True])
 def test_columns_that_a_pipeline_drops_are_no_features(voting):
-    model = make_pipeline(make_column_transformer((OneHotEncoder(), ["plan"]), ("passthrough", [3])), LinearRegression())
+    model = make_pipeline(
+        make_column_transformer((OneHotEncoder(), ["plan"]), ("passthrough", [3])), LinearRegression()
+    )
     model = (VotingRegressor([("only", model)]) if voting else model).fit(X, X["spend"])
     ex = ihml.Explainer(model, X[["plan", X.columns[3]]])
     assert set(ex.features) == {"plan", X.columns[3]} and ex.engine.name != "black box"
@@ -116,7 +124,9 @@ def test_exposure_enters_as_its_log(kind):
         model = LGBMRegressor(objective="poisson", verbose=-1).fit(table, claims, init_score=np.log(years))
         own = model.predict(table) * years
     else:
-        model = (PoissonRegressor() if kind == "glm" else trees).fit(table, claims / years, sample_weight=years)
+        model = (PoissonRegressor() if kind == "glm" else trees).fit(
+            table, claims / years, sample_weight=years
+        )
         own = model.predict(table) * years
     ex = ihml.Explainer(model, X, "claims", exposure="years")
     assert ex.predict() == pytest.approx(np.asarray(own), rel=1e-5) and ex.engine.name != "black box"
@@ -146,7 +156,9 @@ def test_tables_of_every_library_and_dtype_give_the_same_predictions():
 def test_a_model_without_names_takes_the_columns_in_order():
     model = LinearRegression().fit(X[NUMBERS].to_numpy(), X["spend"])
     ex = ihml.Explainer(model, X[[*NUMBERS, "spend"]], "spend")
-    assert "in their order" in ex.notes[0] and ex.predict() == pytest.approx(model.predict(X[NUMBERS].to_numpy()))
+    assert "in their order" in ex.notes[0] and ex.predict() == pytest.approx(
+        model.predict(X[NUMBERS].to_numpy())
+    )
     assert list(ihml.Explainer(lambda rows: rows[:, 1], np.eye(2)).predict()) == [0, 1]
     with pytest.raises(ihml.IhmlError, match="--features"):
         ihml.Explainer(model, X, "spend")

@@ -13,7 +13,9 @@ from sklearn.linear_model import Ridge
 import ihml
 from ihml.inputs.tables import read_for
 
-TABLE = T[[*FEATURES, "spend"]].replace("gold", "Göld").assign(day=pd.date_range("2024-01-01", periods=len(T)))
+TABLE = (
+    T[[*FEATURES, "spend"]].replace("gold", "Göld").assign(day=pd.date_range("2024-01-01", periods=len(T)))
+)
 MODEL = encoded(Ridge()).fit(TABLE[FEATURES], TABLE["spend"])
 CLEAN = TABLE.to_csv(index=False)
 
@@ -78,13 +80,21 @@ def test_levels_survive_and_gaps_stay_gaps(tmp_path):
     assert table["age"].isna().tolist() == [True, True, False, False]
     (tmp_path / "alone.csv").write_text("region,code,size\nNA,01,1\nNone,02,\n,03,2\n")
     alone = ihml.read_table(tmp_path / "alone.csv").astype(object).fillna("gap")
-    assert alone.to_dict("list") == {"region": ["NA", "None", "gap"], "code": ["01", "02", "03"], "size": [1, "gap", 2]}
+    assert alone.to_dict("list") == {
+        "region": ["NA", "None", "gap"],
+        "code": ["01", "02", "03"],
+        "size": [1, "gap", 2],
+    }
 
 
 @pytest.mark.parametrize(
     ("content", "message", "option"),
     [
-        (text(TABLE[:9], date_format="%d/%m/%Y"), "'day', dates such as 01/01/2024", {"date_format": "%d/%m/%Y"}),
+        (
+            text(TABLE[:9], date_format="%d/%m/%Y"),
+            "'day', dates such as 01/01/2024",
+            {"date_format": "%d/%m/%Y"},
+        ),
         ("plan;age;monthly fee;spend;day\n01;3;1.500;2;\n", "'monthly fee', 1.500 may be", {"decimal": ","}),
         (CLEAN.replace(",4", ",about 4", 1), "must hold numbers, but data row", None),
         (text(TABLE.assign(age="12%")), "without the percent sign", None),

@@ -79,7 +79,10 @@ def test_break_down(ex, direction, key):
     for theirs in R["break_down"]["values"]:
         ours = ihml.break_down(ex, [theirs["row"]], direction)
         same(ours.table.feature, theirs[key]["order"])
-        same([ours.baseline, *ours.table.contribution], [theirs[key]["intercept"], *theirs[key]["contribution"]])
+        same(
+            [ours.baseline, *ours.table.contribution],
+            [theirs[key]["intercept"], *theirs[key]["contribution"]],
+        )
 
 
 def test_shapley(ex):

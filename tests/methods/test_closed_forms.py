@@ -32,7 +32,11 @@ def test_an_unused_feature_gets_zero_everywhere():
     ex = ihml.Explainer(tangled, X, tangled(X) + X["x3"])
     results = {
         "importance": [ihml.permutation_importance(ex), ihml.pd_importance(ex)],
-        "strength": [ihml.h_statistic(ex), ihml.h_pairwise(ex, "x3"), ihml.pd_interaction(ex, [("x3", "x0")])],
+        "strength": [
+            ihml.h_statistic(ex),
+            ihml.h_pairwise(ex, "x3"),
+            ihml.pd_interaction(ex, [("x3", "x0")]),
+        ],
         "effect": [ihml.ale(ex, "x3")],
         "prediction": [ihml.ice(ex, "x3", center=True)],
         "contribution": [
@@ -82,7 +86,9 @@ def test_lime_recovers_a_local_model(selection, distance):
     case = table[:1].assign(x1=edge + 0.3)
     ex = ihml.Explainer(lambda rows: 1 + 5 * (rows["x1"] > edge) - 3 * (rows["kind"] == "a"), table)
     result = ihml.lime(ex, case, n_features=2, selection=selection, distance=distance)
-    assert result.table.set_index("feature")["weight"].to_dict() == pytest.approx({"x1": 5, "kind": -3}, abs=0.01)
+    assert result.table.set_index("feature")["weight"].to_dict() == pytest.approx(
+        {"x1": 5, "kind": -3}, abs=0.01
+    )
     assert result.fit[["r2", "intercept", "stability"]].to_numpy()[0] == pytest.approx([1, 1, 1], abs=0.01)
 
 
@@ -94,8 +100,12 @@ def test_tuning_never_settles_on_a_kernel_that_holds_no_rows():
 
 
 def test_lime_finds_the_words_and_the_pixels_that_count():
-    text = ihml.lime_text(lambda texts: [2 * ("good" in t) - ("dull" in t) for t in texts], "a good if dull book", 2)
-    assert text.table.set_index("feature")["weight"].to_dict() == pytest.approx({"good": 2, "dull": -1}, abs=0.01)
+    text = ihml.lime_text(
+        lambda texts: [2 * ("good" in t) - ("dull" in t) for t in texts], "a good if dull book", 2
+    )
+    assert text.table.set_index("feature")["weight"].to_dict() == pytest.approx(
+        {"good": 2, "dull": -1}, abs=0.01
+    )
     picture = np.zeros((24, 24))
     picture[:8, :8] = 1
     image = ihml.lime_image(lambda images: images[:, :8, :8].mean(axis=(1, 2)), picture, 9, n_features=1)
@@ -108,7 +118,10 @@ def test_lime_finds_the_words_and_the_pixels_that_count():
 def test_a_weight_of_two_is_a_duplicated_row(weights):
     table = X[:12].assign(w=weights, y=tangled(X[:12]) + X["x3"][:12])
     copies = pd.concat([table, table.loc[table.index.repeat(table["w"] - 1)]]).drop(columns="w")
-    weighted, repeated = ihml.Explainer(tangled, table, "y", weights="w"), ihml.Explainer(tangled, copies, "y")
+    weighted, repeated = (
+        ihml.Explainer(tangled, table, "y", weights="w"),
+        ihml.Explainer(tangled, copies, "y"),
+    )
     for method, column in [
         (lambda ex: ihml.partial_dependence(ex, ("x0", "x1"), grid=4), "prediction"),
         (lambda ex: ihml.ale(ex, "x0", bins=3), "effect"),
@@ -132,7 +145,9 @@ def test_permutation_importance_of_a_linear_model():
     found = ihml.permutation_importance(ex, "mse")
     assert list(found.table["importance"]) == pytest.approx([18, 2, 0], rel=0.06)
     ratio = ihml.permutation_importance(ex, lambda y, guess: np.mean((y - guess) ** 2), "ratio")
-    assert list(ratio.table["importance"]) == pytest.approx(list(1 + found.table["importance"] / found.baseline))
+    assert list(ratio.table["importance"]) == pytest.approx(
+        list(1 + found.table["importance"] / found.baseline)
+    )
     grouped = ihml.permutation_importance(ex, "mse", sample_frac=0.5, groups={"both": ["x0", "x1"]})
     assert grouped.rows_used == 2000 and grouped.table["importance"][0] == pytest.approx(20, rel=0.1)
 
@@ -143,4 +158,7 @@ def test_directions_and_reasons():
     assert list(shares) == pytest.approx([np.mean(X["x1"] < 0), 0])
     plain = ihml.Explainer(lambda rows: rows @ [1, -1, 2, 3], X)
     reasons = ihml.adverse_reasons(plain, X[:1] * 0 + 1, "high", background=X[:1] * 0, most=2).table
-    assert reasons[["feature", "contribution"]].to_numpy().tolist() == [["x3", pytest.approx(3)], ["x2", pytest.approx(2)]]
+    assert reasons[["feature", "contribution"]].to_numpy().tolist() == [
+        ["x3", pytest.approx(3)],
+        ["x2", pytest.approx(2)],
+    ]

@@ -11,7 +11,11 @@ from toys import Classifier, every_kind, score
 import ihml
 
 X = every_kind()
-MODELS = {"amount": score, "binary": Classifier(score, ["no", "yes"]), "classes": Classifier(score, list("abc"))}
+MODELS = {
+    "amount": score,
+    "binary": Classifier(score, ["no", "yes"]),
+    "classes": Classifier(score, list("abc")),
+}
 METHODS = {
     "permutation": ihml.permutation_importance,
     "dependence": lambda ex: ihml.partial_dependence(ex, list(ex.features)),
@@ -57,7 +61,9 @@ def test_it_works_or_says_why_not(method, shape):
             assert shape == "one feature" and method in ("pd interaction", "h pairs", "correlation")
             continue
         assert len(result.table) or (method, shape) == ("lime", "two rows")
-        assert result.summary().endswith(".") and not re.search(r"\bnan\b|NaN|undefined|<NA>", result.summary())
+        assert result.summary().endswith(".") and not re.search(
+            r"\bnan\b|NaN|undefined|<NA>", result.summary()
+        )
         figure = result.plot().figure
         if shape == "every column" and task == "classes":
             figure.canvas.draw()
@@ -65,7 +71,10 @@ def test_it_works_or_says_why_not(method, shape):
 
 
 def test_models_share_a_figure_and_a_scale():
-    pair = [ihml.Explainer(model, X) for model in (MODELS["binary"], Classifier(lambda rows: -score(rows), ["no", "yes"]))]
+    pair = [
+        ihml.Explainer(model, X)
+        for model in (MODELS["binary"], Classifier(lambda rows: -score(rows), ["no", "yes"]))
+    ]
     result = ihml.partial_dependence(pair, "count")
     assert list(result.table["model"].unique()) == ["Classifier", "Classifier (2)"]
     curves = result.table["prediction"].to_numpy().reshape(2, -1)

@@ -25,7 +25,11 @@ def scores(model, target):
 
 def test_scores_of_a_regressor():
     ours, given = scores(model := encoded(Ridge()), "spend"), (T["spend"], model.predict(X))
-    theirs = {"RMSE": metrics.root_mean_squared_error, "MAE": metrics.mean_absolute_error, "R²": metrics.r2_score}
+    theirs = {
+        "RMSE": metrics.root_mean_squared_error,
+        "MAE": metrics.mean_absolute_error,
+        "R²": metrics.r2_score,
+    }
     for name, score in theirs.items():
         assert ours[name] == pytest.approx(score(*given, sample_weight=T["years"]))
 
@@ -66,7 +70,9 @@ def test_correlation_is_spearmans():
 @pytest.mark.parametrize("target", ["spend", "left"])
 def test_t_statistics(target):
     y = T["spend"] if target == "spend" else (T["left"] == "yes") * 1
-    model = LinearRegression() if target == "spend" else LogisticRegression(C=np.inf, solver="newton-cholesky")
+    model = (
+        LinearRegression() if target == "spend" else LogisticRegression(C=np.inf, solver="newton-cholesky")
+    )
     theirs = (sm.OLS if target == "spend" else sm.GLM)(
         y, sm.add_constant(T[NUMBERS]), **({} if target == "spend" else {"family": sm.families.Binomial()})
     ).fit()
@@ -98,6 +104,8 @@ def test_xgboosts_own_measures_by_original_feature():
 def test_out_of_bag_importance_needs_the_training_rows():
     model = encoded(RandomForestRegressor(20, random_state=0)).fit(X, T["age"] * 2)
     table = ihml.oob_importance(ihml.Explainer(model, X, T["age"] * 2)).table
-    assert table["feature"][0] == "age" and table["importance"][0] == pytest.approx(8 * T["age"].var(), rel=0.15)
+    assert table["feature"][0] == "age" and table["importance"][0] == pytest.approx(
+        8 * T["age"].var(), rel=0.15
+    )
     with pytest.raises(ihml.NotApplicable, match="own training rows"):
         ihml.oob_importance(ihml.Explainer(model, X[::-1], T["age"]))

@@ -81,7 +81,10 @@ def test_a_disk_that_fills_while_the_pages_are_written(folder):
 def test_a_second_build_is_turned_away_and_ctrl_c_cleans_up(folder):
     (folder / "own.py").write_text(f"import time; open({str(folder / 'running')!r}, 'w'); time.sleep(600)")
     with subprocess.Popen(
-        [*COMMAND, *REPORT], cwd=folder, stderr=subprocess.PIPE, text=True,
+        [*COMMAND, *REPORT],
+        cwd=folder,
+        stderr=subprocess.PIPE,
+        text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as first:
         while not (folder / "running").exists():

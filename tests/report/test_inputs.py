@@ -57,7 +57,11 @@ def test_every_format_gives_the_same_tables(tmp_path):
     found = []
     for name, save in savers.items():
         save(tmp_path / name)
-        settings = {"models": model, "data": {"train": name, "target": "left"}, "chapters": ["model-and-data", "idea"]}
+        settings = {
+            "models": model,
+            "data": {"train": name, "target": "left"},
+            "chapters": ["model-and-data", "idea"],
+        }
         (tmp_path / "report.yml").write_text(json.dumps(settings))
         run(tmp_path, "report", "-o", f"{name} book")
         found.append(contents(tmp_path / f"{name} book/tables"))
@@ -74,11 +78,15 @@ def test_a_whole_book_for_three_classes_and_a_transformer_of_the_callers_own(tmp
 
     sizes = pd.qcut(T["spend"], 3, ["small", "medium", "large"]).astype(str).rename("size")
     model = make_pipeline(Ratio(), encoded(LogisticRegression())).fit(T[FEATURES], sizes)
-    ex = ihml.Explainer(model, T[:100], sizes[:100].mask(T.index[:100] < 4), features=FEATURES, weights="years", effort=0.1)
+    ex = ihml.Explainer(
+        model, T[:100], sizes[:100].mask(T.index[:100] < 4), features=FEATURES, weights="years", effort=0.1
+    )
     page = ihml.build_report(ex, tmp_path, test=(T[100:], sizes[100:]), rows=[7])
     curves = pd.read_csv(tmp_path / "tables/partial-dependence.csv").query("value == 'gold'")
     own = np.average(model.predict_proba(T[FEATURES][:100].assign(plan="gold")), 0, T["years"][:100])
-    assert curves.set_index("output")["prediction"].to_dict() == pytest.approx(dict(zip(model.classes_, own, strict=True)))
+    assert curves.set_index("output")["prediction"].to_dict() == pytest.approx(
+        dict(zip(model.classes_, own, strict=True))
+    )
     assert "3 classes" in words(page) and "missing in 4 rows" in words(tmp_path / "model-and-data.html")
 
 

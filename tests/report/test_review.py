@@ -15,11 +15,7 @@ from kinds import KINDS, T
 
 
 @pytest.fixture(scope="module")
-def credit(tmp_path_factory):
-    try:
-        import weasyprint  # noqa: F401
-    except OSError:
-        (pytest.fail if os.environ.get("IHML_REQUIRE_TOOLS") else pytest.skip)("Pango is not installed")
+def credit(tmp_path_factory, pango):
     folder = tmp_path_factory.mktemp("credit")
     run(folder, "demo", "credit", "--format", "pdf,docx")
     return folder / "ihml-credit"
@@ -29,7 +25,11 @@ def test_a_review_has_findings_first_gaps_a_sign_off_and_no_code(credit):
     summary, whole = words(credit / "index.html"), words(credit / "report.html")
     assert summary.index("Findings") < summary.index("What drives")
     assert "has not stated how the model will be watched" in summary
-    assert "Signature" in whole and "Application A0010" in whole and "book." not in whole.replace("this book.", "")
+    assert (
+        "Signature" in whole
+        and "Application A0010" in whole
+        and "book." not in whole.replace("this book.", "")
+    )
     reasons = pd.read_csv(credit / "tables/adverse-reasons.csv")
     assert reasons.groupby("row").size().max() == 4 and (reasons["contribution"] > 0).all()
 
@@ -38,7 +38,9 @@ def test_the_pdf_has_contents_page_numbers_and_figures(credit):
     pages = pypdf.PdfReader(credit / "report.pdf").pages
     assert any("Contents" in page.extract_text() for page in pages[:6])
     assert pages[9].extract_text().rstrip().endswith("10")
-    assert (credit / "report.pdf").read_bytes().count(b"/Subtype /Image") >= len(list(credit.glob("figures/*")))
+    assert (credit / "report.pdf").read_bytes().count(b"/Subtype /Image") >= len(
+        list(credit.glob("figures/*"))
+    )
 
 
 def test_the_word_file_has_contents_and_figures(credit):
@@ -87,13 +89,22 @@ def tool(folder, name, *arguments):
     """A plain tool of this environment, whose kernel is this environment's too."""
     tools = os.path.dirname(sys.executable)
     variables = os.environ | {"PATH": tools + os.pathsep + os.environ["PATH"]}
-    subprocess.run([os.path.join(tools, name), *arguments], cwd=folder, env=variables, check=True, capture_output=True)
+    subprocess.run(
+        [os.path.join(tools, name), *arguments], cwd=folder, env=variables, check=True, capture_output=True
+    )
 
 
 def test_papermill_runs_an_exported_template(kept, tmp_path):
     (tmp_path / "notebooks").mkdir()
     given = {"model": str(kept / "model.joblib"), "data": str(kept / "data.csv"), "target": "spend"}
-    tool(tmp_path / "notebooks", "papermill", kept / "templates/partial-dependence.ipynb", "out.ipynb", "-y", json.dumps(given))
+    tool(
+        tmp_path / "notebooks",
+        "papermill",
+        kept / "templates/partial-dependence.ipynb",
+        "out.ipynb",
+        "-y",
+        json.dumps(given),
+    )
     name = "tables/partial-dependence.csv"
     assert (tmp_path / name).read_bytes() == (kept / "report" / name).read_bytes()
 

@@ -7,16 +7,39 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import unquote, urlparse
 
+import joblib
 import pytest
 from books import contents, run, words
-from cases import HOSTILE_TEXTS
+from cases import HOSTILE_TEXTS, hostile
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    """A whole teaching book whose every name is markup, from a folder and a table that hold a name."""
+    folder = tmp_path_factory.mktemp("Zebulon {x}")
+    X, y = hostile()
+    encode = make_column_transformer((OneHotEncoder(), HOSTILE_TEXTS[:1]), remainder="passthrough")
+    joblib.dump(make_pipeline(encode, Ridge()).fit(X, y), folder / "model.joblib")
+    X.join(y).assign(owner="Zebulon").to_csv(folder / "data.csv", index=False)
+    (folder / "secret.txt").write_text("Zebulon")
+    arguments = ["report", "model.joblib", "data.csv", "--target", y.name, "--audience", "teaching"]
+    arguments += ["--title", " ".join(HOSTILE_TEXTS), "--rows", "highest"]
+    assert "Open" in run(folder, *arguments).stdout
+    return SimpleNamespace(folder=folder, report=folder / "report", arguments=arguments)
 
 
 def test_it_opens_from_a_file_with_no_request_error_or_broken_link(awkward, browser):
     page, faults = browser.new_page(viewport={"width": 390, "height": 800}), []
-    page.route(re.compile("^(?!file:|data:)"), lambda route: (faults.append(route.request.url), route.abort()))
+    page.route(
+        re.compile("^(?!file:|data:)"), lambda route: (faults.append(route.request.url), route.abort())
+    )
     page.on("requestfailed", lambda request: faults.append(request.url))
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(error))
@@ -27,7 +50,10 @@ def test_it_opens_from_a_file_with_no_request_error_or_broken_link(awkward, brow
         assert page.evaluate("[...document.images].every(image => image.naturalWidth && image.alt)"), file
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, file
         links |= set(page.evaluate("[...document.links].map(link => link.href)"))
-        anchors |= {(file, name) for name in page.evaluate("['', ...[...document.querySelectorAll('[id]')].map(e => e.id)]")}
+        anchors |= {
+            (file, name)
+            for name in page.evaluate("['', ...[...document.querySelectorAll('[id]')].map(e => e.id)]")
+        }
     local = [urlparse(link) for link in links if link.startswith("file:")]
     wanted = {(Path(unquote(link.path)), link.fragment) for link in local}
     assert len(wanted) > 50
@@ -48,7 +74,9 @@ def test_users_text_stays_text(awkward):
         if name.endswith((".html", ".ipynb")):
             assert b"<script>alert" not in content, name
         if name.endswith(".csv"):
-            assert not any(cell.startswith("=") for line in csv.reader(io.StringIO(content.decode())) for cell in line)
+            assert not any(
+                cell.startswith("=") for line in csv.reader(io.StringIO(content.decode())) for cell in line
+            )
 
 
 def test_no_unused_column_and_no_path_reaches_the_folder(awkward):

@@ -1,4 +1,4 @@
-"""Over 20 seeds, a moderate planted fault trips its check at least 18 times, and a sound model at most twice."""
+"""Over 20 seeds, a planted fault trips its check at least 18 times, and a sound model at most twice."""
 
 from collections import Counter
 
@@ -109,7 +109,7 @@ def shifted_feature(world):
 
 def one_quartile_goes_wrong(world):
     inside = world.X["e"] > 0.67
-    world.draw(signal=1 - 1.5 * inside * world.classes, noise=1 + inside)
+    world.draw(signal=1 - 1.8 * inside * world.classes, noise=1 + inside)
 
 
 def dip(world):

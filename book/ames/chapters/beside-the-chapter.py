@@ -78,9 +78,9 @@ book.table(
 )
 
 # %% [markdown]
-# ## The chapter's tuned LIME
+# ## The chapter’s tuned LIME
 #
-# The chapter improves LIME's fit by switching to Euclidean distance with a kernel width of 0.75, and to
+# The chapter improves LIME’s fit by switching to Euclidean distance with a kernel width of 0.75, and to
 # selection by the lasso. Among 80 features that kernel is so narrow that nearly all the weight falls on the
 # house itself. Compare the R² below with the number of rows that it effectively rests on.
 
@@ -111,7 +111,7 @@ miss = (sampled.table["contribution"] - truth.table["contribution"]).abs().max()
 book.say(f"The largest gap between an estimate and its exact value is ${miss:,.0f}.")
 
 # %% [markdown]
-# ## XGBoost's own contributions
+# ## XGBoost’s own contributions
 #
 # XGBoost can report contributions by itself. They average over the training rows that reach each node of a
 # tree, not over a background, so they are a related quantity and not the same one.
@@ -208,9 +208,9 @@ book.say(f"The six points of partial dependence agree to within {gap:.1%}.")
 # each model extrapolates in its own way. Their Shapley values, LIME fits and Break Down steps inherit that
 # difference.
 #
-# **The fourth most important feature differs.** The chapter's model leans on `Neighborhood`. Our trees see
+# **The fourth most important feature differs.** The chapter’s model leans on `Neighborhood`. Our trees see
 # it only as an arbitrary code, and can place a house by its coordinates instead. That is a likely reason,
 # which we have not tested.
 #
-# **H differs** both because the models do, and because the chapter's figure is one draw from a spread like
+# **H differs** both because the models do, and because the chapter’s figure is one draw from a spread like
 # the one shown above.

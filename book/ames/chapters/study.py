@@ -26,16 +26,16 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # ## The two models
 #
 # **Stack** blends a ridge regression, a random forest and two boosted models through a final linear
-# regression. The chapter's own stack was fitted in H2O and cannot be refitted bit for bit, so this is a
-# counterpart: expect its numbers to be close to the chapter's, and not equal to them.
+# regression. The chapter’s own stack was fitted in H2O and cannot be refitted bit for bit, so this is a
+# counterpart: expect its numbers to be close to the chapter’s, and not equal to them.
 #
 # **XGBoost** is the single boosted model with which the chapter shows Shapley values for trees: 3,944 trees
 # of depth 3.
 #
 # ## The three houses
 #
-# Row 1824 is the house to which the chapter's model gave its highest price, and row 138 the one with its
-# lowest. Row 1316 is the house in the chapter's Break Down table. The chapter counts from 1, and calls them
+# Row 1824 is the house to which the chapter’s model gave its highest price, and row 138 the one with its
+# lowest. Row 1316 is the house in the chapter’s Break Down table. The chapter counts from 1, and calls them
 # 1825, 139 and 1317.
 #
 # ## Reading the names

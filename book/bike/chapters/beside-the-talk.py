@@ -45,7 +45,7 @@ book.figure("bike-effects-row", day.plot(kind="row"), day.table, "Uncentred weig
 # ## KernelSHAP beside the exact values
 #
 # The talk estimates Shapley values by weighted regression. This book computes them exactly from each
-# model's structure, so the estimate can be checked.
+# model’s structure, so the estimate can be checked.
 
 # %%
 estimated = ihml.shapley(xgboost, [284], method="kernel", n_samples=200).table
@@ -66,7 +66,7 @@ book.table(
 # %% [markdown]
 # ## How firm are the coefficients?
 #
-# The talk's Lasso stops at the solver's default limit, before it has converged, and many of its terms carry
+# The talk’s Lasso stops at the solver’s default limit, before it has converged, and many of its terms carry
 # the same information. To see what follows, we fit it again with nothing changed but the order of the
 # columns.
 
@@ -150,7 +150,7 @@ book.table(
 
 # %% [markdown]
 # The coefficients and errors come out again because the recipe is the same down to its accidents: the order
-# of the columns, the solver's limit, and XGBoost's older defaults (exact splits, and a starting value of
+# of the columns, the solver’s limit, and XGBoost’s older defaults (exact splits, and a starting value of
 # 0.5). What differences remain are rounding.
 #
 # The importances depend on random shuffles, so only their order can be compared. The talk computes them on

@@ -18,7 +18,7 @@ import ihml
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown]
-# The table counts the bikes that were rented on each day of 2011 and 2012 in a city's sharing scheme, with
+# The table counts the bikes that were rented on each day of 2011 and 2012 in a city’s sharing scheme, with
 # the weather and the calendar {cite:p}`fanaee2013`. This book retraces a talk by {cite:t}`orduz2021`, who
 # fitted two models to it.
 #

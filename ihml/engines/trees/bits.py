@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, njit, types
 
+# Numba's own annotations describe neither its private options nor the call of an intrinsic.
+compiler: Any = njit
+intrinsic: Any = extending.intrinsic
 Array = Any  # inside compiled code
 NONE, ONE, ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
 # An unsigned index spares the test for a negative one, which would keep a loop from being vectorised.
@@ -17,7 +18,7 @@ index = np.uint64
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compiled at its first call, and kept on disk where there is somewhere to write."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = compiler(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:
@@ -26,7 +27,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 # Part of a kernel. It allocates nothing, so it counts no references to its arrays.
-helper: Any = numba.njit(
+helper: Any = compiler(
     _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True
 )
 
@@ -45,7 +46,7 @@ def lowest(_: Any, word: Any) -> Any:
 
 
 def _lanes(context: Any, builder: Any, signature: Any, args: Any, size: int) -> tuple[Any, Any]:
-    """For arguments (array, flat position, number): where ``size`` items start, and the number as many times."""
+    """For arguments (array, flat position, number): where ``size`` items start, and ``size`` copies."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     vector, lane = ir.VectorType(args[2].type, size), ir.IntType(32)
     first = builder.insert_element(vector(ir.Undefined), args[2], lane(0))

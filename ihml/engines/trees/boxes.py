@@ -92,6 +92,38 @@ def paint(totals: Array, first: Array, second: Array, flip: Any, amount: float) 
             add_where(totals, 64 * word + 8 * byte, amount, rows >> index(8 * byte))
 
 
+@helper
+def last_splits(nodes: Array, leaf: int, since: Array) -> None:
+    """For each slot, the node from which the leaf's condition holds unchanged; -1 past the leaf's slots."""
+    for slot in range(len(since)):
+        since[slot] = -1
+    child, parent = leaf, nodes[leaf].parent
+    while parent >= 0:
+        if since[nodes[parent].slot] < 0:
+            since[nodes[parent].slot] = child
+        child, parent = parent, nodes[parent].parent
+
+
+@helper
+def pay(owed: Array, places: Array, kept: Array, kept_since: Array, since: Array, totals: Array) -> None:
+    """Add what is ``owed`` to the rows of those ``kept`` conditions that have come to an end.
+
+    Neighbouring leaves share most conditions, so their amounts are summed first and painted once.
+    Two conditions are owed for the rows in both, in the first only and in the second only; one, for the rows
+    inside it and outside. The last of ``kept`` is every row.
+    """
+    for j in range(len(since)):
+        if kept_since[j] < 0:
+            break
+        for k in range(j + 1):
+            if places[j, k] and (kept_since[j] != since[j] or kept_since[k] != since[k]):
+                total, a, b = totals[places[j, k]], kept[j], kept[k]
+                paint(total, a, b, NONE, owed[j, k, 0])
+                paint(total, a if k < j else kept[-1], b, ALL, owed[j, k, 1])
+                paint(total, b, a, ALL, owed[j, k, 2])
+                places[j, k], owed[j, k, 0], owed[j, k, 1], owed[j, k, 2] = 0, 0.0, 0.0, 0.0
+
+
 @kernel
 def interactions(
     nodes: Array,
@@ -121,9 +153,15 @@ def interactions(
     for depth in range(height):
         tested[depth], counted[depth] = -1, True
     passed, once, twice, spare = scratch[PASSED], scratch[ONCE], scratch[TWICE], scratch[SPARE]
-    everyone = np.empty(words, np.uint64)
+    kept, since, kept_since = (
+        np.empty((height + 1, words), np.uint64),
+        np.empty(height, np.intp),
+        np.empty(height, np.intp),
+    )
+    owed, debts = np.zeros((height, height, 3)), np.zeros((height, height), np.intp)
     for word in range(words):
-        everyone[word] = ALL
+        kept[height, word] = ALL
+    kept_since[0] = -1
     for root in roots:
         for leaf in range(root, nodes[root].end):
             node = nodes[leaf]
@@ -142,6 +180,12 @@ def interactions(
             box(nodes, sets, x, n, leaf, lefts, tested, meets)
             tally(meets, counted, node.slots, n, scratch)
             inside = mass(passed, passed, NONE, shares, even)
+            last_splits(nodes, leaf, since)
+            pay(owed, debts, kept, kept_since, since, totals)
+            for j in range(height):
+                for word in range(words if since[j] >= 0 else 0):
+                    kept[j, word] = meets[j, word]
+                kept_since[j] = since[j]
             for j in range(node.slots):
                 a = meets[j]
                 others[j] = inside + mass(once, a, ALL, shares, even)
@@ -149,22 +193,23 @@ def interactions(
                     for word in range(words):
                         spare[word] = twice[word] & ~a[word]
                     for k in range(j):
-                        place = places[columns[j], columns[k]]
-                        if place:
-                            b, total = meets[k], totals[place]
-                            paint(total, a, b, NONE, value * (mass(spare, b, ALL, shares, even) - inside))
-                            paint(total, a, b, ALL, -value * others[j])
-                            paint(total, b, a, ALL, -value * others[k])
+                        debts[j, k] = places[columns[j], columns[k]]
+                        if debts[j, k]:
+                            owed[j, k, 0] += value * (mass(spare, meets[k], ALL, shares, even) - inside)
+                            owed[j, k, 1] -= value * others[j]
+                            owed[j, k, 2] -= value * others[k]
                 elif places[columns[j], 0]:
-                    total = totals[places[columns[j], 0]]
+                    debts[j, j] = places[columns[j], 0]
                     if question == DEPENDENCE:
-                        paint(total, a, a, NONE, value * (others[j] - inside))
-                        paint(total, everyone, a, ALL, -value * inside)
+                        owed[j, j, 0] += value * (others[j] - inside)
+                        owed[j, j, 1] -= value * inside
                     else:
-                        share = mass(a, a, NONE, shares, even)
-                        paint(total, a, a, NONE, -value * others[j])
+                        total, share = totals[debts[j, j]], mass(a, a, NONE, shares, even)
+                        owed[j, j, 0] -= value * others[j]
                         paint(total, passed, a, NONE, value * (1 - share))
                         paint(total, once, a, ALL, -value * share)
+        last_splits(nodes, root, since)
+        pay(owed, debts, kept, kept_since, since, totals)
 
 
 @kernel

@@ -28,14 +28,15 @@ class Shape(NamedTuple):
         if question == "swap":
             return rows * descent * (others + 1) * min(1, 3 / self.columns)
         if question == "average":
-            return others * descent * (1 + rows / 200)
+            return others * descent * (1 + rows / 200) * min(1, 2 * self.leaves / self.trees / self.columns)
         if question == "overall":
-            return 0.3 * rows * boxes / self.columns
+            return 0.2 * rows * boxes / self.columns
         if question == "pairwise":
-            return 0.3 * rows * boxes * self.slots / self.columns**2
+            return 1.2 * rows * boxes / self.columns**2
         if question == "walk":
             return rows * others * (0.15 * boxes + 2 * self.leaves)
-        return self.leaves * (1000 + math.sqrt(self.patterns) * (0.35 * rows + 0.1 * others))
+        groups = 0.3 * rows + 0.06 * others + 0.4 * math.sqrt(rows * others)
+        return self.leaves * (1000 + math.sqrt(self.patterns) * groups)
 
 
 def shape_of(nodes: Any, trees: int, columns: int) -> Shape:

@@ -85,11 +85,37 @@ class Ensemble(Additive):
         fixed: Bools,
         out: Output,
         shares: Floats = NO_SHARES,
+        scores: Floats | None = None,
     ) -> Floats:
-        """(rows, points, o), without the base; given ``shares``, their weighted sum is the one row."""
-        steps = np.zeros((self.width, count, 1 if len(shares) else n))
-        routing.sweep(*self.arrays, *self._trees(out.columns), x, n, shares, points, fixed, steps)
-        return steps[list(out.columns)].cumsum(axis=1).T
+        """(rows, points, o), without the base; given ``shares``, their weighted sum is the one row.
+
+        Given the rows' own ``scores``, only the trees that split on a fixed column are visited.
+        """
+        trees = self._trees(out.columns) if scores is None else self._splitting(fixed, out)
+
+        def sweep(count: int, fixed: Bools) -> Floats:
+            steps = np.zeros((self.width, count, 1 if len(shares) else n))
+            routing.sweep(*self.arrays, *trees, x, n, shares, points[:, : padded(count)].copy(), fixed, steps)
+            return steps[list(out.columns)].cumsum(axis=1).T
+
+        if scores is None:
+            return sweep(count, fixed)
+        own = np.einsum("no,n->o", scores, shares) if len(shares) else scores[:, None]
+        return own + (sweep(count, fixed) - sweep(1, np.zeros_like(fixed)))
+
+    def _splitting(self, fixed: Bools, out: Output) -> tuple[Ints, Ints]:
+        roots, outputs = self._trees(out.columns)
+        nodes = np.concatenate(
+            [roots[:0], *(self.entrances[place] for place in np.flatnonzero(fixed).tolist())]
+        )
+        wanted = np.isin(roots, self.layout.roots[np.searchsorted(self.layout.roots, nodes, "right") - 1])
+        return roots[wanted], outputs[wanted]
+
+    def _shortcut(self, rows: Rows, fixed: Bools, out: Output) -> Floats | None:
+        """The rows' scores without the base, if so few trees hold these columns that two visits pay."""
+        if 3 * len(self._splitting(fixed, out)[0]) > len(self._trees(out.columns)[0]):
+            return None
+        return rows.prepared((self, out), lambda rows: self.predict(rows, out) - self.base[list(out.columns)])
 
     def _score(self, part: Callable[[slice], Matrix], rows: int, out: Output) -> Floats:
         nowhere, nothing = blank(0, 1), np.zeros(len(self.read), bool)
@@ -122,10 +148,11 @@ class Ensemble(Additive):
     def average(self, points: Rows, columns: Sequence[str], background: Rows, out: Output) -> Floats:
         x, given = self.layout.matrix(background), self.layout.matrix(points)
         fixed, shares = self.mask(columns)[self.layout.columns], background.shares
+        known = self._shortcut(background, fixed, out)
 
         def task(span: slice) -> Floats:
-            n = span.stop - span.start
-            return self._sweep(joined(x[:, span]), n, given, len(points), fixed, out, shares[span])[0]
+            n, scores = span.stop - span.start, None if known is None else known[span]
+            return self._sweep(joined(x[:, span]), n, given, len(points), fixed, out, shares[span], scores)[0]
 
         return sum(in_threads(task, self._spans(len(background)), self.n_jobs), self.base[list(out.columns)])
 
@@ -153,9 +180,11 @@ class Ensemble(Additive):
         """A swap in which every row takes the same donors."""
         x, points = self.layout.matrix(rows), joined(self.layout.matrix(donors)[:, swap.picks[0]])
         fixed, count = self.mask(swap.columns)[self.layout.columns], answer.shape[1]
+        known = self._shortcut(rows, fixed, out)
 
         def task(span: slice) -> None:
-            scores = self._sweep(joined(x[:, span]), span.stop - span.start, points, count, fixed, out)
+            n, own = span.stop - span.start, None if known is None else known[span]
+            scores = self._sweep(joined(x[:, span]), n, points, count, fixed, out, scores=own)
             np.add(scores, self.base[list(out.columns)], out=answer[span])
 
         in_threads(task, self._spans(len(rows), count * self.width), self.n_jobs)

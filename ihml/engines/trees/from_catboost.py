@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...models.model import Link
+from ...subject import Link
 from ..additive import Unreadable
 from ..encoder import Encoder
 from .trees import Trees

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...models.model import Link
 from ...rows import Floats
+from ...subject import Link
 from ..additive import Unreadable
 from ..encoder import Encoder
 from .trees import Trees

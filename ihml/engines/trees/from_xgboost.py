@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from ...models.model import Link
+from ...subject import Link
 from ..additive import Unreadable
 from ..encoder import Encoder
 from .trees import Trees

@@ -80,8 +80,8 @@ def sweep(
             elif node.feature < 0:
                 mass = 0.0
                 for entry in range(1, np.intp(stack[top, 0, 0]) + 1 if len(shares) else 0):
-                    word, rows = np.intp(stack[top, entry, 0]), stack[top, entry, 1]
-                    mass += count(rows) * shares[0] if even else weigh(shares, word, rows)
+                    place, rows = np.intp(stack[top, entry, 0]), stack[top, entry, 1]
+                    mass += count(rows) * shares[0] if even else weigh(shares, place, rows)
                 carry = NONE
                 for word in range(alive.shape[1]):
                     held = alive[top, word]

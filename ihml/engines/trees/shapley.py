@@ -8,6 +8,8 @@ value and each of the latter loses ``a! (b - 1)! / (a + b)!``. So the work is do
 Rows that have turned the same way at every split so far form a group. Each split halves the groups.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .bits import NONE, ONE, Array, add_where, count, first_rows, goes_left, helper, index, kernel, lowest
@@ -33,7 +35,7 @@ def halve(nodes: Array, sets: Array, at: int, x: Array, groups: Array, halves: A
 
 
 @helper
-def compact(groups: Array, size: int, origins: Array, numbers: Array) -> int:
+def compact(groups: Array, size: int, origins: Array, numbers: Array) -> Any:
     """Number the groups that have rows afresh, note their old numbers, and count them."""
     for group in range(size):
         numbers[group] = 0

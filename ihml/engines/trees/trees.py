@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.model import Link
 from ...rows import Floats
+from ...subject import Link
 
 
 @dataclass
