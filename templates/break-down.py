@@ -64,7 +64,11 @@ for case in book.cases:
     down = ihml.break_down(case.explainers, [case.row], direction="down")
     book.say(up.summary())
     book.figure(f"break-down-up-{case.row}", up.plot(), up.table, f"Break Down of {case.name}, going up.")
-    book.figure(f"break-down-down-{case.row}", down.plot(), down.table, "The same row, going down.")
+    if not book.alike(up, down):
+        book.figure(f"break-down-down-{case.row}", down.plot(), down.table, "The same row, going down.")
+    else:
+        book.say("Going down gives the same contributions, to within 3% of the largest.")
+        book.export(f"break-down-down-{case.row}", down.table)
     book.disclose(f"break-down-up-{case.row}", up)
     book.disclose(f"break-down-down-{case.row}", down)
 

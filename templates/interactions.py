@@ -98,7 +98,7 @@ if len(book.ex.features) > 1 and strongest:
 for position, pair in enumerate(pairs, 1):
     names = " and ".join(map(book.labels.name, pair))
     joint = ihml.partial_dependence(book.explainers, pair, **book.options("effects"))
-    book.heading(f"{names} together")
+    book.heading(f"The joint effect of {names}")
     book.say(joint.summary())
     book.figure(f"pd-pair-{position}", joint.plot(), joint, f"The joint partial dependence on {names}.")
 

@@ -22,6 +22,7 @@ book.show_checks()
 
 # %% tags=["setup"]
 book.heading("What drives the predictions")
+book.styled("aside", "By %s, on %s.", book.ranking.title.lower(), book.data_name)
 book.say(book.ranking.summary())
 book.figure(
     "drivers",
@@ -33,4 +34,5 @@ book.figure(
 # %% tags=["documentation", "teaching", "setup"]
 book.heading("What to look at")
 book.show_flags()
-book.show_checks()
+with book.folded("Every check, with its evidence"):
+    book.show_checks()

@@ -4,8 +4,8 @@ audience: teaching
 models: {Stack: stack.joblib, XGBoost: xgboost.joblib}
 data: {train: train.parquet, test: test.parquet, target: Sale_Price}
 explain:
-  # The chapter's observations 1825, 139 and 1317; it counts from 1.
-  rows: [1824, 138, 1316]
+  # The chapter's observations 1825 and 139; it counts from 1.
+  rows: [1824, 138]
   top_features: 6
   pairs: [[First_Flr_SF, Overall_Qual]]
 methods:

@@ -10,7 +10,7 @@ explain:
   subset: mnth == "JUL"
 display:
   names:
-    cnt: daily rentals
+    cnt: rental count
     temp: temperature
     hum: humidity
     windspeed: wind speed

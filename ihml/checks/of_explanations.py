@@ -14,7 +14,7 @@ from .evidence import Evidence, Lacking, Verdict, has_target
 
 INTERACTING = 0.15  # the share of the predictions' variance in one feature's interactions
 LIME_STABILITY = 0.6
-OVERLAP = 0.75
+OVERLAP = 0.5  # of one method's leading features, in the pair of methods that agree least
 
 
 def interactions(given: Evidence) -> Verdict:
@@ -75,7 +75,7 @@ def disagreement(given: Evidence) -> Verdict:
             "Break Down": break_down(one, [row], direction="up", scale=given.scale),
         }
         found.append(agreement(local))
-    if poor := [one for one in found if one.overlap < OVERLAP]:
+    if poor := [one for one in found if one.overlaps["worst"].min() <= OVERLAP]:
         return Verdict(True, poor[0].summary())
     text = f"The global methods agree on {percent(found[0].overlap)} of the leading places"
     if found[1:]:

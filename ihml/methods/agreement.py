@@ -34,7 +34,7 @@ class Agreement(RowResult):
     def overlap(self) -> float:
         """The share of one method's leading features that another does not clearly reject, over all pairs.
 
-        Of several models, classes or rows, the lowest; ``overlaps`` has each.
+        Of several models, classes or rows, the lowest. ``overlaps`` has each, and its ``worst`` pair's.
         """
         return float(self.overlaps["overlap"].min())
 
@@ -189,7 +189,7 @@ def compare(found: dict[str, list[pd.DataFrame]], top: int) -> tuple[pd.DataFram
     table = pd.DataFrame(conflicts, columns=["feature", "kind", "method", "other", "gap"])
     return (
         (ranks * sign.where(sign < 0, 1)).loc[order],
-        pd.DataFrame({"overlap": [np.mean(shares) if shares else 1.0], "top": top}),
+        pd.DataFrame({"overlap": [np.mean(shares or 1.0)], "worst": min(shares, default=1.0), "top": top}),
         table.sort_values("gap", ascending=False, kind="stable").drop(columns="gap"),
     )
 
@@ -215,9 +215,9 @@ def verdict(part: Part, place: int) -> str:
     for (feature, kind), lines in list(conflicts.groupby(["feature", "kind"], sort=False))[:2]:
         ones, others = listed(lines["method"].unique()), listed(lines["other"].unique())
         if kind == "sign":
-            told.append(f"{name(feature)} raises the prediction in {ones} but lowers it in {others}.")
+            told.append(f"In {ones}, {name(feature)} raises the prediction; in {others} it lowers it.")
         else:
-            told.append(f"{name(feature)} is {leading} in {ones} but clearly weaker in {others}.")
+            told.append(f"In {ones}, {name(feature)} is {leading}; in {others} it is clearly weaker.")
     if overlap < 1:
         told.append(f"With ties and noise set aside, they agree on {percent(overlap)} of the leading places.")
     elif not len(conflicts) and (ranks.nunique(axis=1, dropna=False) > 1)[(ranks <= top).any(axis=1)].any():

@@ -126,7 +126,7 @@ def named_groups(ex: Explainer, tree: Floats, threshold: float) -> dict[str, tup
     groups = {}
     for members in sorted((found for found in clusters.values() if len(found) > 1), key=len, reverse=True):
         shown = [ex.labels.name(member) for member in members]
-        name = " + ".join(shown if len(shown) == 2 else [shown[0], f"{len(shown) - 1} others"])
+        name = " + ".join(shown if len(shown) <= 3 else [shown[0], f"{len(shown) - 1} others"])
         groups[name if name not in groups else " + ".join(members)] = tuple(members)
     return groups
 

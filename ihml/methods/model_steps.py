@@ -21,8 +21,6 @@ UNSHOWN = {
     "verbosity",
     "silent",
     "copy",
-    "missing",
-    "missing_values",
     "device",
 }
 UNSHOWN |= {"verbose_feature_names_out", "allow_writing_files", "remainder", "logging_level"}
@@ -41,7 +39,7 @@ def lines(model: Any, owner: str) -> Iterator[tuple[str, str, str]]:
             for part, _, taken, _ in branches(step):
                 passed = isinstance(part, str) or getattr(part, "func", 0) is None
                 for _, kind, chosen in [("", "Passed through", "")] if passed else lines(part, number):
-                    yield number, f"{kind} ({counted(len(taken), 'column')})", chosen
+                    yield number, kind, "; ".join(filter(None, [counted(len(taken), "column"), chosen]))
             continue
         yield number, default_name(step), settings(step)
         # A calibrated model holds a copy of its estimator for each fold.
@@ -78,4 +76,4 @@ def is_plain(value: Any) -> bool:
         return len(value) < 8 and all(map(is_plain, value))
     if isinstance(value, str):
         return len(value) < 30 and not set(value) & set("/\\")
-    return isinstance(value, Number)
+    return isinstance(value, Number) and not pd.isna(value)

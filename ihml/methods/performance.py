@@ -137,6 +137,8 @@ def performance(ex: Explainer, reference: Explainer | None = None, time: str | N
     table = scores.estimates(own | diagnostics, weights, ex.random("performance"))
     facts["diagnostics"] = table.loc[list(diagnostics)]
     table["baseline"] = scores.estimates(plain, weights, None)["value"]
+    if "RMSE" in own:  # a mean error that is only rounding
+        table.loc["Mean error"] *= table.loc["Mean error"].abs() > 1e-10 * table["baseline"]["RMSE"]
     table = table.loc[list(own)].dropna(subset="value").reset_index()
     subject = scores.whole_subject(ex)
     whole = scores.is_whole(ex, seen)

@@ -54,7 +54,9 @@ class PermutationImportance(Result):
         def size(value: float) -> str:
             return number(value, "" if ratio else unit)
 
-        opening = f"Before any shuffle, the {loss} is {number(facts['baseline'], unit)}."
+        opening = (
+            f"On {part.rows_used:,} rows, the {loss} is {number(facts['baseline'], unit)} before any shuffle."
+        )
         clear = table[table["low"] > float(ratio)]
         if not len(clear):
             unmoved = (table["importance"] == float(ratio)).all()

@@ -136,7 +136,11 @@ class Regression:
         if selector == "tree":
             merit = tree_gains(self.near.design[:, self.columns], self.near.outputs[:, k], self.shares, count)
         else:
-            merit = np.abs(np.linalg.solve(self.ridge, self.moments[k]) / self.spread)
+            # A condition that few draws break has a wild weight, so each weight loses its margin of error.
+            inverse = np.linalg.inv(self.ridge)
+            solution = inverse @ self.moments[k]
+            noise = max(0.0, self.totals[k] - solution @ self.moments[k]) * (self.shares @ self.shares)
+            merit = (np.abs(solution) - 3 * np.sqrt(noise * inverse.diagonal())) / self.spread
         return np.argsort(-merit, kind="stable")[: min(count, np.count_nonzero(merit))]
 
 

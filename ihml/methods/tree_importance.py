@@ -65,10 +65,12 @@ class TreeImportance(Result):
         if counts_splits and len(leaders) > 1:
             often, best = table["weight"].idxmax(), table["gain"].idxmax()
             splits = counted(int(table["weight"].max()), "time")
-            which = "and also" if often == best else f"while {best}"
-            sentences.append(f"{often} is split on most often ({splits}), {which} gains most per split.")
+            which = "which also" if often == best else f"while {best}"
+            sentences.append(f"The trees split most often on {often} ({splits}), {which} gains most per split.")
         if unused := int((total == 0).sum()):
-            sentences.append(f"No tree uses {unused:,} of the {len(table):,} features.")
+            sentences.append(
+                f"Of the {len(table):,} features, {unused:,} {'is' if unused == 1 else 'are'} in no tree."
+            )
         return " ".join(sentences)
 
 

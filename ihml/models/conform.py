@@ -1,6 +1,6 @@
 """Make a table what the model expects: its columns, in its order, with its types and levels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,8 +88,9 @@ class Conformer:
                 )
         return pd.DataFrame(columns, copy=False)
 
-    def unseen(self, table: pd.DataFrame) -> Iterator[str]:
-        """A sentence for each column with levels that the model never saw."""
+    def unseen(self, table: pd.DataFrame) -> list[str]:
+        """A sentence on the levels that the model never saw, if there are any."""
+        found = []
         for name, column in self.select(table).items():
             expected = self.expected.get(name)
             if expected is None or expected.levels is None:
@@ -102,11 +103,10 @@ class Conformer:
                     f"which saw {quoted(expected.levels[:6])}. Spell them as in training."
                 )
             if len(new):
-                yield (
-                    f"In {counted(int(new.sum()), 'row')}, {name} has a level that the model never saw "
-                    f"({listed((f'“{level}”' for level in new.index), 3)})"
-                    + (", which counts as missing." if expected.coded else ".")
-                )
+                levels = listed((f"“{level}”" for level in new.index), 3)
+                rows = counted(int(new.sum()), "row") + ", taken as missing" * expected.coded
+                found.append(f"{levels} of {name} ({rows})")
+        return [f"The model never saw these levels: {'; '.join(found)}."] if found else []
 
 
 def plain(column: pd.Series) -> pd.Series:

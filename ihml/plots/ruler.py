@@ -1,6 +1,7 @@
 """Where a feature's values go on an axis: numbers, dates or levels, with missing set apart."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import matplotlib
+
+from ..plots.look import style
 from .overview import Overview
 from .provenance import Provenance
 from .study import load_study
@@ -34,4 +37,5 @@ def open_book(
     study = load_study(config, model, data, target, settings)
     if not _open or _open[0].study is not study:
         _open[:] = [Book(study)]
+        matplotlib.rcParams.update(style())  # so that a chapter's own drawing has the book's look
     return _open[0]

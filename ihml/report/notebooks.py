@@ -12,6 +12,7 @@ from typing import Any
 from nbformat import v4
 
 from .chapters import KERNELSPEC, Chapter
+from .listing import listing
 from .myst import escape
 
 HIDDEN = {"parameters", "injected-parameters", "setup"}
@@ -117,11 +118,16 @@ def shown(cell: Any, audience: str) -> Iterator[Any]:
         yield as_myst(cell.source, cell.metadata)
     if cell.cell_type != "code":
         return
-    if audience != "review" and cell.source.strip() and HIDDEN.isdisjoint(cell.metadata.get("tags", [])):
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", cell.source))])
-        code = f"{fence}ipython3\n{cell.source}\n{fence}"
+    outputs = list(cell.outputs)
+    if outputs and outputs[0].get("data", {}).get("text/markdown", "").startswith("##"):
+        heading = outputs.pop(0)  # the code belongs under it
+        yield as_myst(heading.data["text/markdown"], heading.metadata)
+    visible = audience != "review" and HIDDEN.isdisjoint(cell.metadata.get("tags", []))
+    if visible and (source := listing(cell.source, bool(cell.outputs)).strip()):
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
+        code = f"{fence}ipython3\n{source}\n{fence}"
         yield code if audience == "teaching" else f"<details><summary>Code</summary>\n\n{code}\n\n</details>"
-    for output in cell.outputs:
+    for output in outputs:
         text = output.get("data", {}).get("text/markdown")
         if text != "":
             yield output if text is None else as_myst(text, output.metadata)

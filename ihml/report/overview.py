@@ -221,7 +221,7 @@ class Overview(Scope):
         )
         columns = []
         for case in self.cases:
-            cells = {"Chosen as": case.reason}
+            cells = {"Why this row": case.reason}
             if column := self.settings.data.id_column:
                 cells[self.labels.name(column)] = str(self.ex.table[column].iloc[case.row])
             for ex in case.explainers:

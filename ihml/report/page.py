@@ -4,6 +4,7 @@ Everything is shown as MyST Markdown. Only the first argument of ``write`` and `
 every other string is text.
 """
 
+import html
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 FOLDER = Path("..")  # chapters run in the report's notebooks/ folder
 MOST_TABLE_LINES = 25
-AMOUNT = re.compile(r"[^\w\s]{0,5}\d(?:\W|\d|\bto\b)*")
+AMOUNT = re.compile(r"\W{0,5}\d(?:\W|\d|\bto\b)*")
 # A spreadsheet would run a cell that starts like this.
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
@@ -77,6 +78,13 @@ class Page:
             yield
         except NotApplicable as reason:
             self.styled("aside", "%s", reason)
+
+    @contextmanager
+    def folded(self, title: str) -> Iterator[None]:
+        """What is shown inside opens on a click."""
+        self.write(myst.Markup(f"<details><summary>{html.escape(title)}</summary>"))
+        yield
+        self.write("</details>")
 
     def end_chapter(self, reason: str) -> None:
         """Say why the chapter does not apply. Whatever follows is left off the page."""
@@ -186,5 +194,5 @@ def inert(value: Any) -> Any:
 
 def is_numeric(cells: pd.Series) -> bool:
     """Whether a column of worded cells holds short amounts, which read best flush right."""
-    filled = [str(cell) for cell in cells if str(cell) not in ("", "–")]
+    filled = [re.sub(r"[\\*]", "", str(cell)) for cell in cells if str(cell) not in ("", "–")]
     return bool(filled) and all(len(cell) < 45 and AMOUNT.fullmatch(cell) for cell in filled)

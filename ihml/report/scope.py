@@ -27,13 +27,13 @@ class Case:
     """A row to be explained. With several classes, its explainers are for the class predicted for it."""
 
     row: int
-    name: str  # "row 1824", or "Application A0017"
+    name: str  # "row 1824", or "row 16 (Application A0017)"
     reason: str
     explainers: list[Explainer]
 
     @property
     def title(self) -> str:
-        return f"{self.name[0].upper()}{self.name[1:]}: {self.reason}"
+        return f"R{self.name[1:]}" + ("" if self.reason.startswith("chosen") else f": {self.reason}")
 
     def explained_by(self, ex: Explainer) -> Explainer:
         return next(one for one in self.explainers if one.name == ex.name)
@@ -145,6 +145,14 @@ class Scope(Page):
         predictions = self.ex.predict(pool).reshape(len(pool), -1)[:, 0]
         middling = pool[np.argsort(predictions, kind="stable")[[len(pool) // 3, 2 * len(pool) // 3]]]
         return list(dict.fromkeys([*self.rows, *middling.tolist()]))[:EXAMPLE_ROWS]
+
+    @staticmethod
+    def alike(first: Result, second: Result) -> bool:
+        """Whether two attributions of one row differ by too little to be seen."""
+        one, other = (
+            result.table.groupby(["model", "feature"])["contribution"].sum() for result in (first, second)
+        )
+        return bool((one - other).abs().max() <= 0.03 * one.abs().max())
 
     def global_results(self) -> dict[str, Result]:
         """Every ranking of the features that applies to all the models, by its short name."""

@@ -45,6 +45,7 @@ def write(folder: Path, formats: Sequence[str]) -> None:
 
     (folder / "report.html").write_bytes(document(body).encode())
     on_paper = re.sub(r"<details><summary>Code</summary>.*?</details>", "", body, flags=re.S)
+    on_paper = on_paper.replace("<details>", "<details open>")
     if "pdf" in formats:
         write_pdf(document(on_paper), folder / "report.pdf")
     if "docx" in formats:

@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 import ihml
 from ihml.report import myst
+from ihml.report.listing import listing
 from ihml.report.page import Page
 from ihml.sampling import stratified
 from ihml.wording import Labels, listed, number, percent
@@ -28,6 +29,13 @@ def test_a_statement_keeps_its_markdown_and_runs_nothing():
     assert "<h3>Use</h3>" in block and "<strong>bold</strong>" in block
     assert "<script>" not in block and "<img" not in block
     assert block.startswith("::::{raw} html") and block.endswith("\n::::")
+
+
+def test_a_page_lists_what_a_cell_computes_and_draws():
+    cell = "with book.if_applicable():\n a = ihml.ale(ex)\n book.say(a)\n book.figure('n', a.plot(), a, 'c')"
+    assert listing(cell, True) == "a = ihml.ale(ex)\na.plot()"
+    assert listing("if book.test:\n    print(1)", False) == ""
+    assert listing("x = 1  # mine", False) == "x = 1  # mine"
 
 
 def test_exported_cells_are_no_formulas(tmp_path, monkeypatch):

@@ -180,7 +180,7 @@ def test_several_outputs_and_survival_need_a_choice():
 def test_unseen_levels_are_reported_and_mostly_unseen_ones_refused():
     model = encoded(LinearRegression()).fit(X[["plan", *NUMBERS]], X["spend"])
     (note,) = ihml.Explainer(model, X.assign(plan=X["plan"].mask(X.index < 3, "tin"))).notes
-    assert note == "In 3 rows, plan has a level that the model never saw (“tin”)."
+    assert note == "The model never saw these levels: “tin” of plan (3 rows)."
     with pytest.raises(ihml.IhmlError, match="Most values of 'plan'"):
         ihml.Explainer(model, X.assign(plan=X["plan"] + "x"))
 

@@ -92,6 +92,12 @@ def test_lime_recovers_a_local_model(selection, distance):
     assert result.fit[["r2", "intercept", "stability"]].to_numpy()[0] == pytest.approx([1, 1, 1], abs=0.01)
 
 
+def test_lime_does_not_crown_a_rare_level_that_the_model_ignores():
+    table = normal_table(600, 12).assign(**{f"rare{k}": np.arange(600) == k + 1 for k in range(8)})
+    ex = ihml.Explainer(lambda rows: rows.iloc[:, :12].sum(axis=1), table)
+    assert ihml.lime(ex, [0]).table["feature"].str.startswith("x").all()
+
+
 def test_tuning_never_settles_on_a_kernel_that_holds_no_rows():
     ex = ihml.Explainer(Products(30, triples=3), normal_table(300, 30))
     narrow = {"distance": "euclidean", "kernel_width": 0.3}

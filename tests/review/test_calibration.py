@@ -109,7 +109,7 @@ def shifted_feature(world):
 
 def one_quartile_goes_wrong(world):
     inside = world.X["e"] > 0.67
-    world.draw(signal=1 - 1.8 * inside * world.classes, noise=1 + inside)
+    world.draw(signal=1 - 1.5 * inside * world.is_test * world.classes, noise=1 + inside)
 
 
 def dip(world):

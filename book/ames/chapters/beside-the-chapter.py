@@ -29,7 +29,7 @@ HIGH, LOW, LARGE = 1824, 138, 1316
 #
 # The chapter waited two hours for its H statistics, and even so its software evaluated them at only 30
 # sampled houses. Here they are exact, on all 2,199. To see what a small sample costs, we also compute H
-# within 40 random sets of 30 houses.
+# within 20 random sets of 30 houses.
 
 # %%
 overall = ihml.h_statistic(stack)
@@ -40,7 +40,7 @@ random = np.random.default_rng(0)
 draws = pd.concat(
     [
         ihml.h_statistic(stack, rows=random.choice(2199, 30, replace=False)).table.set_index("feature")["h"]
-        for _ in range(40)
+        for _ in range(20)
     ],
     axis=1,
     ignore_index=True,
@@ -48,7 +48,7 @@ draws = pd.concat(
 spread = draws.loc[exact.index]
 
 ax = ihml.new_axes(height=2.8)
-ax.plot(spread.to_numpy().ravel(), spread.index.repeat(40), "|", markersize=9, alpha=0.5, label="30 houses")
+ax.plot(spread.to_numpy().ravel(), spread.index.repeat(20), "|", markersize=9, alpha=0.5, label="30 houses")
 ax.plot(exact, exact.index, "o", label="All 2,199 houses")
 ax.set(xlabel="H", xlim=(0, None), ylim=(7.6, -0.6))
 ax.legend(loc="lower right")
@@ -56,7 +56,7 @@ book.figure(
     "ames-h-spread",
     ax,
     spread.T.describe().T.assign(exact=exact).reset_index(),
-    "H on all houses, beside 40 estimates from 30 houses each.",
+    "H on all houses, beside 20 estimates from 30 houses each.",
 )
 winners = draws.idxmax()
 book.say(

@@ -53,6 +53,6 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # ## How to use this book
 #
 # Each method has a chapter with four parts: the concept, a small example by hand with an exercise, the
-# results for these models, and how far to trust them. The code is shown as it ran. In it, `book.explainers`
-# is the list of the two models with their data, each an `ihml.Explainer`, and the other `book` calls put
-# sentences and figures on the page.
+# results for these models, and how far to trust them. In the code, `book.explainers`
+# is the list of the two models with their data, each an `ihml.Explainer`. The lines that only lay out the
+# page are left out here; the notebooks in this book’s folder have them all.

@@ -27,11 +27,12 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # - **XGBoost** is an ensemble of small trees.
 #
 # Both were tuned by cross-validation in time and fitted to the first 584 days. The last 147 days test them,
-# so the test is a forecast into a period busier than any that they have seen. The explanations use the
-# training days. Row 284, the one day that is explained in detail, is 12 October 2011, a rainy Wednesday.
+# so the test is a forecast into a period busier than any that they have seen. That is why the Summary flags
+# drift, and with it a fall in accuracy and poor calibration. The explanations use the training
+# days. Row 284, the one day that is explained in detail, is 12 October 2011, a rainy Wednesday.
 
 # %%
-shown = ["date", "season", "weekday", "workingday", "weathersit", "temp", "hum", "windspeed", "cnt"]
+shown = ["date", "season", "weekday", "weathersit", "temp", "hum", "windspeed", "cnt"]
 first_days = book.ex.table[shown].head(5).astype({"date": str}).round(1)
 book.table("bike-days", first_days, "The first five days.", {name: book.labels.name(name) for name in shown})
 
