@@ -104,7 +104,7 @@ class Explainer:
         self.features = tuple(column for column in self.model.columns if column != self.exposure)
         self.name = name or default_name(model)
         self.labels = Labels(dict(names or {}), dict(units or {}), year_columns(table))
-        self.seed, self.effort = seed, effort
+        self.seed, self.effort, self.n_jobs = seed, effort, n_jobs
         self.outputs = self._outputs(output)
         self.memory: dict[Hashable, Any] | None = None  # a book keeps its results here, to compute each once
         self._background = background

@@ -82,6 +82,7 @@ def receive(settings: Settings) -> tuple[list[Explainer], Any]:
         ex.seed, ex._samples = settings.options.get("seed", ex.seed), {}
         ex.effort = settings.options.get("effort", ex.effort)
         if settings.n_jobs or settings.scheduler:
+            ex.n_jobs = settings.n_jobs
             kind = "black box" if ex.engine.name == "black box" else "auto"
             ex.engine = choose_engine(
                 ex.model, ex.rows, engine=kind, n_jobs=settings.n_jobs, scheduler=settings.scheduler

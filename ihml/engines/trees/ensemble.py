@@ -115,7 +115,7 @@ class Ensemble(Additive):
         """The rows' scores without the base, if so few trees hold these columns that two visits pay."""
         if 3 * len(self._splitting(fixed, out)[0]) > len(self._trees(out.columns)[0]):
             return None
-        return rows.prepared((self, out), lambda rows: self.predict(rows, out) - self.base[list(out.columns)])
+        return self.predict(rows, out) - self.base[list(out.columns)]
 
     def _score(self, part: Callable[[slice], Matrix], rows: int, out: Output) -> Floats:
         nowhere, nothing = blank(0, 1), np.zeros(len(self.read), bool)
@@ -131,7 +131,8 @@ class Ensemble(Additive):
         if len(pieces) > 1:
             return np.concatenate([self.predict(rows.take(np.r_[piece]), out) for piece in pieces])
         x = self.layout.matrix(rows)
-        return self._score(lambda span: x[:, span], len(rows), out)
+        key = self, out.columns
+        return rows.prepared(key, lambda _: self._score(lambda span: x[:, span], len(rows), out)).copy()
 
     def mix(
         self, rows: Rows, donors: Rows, row: Ints, donor: Ints, masks: Bools, mask: Ints, out: Output

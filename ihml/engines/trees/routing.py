@@ -184,6 +184,7 @@ def exchange(
     strays = np.empty((height, words + 1, 2), np.uint64)
     loyal = np.empty((height, variants, words), np.uint64)  # by depth: rows whose variant kept to their path
     path = np.empty(height, np.intp)  # by depth: the node's swap
+    lefts = np.empty(words + 1, np.uint64)
     own, zero = np.zeros((parts, n)), np.zeros((parts, n))
     for tree in range(len(roots)):
         for part in range(parts):
@@ -203,14 +204,16 @@ def exchange(
             path[depth], earlier = swap, depth - 1
             while earlier >= 0 and path[earlier] != swap:
                 earlier -= 1
+            for entry in range(ONE, stack[top, 0, 0] + ONE if swap >= 0 else ONE):
+                word, rows = np.intp(stack[top, entry, 0]), stack[top, entry, 1]
+                lefts[entry] = going_left(node, sets, x, node.feature, word, rows)
             for variant in range(variants if swap >= 0 else 0):
                 offset, found = (variant + 1) * features, NONE
                 for entry in range(ONE, stack[top, 0, 0] + ONE):
                     word, rows = np.intp(stack[top, entry, 0]), stack[top, entry, 1]
                     if earlier >= 0:
                         rows &= loyal[earlier, variant, word]
-                    left = going_left(node, sets, x, node.feature, word, rows)
-                    turned = left ^ going_left(node, sets, x, node.feature + offset, word, rows)
+                    turned = rows & lefts[entry] ^ going_left(node, sets, x, node.feature + offset, word, rows)
                     loyal[depth, variant, word] = rows ^ turned
                     strays[0, found + ONE, 0], strays[0, found + ONE, 1] = word, turned
                     found += index(turned != NONE)
