@@ -41,6 +41,10 @@ class Curved(Engine):
             return each * super().work(question, rows, others, out)
         return self.work("swap", others, rows, out)
 
+    @staticmethod
+    def _picked(values: Floats, out: Output) -> Floats:
+        return values if out.columns == tuple(range(values.shape[-1])) else values[..., out.columns]
+
     def predict(self, rows: Rows, out: Output) -> Floats:
         return self.curve(self.score.predict(rows, self.raw))[:, out.columns]
 
@@ -57,7 +61,7 @@ class Curved(Engine):
         variants = sum(swap.picks.shape[1] for swap in swaps)
         if variants < 2 or len(rows) * variants * self.score.width <= 2 * CELLS_PER_BATCH:
             return [
-                self.curve(raw)[..., out.columns] for raw in self.score.swap(rows, donors, swaps, self.raw)
+                self._picked(self.curve(raw), out) for raw in self.score.swap(rows, donors, swaps, self.raw)
             ]
         if len(swaps) > 1:
             halves = swaps[: len(swaps) // 2], swaps[len(swaps) // 2 :]

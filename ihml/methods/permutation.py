@@ -158,11 +158,15 @@ def permutation_importance(
 
     # A book asks again with groups, which leaves most features as they were.
     found = remembered(ex, "permutation", measure, compare, repeats, count)
-    for batch in batches([names for names in players.values() if names not in found], before.size * repeats // 2):
+    for batch in batches(
+        [names for names in players.values() if names not in found], before.size * repeats // 2
+    ):
         swaps = [Swap(names, shuffles(ex.random("permutation", *names), weights, repeats)) for names in batch]
         answers = ex.engine.swap(rows, rows, swaps, out)
         # Only ihml's own losses are known to be safe in threads.
-        found.update(zip(batch, in_threads(importance, answers, ex.n_jobs if measure.by_row else 1), strict=True))
+        found.update(
+            zip(batch, in_threads(importance, answers, ex.n_jobs if measure.by_row else 1), strict=True)
+        )
     mean, std, error = np.transpose([found[names] for names in players.values()])
     table = pd.DataFrame({"feature": list(players), "importance": mean, "std": std})
     table["low"], table["high"] = mean - Z_95 * error, mean + Z_95 * error

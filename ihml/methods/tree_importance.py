@@ -66,7 +66,9 @@ class TreeImportance(Result):
             often, best = table["weight"].idxmax(), table["gain"].idxmax()
             splits = counted(int(table["weight"].max()), "time")
             which = "which also" if often == best else f"while {best}"
-            sentences.append(f"The trees split most often on {often} ({splits}), {which} gains most per split.")
+            sentences.append(
+                f"The trees split most often on {often} ({splits}), {which} gains most per split."
+            )
         if unused := int((total == 0).sum()):
             sentences.append(
                 f"Of the {len(table):,} features, {unused:,} {'is' if unused == 1 else 'are'} in no tree."

@@ -134,11 +134,11 @@ def pour(
     own: Array,
     totals: Array,
 ) -> None:
-    """Add to ``totals`` the leaf that each row of the stack's one set reaches, less its ``own``.
+    """Add to ``totals`` the leaf that each row of the stack's two sets reaches, less its ``own``.
 
     The columns of ``swap`` are read ``offset`` features further on in ``x``.
     """
-    top = 0
+    top = 1
     while top >= 0:
         at = stack[top, 0, 1]
         node = nodes[at]
@@ -191,6 +191,7 @@ def exchange(
             for row in range(n):
                 own[part, row] = 0.0
         begin(stack, roots[tree], n)
+        stack[1, 0, 0], stack[1, 0, 1] = 0, roots[tree]
         pour(nodes, sets, values, x, swap_of, swaps, swaps - swaps, stack, zero, own)
         begin(stack, roots[tree], n)
         top = 0
@@ -208,16 +209,21 @@ def exchange(
                 word, rows = np.intp(stack[top, entry, 0]), stack[top, entry, 1]
                 lefts[entry] = going_left(node, sets, x, node.feature, word, rows)
             for variant in range(variants if swap >= 0 else 0):
-                offset, found = (variant + 1) * features, NONE
+                offset, to_right, to_left = (variant + 1) * features, NONE, NONE
                 for entry in range(ONE, stack[top, 0, 0] + ONE):
                     word, rows = np.intp(stack[top, entry, 0]), stack[top, entry, 1]
                     if earlier >= 0:
                         rows &= loyal[earlier, variant, word]
-                    turned = rows & lefts[entry] ^ going_left(node, sets, x, node.feature + offset, word, rows)
+                    turned = rows & lefts[entry] ^ going_left(
+                        node, sets, x, node.feature + offset, word, rows
+                    )
                     loyal[depth, variant, word] = rows ^ turned
-                    strays[0, found + ONE, 0], strays[0, found + ONE, 1] = word, turned
-                    found += index(turned != NONE)
-                strays[0, 0, 0], strays[0, 0, 1] = found, at
+                    right, left = turned & lefts[entry], turned & ~lefts[entry]
+                    strays[0, to_right + ONE, 0], strays[0, to_right + ONE, 1] = word, right
+                    strays[1, to_left + ONE, 0], strays[1, to_left + ONE, 1] = word, left
+                    to_right, to_left = to_right + index(right != NONE), to_left + index(left != NONE)
+                strays[0, 0, 0], strays[0, 0, 1] = to_right, node.right
+                strays[1, 0, 0], strays[1, 0, 1] = to_left, at + ONE
                 totals = changes[swap, variant, outputs[tree] :]
                 pour(nodes, sets, values, x, swap_of, swap, offset, strays, own, totals)
             split(node, sets, x, node.feature, stack, index(top))
