@@ -72,7 +72,7 @@ def command(*arguments: object, cwd: object = None, **variables: str) -> Run:
         memories = [one.memory_full_info() for one in (root, *root.children(recursive=True))]
         return sum(getattr(memory, "pss", memory.rss) for memory in memories)
 
-    with watching(size, 0.5) as sizes:
+    with watching(size, 1.0) as sizes:
         failed = process.wait()
         seconds = time.perf_counter() - start
     if failed:

@@ -28,6 +28,8 @@ BUDGET = 300_000
 # The shared background is at least this large. A Break Down and this many rows' Shapley values must fit.
 BACKGROUND_ROWS = 2000
 EXPLAINED_ROWS = 100
+# However cheap the model, a mean runs over this many cells at most, and about as many are kept for reuse.
+SAMPLE_CELLS = 8_000_000
 
 
 class Explainer:
@@ -227,6 +229,8 @@ class Explainer:
             usable = self.rows.weights > 0
             if labelled and self.y is not None:
                 usable &= ~np.isnan(self.y)
+            if sum(map(len, self._samples.values())) * len(self.model.columns) > SAMPLE_CELLS:
+                self._samples.clear()
             self._samples[count, labelled] = self._draw(np.flatnonzero(usable), count)
         return self._samples[count, labelled]
 
@@ -256,7 +260,10 @@ class Explainer:
 
     def background_within(self, cost: Callable[[int], float], least: int) -> Rows:
         """The rows that a mean runs over: those the user chose, else as many as ``cost`` allows."""
-        return self.sample(self.afford(cost, least)) if isinstance(self._background, str) else self.background
+        if not isinstance(self._background, str):
+            return self.background
+        most = max(least, int(SAMPLE_CELLS * self.effort / len(self.model.columns)))
+        return self.sample(self.afford(cost, least, min(most, len(self.rows)) if self.may_sample else None))
 
     def is_whole(self, rows: Rows) -> bool:
         """Whether ``rows`` is no sample: it is the user's own background table, or all rows that count."""

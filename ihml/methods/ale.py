@@ -8,13 +8,23 @@ import pandas as pd
 
 from .. import limits
 from ..curves import Curve, Grid
-from ..engines.base import Output, Swap
+from ..engines.base import Swap
 from ..errors import require_count
 from ..explainer import Explainer
 from ..features import kind_of
 from ..rows import Floats, Ints, Rows
-from .effects import HANDLING, MOST_SERIES, cost, courses, curve_table, dust, feature_names, shared_quantity
-from .grids import MOST_LEVELS, as_numbers, crossed, quantiles, spaced_grid
+from .effects import (
+    HANDLING,
+    MOST_SERIES,
+    batches,
+    cost,
+    courses,
+    curve_table,
+    dust,
+    feature_names,
+    shared_quantity,
+)
+from .grids import MOST_LEVELS, as_numbers, quantiles, side_by_side, spaced_grid
 from .result import Part, Result, method
 
 if TYPE_CHECKING:
@@ -66,7 +76,12 @@ def ale(
     rows = ex.background_within(
         lambda n: (cost(ex, "swap", n, 3, out) + ordering * n) / SHARE, ROWS_PER_BIN * bins
     )
-    found = [accumulated(ex, rows, name, bins, out) for name in names]
+    found: list[tuple[Grid, Floats]] = []
+    for batch in batches(names, 3 * len(rows) * len(out.columns)):
+        grids, picks, weights = zip(*(moves(ex, rows, name, bins) for name in batch), strict=True)
+        swaps = [Swap((name,), own) for name, own in zip(batch, picks, strict=True)]
+        tried = ex.engine.swap(rows, side_by_side(grids), swaps, out)
+        found += zip(grids, map(accumulated, grids, picks, weights, tried), strict=True)
     parts = []
     for column, subject in enumerate(ex.subjects(out)):
         curves = [Curve(grid, effects[:, column]) for grid, effects in found]
@@ -75,43 +90,52 @@ def ale(
     return AccumulatedLocalEffects(tuple(parts))
 
 
-def accumulated(ex: Explainer, rows: Rows, name: str, bins: int, out: Output) -> tuple[Grid, Floats]:
-    """The grid, and the (points, o) effects on it."""
+def moves(ex: Explainer, rows: Rows, name: str, bins: int) -> tuple[Grid, Ints, Floats]:
+    """The grid, the points at which each row is tried, and how much each row counts."""
     series = rows.frame[name]
     grid = spaced_grid(rows, name, MOST_LEVELS if kind_of(series) == "categorical" else bins + 1, "edges")
     last, missing = grid.known - 1, series.isna().to_numpy()
     if len(grid) == 1:
-        return grid, np.zeros((1, len(out.columns)))
+        return grid, np.zeros((len(rows), 2), np.intp), rows.weights
     if not grid.ordered:
         grid = by_similarity(ex, rows, grid)
     # Each row is tried at two or three neighbouring points. Missing is compared with one typical point.
     picks: Ints
     if grid.categorical:
-        place, typical = places(series, grid), int(grid.shares[: grid.known].argmax())
+        place = places(series, grid)
         picks = np.clip(place[:, None] + [-1, 0, 1], 0, last)
     else:
-        place, typical = np.searchsorted(as_numbers(grid.values[: grid.known]), as_numbers(series)), last // 2
+        place = np.searchsorted(as_numbers(grid.values[: grid.known]), as_numbers(series))
         picks = np.clip(np.clip(place, 1, last)[:, None] + [-1, 0], 0, last)
-    picks[missing] = typical
+    picks[missing] = typical(grid)
     picks[missing, -1] = len(grid) - 1
-    weights = np.where((place < 0) & ~missing, 0, rows.weights)  # levels that found no room do not count
-    (tried,) = ex.engine.swap(rows, crossed([grid]), [Swap((name,), picks)], out)
+    return grid, picks, np.where((place < 0) & ~missing, 0, rows.weights)  # levels without room do not count
+
+
+def typical(grid: Grid) -> int:
+    return int(grid.shares[: grid.known].argmax()) if grid.categorical else (grid.known - 1) // 2
+
+
+def accumulated(grid: Grid, picks: Ints, weights: Floats, tried: Floats) -> Floats:
+    """(points, o), from the (rows, picks, o) predictions."""
+    if len(grid) == 1:
+        return np.zeros((1, tried.shape[2]))
     changes = np.diff(tried, axis=1)
     changes *= np.abs(changes).max() > dust(tried)
 
     moved = (np.diff(picks, axis=1) > 0) * weights[:, None]
     arrival = picks[:, 1:].ravel()
     mass = np.bincount(arrival, moved.ravel(), len(grid))
-    steps = np.zeros((len(grid), len(out.columns)))
+    steps = np.zeros((len(grid), tried.shape[2]))
     np.add.at(steps, arrival, (changes * moved[..., None]).reshape(len(arrival), -1))
     steps /= np.where(mass > 0, mass, 1)[:, None]
     effects = np.cumsum(steps, axis=0)
-    effects[grid.known :] = effects[typical] + steps[grid.known :]
+    effects[grid.known :] = effects[typical(grid)] + steps[grid.known :]
 
     # A row stands at its level, or midway between its bin's edges.
     own = picks[:, [1, 1]] if grid.categorical else picks.copy()
-    own[missing] = len(grid) - 1
-    return grid, effects - np.average(effects[own].mean(axis=1), axis=0, weights=weights)
+    own[picks[:, -1] >= grid.known] = len(grid) - 1
+    return effects - np.average(effects[own].mean(axis=1), axis=0, weights=weights)
 
 
 def places(series: pd.Series, grid: Grid) -> Ints:

@@ -183,7 +183,7 @@ def h_pairwise(ex: Explainer, feature: Any = None, scale: str | None = None) -> 
 
     def work(features: int, n: int) -> float:
         each = cost(ex, "pairwise", n, n, out) + PAIR_WORK
-        return (count_pairs(features) + features + len(fixed)) * each
+        return count_pairs(features) * each + (features + len(fixed)) * cost(ex, "overall", n, n, out)
 
     possible = count_pairs(len(names))
     names = affordable_features(ex, names, work, out, lambda: h_statistic(ex, scale), "strength")

@@ -32,7 +32,7 @@ class Shape(NamedTuple):
         if question == "overall":
             return 0.2 * rows * boxes / self.columns
         if question == "pairwise":
-            return 1.2 * rows * boxes / self.columns**2
+            return 1.1 * rows * boxes / self.columns**2
         if question == "walk":
             return rows * others * (0.15 * boxes + 2 * self.leaves)
         groups = 0.3 * rows + 0.06 * others + 0.4 * math.sqrt(rows * others)
