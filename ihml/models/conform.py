@@ -1,5 +1,6 @@
 """Make a table what the model expects: its columns, in its order, with its types and levels."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -44,8 +45,9 @@ def is_unnamed(table: pd.DataFrame) -> bool:
 
 
 def spelling(value: Any) -> str:
-    """The same text for 1, 1.0 and " 1", and for True and "TRUE"."""
-    text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    """The same text for 1, 1.0 and " 1", for True and "TRUE", and for each way to encode an accent."""
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    text = unicodedata.normalize("NFKC", text).strip()
     return text.lower() if text.lower() in ("true", "false") else text
 
 

@@ -177,6 +177,13 @@ def test_several_outputs_and_survival_need_a_choice():
     assert ihml.Explainer(cox, X, "years", output="risk").y is None
 
 
+def test_accents_and_spaces_match_however_they_are_encoded():
+    table = X[["plan", *NUMBERS]].replace("gold", "très bon")
+    model = encoded(LinearRegression()).fit(table, X["spend"])
+    ex = ihml.Explainer(model, table.replace("très bon", "tre\u0300s\u00a0bon"))
+    assert ex.predict() == pytest.approx(model.predict(table))
+
+
 def test_unseen_levels_are_reported_and_mostly_unseen_ones_refused():
     model = encoded(LinearRegression()).fit(X[["plan", *NUMBERS]], X["spend"])
     (note,) = ihml.Explainer(model, X.assign(plan=X["plan"].mask(X.index < 3, "tin"))).notes
