@@ -1,11 +1,13 @@
 """Pick the fastest engine that agrees with the model's own predictions."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..errors import IhmlError
 from ..models.calling import calls
 from ..models.model import Model
+from ..models.outputs import linked
 from ..rows import Rows
 from .additive import Additive, Unreadable
 from .base import Engine
@@ -51,7 +53,7 @@ def choose_engine(
             chosen = BlackBox(workers(last, n_jobs, scheduler), encoder)
             reason += " The steps that work column by column run once, which gives the same predictions."
         else:
-            reason += " The whole Pipeline runs each time: its steps gave other results column by column."
+            reason += " The whole Pipeline runs each time: running its steps once failed the check."
     chosen.reason = reason
     return chosen
 
@@ -98,8 +100,7 @@ def praise(engine: Linked, score: Additive) -> str:
 def last_steps(model: Model, estimator: Any) -> Model:
     """The model without its column-wise steps."""
     respond, margin = calls(estimator)
-    if respond is None:
-        raise Unreadable("its last step gives no probabilities")
+    respond = respond or partial(linked, margin, model.link)
     return replace(model, source=estimator, respond=respond, margin=model.margin and margin)
 
 

@@ -10,6 +10,7 @@ from .. import limits
 from ..engines.base import Output
 from ..errors import IhmlError, NotApplicable, require_choice, require_count
 from ..explainer import Explainer
+from ..features import kind_of
 from ..rows import Floats, Rows
 from ..wording import counted, listed, percent
 from .attribution import MOST_PANELS, MOST_ROWS_TOLD, NEGLIGIBLE, Attribution, long_table
@@ -291,9 +292,10 @@ def partner(part: Part, feature: str) -> str | None:
         pairs = zip(wobble(own), wobble(ranks(name)[order].astype(float)), strict=True)
         return sum(float((a @ b) ** 2 / (b @ b)) for a, b in pairs if b.any())
 
-    return max(
-        (name for name in importance(part)["feature"][:20] if name != feature), key=explained, default=None
-    )
+    def colourable(name: str) -> bool:
+        return name != feature and (kind_of(cases[name]) != "categorical" or cases[name].nunique() <= 30)
+
+    return max(filter(colourable, importance(part)["feature"][:20]), key=explained, default=None)
 
 
 def overview(part: Part) -> str:

@@ -168,9 +168,10 @@ def _of_xgboost(booster: Any) -> dict[int, Expected]:
             return None
         if stored[position].type != "string":
             return tuple(stored[position].to_pylist())
-        # XGBoost garbles all but ASCII.
+        # XGBoost garbles all but ASCII, unless it is new enough to store the names under this key.
         raw = stored[position].view("binary").to_pylist()
-        return tuple(name.decode() for name in raw) if all(map(bytes.isascii, raw)) else None
+        whole = all(map(bytes.isascii, raw)) or b"utf8_bytes" in booster.save_raw("ubj")
+        return tuple(name.decode() for name in raw) if whole else None
 
     return {position: Expected(True, levels(position), coded=True) for position in positions}
 

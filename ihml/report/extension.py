@@ -16,7 +16,7 @@ from .. import __version__
 from .notebooks import page
 from .resources import BOOK, FONTS
 
-MATHS_SIZE = 16.5  # pixels: its letters are then as tall as the text's
+MATHS_SIZE, EM = 16.5, 17.4  # pixels: its letters are then as tall as the text's, at any size
 UNUSED = (
     "**/*.map",
     "**/fa-*.ttf",
@@ -80,7 +80,10 @@ def maths(tex: str, inline: bool) -> str:
     ziamath.config.svg2, ziamath.config.precision = False, 2  # plain paths, without ids that could clash
     formula = ziamath.Latex(tex, size=MATHS_SIZE, inline=inline, color="currentColor")
     tag, drop = ("span", formula.getyofst() - 1) if inline else ("div", 0)
-    svg = formula.svg().replace("<svg ", f'<svg style="vertical-align: {drop:.1f}px" ', 1)
+    svg = formula.svg()
+    width, height = (float(re.findall(f' {side}="(.*?)"', svg)[0]) / EM for side in ("width", "height"))
+    style = f"width: {width:.2f}em; height: {height:.2f}em; vertical-align: {drop / EM:.2f}em"
+    svg = svg.replace("<svg ", f'<svg style="{style}" ', 1)
     return f'<{tag} class="math" role="img" aria-label="{escape(tex)}">{svg}</{tag}>'
 
 

@@ -34,8 +34,8 @@ def listing(source: str, had_output: bool) -> str:
         tree = ast.parse(source)
     except SyntaxError:  # IPython's own commands
         return source
-    if not had_output and all(isinstance(one, ast.If | ast.For) for one in tree.body):
-        return ""
     whole = ast.unparse(tree)
     shown = ast.unparse(WithoutLayout().visit(tree))
+    if not had_output and all(isinstance(one, ast.If | ast.For) for one in tree.body):
+        return ""
     return source if shown == whole else shown

@@ -51,7 +51,7 @@ class Scope(Page):
         self.test = self.tests[0] if self.tests else None
         self.held_out = self.tests if self.test and has_target(self.test) else self.explainers
         self.has_target = has_target(self.ex)
-        self.has_link = all(ex.model.link != "identity" for ex in self.explainers)
+        self.has_link = all(ex.model.additive_scale == "link" for ex in self.explainers)
         self.time_column = self.settings.data.time_column
         self.target_name = self.ex.subjects(self.ex.output())[0].target_name
         self.data_name = "the training data" if self.tests else "the data"

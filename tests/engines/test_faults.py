@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 from toys import normal_table
 
@@ -41,6 +44,13 @@ def test_the_gate_turns_away_trees_that_are_not_the_whole_model():
     ex = ihml.Explainer(Floored().fit(X, X["x0"]), X)
     assert ex.engine.name == "black box" and "did not reproduce" in ex.engine.reason
     assert ihml.partial_dependence(ex, "x2", grid=[0]).table["prediction"][0] == pytest.approx(9)
+
+
+def test_a_pipeline_without_probabilities_is_still_encoded_once():
+    model = make_pipeline(StandardScaler(), SVC()).fit(X, X["x0"] > 0)
+    ex = ihml.Explainer(model, X)
+    assert "run once" in ex.engine.reason
+    assert ex.predict(scale="link") == pytest.approx(model.decision_function(X))
 
 
 def test_processes_give_the_same_numbers():

@@ -69,8 +69,11 @@ def test_levels_that_xgboost_garbles_are_never_guessed(tmp_path):
     )
     model = xgboost.XGBRegressor(n_estimators=3, enable_categorical=True).fit(table, [1, 2, 3] * 20)
     assert ihml.Explainer(model, table).predict() == pytest.approx(model.predict(table))
-    with pytest.raises(ihml.IhmlError, match="training levels"):
-        from_csv(model, table, tmp_path)
+    if xgboost.__version__ >= "3.5":
+        assert from_csv(model, table, tmp_path).predict() == pytest.approx(model.predict(table))
+    else:
+        with pytest.raises(ihml.IhmlError, match="training levels"):
+            from_csv(model, table, tmp_path)
 
 
 def test_numbers_that_stand_for_levels_are_tried_only_at_their_levels():

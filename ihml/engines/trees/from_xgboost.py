@@ -106,11 +106,12 @@ def own_levels(stored: Sequence[dict[str, Any]], encoder: Encoder) -> dict[int, 
     """The training levels, by which XGBoost recodes a table's categoricals since 3.1."""
     levels: dict[int, Sequence[Any]] = {}
     for position, (column, dtype) in enumerate(zip(stored, encoder.dtypes or (), strict=False)):
-        if not isinstance(dtype, pd.CategoricalDtype) or not len(column["values"]):
+        values = column["utf8_bytes" if "utf8_bytes" in column else "values"]  # text has its own key in 3.5
+        if not isinstance(dtype, pd.CategoricalDtype) or not len(values):
             continue
-        given, known = dtype.categories.tolist(), column["values"].tolist()
+        given, known = dtype.categories.tolist(), values.tolist()
         if "offsets" in column:
-            text, offsets = column["values"].tobytes(), column["offsets"]
+            text, offsets = values.tobytes(), column["offsets"]
             known = [text[start:stop].decode(errors="replace") for start, stop in pairwise(offsets)]
             # 3.2 cuts the bytes of its names at character counts, which garbles all but ASCII.
             counted = np.diff(offsets).tolist() == [len(str(level)) for level in given]
