@@ -13,6 +13,7 @@ import numpy as np
 
 from ..rows import Bools, Floats, Ints, Rows
 from ..subject import Scale
+from .threads import spans
 
 Question = Literal["swap", "average", "overall", "pairwise", "walk", "shapley"]
 
@@ -135,11 +136,14 @@ class Engine(ABC):
         sizes = masks.sum(axis=1)[:, None]
         joining = np.array([1 / (p * comb(p - 1, size)) for size in range(p)] + [0.0])
         credit = np.where(masks, joining[sizes - 1], -joining[sizes])  # (coalitions, p)
-        worths = (
-            self.coalitions(cases, np.full(len(masks), case), masks, background, out)
-            for case in range(len(cases))
-        )
-        return np.stack([credit.T @ (worth - worth[0]) for worth in worths])
+        values = []
+        for span in spans(len(cases), HYBRIDS_PER_CALL // len(masks) // len(background)):  # cases share calls
+            point = np.r_[span].repeat(len(masks))
+            worths = self.coalitions(
+                cases, point, np.tile(masks, (len(point) // len(masks), 1)), background, out
+            )
+            values += [credit.T @ (worth - worth[0]) for worth in np.split(worths, len(point) // len(masks))]
+        return np.stack(values)
 
 
 class Walk:
