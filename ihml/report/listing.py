@@ -3,6 +3,7 @@
 import ast
 
 LAYOUT = ("say", "heading", "export", "table", "disclose", "worked", "exercise", "write", "show_")
+LONGEST_LINE = 200
 
 
 class WithoutLayout(ast.NodeTransformer):
@@ -38,4 +39,5 @@ def listing(source: str, had_output: bool) -> str:
     shown = ast.unparse(WithoutLayout().visit(tree))
     if not had_output and all(isinstance(one, ast.If | ast.For) for one in tree.body):
         return ""
-    return source if shown == whole else shown
+    # Rewriting joins a statement's lines, which a long one does not bear.
+    return source if shown == whole or any(len(line) > LONGEST_LINE for line in shown.splitlines()) else shown

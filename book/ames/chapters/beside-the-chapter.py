@@ -105,19 +105,20 @@ book.table(
 
 # %%
 sampled = ihml.shapley(stack, [HIGH, LOW], method="sampling", n_samples=1000)
-truth = ihml.shapley(stack, [HIGH, LOW], method="exact")
+truth = pd.concat([ihml.shapley(stack, [row]).table for row in (HIGH, LOW)], ignore_index=True)
 book.figure("ames-shapley-sampled", sampled.plot(), sampled.table, "Shapley values from 1,000 draws.")
-miss = (sampled.table["contribution"] - truth.table["contribution"]).abs().max()
+miss = (sampled.table["contribution"] - truth["contribution"]).abs().max()
 book.say(f"The largest gap between an estimate and its exact value is ${miss:,.0f}.")
 
 # %% [markdown]
 # ## XGBoost’s own contributions
 #
 # XGBoost can report contributions by itself. They average over the training rows that reach each node of a
-# tree, not over a background, so they are a related quantity and not the same one.
+# tree, not over a background, so they are a related quantity and not the same one. We draw them for
+# a seeded sample of 600 houses.
 
 # %%
-own = ihml.shapley(xgboost, method="tree_path")
+own = ihml.shapley(xgboost, method="tree_path", sample=600)
 book.figure("ames-tree-path", own.plot(kind="beeswarm", top=12), own, "XGBoost’s own contributions.")
 book.figure("ames-tree-path-size", own.plot(kind="bar", top=12), own.importance, "Their mean size.")
 book.figure(
@@ -152,7 +153,7 @@ book.table(
 # ## The published numbers beside ours
 
 
-# %%
+# %% tags=["setup"]
 def dollars(amount):
     return f"${amount:,.0f}"
 
@@ -168,7 +169,7 @@ pair = partners.table.set_index("feature_2")["h"]
 lines = [
     ("Mean prediction", "$181,339", dollars(stack.predict().mean())),
     *(
-        (f"Partial dependence at {point.value:,} sq ft", dollars(published), dollars(point.prediction))
+        (f"PD at {point.value:,} sq ft", dollars(published), dollars(point.prediction))
         for point, published in zip(curve.itertuples(), published_curve, strict=True)
     ),
     ("Prediction for row 1824", "$663,136", dollars(stack.predict([HIGH])[0])),
@@ -184,7 +185,7 @@ lines = [
     (
         "Leading Shapley values of row 1824",
         "Gr_Liv_Area, Overall_Qual, Second_Flr_SF",
-        first(truth.table.query("row == 1824"), "contribution", 3),
+        first(truth.query("row == 1824"), "contribution", 3),
     ),
     (
         "First Break Down step of row 1316",
