@@ -27,6 +27,8 @@ NUMBER = {
     )
     for mark, group in MARKS.items()
 }
+CODE = r"0\d+$|\d{19,}$"  # such as 007
+FIRST_ROWS = 200
 TWO_WAYS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 DATE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}\b|(?:\d{1,2}[- ])?[A-Za-z]{3,9}\.?[- ]\d{1,2},?[- ]?\d{2,4}\b"
@@ -76,19 +78,14 @@ class Column:
             return []
         if first.empty and not self.holds_numbers and self.coded[1].str.strip().ne("").any():
             return []
-        if not self.holds_numbers and self.texts.str.match(r"0\d+$|\d{19,}$").any():  # codes, such as 007
+        if not self.holds_numbers and self.texts.str.match(CODE).any():
             return [] if self.expected is None or self.expected.levels is None else ["."]
         digits = self.figures.str.contains(r"\d|[iI]nf").all()
         return [mark for mark in MARKS if digits and self.figures.str.fullmatch(NUMBER[mark]).all()]
 
     @cached_property
     def evident_mark(self) -> str | None:
-        if len(self.marks) < 2:
-            return self.marks[0] if self.marks and self.figures.str.contains("[.,]").any() else None
-        grouped = self.figures[self.figures.str.fullmatch(TWO_WAYS)]
-        if FEWEST_THOUSANDS <= len(grouped) < len(self.figures):
-            return "." if "," in grouped.iloc[0] else ","
-        return None
+        return self.marks[0] if len(self.marks) == 1 and self.figures.str.contains("[.,]").any() else None
 
     def spread(self, values: pd.Series) -> pd.Series:
         """Values by code, as a column. Codes without one are gaps."""
@@ -110,11 +107,10 @@ class Reader:
         return pd.DataFrame({column.name: self.values(column) for column in self.columns}, copy=False)
 
     def values(self, column: Column) -> pd.Series:
-        usual = self.delimiter == "," and self.decimal != "," and column.holds_numbers
-        if usual and (numbers := plain_numbers(column.cells)) is not None:
-            return numbers
         if column.holds_text:
             return self.levels(column)
+        if (numbers := self.bare_numbers(column)) is not None:
+            return numbers
         if len(column.texts) and column.texts.str.lower().isin(TRUTHS).all():
             return column.spread(column.texts.str.lower().map(TRUTHS))
         if column.marks:
@@ -125,23 +121,42 @@ class Reader:
             return column.spread(dates)
         return self.levels(column)
 
+    def bare_numbers(self, column: Column) -> pd.Series | None:
+        """The quick way, for a column of nothing but digits, signs and the decimal mark of the first rows."""
+        cells, marks = column.cells, self.first_marks
+        if not column.holds_numbers and cells.str.match(CODE).any():
+            return None
+        if marks == {","}:
+            dotted = cells.str.contains(".", regex=False).any()
+            return None if dotted else plain_numbers(cells.str.replace(",", "."))
+        numbers = plain_numbers(cells)
+        return numbers if numbers is None or marks == {"."} or numbers.dtype.kind == "i" else None
+
+    @cached_property
+    def first_marks(self) -> set[str | None]:
+        firsts = (Column(one.name, one.cells[:FIRST_ROWS], one.expected) for one in self.columns)
+        return {self.decimal} if self.decimal else {column.evident_mark for column in firsts} - {None}
+
     def numbers(self, column: Column) -> pd.Series:
         mark = column.marks[0]
         two_ways = column.figures[column.figures.str.fullmatch(TWO_WAYS)]
         if len(column.marks) > 1 and len(two_ways):
-            mark = self.decimal or column.evident_mark or self.file_mark(column.name, two_ways.iloc[0])
+            mark = self.decimal or self.file_mark(column, two_ways)
         figures = column.figures.str.replace(f"[{MARKS[mark]} '’+]", "", regex=True).str.replace(mark, ".")
         numbers = plain_numbers(figures)
         if numbers is None:
             raise not_a_number(column)
         return numbers.set_axis(figures.index)
 
-    def file_mark(self, name: str, example: str) -> str:
-        evident = {column.evident_mark for column in self.columns} - {None}
+    def file_mark(self, column: Column, two_ways: pd.Series) -> str:
+        name, example = column.name, two_ways.iloc[0]
+        evident = {other.evident_mark for other in self.columns} - {None}
         if len(evident) == 1:
             return str(evident.pop())
         if self.delimiter == "," or (self.delimiter != ";" and "." in example):
             return "."
+        if FEWEST_THOUSANDS <= len(two_ways) < len(column.figures):
+            return "." if "," in example else ","
         raise IhmlError(
             f"In the column {name!r}, {example} may be thousands or have decimals. "
             "Give the file's decimal mark: --decimal, or data.decimal."

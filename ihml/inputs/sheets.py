@@ -45,8 +45,10 @@ def header_of(lines: Lines, wanted: Collection[str]) -> tuple[tuple[int, int], i
 def read_text_table(path: Path, wanted: Collection[str], encoding: str | None) -> tuple[pd.DataFrame, str]:
     """The cells, and the delimiter between them."""
     with get_handle(path, "rb", compression="infer", is_text=False) as file:
-        content = file.handle.read(limits.TEXT_BYTES + 1)
-    limits.require_within("Bytes of text", len(content), limits.TEXT_BYTES, "Save the table as Parquet.")
+        buffer = io.BytesIO()
+        while buffer.write(file.handle.read(1 << 20)):  # one large read would reserve all that it may return
+            limits.require_within("Bytes of text", buffer.tell(), limits.TEXT_BYTES, "Save it as Parquet.")
+    content = buffer.getvalue()
     if encoding:
         text = content.decode(encoding).removeprefix("\ufeff")
     else:
@@ -70,7 +72,7 @@ def read_text_table(path: Path, wanted: Collection[str], encoding: str | None) -
     header = next(itertools.islice(lines, header_of(readings[delimiter], wanted)[1], None))
     limits.require_within("Columns in the file", len(header), limits.COLUMNS, "Export only the model's.")
     body = text[stream.tell() :].rstrip("\r\n\x1a")
-    del content, text
+    del buffer, content, text
     return tidied(header, split(body, len(header), delimiter, path)), delimiter
 
 

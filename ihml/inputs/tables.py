@@ -76,6 +76,8 @@ def read_for(
         table = read_file(path, list(dict.fromkeys(wanted)), everything, expected, **options)
     except IhmlError:
         raise
+    except MemoryError:
+        raise IhmlError(f"{path.name} does not fit in memory. Use a sample of its rows.") from None
     except Exception as error:  # each format's library has errors of its own
         raise IhmlError(
             f"{path.name} cannot be read ({str(error)[:200]}). "

@@ -40,6 +40,7 @@ class LinearModel(Inside):
         self.kept: Any = slice(None)  # of the final estimator's columns
         if self.is_statsmodels:
             names = self.final.model.exog_names[: self.final.model.exog.shape[1]]
+            names = ["Intercept" if name == "const" else name for name in names]
             self.kept = np.flatnonzero([name != "Intercept" for name in names])
             self.linear_terms = distinct([_formula_term(ex, names[k]) for k in self.kept])
             intercepts = slopes[:, names.index("Intercept")] if "Intercept" in names else intercepts
@@ -61,7 +62,8 @@ class LinearModel(Inside):
         self._agree(ex.sample(PROBE_ROWS))
 
     def encode(self, table: pd.DataFrame) -> Any:
-        if self.is_statsmodels:
+        if self.is_statsmodels and hasattr(self.final.model, "formula"):
+            table = table.astype(dict.fromkeys(table.select_dtypes("category"), object))
             values = self.final._transform_predict_exog(table)[0][:, self.kept]
         else:
             values = super().encode(table)

@@ -143,7 +143,7 @@ def _totals(model: Any) -> pd.DataFrame:
     trees: list[Any] = [
         getattr(one, "tree_", None) for one in np.ravel(model.estimators_ if _is_ensemble(model) else [model])
     ]
-    if not is_a(model, "sklearn") or None in trees:
+    if not is_a(model, "sklearn") or None in trees or not hasattr(model, "feature_importances_"):
         raise NotApplicable("This model has no tree importances: it is not a single ensemble of trees.")
     column = np.concatenate([tree.feature for tree in trees])
     cover = np.concatenate([tree.weighted_n_node_samples for tree in trees])[column >= 0]

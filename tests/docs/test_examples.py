@@ -92,6 +92,7 @@ def test_the_h2o_recipe(folder, monkeypatch):
         monkeypatch.setenv("H2O_URL", f"http://127.0.0.1:{server.port}")
         run(folder, *shlex.split(command)[1:])
     finally:
+        h2o.connection().close()
         server.shutdown()
     steps = pd.read_csv(folder / f"report/tables/break-down-up-{own.argmax()}.csv")
     assert steps["cumulative"].iloc[-1] == pytest.approx(own.max())

@@ -1,6 +1,7 @@
 """A file as people save it reads as the clean one does, or gets a message that names the cause."""
 
 import gzip
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,21 @@ def test_every_format_gives_the_same_types(tmp_path):
         TABLE.to_excel(workbook, sheet_name="Data", startrow=2, startcol=1, index=False)
     for file in tmp_path.glob("a.*"):
         pd.testing.assert_frame_equal(read(tmp_path, file.read_bytes(), file.name), clean, check_exact=True)
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_three_decimals_are_no_thousands(delimiter, tmp_path):
+    eighths = ["1.125", "2.375", "3.625", "4.875", "5.125", "7"]
+    (tmp_path / "a.csv").write_text("\n".join(f"{one}{delimiter}a" for one in ["x", *eighths]))
+    assert ihml.read_table(tmp_path / "a.csv")["x"].tolist() == list(map(float, eighths))
+
+
+def test_a_small_file_reserves_little_memory(tmp_path):
+    tracemalloc.start()
+    read(tmp_path, CLEAN)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**8
 
 
 def test_levels_survive_and_gaps_stay_gaps(tmp_path):

@@ -8,7 +8,7 @@ import xgboost
 from kinds import FEATURES, NUMBERS, T, encoded
 from scipy import stats
 from sklearn import metrics
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import IsolationForest, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
@@ -78,6 +78,8 @@ def test_t_statistics(target):
     ).fit()
     ours = ihml.coefficients(ihml.Explainer(model.fit(T[NUMBERS], y), T, y)).table.set_index("term")["abs_t"]
     assert list(ours[NUMBERS]) == pytest.approx(list(theirs.tvalues[NUMBERS].abs()), rel=1e-3)
+    direct = ihml.coefficients(ihml.Explainer(theirs, T, y)).table.set_index("term")["coefficient"]
+    assert direct.to_dict() == pytest.approx(theirs.params[NUMBERS].to_dict())
     assert "abs_t" not in ihml.coefficients(ihml.Explainer(model, T[:40], y[:40])).table
 
 
@@ -99,6 +101,12 @@ def test_xgboosts_own_measures_by_original_feature():
     own = booster.predict(xgboost.DMatrix(model[0].transform(X[:1])), pred_contribs=True)[0]
     paths = ihml.shapley(ex, [0], "tree_path").table["contribution"]
     assert list(paths) == pytest.approx([own[:3].sum(), *own[3:5]], rel=1e-5)
+
+
+@pytest.mark.parametrize("method", [ihml.tree_importance, ihml.oob_importance, ihml.coefficients])
+def test_a_model_without_such_a_measure_says_so(method):
+    with pytest.raises(ihml.NotApplicable):
+        method(ihml.Explainer(IsolationForest(n_estimators=3).fit(T[NUMBERS]), T))
 
 
 def test_out_of_bag_importance_needs_the_training_rows():
