@@ -132,7 +132,8 @@ def started_kernel(
                 stdout=nowhere,
                 stderr=nowhere,
             )
-        kernel = Kernel(manager, manager.client(allow_stdin=False), parameters)
+        kernel = Kernel(manager, manager.client(), parameters)
+        kernel.client.allow_stdin = False
         try:
             kernel.client.start_channels(hb=False, stdin=False, control=False)
             yield kernel
