@@ -21,7 +21,8 @@ def number(value: float, unit: str = "", *, signed: bool = False, digits: int = 
     if size and not 1e-6 <= size < 1e15:
         figures = f"{size:.{digits - 1}e}"
     else:
-        decimals = max(0, digits - 1 - math.floor(math.log10(size))) if size else 0
+        exponent = int(f"{size:.{digits - 1}e}".partition("e")[2])  # 0.9999 counts as 1.00
+        decimals = max(0, digits - 1 - exponent)
         figures = f"{size:,.{0 if size == int(size) else decimals}f}"
     sign = MINUS if value < 0 else "+" if signed and value > 0 else ""
     return sign + with_unit(figures, unit)
@@ -82,7 +83,7 @@ class Labels:
         unit = self.unit(column)
         return f"{self.name(column)} ({unit})" if unit else self.name(column)
 
-    def value(self, column: str, value: Any) -> str:
+    def value(self, column: str, value: Any, more_digits: int = 0) -> str:
         """One cell of the user's table."""
         if pd.isna(value):
             return MISSING
@@ -90,10 +91,16 @@ class Labels:
             return str(value.date() if value == value.normalize() else value)
         if isinstance(value, bool | np.bool_) or not isinstance(value, int | float | np.number):
             return str(value)
-        text = number(float(value), self.unit(column), digits=3 if abs(float(value)) < 10 else 4)
+        digits = more_digits + (3 if abs(float(value)) < 10 else 4)
+        text = number(float(value), self.unit(column), digits=digits)
         if "." in text and text[-1] == "0" and "e" not in text and not self.unit(column):
             text = text.rstrip("0").rstrip(".")
         return text.replace(",", "") if column in self.years and not self.unit(column) else text
+
+    def ends(self, column: str, low: Any, high: Any) -> tuple[str, str]:
+        """Two values, with as many digits as tell them apart."""
+        tries = [(self.value(column, low, more), self.value(column, high, more)) for more in (0, 2, 4, 8)]
+        return next((texts for texts in tries if texts[0] != texts[1]), tries[0])
 
     def equation(self, column: str, value: Any) -> str:
         return f"{self.name(column)} = {self.value(column, value)}"

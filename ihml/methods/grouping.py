@@ -78,7 +78,7 @@ def _by_level(known: pd.Series, most: int, weights: Floats) -> Groups:
 
 def span(labels: Labels, column: str, low: object, high: object) -> str:
     """``3 to 7``, or ``3`` where the two ends meet."""
-    return " to ".join(dict.fromkeys(labels.value(column, end) for end in (low, high)))
+    return " to ".join(dict.fromkeys(labels.ends(column, low, high)))
 
 
 def means_by(codes: Ints, weights: Floats, columns: dict[str, Floats]) -> pd.DataFrame:

@@ -126,7 +126,7 @@ class Bins:
         bounds = self.bounds(point)
         known = np.isfinite(bounds)
         shown = from_numbers(np.where(known, bounds, self.low), self.like)
-        low, high = (labels.value(self.name, value) for value in shown)
+        low, high = labels.ends(self.name, *shown)
         if known.all():
             return f"{low} < {name} ≤ {high}"
         return f"{name} > {low}" if known[0] else f"{name} ≤ {high}"
