@@ -16,12 +16,8 @@ model, table = joblib.load("model.joblib"), pandas.read_csv("houses.csv", keep_d
 y = table.pop("Sale_Price")
 X = pandas.DataFrame(model[0].transform(table), columns=model[0].get_feature_names_out())
 explainer = RegressionExplainer(model[-1], X, y)
-ExplainerDashboard(explainer, **OPTIONS).save_html("dashboard.html")
+ExplainerDashboard(explainer, shap_interaction=False, decision_trees=False).save_html("dashboard.html")
 """
-PEERS = [
-    ("explainerdashboard's export", {}, "2x"),
-    ("the same without interactions and trees", {"shap_interaction": False, "decision_trees": False}, ""),
-]
 
 
 def table() -> Iterator[list[str]]:
@@ -32,9 +28,13 @@ def table() -> Iterator[list[str]]:
         study.X.join(study.y).to_csv(Path(folder, "houses.csv"), index=False)
         report = ("-m", "ihml", "report", "model.joblib", "houses.csv", "--target", "Sale_Price", "-q")
         first, warm = (command(*report, cwd=folder, NUMBA_CACHE_DIR=f"{folder}/cache") for _ in range(2))
-        for name, options, target in PEERS:
-            peer = command("-W", "ignore", "-c", DASHBOARD.replace("OPTIONS", repr(options)), cwd=folder)
-            yield ["`ihml report`", str(warm), f"{ratio(peer, warm)} as fast as {name} ({peer})", target]
+        peer = command("-W", "ignore", "-c", DASHBOARD, cwd=folder)
+        yield [
+            "`ihml report`",
+            str(warm),
+            f"{ratio(peer, warm)} as fast as explainerdashboard ({peer})",
+            "2x",
+        ]
         yield ["its first run, which compiles", str(first), f"{ratio(first, warm)} the time", "at most 2x"]
         others = {
             "`ihml demo ames`": ("-m", "ihml", "demo", "ames", "-q"),
