@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
@@ -33,10 +34,10 @@ def on_codes(estimator: object) -> Pipeline:
     return make_pipeline(make_column_transformer((codes, list(FACTORS)), remainder="passthrough"), estimator)
 
 
-def stacked_ensemble() -> StackingRegressor:
+def stacked_ensemble() -> Pipeline:
     """A counterpart of the chapter's H2O stack: a linear model, a forest and two boosted models."""
     one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    scaled = make_column_transformer((one_hot, list(FACTORS)), remainder=StandardScaler())
+    scaled = make_column_transformer((one_hot, slice(len(FACTORS))), remainder=StandardScaler())
     forest = RandomForestRegressor(150, max_features=20, max_depth=30, max_samples=0.8, random_state=0)
     boosting = GradientBoostingRegressor(
         n_estimators=400,
@@ -52,11 +53,11 @@ def stacked_ensemble() -> StackingRegressor:
     )
     members = [
         ("ridge", make_pipeline(scaled, Ridge(10))),
-        ("forest", on_codes(forest)),
-        ("boosting", on_codes(boosting)),
-        ("xgboost", on_codes(xgboost)),
+        ("forest", forest),
+        ("boosting", boosting),
+        ("xgboost", xgboost),
     ]
-    return StackingRegressor(members, LinearRegression(positive=True), cv=5, n_jobs=-1)
+    return on_codes(StackingRegressor(members, LinearRegression(positive=True), cv=5, n_jobs=-1))
 
 
 def boosted_trees() -> Pipeline:
@@ -69,6 +70,7 @@ def boosted_trees() -> Pipeline:
             min_child_weight=3,
             subsample=0.5,
             colsample_bytree=0.5,
+            n_jobs=1,
         )
     )
 
@@ -79,6 +81,8 @@ if __name__ == "__main__":
     train.to_parquet(folder / "train.parquet")
     test.to_parquet(folder / "test.parquet")
     X, y = train.drop(columns=TARGET), train[TARGET]
-    with joblib.parallel_config("threading"):  # the trees release the GIL, and threads start at once
+    # The trees release the GIL, so threads keep the cores busy.
+    with ThreadPoolExecutor() as pool, joblib.parallel_config("threading"):
+        boosted = pool.submit(boosted_trees().fit, X, y)
         joblib.dump(stacked_ensemble().fit(X, y), folder / "stack.joblib")
-    joblib.dump(boosted_trees().fit(X, y), folder / "xgboost.joblib")
+        joblib.dump(boosted.result().set_params(xgbregressor__n_jobs=-1), folder / "xgboost.joblib")

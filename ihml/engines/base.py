@@ -95,6 +95,10 @@ class Engine(ABC):
         masks = np.broadcast_to(self.mask(columns), (len(points), len(self.columns)))
         return self.coalitions(points, np.arange(len(points)), masks, background, out)
 
+    def curves(self, grids: Sequence[Rows], background: Rows, out: Output) -> list[Floats]:
+        """Per grid, (points, o): partial dependence. Each grid holds one column, and no two the same."""
+        return [self.average(grid, grid.names, background, out) for grid in grids]
+
     def overall_residuals(self, rows: Rows, columns: Sequence[str], out: Output) -> Floats:
         """(columns, rows, o): ``f - PD_j - PD_not_j`` at the rows, up to a constant for each column."""
         predictions = self.predict(rows, out)

@@ -148,7 +148,7 @@ class Encoder:
                 known = self._known.get((number, name))
                 if known is None or len(known[0]) < len(series):
                     self._known[number, name] = (
-                        {key: i for i, key in enumerate(series.tolist())},
+                        {key: i for i, key in enumerate(np.asarray(series).tolist())},
                         tables[name],
                     )
         return tables
@@ -158,7 +158,7 @@ class Encoder:
         if (number, name) not in self._known:
             return None
         positions, table = self._known[number, name]
-        index = [positions.get(value) for value in values.tolist()]
+        index = [positions.get(value) for value in np.asarray(values).tolist()]
         if None in index:
             return None
         return (

@@ -53,8 +53,11 @@ class Sum(Additive):
     def _change(self, ask: Callable[[Additive, Output], Floats], out: Output) -> Floats:
         return self._each(lambda member, own: [ask(member, own)], out)[0]
 
+    def _levels(self, ask: Callable[[Additive, Output], Sequence[Floats]], out: Output) -> list[Floats]:
+        return [np.add(total, self.intercept[list(out.columns)], out=total) for total in self._each(ask, out)]
+
     def _level(self, ask: Callable[[Additive, Output], Floats], out: Output) -> Floats:
-        return self._change(ask, out) + self.intercept[list(out.columns)]
+        return self._levels(lambda member, own: [ask(member, own)], out)[0]
 
     def cuts(self) -> Iterator[tuple[Encoder, int, Floats]]:
         return (cut for member in self.members for cut in member.cuts())
@@ -71,8 +74,10 @@ class Sum(Additive):
         return self._level(lambda member, own: member.mix(rows, donors, row, donor, masks, mask, own), out)
 
     def swap(self, rows: Rows, donors: Rows, swaps: Sequence[Swap], out: Output) -> list[Floats]:
-        totals = self._each(lambda member, own: member.swap(rows, donors, swaps, own), out)
-        return [np.add(total, self.intercept[list(out.columns)], out=total) for total in totals]
+        return self._levels(lambda member, own: member.swap(rows, donors, swaps, own), out)
+
+    def curves(self, grids: Sequence[Rows], background: Rows, out: Output) -> list[Floats]:
+        return self._levels(lambda member, own: member.curves(grids, background, own), out)
 
     def coalitions(self, points: Rows, point: Ints, masks: Bools, background: Rows, out: Output) -> Floats:
         return self._level(lambda member, own: member.coalitions(points, point, masks, background, own), out)

@@ -254,7 +254,7 @@ def pd_importance(
     out = ex.output(scale)
     grids = [grid_of(ex, name, grid, spacing) for name in ex.features]
     background = shared_background(ex, [[one] for one in grids], out)
-    means = [dependence(ex, [one], background, out) for one in grids]
+    means = ex.engine.curves([crossed([one]) for one in grids], background, out)
     parts, whole = [], ex.is_whole(background)
     for column, subject in enumerate(ex.subjects(out)):
         curves = [Curve(one, found[:, column]) for one, found in zip(grids, means, strict=True)]

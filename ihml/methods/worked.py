@@ -3,17 +3,20 @@
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .. import limits
 from ..errors import NotApplicable, require_choice
 from ..explainer import Explainer
-from ..rows import Bools, Floats
+from ..rows import Bools, Column, Floats, Rows
 from ..wording import listed, number
 
 Origin = Mapping[str, int]  # the row from which a feature takes its value
+MOST_ROWS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,7 @@ class Desk:
 
     def __init__(self, ex: Explainer, rows: Sequence[int], features: Sequence[str]) -> None:
         self.ex = ex.for_output(ex.classes[ex.outputs[0]]) if len(ex.outputs) > 1 else ex
-        self.rows = list(rows)
+        self.rows, self.cases = list(rows), ex.cases(rows)
         varying = [name for name in features if ex.X[name].iloc[self.rows].nunique(dropna=False) > 1]
         self.features = varying[:3]
         if not self.features:
@@ -48,11 +51,22 @@ class Desk:
         self.amount, self.quantity = subject.amount, subject.quantity
 
     def predict(self, row: int, origin: Origin) -> float:
-        hybrid = self.ex.X.iloc[[row]].assign(**{n: self.ex.X[n].array[[r]] for n, r in origin.items()})
-        return float(self.ex.predict(hybrid)[0])
+        return float(self.column(origin)[self.rows.index(row)])
 
     def column(self, origin: Origin) -> Floats:
-        return np.array([self.predict(row, origin) for row in self.rows])
+        """Every row's prediction with these values in place of its own."""
+        own = np.arange(len(self.rows))
+        sources = (self.rows.index(origin[name]) if name in origin else own for name in self.features)
+        return self.mixtures[own, *sources]
+
+    @cached_property
+    def mixtures(self) -> Floats:
+        """Predictions by the row, then by the row from which each feature comes: all in one call."""
+        shape = (len(self.rows),) * (1 + len(self.features))
+        row, *sources = np.indices(shape).reshape(len(shape), -1)
+        given = dict(zip(self.features, sources, strict=True))
+        columns = {name: Column(values, given.get(name, row)) for name, values in self.cases.frame.items()}
+        return self.ex.engine.predict(Rows(columns), self.ex.output()).reshape(shape)
 
     def value(self, feature: str, row: int) -> str:
         return self.ex.labels.value(feature, self.ex.X[feature].iloc[row])
@@ -287,4 +301,6 @@ def worked_example(ex: Explainer, method: str, rows: Sequence[int], features: Se
     features : the example uses the first three that differ between the rows.
     """
     require_choice("worked example", method, EXAMPLES)
-    return EXAMPLES[method](Desk(ex, ex.cases(rows).positions.tolist(), features))
+    positions = ex.cases(rows).positions.tolist()
+    limits.require_within("Rows in a worked example", len(positions), MOST_ROWS, "Name two to four.")
+    return EXAMPLES[method](Desk(ex, positions, features))

@@ -46,6 +46,7 @@ def style() -> dict[Any, Any]:
         "font.family": ["Source Sans 3", *(name for name in FALLBACK_FONTS if name in installed)],
         "font.size": 10.5,
         "text.color": INK,
+        "text.hinting": "no_hinting",  # a third of the drawing time, for nothing at the book's resolution
         "axes.prop_cycle": mpl.rcsetup.cycler(color=SERIES),
         "axes.titlesize": 11,
         "axes.titleweight": 700,

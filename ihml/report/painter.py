@@ -7,6 +7,10 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from PIL import Image
+
 from ..engines.threads import cores
 from .sources import PRIVATE
 
@@ -14,7 +18,12 @@ DOTS_PER_INCH = 180
 
 
 def save(figure: Any, file: Path) -> None:
-    figure.savefig(file, dpi=DOTS_PER_INCH, metadata={"Software": None})
+    """``savefig`` would draw everything twice, the first time to lay it out."""
+    canvas = FigureCanvasAgg(figure)
+    figure.set_dpi(DOTS_PER_INCH)
+    canvas.draw()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    picture.save(file, dpi=(DOTS_PER_INCH, DOTS_PER_INCH), compress_level=3)
 
 
 class Painter:

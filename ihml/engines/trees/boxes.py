@@ -55,12 +55,12 @@ def box(
 
 
 @helper
-def tally(meets: Array, counted: Array, slots: int, n: int, scratch: Array) -> None:
-    """Sort the rows by how many of the ``counted`` conditions they fail."""
+def tally(meets: Array, counted: Array, slots: int, skipped: int, n: int, scratch: Array) -> None:
+    """Sort the rows after ``skipped`` words by how many of the ``counted`` conditions they fail."""
     words = meets.shape[1]
     passed, once, twice = scratch[PASSED], scratch[ONCE], scratch[TWICE]
     for word in range(words):
-        passed[word], once[word], twice[word] = ALL, NONE, NONE
+        passed[word], once[word], twice[word] = ALL if word >= skipped else NONE, NONE, NONE
     passed[words - 1] = first_rows(n, words - 1)
     for slot in range(slots):
         for word in range(words if counted[slot] else 0):
@@ -77,7 +77,7 @@ def mass(first: Array, second: Array, flip: Any, shares: Array, even: bool) -> f
     if even:
         for word in range(len(first)):
             rows += count(first[word] & (second[word] ^ flip))
-        return rows * shares[0]
+        return rows * shares[-1]
     for word in range(len(first)):
         total += weigh(shares, word, first[word] & (second[word] ^ flip))
     return total
@@ -85,8 +85,8 @@ def mass(first: Array, second: Array, flip: Any, shares: Array, even: bool) -> f
 
 @helper
 def paint(totals: Array, first: Array, second: Array, flip: Any, amount: float) -> None:
-    """Add ``amount`` for the rows that ``mass`` would weigh."""
-    for word in range(len(first) if amount else 0):
+    """Add ``amount`` for the rows that ``mass`` would weigh, as far as ``totals`` reaches."""
+    for word in range(len(totals) >> 6 if amount else 0):
         rows = first[word] & (second[word] ^ flip)
         for byte in range(8 if rows else 0):
             add_where(totals, 64 * word + 8 * byte, amount, rows >> index(8 * byte))
@@ -135,6 +135,7 @@ def interactions(
     x: Array,
     shares: Array,
     even: bool,
+    skipped: int,
     question: int,
     places: Array,
     totals: Array,
@@ -144,6 +145,7 @@ def interactions(
     With ``a`` the leaf's condition on column j, ``b`` all its others, and ``E`` the mean over the rows, a
     leaf adds its value times ``a E(b) - E(ab)`` to j's DEPENDENCE, and ``ab - a E(b) - b E(a)`` to its
     OVERALL residual. It adds to a PAIRWISE residual only if it holds both columns.
+    The first ``skipped`` words of rows are grid points, which count in no mean.
     """
     n, words = len(shares), x.shape[1] // 64
     lefts, meets = np.empty((height, words), np.uint64), np.empty((height, words), np.uint64)
@@ -178,7 +180,7 @@ def interactions(
             if not (wanted and value):
                 continue
             box(nodes, sets, x, n, leaf, lefts, tested, meets)
-            tally(meets, counted, node.slots, n, scratch)
+            tally(meets, counted, node.slots, skipped, n, scratch)
             inside = mass(passed, passed, NONE, shares, even)
             last_splits(nodes, leaf, since)
             pay(owed, debts, kept, kept_since, since, totals)
@@ -264,7 +266,7 @@ def walk(
                 if not boxed:
                     box(nodes, sets, x, n, leaf, lefts, tested, meets)
                     boxed = True
-                tally(meets, free, slots, n, scratch)
+                tally(meets, free, slots, 0, n, scratch)
                 value = values[nodes[leaf].right, part] * (1 - 2 * before)
                 inside = mass(scratch[PASSED], scratch[PASSED], NONE, shares, even)
                 now = 0.0 if blocked else inside

@@ -5,7 +5,7 @@ result depends on the number of threads.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from math import comb
 from typing import Any
 
@@ -26,6 +26,7 @@ CASES_PER_TASK = 16_384
 VARIANTS_PER_TASK = 8
 MOST_TASKS = 16  # of those that are summed
 CELLS_KEPT = 1 << 27
+CELLS_SUMMED = 1 << 20  # the largest answer of which each task makes a copy
 NO_SHARES = np.empty(0)
 
 
@@ -218,33 +219,67 @@ class Ensemble(Additive):
             task, [(one, some) for one in self._spans(len(rows), cells) for some in variants], self.n_jobs
         )
 
-    def _interactions(self, question: int, rows: Rows, sets: Sequence[Sequence[str]], out: Output) -> Floats:
-        """(sets, rows, o). Each thread takes its own share of the sets."""
-        x, shares, paired = self.layout.matrix(rows), rows.shares, question == boxes.PAIRWISE
+    def _painted(
+        self,
+        question: int,
+        sets: Sequence[Sequence[str]],
+        x: Matrix,
+        shares: Floats,
+        points: int,
+        out: Output,
+    ) -> Floats:
+        """(sets, rows, o), at the first ``points`` rows of ``x`` if there are any, and else at every row."""
+        paired, alike = question == boxes.PAIRWISE, even(shares[points:])
         columns = np.array([[self.read.get(name, -1) for name in names] for names in sets], dtype=np.intp)
         columns = columns.reshape(len(sets), 1 + paired)
         numbers = np.flatnonzero((columns >= 0).all(axis=1))
         first, second = columns[:, 0], columns[:, -1] * paired
-        totals = np.zeros((len(out.columns), len(sets) + 1, x.shape[1]))
-        threads = cores(self.n_jobs)
+        totals = np.zeros((len(out.columns), len(sets) + 1, points or x.shape[1]))
         _, kept, same = np.unique(np.sort(columns[numbers]), axis=0, return_index=True, return_inverse=True)
 
-        def task(piece: tuple[int, int]) -> None:
-            output, own = out.columns[piece[0]], numbers[kept[piece[1] :: threads]]
+        def paint(output: int, own: Ints, total: Floats | None, roots: Ints) -> Floats:
+            total = np.zeros(totals.shape[1:]) if total is None else total
             places = np.zeros((len(self.read), len(self.read) if paired else 1), np.int32)
             places[first[own], second[own]] = own + 1
             if paired:
                 places[second[own], first[own]] = own + 1
-            trees = self._trees([output])[0], self._part(output)
-            boxes.interactions(
-                *self.arrays, *trees, x, shares, even(rows), question, places, totals[piece[0]]
-            )
+            rows = x, shares, alike, points // 64
+            boxes.interactions(*self.arrays, roots, self._part(output), *rows, question, places, total)
+            return total
 
-        in_threads(task, np.ndindex(len(out.columns), min(threads, len(kept))), self.n_jobs)
-        answers = totals[:, 1:, : len(rows)].transpose(1, 2, 0)
+        threads, wanted = min(cores(self.n_jobs), len(kept)), numbers[kept]
+        for output, total in zip(out.columns, totals, strict=True):
+            roots = self._trees([output])[0]
+            if total.size <= CELLS_SUMMED:
+                total[:] = self._summed(partial(paint, output, wanted, None), roots, x.shape[1])
+            else:  # each thread visits every leaf, for its own share of the sets
+                shared = partial(paint, output, total=total, roots=roots)
+                in_threads(shared, [wanted[start::threads] for start in range(threads)], self.n_jobs)
+        answers = totals[:, 1:].transpose(1, 2, 0)
         if len(kept) < len(numbers):  # a set that was asked for twice
             answers[numbers] = answers[numbers[kept[same.ravel()]]]
         return answers
+
+    def _interactions(self, question: int, rows: Rows, sets: Sequence[Sequence[str]], out: Output) -> Floats:
+        return self._painted(question, sets, self.layout.matrix(rows), rows.shares, 0, out)[:, : len(rows)]
+
+    def _mean(self, rows: Rows, out: Output) -> Floats:
+        return np.average(self.predict(rows, out), axis=0, weights=rows.weights)
+
+    def curves(self, grids: Sequence[Rows], background: Rows, out: Output) -> list[Floats]:
+        """All from one pass over the leaves, where that is cheaper than a descent for each."""
+        n = len(background)
+        one_by_one = sum(self.work("average", len(grid), n, out) for grid in grids)
+        if one_by_one < len(self.columns) * self.work("overall", n, n, out):
+            return super().curves(grids, background, out)
+        x, points = self.layout.matrix(background), blank(len(self.layout.features), max(map(len, grids)))
+        for grid in grids:  # each is zero outside its own column
+            points[:, : padded(len(grid))] += self.layout.matrix(grid)
+        sets, count, means = [grid.names for grid in grids], points.shape[1], self._mean(background, out)
+        for span in spans(n, ROWS_PER_TASK):
+            both, shares = joined(points, x[:, span]), np.r_[np.zeros(count), background.shares[span]]
+            means = means + self._painted(boxes.DEPENDENCE, sets, both, shares, count, out)
+        return [mean[: len(grid)] for mean, grid in zip(means, grids, strict=True)]
 
     def overall_residuals(self, rows: Rows, columns: Sequence[str], out: Output) -> Floats:
         return self._interactions(boxes.OVERALL, rows, [(name,) for name in columns], out)
@@ -257,8 +292,7 @@ class Ensemble(Additive):
     def dependence_at_rows(self, rows: Rows, sets: Sequence[Sequence[str]], out: Output) -> Floats:
         if any(len(columns) != 1 for columns in sets):
             return super().dependence_at_rows(rows, sets, out)
-        mean = np.average(self.predict(rows, out), axis=0, weights=rows.weights)
-        return self._interactions(boxes.DEPENDENCE, rows, sets, out) + mean
+        return self._interactions(boxes.DEPENDENCE, rows, sets, out) + self._mean(rows, out)
 
     def walk(self, case: Rows, background: Rows, out: Output, fixed: bool) -> Walk:
         return LeafWalk(self, case, background, out, fixed)
@@ -305,7 +339,7 @@ class LeafWalk(Walk):
         self.given = (
             layout.matrix(background),
             background.shares,
-            even(background),
+            even(background.shares),
             layout.matrix(case)[:, 0].copy(),
         )
         self.gains = self._visit(self.roots, -1)
@@ -336,5 +370,5 @@ class LeafWalk(Walk):
             self.gains += self._visit(tops, place)
 
 
-def even(rows: Rows) -> bool:
-    return bool((rows.weights == rows.weights[0]).all())
+def even(shares: Floats) -> bool:
+    return bool((shares == shares[0]).all())
