@@ -53,6 +53,11 @@ class Additive(Engine):
     def work(self, question: Question, rows: int, others: int, out: Output) -> float:
         return super().work(question, rows, others, out) / 10
 
+    def curves(self, points: Rows, sizes: Sequence[int], background: Rows, out: Output) -> list[Floats]:
+        """Points to spare cost less than encoding each column's on their own."""
+        asked = zip(points.names, sizes, strict=True)
+        return [self.average(points, [name], background, out)[:size] for name, size in asked]
+
     def pair_residuals(
         self, rows: Rows, pairs: Sequence[tuple[str, str]], singles: dict[str, Floats], out: Output
     ) -> Floats:

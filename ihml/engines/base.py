@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..rows import Bools, Floats, Ints, Rows
+from ..rows import Bools, Column, Floats, Ints, Rows
 from ..subject import Scale
 from .threads import spans
 
@@ -95,9 +95,13 @@ class Engine(ABC):
         masks = np.broadcast_to(self.mask(columns), (len(points), len(self.columns)))
         return self.coalitions(points, np.arange(len(points)), masks, background, out)
 
-    def curves(self, grids: Sequence[Rows], background: Rows, out: Output) -> list[Floats]:
-        """Per grid, (points, o): partial dependence. Each grid holds one column, and no two the same."""
-        return [self.average(grid, grid.names, background, out) for grid in grids]
+    def curves(self, points: Rows, sizes: Sequence[int], background: Rows, out: Output) -> list[Floats]:
+        """Per column of ``points``, (size, o): the partial dependence on it at its first ``size`` values."""
+        answers = []
+        for name, size in zip(points.names, sizes, strict=True):
+            values, codes = points.column(name)
+            answers.append(self.average(Rows({name: Column(values, codes[:size])}), [name], background, out))
+        return answers
 
     def overall_residuals(self, rows: Rows, columns: Sequence[str], out: Output) -> Floats:
         """(columns, rows, o): ``f - PD_j - PD_not_j`` at the rows, up to a constant for each column."""

@@ -19,6 +19,8 @@ from .threads import spans
 CELLS_PER_BATCH = 4_000_000
 # A column that becomes more encoded columns than this is kept sparse.
 WIDEST_DENSE_BLOCK = 128
+# Encoded values kept for reuse: levels of one column, and numbers of all columns together.
+MOST_LEVELS_KEPT, NUMBERS_KEPT = 100_000, 500_000
 
 
 class Block(NamedTuple):
@@ -144,18 +146,19 @@ class Encoder:
                     )
         for name, series in new.items():
             tables[name] = stack(pieces[name])
-            if len(series) <= 100_000 and series.dtype.kind not in "fmM":
-                known = self._known.get((number, name))
-                if known is None or len(known[0]) < len(series):
-                    self._known[number, name] = (
-                        {key: i for i, key in enumerate(np.asarray(series).tolist())},
-                        tables[name],
-                    )
+            self._remember(number, name, series, tables[name])
         return tables
 
+    def _remember(self, number: int, name: str, values: pd.Series, table: Any) -> None:
+        """Keeps the most values that a column has come with."""
+        most = MOST_LEVELS_KEPT if values.dtype.kind == "O" else NUMBERS_KEPT // len(self.columns)
+        held = len(self._known[number, name][0]) if (number, name) in self._known else 0
+        if held < len(values) <= most and values.dtype.kind not in "mM":
+            self._known[number, name] = {key: i for i, key in enumerate(np.asarray(values).tolist())}, table
+
     def _recall(self, number: int, name: str, values: pd.Series) -> Any:
-        """Levels that were encoded before are looked up, which spares running the steps."""
-        if (number, name) not in self._known:
+        """Values that were encoded before are looked up, which spares running the steps."""
+        if (number, name) not in self._known or len(values) > MOST_LEVELS_KEPT:
             return None
         positions, table = self._known[number, name]
         index = [positions.get(value) for value in np.asarray(values).tolist()]

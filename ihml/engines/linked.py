@@ -131,8 +131,8 @@ class Linked(Engine):
     def average(self, points: Rows, columns: Sequence[str], background: Rows, out: Output) -> Floats:
         return self._on(out, background).average(points, columns, background, out)
 
-    def curves(self, grids: Sequence[Rows], background: Rows, out: Output) -> list[Floats]:
-        return self._on(out, background).curves(grids, background, out)
+    def curves(self, points: Rows, sizes: Sequence[int], background: Rows, out: Output) -> list[Floats]:
+        return self._on(out, background).curves(points, sizes, background, out)
 
     def overall_residuals(self, rows: Rows, columns: Sequence[str], out: Output) -> Floats:
         return self._on(out, rows).overall_residuals(rows, columns, out)

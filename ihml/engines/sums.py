@@ -76,8 +76,8 @@ class Sum(Additive):
     def swap(self, rows: Rows, donors: Rows, swaps: Sequence[Swap], out: Output) -> list[Floats]:
         return self._levels(lambda member, own: member.swap(rows, donors, swaps, own), out)
 
-    def curves(self, grids: Sequence[Rows], background: Rows, out: Output) -> list[Floats]:
-        return self._levels(lambda member, own: member.curves(grids, background, own), out)
+    def curves(self, points: Rows, sizes: Sequence[int], background: Rows, out: Output) -> list[Floats]:
+        return self._levels(lambda member, own: member.curves(points, sizes, background, own), out)
 
     def coalitions(self, points: Rows, point: Ints, masks: Bools, background: Rows, out: Output) -> Floats:
         return self._level(lambda member, own: member.coalitions(points, point, masks, background, own), out)

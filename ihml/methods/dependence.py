@@ -33,7 +33,7 @@ from .effects import (
     some_of,
     with_amounts,
 )
-from .grids import GridSetting, as_numbers, crossed, grid_of
+from .grids import GridSetting, as_numbers, crossed, grid_of, side_by_side
 from .result import Part, Result, method
 
 if TYPE_CHECKING:
@@ -254,7 +254,7 @@ def pd_importance(
     out = ex.output(scale)
     grids = [grid_of(ex, name, grid, spacing) for name in ex.features]
     background = shared_background(ex, [[one] for one in grids], out)
-    means = ex.engine.curves([crossed([one]) for one in grids], background, out)
+    means = ex.engine.curves(side_by_side(grids), list(map(len, grids)), background, out)
     parts, whole = [], ex.is_whole(background)
     for column, subject in enumerate(ex.subjects(out)):
         curves = [Curve(one, found[:, column]) for one, found in zip(grids, means, strict=True)]

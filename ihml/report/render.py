@@ -20,6 +20,8 @@ from .myst import one_line
 from .resources import BOOK, BOOK_CONFIG
 
 EXTRAS = {"pdf": ("weasyprint",), "docx": ("pypandoc", "docx")}
+# What Sphinx would import only once it has its sources.
+LOADED_LATE = ("pydata_sphinx_theme", "sphinx.builders.html", "IPython.lib.lexers", "myst_nb.sphinx_ext")
 FIXED_TIME = "1704067200"  # what PDF and Word files give as their date, so that builds are the same bytes
 
 
@@ -79,7 +81,7 @@ def main(staged: Path, formats: Sequence[str]) -> int:
 
     for module in yaml.safe_load(BOOK_CONFIG.read_text(encoding="utf-8"))["sphinx"]["config"]["extensions"]:
         importlib.import_module(module)
-    for module in ("pydata_sphinx_theme", "sphinx.builders.html", "IPython.lib.lexers"):
+    for module in LOADED_LATE:
         importlib.import_module(module)
     if not sys.stdin.readline():
         return 1  # the build has gone

@@ -7,10 +7,12 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 from zoo import ZOO, fitted, own_prediction
 
 import ihml
+from ihml.engines.trees import ensemble
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 FEW = settings(
@@ -86,12 +88,15 @@ def check_break_down(ex, naive, row, direction, scale):
 def check_deterministic_methods(ex, naive, scale):
     X = ex.X
     naive.check(ex.predict(scale=scale), naive.worth(*X))
+    all_curves = ihml.pd_importance(ex, grid=99, scale=scale).dependence(top=99).table
     for name in X:
         lines = ihml.ice(ex, name, grid=99, scale=scale).table
         curve = ihml.partial_dependence(ex, name, grid=99, scale=scale).table
         donors = [(X[name].isna() if pd.isna(one) else X[name] == one).idxmax() for one in curve["value"]]
         naive.check(curve["prediction"], naive.worth(name)[donors])
         naive.check(lines["prediction"], naive.values[frozenset([name])][donors].T.ravel())
+        together = all_curves[all_curves["feature"] == name]
+        naive.check(together["prediction"], naive.worth(name)[donors])
     surface = ihml.partial_dependence(ex, ("a", "c"), grid=99, scale=scale).table
     at_rows = X.merge(surface, "left", left_on=["a", "c"], right_on=["value", "value_2"])
     naive.check(at_rows["prediction"], naive.worth("a", "c"))
@@ -151,6 +156,27 @@ def test_every_method_agrees_with_plain_loops(name, seed):
         assert list(ours[column]) == pytest.approx(list(theirs[column]), abs=1e-4), method.__name__
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("cells_summed", [0, 1 << 20])
+def test_curves_from_one_pass_over_the_leaves(monkeypatch, weighted, cells_summed):
+    """More rows than one task takes and more points than one word holds, with the work shared either way."""
+    monkeypatch.setattr(ensemble, "CELLS_SUMMED", cells_summed)
+    monkeypatch.setattr(ensemble.Ensemble, "average", None)  # so that no curve comes from a descent
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(4200, 4))).add_prefix("x").assign(constant=1.0)
+    X["x3"] = X["x3"].mask(X["x3"] > 1)
+    model = RandomForestRegressor(3, max_depth=6, random_state=0).fit(X, X["x0"] * X["x1"] + X["x3"].isna())
+    weights = random.integers(1, 4, len(X)) if weighted else np.ones(len(X))
+    ex = ihml.Explainer(model, X.assign(w=weights), weights="w")
+    curves = ihml.pd_importance(ex, grid={"x0": 70}).dependence(top=5).table
+    truth = [
+        np.average(model.predict(X.assign(**{point.feature: point.value})), weights=weights)
+        for point in curves.itertuples()
+    ]
+    assert len(curves) == 70 + 20 + 20 + 21 + 1
+    assert list(curves["prediction"]) == pytest.approx(truth, abs=1e-12)
+
+
 def test_very_deep_paths():
     """Each split peels off one row, on a column of its own, so one path holds 70 columns."""
     X = pd.DataFrame(np.eye(71)[:, :70]).add_prefix("x")
@@ -177,6 +203,7 @@ def test_one_thread_gives_the_bits_of_two(name):
         ex = ihml.Explainer(model, X, y, n_jobs=n_jobs, effort=0.2)
         results = [
             ihml.permutation_importance(ex),
+            ihml.pd_importance(ex),
             ihml.h_statistic(ex),
             ihml.h_pairwise(ex),
             ihml.ale(ex, "c"),

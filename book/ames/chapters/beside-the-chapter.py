@@ -85,14 +85,13 @@ book.table(
 # house itself. Compare the R² below with the number of rows that it effectively rests on.
 
 # %%
-usual = ihml.lime(stack, [HIGH, LOW], **book.options("lime"))
-narrow = ihml.lime(
-    stack, [HIGH, LOW], n_bins=10, distance="euclidean", kernel_width=0.75, selection="lasso_path"
-)
+usual = pd.concat([ihml.lime(stack, [row], **book.options("lime")).fit for row in (HIGH, LOW)])
+second = {"n_bins": 10, "distance": "euclidean", "kernel_width": 0.75, "selection": "lasso_path"}
+narrow = ihml.lime(stack, [HIGH, LOW], **second, stability=None)
 book.figure("ames-lime", narrow.plot(), narrow.table, "LIME with the chapter’s second set of options.")
 book.table(
     "ames-lime-fits",
-    pd.concat([usual.fit.assign(options="Gower"), narrow.fit.assign(options="Euclidean, width 0.75")]),
+    pd.concat([usual.assign(options="Gower"), narrow.fit.assign(options="Euclidean, width 0.75")]),
     "The fit of both sets of options.",
     {"options": "Options", "row": "Row", "r2": "R²", "effective_size": "Effective rows"},
 )
@@ -181,7 +180,7 @@ lines = [
     ),
     ("Largest H", "First_Flr_SF, 0.139", f"{exact.index[0]}, {exact.iloc[0]:.3f}"),
     ("H of First_Flr_SF with Overall_Qual", "0.144", f"{pair['Overall_Qual']:.3f}"),
-    ("LIME’s R² for row 1824", "0.417", f"{usual.fit['r2'].iloc[0]:.3f}"),
+    ("LIME’s R² for row 1824", "0.417", f"{usual['r2'].iloc[0]:.3f}"),
     (
         "Leading Shapley values of row 1824",
         "Gr_Liv_Area, Overall_Qual, Second_Flr_SF",

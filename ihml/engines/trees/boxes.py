@@ -105,7 +105,9 @@ def last_splits(nodes: Array, leaf: int, since: Array) -> None:
 
 
 @helper
-def pay(owed: Array, places: Array, kept: Array, kept_since: Array, since: Array, totals: Array) -> None:
+def pay(
+    owed: Array, places: Array, kept: Array, kept_since: Array, since: Array, paired: bool, totals: Array
+) -> None:
     """Add what is ``owed`` to the rows of those ``kept`` conditions that have come to an end.
 
     Neighbouring leaves share most conditions, so their amounts are summed first and painted once.
@@ -115,7 +117,7 @@ def pay(owed: Array, places: Array, kept: Array, kept_since: Array, since: Array
     for j in range(len(since)):
         if kept_since[j] < 0:
             break
-        for k in range(j + 1):
+        for k in range(0 if paired else j, j + 1):
             if places[j, k] and (kept_since[j] != since[j] or kept_since[k] != since[k]):
                 total, a, b = totals[places[j, k]], kept[j], kept[k]
                 paint(total, a, b, NONE, owed[j, k, 0])
@@ -151,19 +153,15 @@ def interactions(
     lefts, meets = np.empty((height, words), np.uint64), np.empty((height, words), np.uint64)
     scratch = np.empty((4, words), np.uint64)
     tested, columns = np.empty(height, np.intp), np.empty(height, np.intp)
+    since, kept_since = np.empty(height, np.intp), np.empty(height, np.intp)
     others, counted = np.empty(height), np.empty(height, np.bool_)
     for depth in range(height):
-        tested[depth], counted[depth] = -1, True
+        tested[depth], kept_since[depth], counted[depth] = -1, -1, True
     passed, once, twice, spare = scratch[PASSED], scratch[ONCE], scratch[TWICE], scratch[SPARE]
-    kept, since, kept_since = (
-        np.empty((height + 1, words), np.uint64),
-        np.empty(height, np.intp),
-        np.empty(height, np.intp),
-    )
+    kept = np.empty((height + 1, words), np.uint64)
     owed, debts = np.zeros((height, height, 3)), np.zeros((height, height), np.intp)
     for word in range(words):
         kept[height, word] = ALL
-    kept_since[0] = -1
     for root in roots:
         for leaf in range(root, nodes[root].end):
             node = nodes[leaf]
@@ -183,9 +181,9 @@ def interactions(
             tally(meets, counted, node.slots, skipped, n, scratch)
             inside = mass(passed, passed, NONE, shares, even)
             last_splits(nodes, leaf, since)
-            pay(owed, debts, kept, kept_since, since, totals)
+            pay(owed, debts, kept, kept_since, since, question == PAIRWISE, totals)
             for j in range(height):
-                for word in range(words if since[j] >= 0 else 0):
+                for word in range(words if 0 <= since[j] != kept_since[j] else 0):
                     kept[j, word] = meets[j, word]
                 kept_since[j] = since[j]
             for j in range(node.slots):
@@ -211,7 +209,7 @@ def interactions(
                         paint(total, passed, a, NONE, value * (1 - share))
                         paint(total, once, a, ALL, -value * share)
         last_splits(nodes, root, since)
-        pay(owed, debts, kept, kept_since, since, totals)
+        pay(owed, debts, kept, kept_since, since, question == PAIRWISE, totals)
 
 
 @kernel

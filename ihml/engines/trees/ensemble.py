@@ -266,20 +266,18 @@ class Ensemble(Additive):
     def _mean(self, rows: Rows, out: Output) -> Floats:
         return np.average(self.predict(rows, out), axis=0, weights=rows.weights)
 
-    def curves(self, grids: Sequence[Rows], background: Rows, out: Output) -> list[Floats]:
+    def curves(self, points: Rows, sizes: Sequence[int], background: Rows, out: Output) -> list[Floats]:
         """All from one pass over the leaves, where that is cheaper than a descent for each."""
         n = len(background)
-        one_by_one = sum(self.work("average", len(grid), n, out) for grid in grids)
+        one_by_one = len(sizes) * self.work("average", len(points), n, out)
         if one_by_one < len(self.columns) * self.work("overall", n, n, out):
-            return super().curves(grids, background, out)
-        x, points = self.layout.matrix(background), blank(len(self.layout.features), max(map(len, grids)))
-        for grid in grids:  # each is zero outside its own column
-            points[:, : padded(len(grid))] += self.layout.matrix(grid)
-        sets, count, means = [grid.names for grid in grids], points.shape[1], self._mean(background, out)
+            return super().curves(points, sizes, background, out)
+        x, given = self.layout.matrix(background), self.layout.matrix(points)
+        sets, count, means = [[name] for name in points.names], given.shape[1], self._mean(background, out)
         for span in spans(n, ROWS_PER_TASK):
-            both, shares = joined(points, x[:, span]), np.r_[np.zeros(count), background.shares[span]]
+            both, shares = joined(given, x[:, span]), np.r_[np.zeros(count), background.shares[span]]
             means = means + self._painted(boxes.DEPENDENCE, sets, both, shares, count, out)
-        return [mean[: len(grid)] for mean, grid in zip(means, grids, strict=True)]
+        return [mean[:size] for mean, size in zip(means, sizes, strict=True)]
 
     def overall_residuals(self, rows: Rows, columns: Sequence[str], out: Output) -> Floats:
         return self._interactions(boxes.OVERALL, rows, [(name,) for name in columns], out)
