@@ -1,8 +1,6 @@
-"""Save figures. Drawing is most of a build's time, so during a build on Linux, forked copies share it."""
+"""Save figures. Drawing is much of a build's time, so forked copies share it."""
 
 import os
-import sys
-import warnings
 from collections import deque
 from pathlib import Path
 from typing import Any
@@ -11,8 +9,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from ..engines.threads import cores
-from .sources import PRIVATE
+from .forks import forked, usable_cores
 
 DOTS_PER_INCH = 180
 
@@ -28,7 +25,7 @@ def save(figure: Any, file: Path) -> None:
 
 class Painter:
     def __init__(self, n_jobs: int | None) -> None:
-        self.room = cores(n_jobs) if PRIVATE in os.environ and sys.platform == "linux" else 1
+        self.room = usable_cores(n_jobs)
         self.under_way: deque[tuple[int, Any, Path]] = deque()
         self.warm = False
 
@@ -38,17 +35,7 @@ class Painter:
             save(figure, file)
             return
         self.wait(leave=self.room - 1)
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            child = os.fork()
-        if not child:
-            status = 1
-            try:
-                warnings.simplefilter("ignore")  # a copy cannot use the kernel's output channel
-                save(figure, file)
-                status = 0
-            finally:
-                os._exit(status)
-        self.under_way.append((child, figure, file.resolve()))
+        self.under_way.append((forked(lambda: save(figure, file)), figure, file.resolve()))
 
     def wait(self, leave: int = 0) -> None:
         while len(self.under_way) > leave:

@@ -21,6 +21,7 @@ from ..models.names import find_column
 from ..rows import Ints
 from ..wording import Labels
 from . import query
+from .forks import compile_ahead
 from .manifest import versions
 from .settings import RowById, RowChoice, RowsByQuery, Settings, read_settings
 from .shipping import distinct, receive
@@ -160,6 +161,7 @@ def load_study(
 
 def open_study(settings: Settings, folder: Path) -> Study:
     explainers, test = receive(settings) if is_shipped(settings) else from_files(settings, folder)
+    compile_ahead(explainers)
     for ex, name in zip(explainers, distinct([ex.name for ex in explainers]), strict=True):
         if not ex.model.declared:
             raise IhmlError(
