@@ -83,9 +83,7 @@ class Explainer:
             require_count("background", background)
         if not 0 < effort < math.inf:
             raise IhmlError(f"effort must be a positive number, not {effort!r}.")
-        table = as_frame(X)
-        if not len(table):
-            raise IhmlError("The table has no rows.")
+        table = with_rows(X)
         target = split_target(table, y, output)
         self.target: str | None = None if target is None or target.name is None else str(target.name)
         self.weights = None if weights is None else find_column(table, weights, "weights column")
@@ -110,7 +108,7 @@ class Explainer:
         self.outputs = self._outputs(output)
         self.memory: dict[Hashable, Any] | None = None  # a book keeps its results here, to compute each once
         self._background = background
-        self._load(table, target)
+        self._load(table, adapted.X, target)
         self.engine: Engine = choose_engine(
             self.model, self.rows, engine=engine, n_jobs=n_jobs, scheduler=scheduler
         )
@@ -119,9 +117,9 @@ class Explainer:
         shape = f"{len(self.rows):,} rows, {len(self.features):,} features"
         return f"<Explainer {self.name!r}: {shape}, {self.engine.name} engine>"
 
-    def _load(self, table: pd.DataFrame, target: pd.Series | None) -> None:
+    def _load(self, table: pd.DataFrame, X: pd.DataFrame, target: pd.Series | None) -> None:
         self.table = table  # with the user's other columns, of which only named ones may reach a book
-        self.rows = self._as_rows(table)
+        self.rows = Rows(X, read_weights(table, self.weights))
         # Numbers for a regressor, positions in `classes` for a classifier; NaN where there is none.
         self.y: Floats | None = None
         if target is not None and self._scored:
@@ -131,8 +129,6 @@ class Explainer:
         self.__dict__.pop("background", None)
 
     def _as_rows(self, table: pd.DataFrame, weighted: bool = True) -> Rows:
-        if not len(table):
-            raise IhmlError("The table has no rows.")
         return Rows(self._conform(table), read_weights(table, self.weights if weighted else None))
 
     def _outputs(self, output: Any) -> tuple[int, ...]:
@@ -154,9 +150,9 @@ class Explainer:
 
     def on(self, X: Any, y: Any = None) -> "Explainer":
         """The same model on another table, such as the test data."""
-        other, table = self._copy(), as_frame(X)
+        other, table = self._copy(), with_rows(X)
         other.notes = tuple(self._conform.unseen(table))
-        other._load(table, split_target(table, y, self._output))
+        other._load(table, self._conform(table), split_target(table, y, self._output))
         return other
 
     def for_output(self, output: Any) -> "Explainer":
@@ -188,8 +184,12 @@ class Explainer:
             self._described[name] = describe(name, self.X[name])
         return self._described[name]
 
+    @property
+    def has_target(self) -> bool:
+        return self.y is not None and not np.isnan(self.y).all()
+
     def require_target(self, method: str) -> Floats:
-        if self.y is None or np.isnan(self.y).all():
+        if self.y is None or not self.has_target:
             raise NotApplicable(f"{method} needs the true values of the target, and none were given.")
         return self.y
 
@@ -247,7 +247,7 @@ class Explainer:
     def background(self) -> Rows:
         """The rows that all attributions share."""
         if np.ndim(self._background):
-            table = as_frame(self._background)
+            table = with_rows(self._background)
             return self._as_rows(table, weighted=self.weights in table)
         if not isinstance(self._background, str):
             return self.sample(self._background)
@@ -277,7 +277,7 @@ class Explainer:
         if isinstance(rows, pd.Series) and rows.dtype.kind not in "iub":
             rows = rows.to_frame().T.infer_objects()
         if np.ndim(rows) == 2:
-            return self._as_rows(as_frame(rows), weighted=False)
+            return self._as_rows(with_rows(rows), weighted=False)
         positions = np.atleast_1d(np.asarray(rows))
         if positions.dtype == bool and len(positions) == len(self.rows):
             positions = np.flatnonzero(positions)
@@ -292,3 +292,10 @@ class Explainer:
         """The explained output for ``rows``: one value each, or one per class where several are explained."""
         values = self.engine.predict(self.cases(rows), self.output(scale))
         return values[:, 0] if len(self.outputs) == 1 else values
+
+
+def with_rows(table: Any) -> pd.DataFrame:
+    frame = as_frame(table)
+    if not len(frame):
+        raise IhmlError("The table has no rows.")
+    return frame

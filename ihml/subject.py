@@ -1,5 +1,6 @@
 """What a number is about: which model, which class, on which scale. Words every such number."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -7,6 +8,7 @@ from .wording import Labels, number
 
 Scale = Literal["response", "link"]
 Link = Literal["identity", "log", "logit", "softmax"]
+MOST_SERIES = 6  # models or classes in one figure
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,12 @@ class Subject:
     def amount(self, value: float, *, signed: bool = False) -> str:
         """A value of the quantity, or a change in it."""
         return number(value, self.unit, signed=signed)
+
+
+def shared_quantity(subjects: Sequence[Subject]) -> tuple[str, str]:
+    """What several models or classes in one figure measure, and in which unit."""
+    first = subjects[0]
+    if len({subject.quantity for subject in subjects}) == 1:
+        return first.quantity, first.unit
+    measures = {subject.quantity.split(" of ")[0] for subject in subjects}
+    return (measures.pop() if first.classifier and len(measures) == 1 else "model output"), ""

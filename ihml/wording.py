@@ -60,6 +60,18 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
 
 
+def numbered(names: Iterable[str]) -> list[str]:
+    """The names, with a number after any that has been taken."""
+    taken: dict[str, int] = {}  # with the last number that each was given
+    for name in names:
+        own = name
+        while own in taken:
+            taken[name] += 1
+            own = f"{name} ({taken[name]})"
+        taken[own] = 1
+    return list(taken)
+
+
 def is_year_like(value: float, unit: str = "") -> bool:
     """Years read badly with a thousands separator."""
     return not unit and 1600 <= value <= 2300

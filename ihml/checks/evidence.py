@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from ..explainer import Explainer
@@ -27,10 +26,6 @@ class Lacking(Exception):
     """A check cannot run. The message completes "Not run, because"."""
 
 
-def has_target(ex: Explainer | None) -> bool:
-    return ex is not None and ex.y is not None and not np.isnan(ex.y).all()
-
-
 @dataclass
 class Evidence:
     ex: Explainer
@@ -50,14 +45,14 @@ class Evidence:
 
     @property
     def held_out(self) -> Explainer:
-        return self.test if self.test is not None and has_target(self.test) else self.ex
+        return self.test if self.test is not None and self.test.has_target else self.ex
 
     @property
     def where(self) -> str:
         return "on the test data" if self.held_out is self.test else "on rows not known to be held out"
 
     def require_target(self, ex: Explainer) -> None:
-        if not has_target(ex):
+        if not ex.has_target:
             raise Lacking("no target was given")
 
     def require_test(self) -> None:
@@ -80,7 +75,7 @@ class Evidence:
 
     @cached_property
     def ranking(self) -> Result:
-        if has_target(self.ex):
+        if self.ex.has_target:
             return permutation_importance(self.ex, **self.arguments("permutation"))
         return pd_importance(self.ex, **self.arguments("effects"))
 

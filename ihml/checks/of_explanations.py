@@ -10,7 +10,7 @@ from ..methods.interactions import h_statistic
 from ..methods.lime import POOR_FIT, lime
 from ..methods.shapley import shapley
 from ..wording import listed, number, percent
-from .evidence import Evidence, Lacking, Verdict, has_target
+from .evidence import Evidence, Lacking, Verdict
 
 INTERACTING = 0.15  # the share of the predictions' variance in one feature's interactions
 LIME_STABILITY = 0.6
@@ -64,7 +64,7 @@ def disagreement(given: Evidence) -> Verdict:
     given.require_rows(given.ex, SMALL)
     ex = given.ex
     options: dict[str, Any] = given.arguments("shapley") | {"scale": given.scale}
-    overall: dict[str, Any] = {"Permutation": given.ranking} if has_target(ex) else {}
+    overall: dict[str, Any] = {"Permutation": given.ranking} if ex.has_target else {}
     overall["Partial dependence"] = pd_importance(ex, **given.arguments("effects"))
     overall["Shapley"] = shapley(ex, sample="auto", **options)
     found: list[Agreement] = [agreement(overall)]

@@ -16,7 +16,7 @@ from ..methods.ice import expected_directions
 from ..methods.interactions import h_statistic
 from ..rows import Rows
 from ..wording import counted, listed, number, percent
-from .evidence import Evidence, Lacking, Verdict, has_target
+from .evidence import Evidence, Lacking, Verdict
 
 # The share of the target's variance that one feature explains alone. Classes are harder to explain.
 LEAK_OF_NUMBER, LEAK_OF_CLASS = 0.9, 0.8
@@ -36,7 +36,7 @@ def leak(given: Evidence) -> Verdict:
     verb = "has" if len(ids) == 1 else "have"
     about_ids = f"{listed(given.names(ids), 4)} {verb} a different value in nearly every row, like an id."
     sentences, leaks = [about_ids if ids else "No feature looks like an id."], False
-    if has_target(ex) and given.leaders:
+    if ex.has_target and given.leaders:
         rows = ex.sample(LEAK_ROWS, labelled=True)
         alone = pd.Series({name: _explained_alone(ex, rows, name) for name in given.leaders})
         leaks = alone.max() >= (LEAK_OF_CLASS if ex.classes else LEAK_OF_NUMBER)
@@ -45,7 +45,7 @@ def leak(given: Evidence) -> Verdict:
             sentences = [f"{name} alone explains {share} of the target’s variance.", *sentences[: len(ids)]]
         elif alone.max() > 0:
             sentences.append(f"No leading feature alone explains more of the target than {name} ({share}).")
-    elif not has_target(ex):
+    elif not ex.has_target:
         sentences.append("Leaks cannot be sought without a target.")
     return Verdict(bool(ids) or leaks, " ".join(sentences))
 
@@ -109,7 +109,7 @@ def unused(given: Evidence) -> Verdict:
     ex = given.ex
     given.require_rows(ex, SMALL)
     idle = given.importance.index[given.importance == 0]
-    if len(idle) and not has_target(ex) and len(ex.features) > 1:  # a flat average can hide an interaction
+    if len(idle) and not ex.has_target and len(ex.features) > 1:  # a flat average can hide an interaction
         strength = h_statistic(ex, scale=given.scale).table.groupby("feature")["strength"].max()
         idle = idle[strength[idle] == 0]
     if not len(idle):

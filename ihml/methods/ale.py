@@ -15,14 +15,12 @@ from ..features import kind_of
 from ..rows import Floats, Ints, Rows
 from .effects import (
     HANDLING,
-    MOST_SERIES,
     batches,
     cost,
     courses,
     curve_table,
     dust,
     feature_names,
-    shared_quantity,
 )
 from .grids import MOST_LEVELS, as_numbers, quantiles, side_by_side, spaced_grid
 from .result import Part, Result, method
@@ -46,11 +44,8 @@ class AccumulatedLocalEffects(Result):
         """A panel per feature, with a line per model."""
         from ..plots.curves import curve_panels
 
-        curves = {
-            name: part.facts["curves"]
-            for name, part in zip(self.part_names[:MOST_SERIES], self.parts, strict=False)
-        }
-        quantity, unit = shared_quantity(self)
+        curves = {name: part.facts["curves"] for name, part in self._drawn().items()}
+        quantity, unit = self._quantity
         return curve_panels(ax, curves, self.parts[0].subject.labels, f"effect on {quantity}", unit)
 
 

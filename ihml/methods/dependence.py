@@ -17,7 +17,6 @@ from ..rows import Floats, Rows
 from ..wording import listed
 from .effects import (
     FEWEST_ROWS,
-    MOST_SERIES,
     SURFACE_SHARE,
     bars,
     capped,
@@ -29,7 +28,6 @@ from .effects import (
     feature_names,
     point,
     ranked,
-    shared_quantity,
     some_of,
     with_amounts,
 )
@@ -92,8 +90,8 @@ class PartialDependence(Result):
         beside : the ``ale`` of the same features, drawn dashed and shifted to the same mean.
         """
         require_choice("kind of plot", kind, (None, "heatmap", "contour", "lines"))
-        parts = dict(list(zip(self.part_names, self.parts, strict=True))[:MOST_SERIES])
-        labels, (quantity, unit) = self.parts[0].subject.labels, shared_quantity(self)
+        parts = self._drawn()
+        labels, (quantity, unit) = self.parts[0].subject.labels, self._quantity
         if "surface" in self.parts[0].facts:
             from ..plots.surfaces import surface_panels
 
@@ -234,7 +232,7 @@ class PDImportance(Result):
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
         """Bars for the ``top`` features."""
-        quantity, unit = shared_quantity(self)
+        quantity, unit = self._quantity
         return bars(self, ax, "importance", f"spread of the average {quantity}", top, unit=unit)
 
 

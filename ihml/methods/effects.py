@@ -172,25 +172,13 @@ def ranked(table: pd.DataFrame, column: str) -> pd.DataFrame:
     return table.sort_values(column, ascending=False, kind="stable", ignore_index=True)
 
 
-def shared_quantity(result: Result) -> tuple[str, str]:
-    """What the parts of one figure measure, and in which unit."""
-    subjects = [part.subject for part in result.parts]
-    first = subjects[0]
-    if len({subject.quantity for subject in subjects}) == 1:
-        return first.quantity, first.unit
-    return (first.quantity.split(" of ")[0] if first.classifier else "prediction"), ""
-
-
-MOST_SERIES = 6
-
-
 def bars(result: Result, ax: "Axes | None", column: str, label: str, top: int, **style: Any) -> "Axes":
     """Ranked bars of one column of every part's table."""
     from ..plots.bars import ranked_bars
 
     require_count("top", top)
     series = {}
-    for name, part in list(zip(result.part_names, result.parts, strict=True))[:MOST_SERIES]:
+    for name, part in result._drawn().items():
         table = part.table.assign(name=row_names(part.subject, part.table), value=part.table[column])
         series[name] = table
     return ranked_bars(ax, series, label, top=top, **style)

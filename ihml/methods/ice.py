@@ -17,7 +17,6 @@ from ..subject import Subject
 from ..wording import counted, listed, percent
 from .effects import (
     FEWEST_ROWS,
-    MOST_SERIES,
     bars,
     batches,
     capped,
@@ -30,7 +29,6 @@ from .effects import (
     point,
     remembered,
     row_names,
-    shared_quantity,
 )
 from .grids import GridSetting, grid_of, quantiles, side_by_side
 from .result import Part, Result, method
@@ -77,9 +75,9 @@ class IndividualConditionalExpectation(Result):
 
         series = {
             name: [replace(curve, lines=curve.lines[part.facts["drawn"]]) for curve in part.facts["curves"]]
-            for name, part in list(zip(self.part_names, self.parts, strict=True))[:MOST_SERIES]
+            for name, part in self._drawn().items()
         }
-        first, (quantity, unit) = self.parts[0], shared_quantity(self)
+        first, (quantity, unit) = self.parts[0], self._quantity
         label = f"change in {quantity}" if first.facts["center"] else quantity
         return ice_panels(ax, series, first.subject.labels, label, unit, self.rows_used)
 

@@ -27,7 +27,6 @@ from .effects import (
     feature_names,
     ranked,
     row_names,
-    shared_quantity,
     some_of,
     with_amounts,
 )
@@ -111,7 +110,7 @@ class HStatistic(Interactions):
     def plot(self, ax: "Axes | None" = None, *, top: int = 15, measure: str = "strength") -> "Axes":
         """Bars of ``measure``: "strength", in the output's units, or "h". Either way, of the strongest."""
         require_choice("measure", measure, ("strength", "h"))
-        quantity, unit = shared_quantity(self)
+        quantity, unit = self._quantity
         if measure == "strength":
             return bars(self, ax, "strength", f"interaction strength in {quantity}", top, unit=unit)
         # The ratio is large for features that hardly matter, so strength chooses who is drawn.
@@ -284,7 +283,7 @@ class PDInteraction(Interactions):
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
         """Bars for the ``top`` pairs."""
-        quantity, unit = shared_quantity(self)
+        quantity, unit = self._quantity
         return bars(self, ax, "strength", f"PD interaction in {quantity}", top, unit=unit)
 
 

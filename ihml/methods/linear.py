@@ -12,6 +12,7 @@ from scipy import sparse, special
 from ..engines.encoder import dense
 from ..errors import NotApplicable
 from ..explainer import Explainer
+from ..models.schema import mentions
 from ..models.unwrap import is_a
 from ..rows import Floats, Rows
 from ..wording import counted, listed, number
@@ -102,7 +103,7 @@ def _formula_term(ex: Explainer, name: str) -> Term:
     for code, level in re.findall(
         r"((?:[^:\[(]|\((?:[^()]|\([^()]*\))*\))+)(?:\[(?:T\.)?(.*?)\](?=:|$))?", name
     ):
-        used = [one for one in ex.model.columns if re.search(rf"(?<![\w.]){re.escape(one)}(?![\w(])", code)]
+        used = [one for one in ex.model.columns if mentions(code, one)]
         whole = len(used) == 1 and (code == used[0] or code.startswith(("C(", "Q(")))
         label = ex.labels.name(used[0]) if whole else code[2:-1] if code.startswith("I(") else code
         factors.append(Term(f"{label} = {level}" if level else label, frozenset(used)))
@@ -174,7 +175,7 @@ class Coefficients(Result):
             if "std_error" in bars:
                 bars["low"], bars["high"] = (bars["value"] + z * bars["std_error"] for z in (-1.96, 1.96))
         subject = self.parts[0].subject
-        label = f"Change in the {shared_quantity(self)} per unit of the term"
+        label = f"Change in the {self._quantity[0]} per unit of the term"
         return ranked_bars(ax, series, label, unit=subject.unit, top=top, signed=True)
 
     def describe(self, part: Part) -> str:
@@ -206,11 +207,6 @@ class Coefficients(Result):
         else:
             sentences.append(f"There are no t-statistics, because {part.facts['untested']}.")
         return " ".join(sentences)
-
-
-def shared_quantity(result: Result) -> str:
-    quantities = {part.subject.quantity for part in result.parts}
-    return quantities.pop() if len(quantities) == 1 else "model's linear score"
 
 
 @method

@@ -3,7 +3,6 @@
 import functools
 import inspect
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from html import escape
@@ -14,7 +13,8 @@ import pandas as pd
 
 from ..errors import IhmlError
 from ..explainer import Explainer
-from ..subject import Subject
+from ..subject import MOST_SERIES, Subject, shared_quantity
+from ..wording import numbered
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,6 +73,14 @@ class Result(ABC):
             return [subject.model for subject in subjects]
         one_model = len({subject.model for subject in subjects}) == 1
         return [str(s.output) if one_model else f"{s.model}: {s.output}" for s in subjects]
+
+    def _drawn(self, most: int = MOST_SERIES) -> dict[str, Part]:
+        """The parts for which a figure has room, by name."""
+        return dict(zip(self.part_names[:most], self.parts, strict=False))
+
+    @property
+    def _quantity(self) -> tuple[str, str]:
+        return shared_quantity([part.subject for part in self.parts])
 
     def stacked(self, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         """One table per part, stacked behind the columns that say whose it is."""
@@ -174,11 +182,10 @@ def shared_scale(explainers: Sequence[Explainer]) -> str:
 
 def combine(results: Sequence[R]) -> R:
     """Several models' results as one, with a number after any name that repeats."""
-    seen: Counter[str] = Counter()
-    parts = []
-    for result in results:
-        name = result.parts[0].subject.model
-        seen[name] += 1
-        name += f" ({seen[name]})" if seen[name] > 1 else ""
-        parts += [replace(part, subject=replace(part.subject, model=name)) for part in result.parts]
+    names = numbered(result.parts[0].subject.model for result in results)
+    parts = [
+        replace(part, subject=replace(part.subject, model=name))
+        for name, result in zip(names, results, strict=True)
+        for part in result.parts
+    ]
     return replace(results[0], parts=tuple(parts))

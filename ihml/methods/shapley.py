@@ -84,16 +84,14 @@ class Shapley(Attribution):
         require_count("top", top)
         if kind == "waterfall":
             return self.waterfall(ax, row, top, in_order=False)
-        parts = dict(list(zip(self.part_names, self.parts, strict=True))[: MOST_PANELS - 2])
+        parts = self._drawn(MOST_PANELS - 2)
         subject = self.parts[0].subject
         if kind == "bar":
             series = {
                 name: pd.DataFrame({"name": t["feature"].map(subject.labels.name), "value": t["importance"]})
                 for name, t in zip(parts, map(importance, parts.values()), strict=True)
             }
-            label = (
-                f"mean absolute contribution to the {swarms.shared_quantity([p.subject for p in self.parts])}"
-            )
+            label = f"mean absolute contribution to the {self._quantity[0]}"
             return ranked_bars(ax, series, label, unit=subject.unit, top=top)
         ranked = self.importance.groupby("feature", sort=False)["importance"].mean()
         ranked = ranked.sort_values(ascending=False, kind="stable").index

@@ -2,14 +2,13 @@
 
 import copy
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..engines.encoder import Branch, run
+from ..engines.encoder import CELLS_PER_BATCH, Branch, run
 from ..engines.steps import COLUMNWISE, kind
 from ..engines.threads import spans
 from ..errors import NotApplicable
@@ -17,9 +16,8 @@ from ..explainer import Explainer
 from ..models.outputs import THRESHOLD_WRAPPERS
 from ..models.schema import branches, fitted_inputs
 from ..models.unwrap import flatten, is_a, unwrap
-from ..wording import MISSING
+from ..wording import MISSING, numbered
 
-CELLS_PER_BATCH = 4_000_000
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -69,12 +67,8 @@ class Inside:
 
 def distinct(terms: Sequence[Term]) -> list[Term]:
     """With a number after any name that repeats."""
-    seen: Counter[str] = Counter()
-    numbered = []
-    for name, features in terms:
-        seen[name] += 1
-        numbered.append(Term(name if seen[name] == 1 else f"{name} ({seen[name]})", features))
-    return numbered
+    names = numbered(term.name for term in terms)
+    return [Term(name, term.features) for name, term in zip(names, terms, strict=True)]
 
 
 def product(factors: Sequence[Term]) -> Term:

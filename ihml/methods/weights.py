@@ -11,7 +11,7 @@ from ..explainer import Explainer
 from ..rows import Floats
 from ..wording import listed
 from .grouping import coarse_bins, means_by, split
-from .linear import LinearModel, shared_quantity
+from .linear import LinearModel
 from .result import Part, Result, method
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class WeightEffects(Result):
 
         require_choice("figure", kind, ("strips", "importance", "feature", "pair", "row"))
         parts = dict(zip(self.part_names, self.parts, strict=True))
-        subject, label = self.parts[0].subject, f"effect on the {shared_quantity(self)}"
+        subject, label = self.parts[0].subject, f"effect on the {self._quantity[0]}"
         if kind == "importance":
             columns = {"term": "name", "importance": "value"}
             series = {name: part.facts["importance"].rename(columns=columns) for name, part in parts.items()}

@@ -29,6 +29,7 @@ ASK_FOR_FEATURES = "List the model's columns: --features, data.features or Expla
 class Adapted:
     model: Model
     conform: Conformer  # any table of the user's -> `model.columns`, typed for the model
+    X: pd.DataFrame  # what that made of the table at hand
     notes: tuple[str, ...] = ()  # what a reader should know about how the two were matched
     scored: bool = True  # whether the target can be compared with the predictions
 
@@ -89,7 +90,7 @@ def adapt(
     overridden = model.overridden or predict is not None
     model = replace(model, columns=columns, inputs=tuple(inputs), exposure=exposure)
     model = replace(model, overridden=overridden, declared=declared)
-    return Adapted(model, conform, tuple(notes), scored)
+    return Adapted(model, conform, X, tuple(notes), scored)
 
 
 def input_columns(
@@ -130,9 +131,10 @@ def labels_for(
     source: Any, given: Any, inputs: list[str], features: Sequence[str] | None, overridden: bool
 ) -> list[Any] | None:
     """The column labels that the model expects; None for an array."""
-    if not overridden and declared_count(source) is not None and declared_columns(source) is None:
+    named = declared_columns(source)
+    if not overridden and named is None and declared_count(source) is not None:
         return None
-    if features is not None or declared_columns(source):
+    if features is not None or named:
         return inputs
     if isinstance(given, np.ndarray) and given.dtype.names is None:
         return None

@@ -100,10 +100,12 @@ def last_calls(final: Any) -> Calls:
     return Calls(respond, getattr(final, "decision_function", None))
 
 
-def from_booster(booster: Any, table: Any, **options: Any) -> Any:
+def from_booster(booster: Any, table: Any, base_margin: Any = None, **options: Any) -> Any:
     import xgboost
 
-    return booster.predict(xgboost.DMatrix(table, enable_categorical=True), **options)
+    return booster.predict(
+        xgboost.DMatrix(table, base_margin=base_margin, enable_categorical=True), **options
+    )
 
 
 def from_statsmodels(results: Any, table: Any, **options: Any) -> Any:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from .. import limits
 from ..errors import IhmlError, quoted
-from ..rows import Ints
+from ..rows import Floats, Ints
 from ..wording import counted, listed
 from .names import matches
 from .schema import Expected
@@ -143,17 +143,18 @@ def conformed(name: str, column: pd.Series, expected: Expected | None) -> pd.Ser
 def as_numbers(name: str, column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return column
+    if column.dtype.kind in "biu" and not column.hasnans:
+        return column.astype(column.dtype.numpy_dtype)
+    mend = "Mend the table, or give the model with its preprocessing, as a Pipeline."
+    return pd.Series(numbers(column, f"The model takes numbers in {name!r}", mend))
+
+
+def numbers(column: pd.Series, rule: str, mend: str = "Check the column.") -> Floats:
     try:
-        if column.dtype.kind in "biu" and not column.hasnans:
-            return column.astype(column.dtype.numpy_dtype)
-        numbers = pd.Series(column.to_numpy(dtype=float, na_value=np.nan))
+        return column.to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError):
         odd = column[pd.to_numeric(column.astype(object), errors="coerce").isna() & column.notna()]
-        raise IhmlError(
-            f"The model takes numbers in {name!r}, but row {odd.index.min()} holds {quoted(odd[:1])}. "
-            "Mend the table, or give the model with its preprocessing, as a Pipeline."
-        ) from None
-    return numbers
+        raise IhmlError(f"{rule}, but row {odd.index.min()} holds {quoted(odd[:1])}. {mend}") from None
 
 
 def with_levels(column: pd.Series, levels: Sequence[Any], coded: bool) -> pd.Series:

@@ -12,7 +12,7 @@ from ..errors import IhmlError, quoted, unknown
 from ..rows import Floats
 from ..subject import Link
 from ..wording import listed
-from .calling import Call, Calls, after, has_log_link, own_classes
+from .calling import Call, Calls, after, from_booster, has_log_link, own_classes
 from .conform import recognised
 from .model import SMALLEST_PROBABILITY, Model, to_response
 from .unwrap import is_a, unwrap
@@ -131,13 +131,13 @@ def one_output(respond: Call, position: int, table: Any) -> Floats:
 
 def with_labels(model: Model, X: pd.DataFrame, y: pd.Series | None, notes: list[str]) -> Model:
     """Name a model's numbered classes after the target's labels, by which of them it predicts."""
-    from scipy.optimize import linear_sum_assignment
-
     if y is None or model.classes != tuple(range(len(model.classes))):
         return model
     codes, labels = pd.factorize(y, sort=True)
     if len(labels) != len(model.classes) or (recognised(labels, model.classes) >= 0).all():
         return model
+    from scipy.optimize import linear_sum_assignment  # slow to load, and seldom needed
+
     rows = [np.flatnonzero(codes == code)[:ROWS_PER_LABEL] for code in range(len(labels))]
     chances = model(X.take(np.concatenate(rows)).reset_index(drop=True), "response")
     starts = np.cumsum([0, *map(len, rows[:-1])])
@@ -183,11 +183,5 @@ def with_exposure(
 
 
 def from_zero(model: Any, table: Any) -> Floats:
-    zeros = np.zeros(table.shape[0])
-    if hasattr(model, "get_booster"):
-        return model.predict(table, base_margin=zeros, output_margin=True)
-    import xgboost
-
-    return model.predict(
-        xgboost.DMatrix(table, base_margin=zeros, enable_categorical=True), output_margin=True
-    )
+    predict = model.predict if hasattr(model, "get_booster") else partial(from_booster, model)
+    return predict(table, base_margin=np.zeros(table.shape[0]), output_margin=True)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..errors import IhmlError, quoted
 from ..rows import Floats
-from .conform import as_frame, recognised
+from .conform import as_frame, numbers, recognised
 from .names import find_column
 
 
@@ -51,14 +51,6 @@ def read_target(target: pd.Series, classes: tuple[Any, ...]) -> Floats:
             "Check the column, and spell its labels as the model does."
         )
     return np.append(places, np.nan)[codes]
-
-
-def numbers(column: pd.Series, rule: str) -> Floats:
-    try:
-        return column.to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError):
-        odd = column[pd.to_numeric(column.astype(object), errors="coerce").isna() & column.notna()]
-        raise IhmlError(f"{rule}, but it holds {quoted(odd.unique()[:3])}. Check the column.") from None
 
 
 def read_weights(table: pd.DataFrame, name: str | None) -> Floats | None:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 
-from ..subject import Subject
+from ..subject import MOST_SERIES, Subject
 from ..wording import number
 from .axes import amount_axis, with_unit
 from .data import along_time, share_axis
@@ -18,7 +18,6 @@ from .look import FAINT, INK, LOWERS, MUTED, colour, legend, panels, plain, styl
 
 Tables = Mapping[str, pd.DataFrame]
 
-MOST_SERIES = 6
 MOST_CLASSES = 12
 TITLES = {
     "fit": "Predicted against actual",

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from ..curves import Grid, has_order
 from ..features import kind_of
 from ..rows import Floats, Ints
-from ..subject import Subject
+from ..subject import Subject, shared_quantity
 from ..wording import Labels
 from .axes import amount_axis, name_rows, with_unit
 from .look import FAINT, LOW_TO_HIGH, LOWERS, MUTED, SERIES, panels, plain, styled, wrapped
@@ -33,17 +33,6 @@ class Cloud(NamedTuple):
         """At most ``MOST_POINTS`` rows, which keep the shape and both ends of the contributions."""
         order = np.argsort(self.contributions[feature].to_numpy(), kind="stable")
         return np.sort(order[np.linspace(0, len(order) - 1, min(len(order), MOST_POINTS)).astype(int)])
-
-
-def shared_quantity(subjects: Sequence[Subject]) -> str:
-    quantities = {subject.quantity for subject in subjects}
-    if len(quantities) == 1:
-        return quantities.pop()
-    return (
-        "class probability"
-        if subjects[0].classifier and subjects[0].scale == "response"
-        else "model's output"
-    )
 
 
 def shades(values: pd.Series) -> Floats:
@@ -105,8 +94,8 @@ def beeswarms(ax: Axes | None, clouds: Mapping[str, Cloud], features: Sequence[s
         if len(clouds) > 1:
             panel.set_title(plain(title, 28))
             amount_axis(panel.xaxis, cloud.subject.unit, ticks=4)
-    subjects = [cloud.subject for cloud in clouds.values()]
-    label = with_unit(f"Contribution to the {shared_quantity(subjects)}", subjects[0].unit)
+    quantity, unit = shared_quantity([cloud.subject for cloud in clouds.values()])
+    label = with_unit(f"Contribution to the {quantity}", unit)
     for panel in axes[-columns:]:
         panel.set_xlabel(wrapped(label, 60 if len(axes) == 1 or columns == 1 else 34))
     bar = axes[0].figure.colorbar(ScalarMappable(cmap=LOW_TO_HIGH), ax=axes, aspect=35, shrink=0.8, pad=0.02)

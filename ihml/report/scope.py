@@ -49,8 +49,8 @@ class Scope(Page):
         names, classes = [ex.name for ex in self.explainers], list(map(str, self.ex.classes))
         self.lead_ins = [*names, *classes, *(f"{name}: {label}" for name in names for label in classes)]
         self.test = self.tests[0] if self.tests else None
-        self.held_out = self.tests if self.test and has_target(self.test) else self.explainers
-        self.has_target = has_target(self.ex)
+        self.held_out = self.tests if self.test and self.test.has_target else self.explainers
+        self.has_target = self.ex.has_target
         self.has_link = all(ex.model.additive_scale == "link" for ex in self.explainers)
         self.time_column = self.settings.data.time_column
         self.target_name = self.ex.subjects(self.ex.output())[0].target_name
@@ -182,10 +182,6 @@ class Scope(Page):
     def adverse_background_name(self) -> str:
         query = self.settings.review.adverse and self.settings.review.adverse.background
         return f"the rows where {query}" if query else "all rows"
-
-
-def has_target(ex: Explainer) -> bool:
-    return ex.y is not None and not np.isnan(ex.y).all()
 
 
 def with_commonest_classes(explainers: list[Explainer], like: Explainer | None = None) -> list[Explainer]:

@@ -12,6 +12,7 @@ from ..errors import IhmlError, quoted
 from ..explainer import Explainer
 from ..methods.result import Explainers, as_explainers
 from ..models.schema import declared_columns
+from ..wording import numbered
 from .settings import Settings, merged, nested, validated
 
 EXPLAINERS_OWN = ("train", "test", "target", "weights", "exposure", "features")
@@ -42,7 +43,7 @@ def ship(ex: Explainers, test: Any, given: Mapping[str, Any], file: Path) -> Set
         ) from error
     first, *others = map(made_with, explainers)
     shared = {key: value for key, value in first.items() if all(other[key] == value for other in others)}
-    names = distinct([one.name for one in explainers])
+    names = numbered(one.name for one in explainers)
     files = {"models": dict.fromkeys(names, file), "train": file, "test": file if test else None}
     return validated(merged(nested({**shared, **files}), tree))
 
@@ -63,11 +64,6 @@ def made_with(ex: Explainer) -> dict[str, Any]:
         "seed": ex.seed,
         "effort": ex.effort,
     }
-
-
-def distinct(names: list[str]) -> list[str]:
-    counts = [names[: position + 1].count(name) for position, name in enumerate(names)]
-    return [f"{name} ({count})" if count > 1 else name for name, count in zip(names, counts, strict=True)]
 
 
 def receive(settings: Settings) -> tuple[list[Explainer], Any]:

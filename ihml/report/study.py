@@ -19,12 +19,12 @@ from ..inputs.tables import read_for
 from ..models.adapt import ASK_FOR_FEATURES
 from ..models.names import find_column
 from ..rows import Ints
-from ..wording import Labels
+from ..wording import Labels, numbered
 from . import query
 from .forks import compile_ahead
 from .manifest import versions
 from .settings import RowById, RowChoice, RowsByQuery, Settings, read_settings
-from .shipping import distinct, receive
+from .shipping import receive
 from .sources import IN_MEMORY, SHIPPED, files, require_inputs, sha256, with_private_facts
 
 MOST_ROWS = 20  # each gets figures of its own in several chapters
@@ -162,7 +162,7 @@ def load_study(
 def open_study(settings: Settings, folder: Path) -> Study:
     explainers, test = receive(settings) if is_shipped(settings) else from_files(settings, folder)
     compile_ahead(explainers)
-    for ex, name in zip(explainers, distinct([ex.name for ex in explainers]), strict=True):
+    for ex, name in zip(explainers, numbered(ex.name for ex in explainers), strict=True):
         if not ex.model.declared:
             raise IhmlError(
                 f"{ex.name} does not say which columns it uses, and a book must not print ids or names. "
