@@ -49,6 +49,9 @@ def plain_errors(with_traceback: bool = False) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
+        import logging
+
+        logging.getLogger("asyncio").disabled = True  # at exit it would report the task that was cut short
         typer.echo("Interrupted. Any earlier report is as it was.", err=True)
         raise typer.Exit(INTERRUPTED) from None
     except (IhmlError, OSError) as error:

@@ -108,7 +108,7 @@ class Explainer:
         self.outputs = self._outputs(output)
         self.memory: dict[Hashable, Any] | None = None  # a book keeps its results here, to compute each once
         self._background = background
-        self._load(table, adapted.X, target)
+        self._load(table, Rows(adapted.X, read_weights(table, self.weights)), target)
         self.engine: Engine = choose_engine(
             self.model, self.rows, engine=engine, n_jobs=n_jobs, scheduler=scheduler
         )
@@ -117,9 +117,9 @@ class Explainer:
         shape = f"{len(self.rows):,} rows, {len(self.features):,} features"
         return f"<Explainer {self.name!r}: {shape}, {self.engine.name} engine>"
 
-    def _load(self, table: pd.DataFrame, X: pd.DataFrame, target: pd.Series | None) -> None:
+    def _load(self, table: pd.DataFrame, rows: Rows, target: pd.Series | None) -> None:
         self.table = table  # with the user's other columns, of which only named ones may reach a book
-        self.rows = Rows(X, read_weights(table, self.weights))
+        self.rows = rows
         # Numbers for a regressor, positions in `classes` for a classifier; NaN where there is none.
         self.y: Floats | None = None
         if target is not None and self._scored:
@@ -152,7 +152,13 @@ class Explainer:
         """The same model on another table, such as the test data."""
         other, table = self._copy(), with_rows(X)
         other.notes = tuple(self._conform.unseen(table))
-        other._load(table, self._conform(table), split_target(table, y, self._output))
+        other._load(table, self._as_rows(table), split_target(table, y, self._output))
+        return other
+
+    def _among(self, positions: Ints) -> "Explainer":
+        """Some of the rows, under their old numbers and without the target."""
+        other = self._copy()
+        other._load(self.table, self.rows.take(positions), None)
         return other
 
     def for_output(self, output: Any) -> "Explainer":

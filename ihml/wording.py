@@ -21,11 +21,14 @@ def number(value: float, unit: str = "", *, signed: bool = False, digits: int = 
     if size and not 1e-6 <= size < 1e15:
         figures = f"{size:.{digits - 1}e}"
     else:
-        exponent = int(f"{size:.{digits - 1}e}".partition("e")[2])  # 0.9999 counts as 1.00
-        decimals = max(0, digits - 1 - exponent)
-        figures = f"{size:,.{0 if size == int(size) else decimals}f}"
+        figures = f"{size:,.{0 if size == int(size) else decimals(size, digits)}f}"
     sign = MINUS if value < 0 else "+" if signed and value > 0 else ""
     return sign + with_unit(figures, unit)
+
+
+def decimals(value: float, digits: int = 3) -> int:
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])  # 0.9999 counts as 1.00
+    return max(0, digits - 1 - exponent)
 
 
 def is_currency(unit: str) -> bool:

@@ -63,6 +63,7 @@ for case in book.cases:
     up = ihml.break_down(case.explainers, [case.row], direction="up")
     down = ihml.break_down(case.explainers, [case.row], direction="down")
     book.say(up.summary())
+    book.show_scale(up)
     book.figure(f"break-down-up-{case.row}", up.plot(), up.table, f"Break Down of {case.name}, going up.")
     if not book.alike(up, down):
         book.figure(f"break-down-down-{case.row}", down.plot(), down.table, "The same row, going down.")
@@ -76,8 +77,10 @@ for case in book.cases:
 # ## How far to trust it
 #
 # Each contribution holds only *given the steps before it*. A feature that comes late collects the
-# interactions with all earlier ones, and can look larger than a feature that matters more. Where up and
-# down differ much, prefer the Shapley values.
+# interactions with all earlier ones, and can look larger than a feature that matters more. Up and down
+# often choose nearly the same order, so their agreement proves little. A better test is to compare with the
+# Shapley values, which average over every order: where the two differ, the feature interacts, and the
+# Shapley value is the fairer figure.
 
 # %% tags=["setup"]
 book.show_making(up)

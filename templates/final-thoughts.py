@@ -27,7 +27,10 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 overall = ihml.agreement(book.global_results())
 book.say(overall.summary())
 book.figure(
-    "agreement", overall.plot(), overall, "The rank that each global method gives the leading features."
+    "agreement",
+    overall.plot(),
+    overall,
+    f"The rank that each global method gives the leading features, on {book.data_name}.",
 )
 
 # %%
@@ -35,6 +38,7 @@ for case in book.cases:
     book.heading(case.title)
     local = ihml.agreement(book.local_results(case))
     book.say(local.summary())
+    book.show_lime_left_out(case)
     book.figure(
         f"agreement-{case.row}",
         local.plot(),

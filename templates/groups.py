@@ -23,8 +23,10 @@ if review.directions:
     book.heading("Expected directions")
     book.say(
         "The author expects predictions to move one way as these features rise. A row violates that "
-        "expectation if, with its other features unchanged, its prediction moves the other way at any step."
+        "expectation if, with its other features unchanged, its prediction moves the other way at any step, "
+        "however small. The curve as a whole may still run the expected way."
     )
+    book.show_directions()
     directions = ihml.expected_directions(book.explainers, review.directions)
     book.say(directions.summary())
     book.figure("directions", directions.plot(), directions, "The share of rows that violate each direction.")
@@ -36,6 +38,12 @@ if review.groups:
         "A gap between groups is a reason to look further. It does not prove unfair treatment, and the "
         "absence of a gap does not prove fair treatment."
     )
+if review.groups and book.ex.classes:
+    book.say(
+        "The selection rate is the share of rows that the model puts in the explained class, and the actual "
+        "rate the share that are in it. The true and false positive rates are the selection rates among the "
+        "rows that are in that class and among those that are not."
+    )
 for position, column in enumerate(review.groups, 1):
     name = book.labels.name(column)
     book.heading(name, level=3)
@@ -44,7 +52,7 @@ for position, column in enumerate(review.groups, 1):
         book.say(groups.summary())
         book.figure(
             f"groups-{position}",
-            groups.plot(),
+            groups.plot(metrics=groups.table["metric"].unique()[: 6 if book.ex.classes else 3].tolist()),
             groups,
             f"Results by {name} on {book.held_out_name}, with 95% intervals.",
         )
@@ -54,11 +62,13 @@ if review.adverse:
     book.heading("Adverse reasons")
     book.say(
         "The reasons for a row are the features whose Shapley values push it hardest towards the adverse "
-        f"outcome, compared with {book.adverse_background_name}."
+        f"outcome, compared with {book.adverse_background_name}. Up to four are given, by {book.ex.name}, "
+        "for every explained row, even one whose prediction is favourable."
     )
     reasons = ihml.adverse_reasons(
         book.ex, book.rows, book.adverse_output, background=book.adverse_background
     )
     book.say(reasons.summary())
+    book.show_scale(reasons)
     book.show_reasons(reasons)
 book.show_flags("groups")

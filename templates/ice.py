@@ -85,19 +85,19 @@ if book.has_link:
 
 # %%
 if subset := book.settings.explain.subset:
-    chosen = ihml.ice(
-        book.explainers, features, rows=book.select(subset), sample="auto", **book.options("effects")
-    )
+    chosen = ihml.ice(book.among(subset), features, sample="auto", **book.options("effects"))
     book.heading(f"Rows where {subset}")
     book.say(chosen.summary())
-    book.figure("ice-subset", chosen.plot(), chosen, f"ICE curves of the rows where {subset}.")
+    book.figure(
+        "ice-subset", chosen.plot(), chosen, "ICE curves of these rows, over their own range of values."
+    )
 
 # %% [markdown]
 # ## How far to trust it
 #
 # Only one point on each curve is a row that exists. The farther the curve runs from that point, the more it
-# rests on combinations that the model may never have seen. Fanning shows that there is an interaction, but
-# not with which feature.
+# rests on combinations that the model may never have seen. Fanning shows an interaction on the scale that
+# is drawn, but not with which feature. Probabilities fan out even where log-odds simply add up.
 
 # %% tags=["setup"]
 book.show_making(centred)

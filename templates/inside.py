@@ -19,7 +19,10 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 
 # %% [markdown] tags=["documentation", "review"]
 # Some models can be read directly: a linear model through its coefficients, a tree ensemble through its
-# splits. These measures are particular to one kind of model, so they cannot be compared across kinds.
+# splits. These measures are particular to one kind of model, so they cannot be compared across kinds. A
+# *weight effect* is a coefficient times the distance of its term from the term’s mean: what the term adds
+# to one row’s output, compared with the average row. For trees, *weight* counts the splits on a feature,
+# *cover* the rows that reach them, and *gain* how much they improve the fit.
 
 # %% [markdown] tags=["teaching"]
 # A linear model predicts with a weighted sum of *terms*, which are the features after scaling and encoding,
@@ -49,6 +52,7 @@ for position, ex in enumerate(linear, 1):
     book.heading(f"Coefficients of {ex.name}")
     coefficients = ihml.coefficients(ex)
     book.say(coefficients.summary())
+    book.show_scale(coefficients)
     book.figure(f"coefficients-{position}", coefficients.plot(), coefficients, "The largest coefficients.")
 
     book.heading(f"Weight effects of {ex.name}")
@@ -62,7 +66,8 @@ for position, ex in enumerate(linear, 1):
         f"weight-effects-{position}-row",
         one_row.plot(kind="row"),
         one_row.table,
-        f"What each term adds to the output for {case.name}.",
+        f"What each term adds to the output for {case.name}. A level that the row lacks has an effect too, "
+        "since the average row has a share of it.",
     )
 
 # %%

@@ -67,6 +67,7 @@ with book.if_applicable():
 with book.if_applicable():
     overall = ihml.h_statistic(book.explainers)
     book.say(overall.summary())
+    book.show_scale(overall)
     strongest = book.strongest(overall)
     if strongest:
         book.figure("h-overall", overall.plot(top=12), overall, "How strongly each feature interacts.")
@@ -74,7 +75,7 @@ with book.if_applicable():
         book.export("h-overall", overall)
 
 # %%
-pairs = book.settings.explain.pairs
+leading_pairs = []
 if len(book.ex.features) > 1 and strongest:
     book.heading(f"The partners of {book.labels.name(strongest)}")
     partners = ihml.h_pairwise(book.explainers, strongest)
@@ -92,22 +93,25 @@ if len(book.ex.features) > 1 and strongest:
         "A second measure for the leading pairs: how much the spread of one feature’s partial dependence "
         "varies along the other. It weighs all grid points alike, rare or common.",
     )
-    pairs = pairs or leading_pairs[:1]
 
 # %%
-for position, pair in enumerate(pairs, 1):
+for position, (pair, why) in enumerate(book.joint_pairs(leading_pairs), 1):
     names = " and ".join(map(book.labels.name, pair))
     joint = ihml.partial_dependence(book.explainers, pair, **book.options("effects"))
     book.heading(f"The joint effect of {names}")
     book.say(joint.summary())
-    book.figure(f"pd-pair-{position}", joint.plot(), joint, f"The joint partial dependence on {names}.")
+    book.figure(
+        f"pd-pair-{position}", joint.plot(), joint, f"The joint partial dependence on {names}: {why}."
+    )
 
 # %% [markdown]
 # ## How far to trust it
 #
-# An interaction belongs to a scale: effects that add up in log-odds do not add up in probabilities. Related
-# features can also inflate H, because it asks the model about combinations that do not occur. For the same
-# reason, the corners of a joint plot may hold no real rows.
+# An interaction belongs to a scale: effects that add up in logs multiply in amounts, and those that add up
+# in log-odds do not in probabilities. Joint plots are on the scale of the prediction, so they can show an
+# interaction where H, on the other scale, finds none. Related features can also inflate H, because it asks
+# the model about combinations that do not occur. For the same reason, the corners of a joint plot may hold
+# no real rows.
 
 # %% tags=["setup"]
 if len(book.ex.features) > 1:

@@ -67,7 +67,9 @@ book.figure(
 # ## Features that move together
 #
 # Most methods in this book change one feature and hold the others still. Where features are strongly
-# related, that makes rows unlike any real one, and it lets related features stand in for each other.
+# related, that makes rows unlike any real one, and it lets related features stand in for each other. Here
+# *correlation* is Spearman’s, of ranks. Where a feature’s levels have no order, it says from 0 to 1 how
+# well one feature tells the other (Cramér’s V, or the correlation ratio).
 
 # %%
 with book.if_applicable():
@@ -85,5 +87,11 @@ if book.test:
     book.heading("Training and test data")
     drift = ihml.drift(book.ex, book.test)
     book.say(" ".join([drift.summary(), *book.test.notes]))
-    book.figure("drift", drift.plot(), drift, "How far each feature’s distribution shifts in the test data.")
+    book.figure(
+        "drift",
+        drift.plot(),
+        drift,
+        "How far each feature’s distribution shifts in the test data. The index is 0 for equal "
+        "distributions, slight under 0.1, and large over 0.25.",
+    )
 book.show_flags("model-and-data")

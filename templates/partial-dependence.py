@@ -69,15 +69,18 @@ book.figure(
     dependence.plot(beside=local_effects),
     dependence,
     "Partial dependence, with ALE shifted to the same level. Ticks along the bottom mark the deciles of "
-    "the data. Where the two curves part, trust ALE.",
+    "the data. Where the two curves part among the ticks, trust ALE; far beyond them, trust neither.",
 )
 book.export("ale", local_effects)
+book.show_parting(dependence, local_effects)
 
 # %% [markdown]
 # ## Flatness as importance
 #
 # A flat curve means that the feature does not move the average prediction. So the spread of each curve
-# ranks the features too, and it does so without the target {cite:p}`greenwell2018`.
+# ranks the features too, and it does so without the target {cite:p}`greenwell2018`. *Spread* is the
+# standard deviation of the curve’s points, or a quarter of their range for a categorical feature. Every
+# point counts alike, so a feature can rank high by its effect at values that few rows have.
 
 # %%
 spread = ihml.pd_importance(book.explainers, **book.options("effects"))

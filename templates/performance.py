@@ -43,7 +43,13 @@ if book.has_target:
     scores = ihml.performance(book.held_out, reference=book.ex, time=book.time_column)
     book.say(book.held_out_caveat)
     book.say(scores.summary())
+    book.show_contests()
     book.show_scores("scores", scores, f"Scores on {book.held_out_name}, with 95% intervals.")
+if book.has_target and book.ex.classes:
+    book.say(
+        "The ROC AUC is the chance that a row of a class gets a higher probability of it than a row of "
+        "another. The log loss and the Brier score grow as probabilities miss what happened: lower is better."
+    )
 if book.has_target and book.held_out is book.tests:
     training_scores = ihml.performance(book.explainers)
     book.show_scores("training-scores", training_scores, "Scores on the training data, for comparison.")

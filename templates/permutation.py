@@ -65,12 +65,14 @@ with book.if_applicable():
 if book.has_target:
     options = book.options("permutation", without="groups")
     importance = ihml.permutation_importance(book.held_out, **options)
+    book.show_shuffled_table()
     book.say(importance.summary())
     book.figure(
         "permutation",
         importance.plot(top=15),
         importance,
-        f"Permutation importance on {book.held_out_name}. Lines are 95% intervals.",
+        f"Permutation importance on {book.held_out_name}. Lines are 95% intervals. A bar below zero "
+        "means that shuffling helped.",
     )
 if book.has_target and book.held_out is book.tests:
     in_training = ihml.permutation_importance(book.explainers, **options)
@@ -78,8 +80,8 @@ if book.has_target and book.held_out is book.tests:
         "permutation-training",
         in_training.plot(top=10),
         in_training,
-        "The same on the training data. A feature that matters here but not on the test data has been "
-        "overfitted, or varies too little there to matter.",
+        "The same on the training data, as in the Summary. A feature that matters here but not on the test "
+        "data has been overfitted, or there it varies too little or lies beyond the training range.",
     )
 
 # %% [markdown]
@@ -94,7 +96,7 @@ if book.has_target:
         correlation = ihml.correlation(book.ex)
         book.figure(
             "dendrogram",
-            correlation.plot(kind="dendrogram"),
+            correlation.plot(kind="dendrogram", top=36),
             correlation,
             "Features joined by how strongly they are associated. Those that join early form a group.",
         )

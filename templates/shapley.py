@@ -20,7 +20,8 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %% [markdown] tags=["documentation", "review"]
 # Shapley values split the gap between one row’s prediction and the average prediction among the features
 # {cite:p}`strumbelj2014,lundberg2017`. A feature’s share is the change that its value brings, averaged over
-# every order in which the features could be revealed. The shares add up to the gap exactly.
+# every order in which the features could be revealed. The shares add up to the gap exactly. Features not
+# yet revealed take their values from the *background*: the rows of the table, or a sample of them.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
@@ -31,13 +32,14 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # average over all orders {cite:p}`strumbelj2014`.
 #
 # Let $v(S)$ be the mean prediction when the features in a set $S$ are fixed at the row’s values and the
-# others come from the *background* rows. With $p$ features, feature $j$ receives
+# others come from the *background*: the rows of the table, or a sample of them. With $p$ features, feature
+# $j$ receives
 #
 # $$\phi_j = \sum_{S \not\ni j} \frac{|S|! \, (p - |S| - 1)!}{p!} \, (v(S \cup \{j\}) - v(S))$$
 #
 # These values add up to the gap exactly, and a feature that the model ignores gets zero. The sum has
-# $2^{p-1}$ terms. For trees and linear models, the model’s structure gives it exactly all the same. For
-# other models with many features it must be estimated:
+# $2^{p-1}$ terms. For trees, linear models and weighted sums of them, the model’s structure is a short cut
+# to the exact result. For other models with many features it must be estimated:
 #
 # :::{admonition} Shapley values by sampling
 # :class: algorithm
@@ -67,6 +69,7 @@ for case in book.cases:
     book.heading(case.title)
     shares = ihml.shapley(case.explainers, [case.row], **book.options("shapley"))
     book.say(shares.summary())
+    book.show_scale(shares)
     book.figure(
         f"shapley-{case.row}",
         shares.plot(kind="waterfall"),

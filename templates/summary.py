@@ -13,16 +13,19 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %% tags=["setup"]
 book.heading(book.settings.heading, level=1)
 book.show_introduction()
+book.show_contests()
+book.show_purpose()
 
 # %% tags=["review", "setup"]
 book.heading("Findings")
 book.show_flags()
 book.show_gaps()
 book.show_checks()
+book.show_limits()
 
 # %% tags=["setup"]
 book.heading("What drives the predictions")
-book.styled("aside", "By %s, on %s.", book.ranking.title.lower(), book.data_name)
+book.show_ranking_method()
 book.say(book.ranking.summary())
 book.figure(
     "drivers",
@@ -36,3 +39,4 @@ book.heading("What to look at")
 book.show_flags()
 with book.folded("Every check, with its evidence"):
     book.show_checks()
+book.show_limits()

@@ -19,6 +19,7 @@ display:
     Job: Type of job
     Amount: Loan amount
     Price: Purchase price
+  units: {Seniority: years}
 statements:
   purpose: >
     To estimate the chance that a consumer loan turns out **bad**, so that risky applications go to a

@@ -23,6 +23,7 @@ class Check(NamedTuple):
     run: Callable[[Evidence], Verdict]
     chapter: str
     title: str
+    limit: str  # completes "Flagged when"
     next_step: str
 
 
@@ -32,6 +33,7 @@ CHECKS = {
         of_fit.baseline,
         "performance",
         "No better than the baseline",
+        "The 95% interval of the gain over a constant prediction reaches zero.",
         "Check that the target and the columns are those the model was fitted to. Until it clearly beats a "
         "constant, do not rely on its explanations.",
     ),
@@ -39,6 +41,7 @@ CHECKS = {
         of_fit.overfitting,
         "performance",
         "Overfitting",
+        "From training to test data, R² falls by 0.2 or the ROC AUC by 0.1, beyond chance.",
         "Quote only the test scores. If the test data resemble the training data, try a simpler or more "
         "strongly regularised model; if they have drifted, the fall may come from that.",
     ),
@@ -46,6 +49,7 @@ CHECKS = {
         of_features.leak,
         "model-and-data",
         "A leak or an id among the features",
+        "One feature explains 90% of the target’s variance (80% for classes), or looks like an id.",
         "Confirm that the feature is known at the time of prediction and means something for new rows. "
         "If not, refit without it.",
     ),
@@ -53,6 +57,7 @@ CHECKS = {
         of_features.correlated,
         "partial-dependence",
         "Correlated features",
+        "A leading feature has a correlation of 0.8 with another.",
         "Partial dependence combines these features in ways that never occur. Prefer their ALE curves, and "
         "judge their importance as a group.",
     ),
@@ -60,6 +65,7 @@ CHECKS = {
         of_explanations.interactions,
         "interactions",
         "Strong interactions",
+        "One feature’s interactions make up 15% of the variance of the predictions.",
         "One average curve misleads for these features. Read their ICE curves and two-way partial "
         "dependence.",
     ),
@@ -67,6 +73,7 @@ CHECKS = {
         of_explanations.lime_fit,
         "lime",
         "Poor or unstable LIME",
+        "Even when tuned, an explained row has an R² under 0.25 or a stability under 60%.",
         "Do not quote LIME’s weights for these rows. Use their Shapley values, which add up to the "
         "prediction.",
     ),
@@ -74,6 +81,7 @@ CHECKS = {
         of_explanations.disagreement,
         "final-thoughts",
         "Methods that disagree",
+        "One method clearly rejects half of another’s leading features. LIME is not counted.",
         "Repeat only what the methods share. For the disputed features, look for interactions and "
         "rare values.",
     ),
@@ -81,12 +89,15 @@ CHECKS = {
         of_features.unused,
         "permutation",
         "Unused features",
+        "A tenth of the features change no prediction.",
         "Check that these columns reach the model as intended. If they do, consider dropping them.",
     ),
     "calibration": Check(
         of_fit.calibration,
         "performance",
         "Miscalibration",
+        "Beyond chance, probabilities miss by a tenth of the rarer outcome’s share; or amounts are off "
+        "by a quarter of the RMSE on average, or have a slope outside 0.8 to 1.25.",
         "Do not take the predictions at face value. Recalibrate them on held-out data, or refit on data more "
         "like the test data.",
     ),
@@ -94,12 +105,14 @@ CHECKS = {
         of_features.drifted,
         "model-and-data",
         "Drift from training to test data",
+        "A feature’s population stability index reaches 0.1, beyond chance.",
         "Find out why the tables differ, and which of them resembles the data that the model will meet.",
     ),
     "segments": Check(
         of_fit.segments,
         "performance",
         "Weak segments",
+        "A segment with 5% of the rows has 1.5 times the error of similar rows, beyond chance.",
         "Treat predictions for these rows with more care. More such rows, or a feature that describes them, "
         "may help.",
     ),
@@ -107,12 +120,14 @@ CHECKS = {
         of_features.directions,
         "groups",
         "Effects against the expected direction",
+        "5% of the rows take a step of any size against an expected direction.",
         "Refit with monotonic constraints, or record why the exceptions are acceptable.",
     ),
     "groups": Check(
         of_fit.groups,
         "groups",
         "Gaps between groups",
+        "Beyond chance, two groups’ selection rates have a ratio under 0.8, or their errors one of 1.5.",
         "Find out whether real differences in the outcome account for the gap, and whether it is acceptable "
         "for the decision that the model serves.",
     ),

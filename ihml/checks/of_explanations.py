@@ -7,13 +7,12 @@ from ..methods.break_down import break_down
 from ..methods.dependence import pd_importance
 from ..methods.groups import SMALL
 from ..methods.interactions import h_statistic
-from ..methods.lime import POOR_FIT, lime
+from ..methods.lime import LEAST_STABILITY, lime
 from ..methods.shapley import shapley
-from ..wording import listed, number, percent
+from ..wording import listed, percent
 from .evidence import Evidence, Lacking, Verdict
 
 INTERACTING = 0.15  # the share of the predictions' variance in one feature's interactions
-LIME_STABILITY = 0.6
 OVERLAP = 0.5  # of one method's leading features, in the pair of methods that agree least
 
 
@@ -35,28 +34,24 @@ def interactions(given: Evidence) -> Verdict:
     return Verdict(strong > 0, text)
 
 
-def _is_sound(fit: Any) -> bool:
-    """A neighbourhood in which the prediction never changes has no R², and nothing to get wrong."""
-    return not (fit["r2"] < POOR_FIT or fit["stability"] < LIME_STABILITY)
-
-
 def lime_fit(given: Evidence) -> Verdict:
     given.require_rows(given.ex, SMALL)
     if not given.cases:
         raise Lacking("no row is explained")
-    options, told, flagged = given.arguments("lime"), [], False
+    options, told = given.arguments("lime"), []
     for row, ex in given.cases.items():
-        fit, tuned = lime(ex, [row], **options).fit.iloc[0], ""
-        if not _is_sound(fit):
-            kept = {key: value for key, value in options.items() if key == "n_features"}
-            fit, tuned = lime(ex, [row], tune=True, **kept).fit.iloc[0], " when tuned"
-        unstable = f", with a stability of {percent(fit['stability'])}" * bool(
-            fit["stability"] < LIME_STABILITY
+        used = usual = lime(ex, [row], **options)
+        if not usual._sound:
+            used = lime(ex, [row], tune=True, **options)
+        fit = used.fit.iloc[0]
+        text = f"{fit['r2']:.2f} for row {row}".replace("nan", "undefined")
+        text += f" when tuned ({usual.fit['r2'].iloc[0]:.2f} untuned)" * (used is not usual)
+        text += f", with a stability of {percent(fit['stability'])}" * bool(
+            fit["stability"] < LEAST_STABILITY
         )
-        told.append((_is_sound(fit), f"{number(fit['r2'], digits=2)} for row {row}{tuned}{unstable}"))
-        flagged |= not _is_sound(fit)
-    shown = [text for sound, text in told if sound != flagged]
-    return Verdict(flagged, f"The local model’s R² is {listed(shown, 4)}.")
+        told.append((used._sound, text))
+    poor = [text for sound, text in told if not sound]
+    return Verdict(bool(poor), f"The local model’s R² is {listed(poor or [text for _, text in told], 4)}.")
 
 
 def disagreement(given: Evidence) -> Verdict:
@@ -77,9 +72,18 @@ def disagreement(given: Evidence) -> Verdict:
         found.append(agreement(local))
     if poor := [one for one in found if one.overlaps["worst"].min() <= OVERLAP]:
         return Verdict(True, poor[0].summary())
-    text = f"The global methods agree on {percent(found[0].overlap)} of the leading places"
+    text = f"The global methods share {_shared(found[:1])}"
     if found[1:]:
-        least = min(one.overlap for one in found[1:])
-        share = "at least " * (least < 1) + percent(least)
-        text += f", and Shapley values and Break Down on {share} for each explained row"
-    return Verdict(False, f"{text}.")
+        text += (
+            f". For each explained row, Shapley values and Break Down share {_shared(found[1:], 'at least ')}"
+        )
+    return Verdict(False, f"{text}. No method clearly rejects half of another’s.")
+
+
+def _shared(found: list[Agreement], hedge: str = "") -> str:
+    facts = [one.parts[0].facts for one in found]
+    top = facts[0]["overlaps"]["top"].iloc[0]
+    count = min(int((one["ranks"][0].abs() <= top).all(axis=1).sum()) for one in facts)
+    if top == 1:
+        return "their leading feature" if count else "no leading feature"
+    return f"{'all' if count >= top else f'{hedge}{count}'} of their top {top} features"

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import IhmlError, NotApplicable, require_count
-from ..wording import listed, percent
+from ..wording import listed
 from .attribution import MOST_ROWS_TOLD, Attribution, RowResult, Selection
 from .result import Part, Result
 from .shapley import importance
@@ -197,7 +197,7 @@ def compare(found: dict[str, list[pd.DataFrame]], top: int) -> tuple[pd.DataFram
 def verdict(part: Part, place: int) -> str:
     name, conflicts, start = part.subject.labels.name, part.facts["conflicts"], "The"
     ranks = part.facts["ranks"][place].abs()
-    overlap, top = (part.facts["overlaps"][column].iat[place] for column in ("overlap", "top"))
+    top = part.facts["overlaps"]["top"].iat[place]
     if "row" in conflicts:
         row = part.facts["rows"][place]
         conflicts, start = conflicts[conflicts["row"] == row], f"For row {row}, the"
@@ -218,8 +218,10 @@ def verdict(part: Part, place: int) -> str:
             told.append(f"In {ones}, {name(feature)} raises the prediction; in {others} it lowers it.")
         else:
             told.append(f"In {ones}, {name(feature)} is {leading}; in {others} it is clearly weaker.")
-    if overlap < 1:
-        told.append(f"With ties and noise set aside, they agree on {percent(overlap)} of the leading places.")
-    elif not len(conflicts) and (ranks.nunique(axis=1, dropna=False) > 1)[(ranks <= top).any(axis=1)].any():
-        told.append("Any other difference in who leads is a near tie, or within the noise.")
+    leaders = ranks[(ranks <= top).any(axis=1) & ~(ranks <= top).all(axis=1)]
+    gaps = (leaders.max(axis=1) - leaders.min(axis=1)).drop(conflicts["feature"], errors="ignore")
+    if gaps.max() > 1:
+        own = ranks.loc[gaps.idxmax()]
+        best, worst = (f"{own[method]:.0f} in {method}" for method in (own.idxmin(), own.idxmax()))
+        told.append(f"The rank of {name(str(own.name))} runs from {best} to {worst}.")
     return " ".join(told)

@@ -57,9 +57,10 @@ class Correlation(Result):
         return text
 
     def plot(self, ax: "Axes | None" = None, *, kind: str = "dendrogram", top: int = 25) -> "Axes":
-        """A "dendrogram" or a "matrix" of the ``top`` features that are closest to another."""
-        from scipy.cluster.hierarchy import leaves_list
+        """A "dendrogram" or a "matrix" of the ``top`` features closest to another, with their groups."""
+        from scipy.cluster.hierarchy import fcluster, leaves_list
 
+        from ..plots.axes import say_cut
         from ..plots.correlation import correlation_matrix, dendrogram
 
         require_choice("kind of plot", kind, ("dendrogram", "matrix"))
@@ -67,12 +68,17 @@ class Correlation(Result):
         part = self.parts[0]
         matrix, tree = part.facts["matrix"], part.facts["tree"]
         closest = np.abs(matrix - np.eye(len(matrix))).max(axis=1)
-        shown = np.argsort(-closest, kind="stable")[:top]
+        group = fcluster(tree, 1 - part.facts["threshold"], "distance")
+        ranked = np.lexsort((group, -pd.Series(closest).groupby(group).transform("max")))
+        shown = ranked[np.isin(group[ranked], group[ranked[:top]])][: 2 * top]  # a group stays whole
         order = leaves_list(tree)[np.isin(leaves_list(tree), shown)]
         names = [part.subject.labels.name(part.facts["features"][index]) for index in order]
         if kind == "matrix":
-            return correlation_matrix(ax, matrix[np.ix_(order, order)], names)
-        return dendrogram(ax, tree, order, names, part.facts["threshold"])
+            drawn = correlation_matrix(ax, matrix[np.ix_(order, order)], names)
+        else:
+            drawn = dendrogram(ax, tree, order, names, part.facts["threshold"])
+        say_cut(drawn, len(order), len(matrix))
+        return drawn
 
 
 @method

@@ -119,7 +119,11 @@ def _profile(column: pd.Series, shares: Floats, labels: Labels) -> tuple[str, pd
     else:
         ranked = sizes if levels.ordered else sizes.sort_values(ascending=False, kind="stable")
         words = ", ".join(ranked.index[:4]) or "always missing"
-        words = f"{len(sizes):,} levels: {words}, …" if len(sizes) > 4 else words
+        words = (
+            f"{len(sizes):,} levels{':' if levels.ordered else ', led by'} {words}, …"
+            if len(sizes) > 4
+            else words
+        )
         kept = ranked.index.isin(sizes.nlargest(LEVELS - (len(sizes) > LEVELS)).index)
         shown = dict(ranked[kept]) | ({} if kept.all() else {OTHER: ranked[~kept].sum()})
     return words, pd.DataFrame((shown | gap).items(), columns=["level", "share"])

@@ -226,6 +226,11 @@ class PDImportance(Result):
             f"Measured by the spread of its partial dependence, the average {subject.quantity} varies most "
             f"with {with_amounts(subject, moving[:4], 'importance')}."
         )
+        curves = {curve.grid.feature: curve for curve in part.facts["curves"]}
+        if gapped := [
+            subject.labels.name(name) for name in moving["feature"][:4] if rests_on_gaps(curves[name])
+        ]:
+            text += f" For {listed(gapped)}, most of that comes from where the value is missing."
         if len(moving) < len(table):
             text += f" The curve is flat for {some_of(len(table) - len(moving), len(table), 'feature')}."
         return text + capped(subject, [curve.grid for curve in part.facts["curves"]])
@@ -261,6 +266,11 @@ def pd_importance(
         )
         parts.append(Part(subject, table, len(background), ex.seed, whole, facts={"curves": curves}))
     return PDImportance(tuple(parts))
+
+
+def rests_on_gaps(curve: Curve) -> bool:
+    known = curve.mean[: curve.grid.known]
+    return len(known) > 0 and bool(np.ptp(known) < curve.span / 2)
 
 
 def spread(curve: Curve) -> float:

@@ -42,8 +42,13 @@ class Drift(Result):
         drifted = table[table["drifted"]]
         if not len(drifted):
             return (
-                "No feature differs between training and test data by more than chance or a trifle "
-                f"(a population stability index of {DRIFTED})."
+                "No feature differs clearly between training and test data. The largest population stability "
+                f"index is {number(table['psi'].max(), digits=2)}"
+                + (
+                    f"; under {DRIFTED} is slight."
+                    if table["psi"].max() < DRIFTED
+                    else ", which may be chance."
+                )
             )
         named = [f"{name(row.feature)} ({number(row.psi, digits=2)})" for row in drifted.itertuples()]
         text = (

@@ -135,7 +135,9 @@ def courses(subject: Subject, curves: Sequence[Curve], quantity: str, *, signed:
     if moving:
         spans = [f"{subject.amount(c.span)} for {subject.labels.name(c.grid.feature)}" for c in moving[:3]]
         less = f", and no more than that for {counted(len(moving) - 3, 'other')}" if len(moving) > 3 else ""
-        sentences.append(f"That is a range of {subject.amount(first.span)}, against {listed(spans)}{less}.")
+        sentences.append(
+            f"From lowest to highest it spans {subject.amount(first.span)}, against {listed(spans)}{less}."
+        )
     if flat:
         sentences.append(f"The curve is flat for {listed(flat, 4)}.")
     return " ".join(sentences) + capped(subject, [curve.grid for curve in curves])

@@ -207,6 +207,9 @@ class ExpectedDirections(Result):
                 f"The {subject.quantity} takes a step against the expected direction {listed(shares)}.",
                 f"At worst it {ways[worst]} by {subject.amount(table['worst_step'][worst])}, as "
                 f"{names[worst]} goes from {point(subject, grid, step)} to {point(subject, grid, step + 1)}.",
+                f"In the average curve, no wrong step exceeds {subject.amount(table['average_step'].max())}."
+                if table["average_step"].any()
+                else "The average curve takes no wrong step.",
             ]
         if len(broken) < len(table):
             sentences.append(

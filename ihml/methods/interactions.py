@@ -73,7 +73,7 @@ class Interactions(Result):
         subject, found = part.subject, self.strongest(part)
         if not len(found):
             examined = "the pair" if len(part.table) == 1 else f"any of the {len(part.table):,} pairs"
-            return f"By {measure}, the {subject.quantity} shows no interaction in {examined}."
+            return f"The {subject.quantity} shows no interaction in {examined}."
         text = (
             f"By {measure}, the strongest interaction in the {subject.quantity} "
             f"is {with_amounts(subject, found[:1], 'strength')}"
@@ -126,10 +126,12 @@ class HPairwise(HStatistic):
     title = "Pairwise interaction strength (Friedman’s H)"
 
     def describe(self, part: Part) -> str:
-        text, found = self.pairs_text(part, "Friedman’s H"), self.strongest(part)
+        text, found = self.pairs_text(part, "its typical size"), self.strongest(part)
         if len(found):
             h = found["h"].iloc[0]
-            share = f", so the interaction makes up {percent(h**2)} of the variance of its joint effect"
+            share = (
+                f"; its square, {percent(h**2)}, is the interaction’s share of the joint effect’s variance"
+            )
             text += f" For the strongest pair H is {number(h)}{share if h <= 1 else ''}."
         return text + self.scope(part) + self.caution(part)
 

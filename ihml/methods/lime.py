@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 POOR_FIT, ROUGH_FIT, GOOD_FIT, STABLE = 0.25, 0.5, 0.8, 0.8
 # A sentence leaves out what is this small beside the largest weight.
 MINOR = 0.1
+LEAST_STABILITY = 0.6
 MOST_CELLS = 200_000_000
 COLUMNS = ["row", "feature", "value", "condition", "weight"]
 T = TypeVar("T")
@@ -43,6 +44,12 @@ class Lime(Selection):
     def fit(self) -> pd.DataFrame:
         """For each row: how well the local model fits, how stable it is, and the settings used."""
         return self.stacked([part.facts["fit"] for part in self.parts])
+
+    @property
+    def _sound(self) -> bool:
+        """A neighbourhood in which the prediction never changes has no R², and nothing to get wrong."""
+        fit = self.fit
+        return not ((fit["r2"] < POOR_FIT) | (fit["stability"] < LEAST_STABILITY)).any()
 
     def case_name(self, part: Part, place: int) -> str:
         return f"row {part.facts['rows'][place]}"
@@ -82,6 +89,8 @@ class Lime(Selection):
             verdict = f"is {'good' if fit['r2'] >= GOOD_FIT else 'fair'} ({numbers})"
         if fit["stability"] < STABLE:
             verdict += f"; another draw keeps only {percent(fit['stability'])} of the weight"
+        if subject.classifier and subject.scale == "response" and not 0 <= fit["local_prediction"] <= 1:
+            verdict += ". Being linear, it can leave the range of a probability"
         return f"{start}, the local model of the {subject.quantity} leans most on {terms}. Its fit {verdict}."
 
     def plot(self, ax: "Axes | None" = None, *, row: Any = None, top: int = 15) -> "Axes":

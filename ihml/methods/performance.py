@@ -81,7 +81,7 @@ class Performance(Result):
                 if "ROC AUC" in metrics.index
                 else f"{start}, only one class occurs, so the ranking cannot be judged.",
                 f"The log loss is {loss} for a constant prediction.",
-                f"The model chooses the right class for {percent(metrics.value['Accuracy'])} of rows, "
+                f"{facts['rule']}, the model is right for {percent(metrics.value['Accuracy'])} of rows, "
                 "against "
                 f"{percent(constant['Accuracy'])} for always choosing “{facts['commonest']}”.",
             ]
@@ -122,6 +122,8 @@ def performance(ex: Explainer, reference: Explainer | None = None, time: str | N
         own = scores.class_scores(seen, decided, rankings, covered)
         plain = scores.class_scores(constant, commonest, scores.rankings(constant, covered), covered)
         facts["details"] = _class_details(ex, seen, decided, rankings)
+        likeliest = "With a cut-off of 0.5" if len(ex.classes) == 2 else "Choosing the likeliest class"
+        facts["rule"] = "With its own cut-off" if ex.model.decide else likeliest
         facts |= {"class": ex.classes[covered[0]], "commonest": ex.classes[commonest[0]]}
     else:
         counts = ex.model.link == "log" and seen.actual.min() >= 0 and seen.predicted.min() > 0
@@ -150,7 +152,7 @@ def _constant(ex: Explainer, reference: Explainer, seen: Outcomes) -> Floats:
     """The mean target of ``reference`` for every row: per unit of exposure, or as shares of the classes."""
     if not isinstance(reference, Explainer) or reference.classes != ex.classes:
         raise IhmlError("reference must be the same model's Explainer on its training table.")
-    if reference.y is None or np.isnan(reference.y).all():
+    if not reference.has_target:
         reference = ex
     y = reference.require_target("Performance")
     known = ~np.isnan(y)

@@ -67,7 +67,10 @@ class PermutationImportance(Result):
                 else "raises it by more than chance would when shuffled."
             )
         names, first = row_names(part.subject, clear), clear.iloc[0]
-        items = [f"{name} ({size(value)})" for name, value in zip(names, clear["importance"], strict=True)]
+        items = [
+            f"{name} ({'×' if ratio else '+'}{size(value)})"
+            for name, value in zip(names, clear["importance"], strict=True)
+        ]
         tied = int((clear["high"] >= first["low"]).cummin().sum())
         verb = "multiplies" if ratio else "raises"
         if tied == 1:
@@ -79,7 +82,11 @@ class PermutationImportance(Result):
             lead = f"Shuffling {verb} it most for {listed(items[:tied], 5)}, which are too close to rank."
         sentences = [opening, lead]
         if following := items[tied : max(4, tied)]:
-            sentences.append(f"Next {'comes' if len(following) == 1 else 'come'} {listed(following)}.")
+            comes = "comes" if len(following) == 1 else "come"
+            sentences.append(f"Next, of those that are clear, {comes} {listed(following)}.")
+        passed_over = table[: clear.index[: max(4, tied)].max()].drop(clear.index, errors="ignore")
+        if unsure := listed(row_names(part.subject, passed_over), 4):
+            sentences.append(f"For {unsure}, the rise is as large but uncertain.")
         if len(clear) < len(table):
             rest = some_of(len(table) - len(clear), len(table), *noun)
             sentences.append(f"For {rest}, shuffling does no clear harm.")

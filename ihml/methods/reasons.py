@@ -43,11 +43,8 @@ class AdverseReasons(Selection):
         for place, row in enumerate(rows[:MOST_ROWS_TOLD]):
             named = self.named(part, place)
             reasons = listed(f"{name} ({subject.amount(size, signed=True)})" for name, size in named.items())
-            told.append(
-                f"Row {row} has {counted(len(named), 'reason')}: {reasons}."
-                if reasons
-                else f"Row {row} has none."
-            )
+            leading = "largest reasons are" if len(named) > 1 else "reason is"
+            told.append(f"For row {row}, the {leading} {reasons}." if reasons else f"Row {row} has none.")
         return " ".join(told + self.untold(part))
 
     def plot(self, ax: "Axes | None" = None, *, row: Any = None) -> "Axes":

@@ -293,7 +293,8 @@ def partner(part: Part, feature: str) -> str | None:
     def colourable(name: str) -> bool:
         return name != feature and (kind_of(cases[name]) != "categorical" or cases[name].nunique() <= 30)
 
-    return max(filter(colourable, importance(part)["feature"][:20]), key=explained, default=None)
+    used = importance(part).query("importance > 0")["feature"]
+    return max(filter(colourable, used[:20]), key=explained, default=None)
 
 
 def overview(part: Part) -> str:

@@ -13,7 +13,7 @@ from .. import limits
 from ..errors import NotApplicable, require_choice
 from ..explainer import Explainer
 from ..rows import Bools, Column, Floats, Rows
-from ..wording import listed, number
+from ..wording import decimals, listed, number
 
 Origin = Mapping[str, int]  # the row from which a feature takes its value
 MOST_ROWS = 12
@@ -66,7 +66,7 @@ class Desk:
         row, *sources = np.indices(shape).reshape(len(shape), -1)
         given = dict(zip(self.features, sources, strict=True))
         columns = {name: Column(values, given.get(name, row)) for name, values in self.cases.frame.items()}
-        return self.ex.engine.predict(Rows(columns), self.ex.output()).reshape(shape)
+        return as_printed(self.ex.engine.predict(Rows(columns), self.ex.output()).reshape(shape))
 
     def value(self, feature: str, row: int) -> str:
         return self.ex.labels.value(feature, self.ex.X[feature].iloc[row])
@@ -88,6 +88,11 @@ class Desk:
         return self.features[0], self.features[1]
 
 
+def as_printed(values: Any) -> Any:
+    """Rounded as the page shows them, so that a reader's own sums come out."""
+    return np.vectorize(lambda value: round(value, decimals(value)), otypes=[float])(values)[()]
+
+
 def worked(setup: str, header: list[str], lines: list[list[str]], *texts: str) -> Worked:
     marked = np.array([[isinstance(cell, Changed) for cell in line] for line in lines])
     return Worked(setup, pd.DataFrame(lines, columns=header, dtype=object), marked, *texts)
@@ -101,7 +106,7 @@ def permutation(desk: Desk) -> Worked:
     truth = (y == ex.outputs[0]).astype(float) if ex.classes else y
 
     def error(predictions: Any) -> float:
-        return float(np.sqrt(np.mean((np.asarray(predictions) - truth) ** 2)))
+        return as_printed(np.sqrt(np.mean((np.asarray(predictions) - truth) ** 2)))
 
     donors = rows[1:] + rows[:1]
     before = desk.column({})
@@ -141,7 +146,7 @@ def partial_dependence(desk: Desk) -> Worked:
             first, last = row == desk.rows[0], row == desk.rows[-1]
             lines.append([str(copy) * first, str(row), Changed(desk.value(feature, donor)), *kept])
             lines[-1] += [desk.amount(prediction), desk.amount(predictions.mean()) * last]
-    means = [desk.column({feature: donor}).mean() for donor in shown]
+    means = as_printed([desk.column({feature: donor}).mean() for donor in shown])
     further = desk.column({feature: asked})
     return worked(
         f"Take {len(desk.rows)} rows and make {len(shown)} copies of them. In each copy, give every row the "
@@ -153,7 +158,7 @@ def partial_dependence(desk: Desk) -> Worked:
         f"With {name} set to {desk.value(feature, asked)}, the model predicts {desk.amounts(further)}. "
         "What is the partial dependence there, and how far is it from the first copy’s?",
         f"It is their mean, {desk.amount(further.mean())}: "
-        f"a change of {desk.change(further.mean() - means[0])}.",
+        f"a change of {desk.change(as_printed(further.mean()) - means[0])}.",
     )
 
 
@@ -179,7 +184,7 @@ def ice(desk: Desk) -> Worked:
 def interaction(desk: Desk) -> Worked:
     first, second = desk.pair()
     (a, *_, b), (c, *_, d) = desk.spread(first), desk.spread(second)
-    means = np.array([[desk.column({first: i, second: j}).mean() for j in (c, d)] for i in (a, b)])
+    means = as_printed([[desk.column({first: i, second: j}).mean() for j in (c, d)] for i in (a, b)])
     steps = means[:, 1] - means[:, 0]
     lines = [
         [desk.value(first, donor), *map(desk.amount, line), Changed(desk.change(step))]
@@ -208,7 +213,7 @@ def lime(desk: Desk) -> Worked:
     predictions = np.array([desk.predict(case, origin) for origin in origins])
     weights = np.sqrt(np.exp(-(1 - same).sum(axis=1) / (0.75**2 * len(features))))
     design, root = np.column_stack([np.ones(len(same)), same]), np.sqrt(weights)
-    fitted = np.linalg.lstsq(design * root[:, None], predictions * root, rcond=None)[0]
+    fitted = as_printed(np.linalg.lstsq(design * root[:, None], predictions * root, rcond=None)[0])
     lines = [
         [Changed(desk.value(n, origin[n])) if n in origin else desk.value(n, case) for n in features]
         + [" ".join(map(str, code)), number(weight, digits=2), desk.amount(prediction)]
@@ -240,7 +245,7 @@ def shapley(desk: Desk) -> Worked:
         origins = [dict.fromkeys(order[start:], donor) for start in (turn + 1, turn)]
         predictions = [desk.predict(case, origin) for origin in origins]
         gains.append(predictions[0] - predictions[1])
-        labels = f"{draw}: row {donor}", ""
+        labels = f"{draw}: row {donor}", "order " + ", ".join(str(1 + features.index(n)) for n in order)
         differences = "", desk.change(gains[-1])
         for label, origin, prediction, gain in zip(labels, origins, predictions, differences, strict=True):
             cells = [desk.value(n, donor) if n in origin else Changed(desk.value(n, case)) for n in features]
@@ -249,7 +254,7 @@ def shapley(desk: Desk) -> Worked:
         f"To estimate what {name} contributes to row {case}, draw another row and a random order of the "
         f"features. Build two hybrids: in one, the features up to and including {name} come from row {case}; "
         f"in the other, {name} comes from the drawn row too. To keep the table small, only "
-        f"{listed(desk.names)} take part.",
+        f"{listed(desk.names)} take part, and the order numbers them from the left.",
         ["Draw", *desk.names, "Prediction", "Difference"],
         lines,
         f"Draws for the Shapley value of {name}. Values from row {case} are in bold.",
@@ -263,10 +268,10 @@ def shapley(desk: Desk) -> Worked:
 def break_down(desk: Desk) -> Worked:
     case, features = desk.rows[0], desk.features
     steps = [desk.column(dict.fromkeys(features[:count], case)) for count in range(len(features) + 1)]
-    means = np.mean(steps, axis=1)
+    means = as_printed(np.mean(steps, axis=1))
     labels = ["Nothing", *(f"{n} = {desk.value(f, case)}" for n, f in zip(desk.names, features, strict=True))]
     changes = ["", *(Changed(desk.change(step)) for step in np.diff(means))]
-    late = desk.column(dict.fromkeys(features[1:], case)).mean()
+    late = as_printed(desk.column(dict.fromkeys(features[1:], case)).mean())
     return worked(
         f"Let {len(desk.rows)} rows stand for the whole table. Give them row {case}’s values, one feature "
         "after another, and watch their mean prediction.",

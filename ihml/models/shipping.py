@@ -1,8 +1,11 @@
-"""Pickle a model for another process, which cannot import the user's own modules."""
+"""Pickle a model for another process, which may not be able to import the user's own modules."""
 
 import site
 import sys
 import sysconfig
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.machinery import PathFinder
 from typing import Any
 
 import cloudpickle
@@ -10,10 +13,18 @@ import cloudpickle
 from ..errors import IhmlError
 
 
-def dumps(payload: Any) -> bytes:
-    """``cloudpickle.dumps``, with the code of every module that is not installed carried along."""
+@contextmanager
+def carrying_code(importable_from: Sequence[str] = ()) -> Iterator[None]:
+    """Have cloudpickle carry the code of each module that is neither installed nor in these folders."""
     installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
     registered = cloudpickle.list_registry_pickle_by_value()
+
+    def is_found(name: str, file: str) -> bool:
+        spec = PathFinder.find_spec(name.partition(".")[0], list(importable_from))
+        return spec is not None and file.startswith(
+            tuple(spec.submodule_search_locations or [str(spec.origin)])
+        )
+
     own = [
         module
         for name, module in list(sys.modules.items())
@@ -21,16 +32,23 @@ def dumps(payload: Any) -> bytes:
         and not file.startswith(installed)
         and name == module.__name__
         and name.partition(".")[0] not in ("ihml", "__main__", *registered)
+        and not is_found(name, file)
     ]
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(payload)
+        yield
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def dumps(payload: Any) -> bytes:
+    try:
+        with carrying_code():
+            return cloudpickle.dumps(payload)
     except Exception as error:
         raise IhmlError(
             f"The model cannot be handed to another process: {error}. "
             "Open connections and files inside the function that predicts."
         ) from error
-    finally:
-        for module in own:
-            cloudpickle.unregister_pickle_by_value(module)

@@ -8,7 +8,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter, MaxNLocator
 
 from ..wording import MINUS, is_currency, is_year_like
-from .look import INK, plain
+from .look import INK, plain, styled
 
 
 class Amounts(Formatter):
@@ -64,3 +64,16 @@ def name_rows(ax: Axes, names: Sequence[str], unit: str = "") -> None:
     ax.spines["bottom"].set_visible(False)
     ax.tick_params(axis="x", length=0)
     amount_axis(ax.xaxis, unit)
+
+
+@styled
+def say_cut(ax: Axes, shown: int, total: int) -> None:
+    if shown < total:
+        ax.set_ylabel(f"{shown:,} of {total:,} shown" if shown > 3 else f"{shown} of {total:,}", size=9)
+
+
+def share_scale(axes: Sequence[Axes], direction: str) -> None:
+    """Widen each panel to the range of them all, so that equal lengths mean equal amounts."""
+    ends = [getattr(panel, f"get_{direction}lim")() for panel in axes]
+    for panel in axes:
+        panel.set(**{f"{direction}lim": (np.min(ends), np.max(ends))})

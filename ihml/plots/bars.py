@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .axes import name_rows, with_unit
+from .axes import name_rows, say_cut, with_unit
 from .look import (
     BAR_HEIGHT,
     FAINT,
@@ -57,7 +57,11 @@ def ranked_bars(
             axes.hlines(places, shown["low"], shown["high"], color=INK, linewidth=1)
     axes.axvline(origin, color=FAINT, linewidth=0.8)
     name_rows(axes, names, unit)
+    say_cut(axes, len(names), len(order))
     axes.set_xlabel(wrapped(sentence_case(with_unit(label, unit)), 70))
     if len(tables) > 1:
-        legend(axes, handles, list(series), own_figure=ax is None)
+        keys = [
+            f"{name} (none)" if (table["value"] == origin).all() else name for name, table in series.items()
+        ]
+        legend(axes, handles, keys, own_figure=ax is None)
     return axes

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
@@ -172,7 +173,8 @@ def curve_panels(
         keys["Partial dependence"] = Line2D([], [], color=MUTED if keys else colour(0), marker=marker)
         keys["ALE"] = Line2D([], [], color=MUTED if len(series) > 1 else INK, marker=marker, **DASHED)
     if keys:
-        legend(axes[0], list(keys.values()), list(keys), own_figure=ax is None)
+        with rc_context({"legend.handlelength": 3} if dashed else {}):  # room for the dashes
+            legend(axes[0], list(keys.values()), list(keys), own_figure=ax is None)
     return axes[0]
 
 

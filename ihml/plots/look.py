@@ -23,7 +23,7 @@ LOW_TO_HIGH = LinearSegmentedColormap.from_list("ihml-values", [LOWERS, "#b9b4bd
 
 WIDTH = 7.2  # inches: the page's text column
 PANEL_HEIGHT = 2.3
-BAR_HEIGHT = 0.25
+BAR_HEIGHT = LEGEND_LINE = 0.25
 LONGEST_LABEL = 40
 SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 
@@ -157,8 +157,12 @@ def legend(
     # Labels are set afterwards, since matplotlib drops those that start with an underscore.
     blanks, labels = [" "] * len(names), [plain(name, 30) for name in names]
     if own_figure:
-        columns = max(1, min(len(labels), 95 // (max(map(len, labels)) + 7)))
-        box = ax.figure.legend(handles, blanks, loc="outside upper left", ncols=columns, alignment="left")
+        fits = sum(len(label) + 10 for label in labels) <= 95
+        columns = len(labels) if fits else max(1, min(len(labels), 95 // (max(map(len, labels)) + 7)))
+        figure: Any = ax.figure
+        box = figure.legend(handles, blanks, loc="outside upper left", ncols=columns, alignment="left")
+        more_lines = math.ceil(len(labels) / columns) - 1 + bool(title)
+        figure.set_figheight(figure.get_figheight() + LEGEND_LINE * more_lines)
     else:
         box = ax.legend(handles, blanks)
     for text, label in zip(box.get_texts(), labels, strict=True):

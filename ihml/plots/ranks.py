@@ -33,7 +33,7 @@ def rank_grids(ax: Axes | None, drawn: Sequence[tuple[str, pd.DataFrame]], *, si
         panel.tick_params(axis="x", labeltop=True, labelbottom=False, labelcolor=INK)
         panel.grid(False)
         panel.set_title(plain(title, 50), pad=22)  # above the methods’ names
-    axes[-1].set_xlabel("Rank (1 matters most; a dash, too little to rank)")
+    axes[-1].set_xlabel("Rank (1 matters most; a dash: too little to rank, or not selected)")
     if signed and ax is None:
         handles = [Patch(color=RAISES), Patch(color=LOWERS)]
         legend(axes[0], handles, ["raises the prediction", "lowers it"], own_figure=True)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..rows import Floats
 from ..subject import Subject
 from ..wording import counted
-from .axes import name_rows, with_unit
+from .axes import name_rows, share_scale, with_unit
 from .look import FAINT, INK, LOWERS, MUTED, RAISES, panels, plain, sentence_case, styled, wrapped
 
 ROW_HEIGHT = 0.225
@@ -72,6 +72,11 @@ def label_amounts(
         panel.set_xlabel(wrapped(sentence_case(label), width))
 
 
+def compare_models(axes: Sequence[Axes], subjects: Sequence[Subject]) -> None:
+    if len({subject.model for subject in subjects}) > 1:
+        share_scale(axes, "x")
+
+
 @styled
 def waterfalls(ax: Axes | None, drawn: Sequence[Waterfall]) -> Axes:
     """From the average at the top, step by step, to the prediction at the bottom."""
@@ -105,6 +110,7 @@ def waterfalls(ax: Axes | None, drawn: Sequence[Waterfall]) -> Axes:
         signed = [subject.amount(amount, signed=True) for amount in amounts]
         beside(panel, [subject.amount(path[0]), *signed, subject.amount(path[-1])], strong=(0, last))
         panel.set_title(plain(title, 50))
+    compare_models(axes, [one.subject for one in drawn])
     label_amounts(axes, [one.subject for one in drawn])
     return axes[0]
 
@@ -127,5 +133,6 @@ def weight_bars(ax: Axes | None, drawn: Sequence[Bars], prefix: str, width: int 
         panel.annotate(
             plain(note, 70), (0, 1), (0, 5), "axes fraction", "offset points", color=MUTED, size=9.5
         )
+    compare_models(axes, [one.subject for one in drawn])
     label_amounts(axes, [one.subject for one in drawn], prefix, width)
     return axes[0]

@@ -16,7 +16,7 @@ from ..features import kind_of
 from ..rows import Floats, Ints
 from ..subject import Subject, shared_quantity
 from ..wording import Labels
-from .axes import amount_axis, name_rows, with_unit
+from .axes import amount_axis, name_rows, say_cut, share_scale, with_unit
 from .look import FAINT, LOW_TO_HIGH, LOWERS, MUTED, SERIES, panels, plain, styled, wrapped
 from .ruler import Ruler
 
@@ -77,7 +77,7 @@ def beeswarms(ax: Axes | None, clouds: Mapping[str, Cloud], features: Sequence[s
     names = [labels.name(name) for name in features]
     columns = 2 if max(map(len, names)) <= 28 else 1
     axes = panels(ax, len(clouds), columns=columns, height=max(2.1, 0.34 * len(features) + 0.5), sharey=True)
-    unranked = False
+    unranked, uneven = False, len({len(cloud.values) for cloud in clouds.values()}) > 1
     for panel, (title, cloud) in zip(axes, clouds.items(), strict=True):
         shown = [name for name in features if name in cloud.values]
         span = float(np.ptp(cloud.contributions[shown].to_numpy())) if shown else 0
@@ -92,8 +92,10 @@ def beeswarms(ax: Axes | None, clouds: Mapping[str, Cloud], features: Sequence[s
         dots(panel, x, y, palette(shade), len(cloud.values))
         name_rows(panel, names, cloud.subject.unit)
         if len(clouds) > 1:
-            panel.set_title(plain(title, 28))
+            panel.set_title(plain(title, 20 if uneven else 28) + f", {len(cloud.values):,} rows" * uneven)
             amount_axis(panel.xaxis, cloud.subject.unit, ticks=4)
+    say_cut(axes[0], len(features), max(cloud.values.shape[1] for cloud in clouds.values()))
+    share_scale(axes, "x")
     quantity, unit = shared_quantity([cloud.subject for cloud in clouds.values()])
     label = with_unit(f"Contribution to the {quantity}", unit)
     for panel in axes[-columns:]:
@@ -131,6 +133,8 @@ def dependence(ax: Axes | None, shown: Sequence[tuple[str, Cloud, str, str | Non
             panel.set_ylabel(wrapped(with_unit(f"Contribution to the {subject.quantity}", subject.unit), 26))
         if titled:
             panel.set_title(plain(title, 34), pad=6 if second is None else 34)
+    for feature in {one[2] for one in shown}:
+        share_scale([panel for panel, one in zip(axes, shown, strict=True) if one[2] == feature], "y")
     return axes[0]
 
 
@@ -174,8 +178,9 @@ def colour_by(ax: Axes, values: pd.Series, labels: Labels, most: int) -> Any:
         borderaxespad=0,
         **tight,
     )
+    room = most * 20 - 38
     for text, label in zip(box.get_texts(), names, strict=True):
-        text.set_text(plain(label, (most * 20 - 38) // len(names)))
+        text.set_text(plain(label, room if sum(map(len, names)) <= room else room // len(names)))
     box.set_title(plain(f"Colour: {labels.name(name)}"), prop=FontProperties(size=9))
     box.get_title().set_color(MUTED)
     return colours[codes]

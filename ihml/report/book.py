@@ -9,10 +9,11 @@ import matplotlib
 from ..plots.look import style
 from .overview import Overview
 from .provenance import Provenance
+from .remarks import Remarks
 from .study import load_study
 
 
-class Book(Overview, Provenance):
+class Book(Overview, Remarks, Provenance):
     """The models, tables and settings of a report, and the means to put results on a page."""
 
 

@@ -32,6 +32,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("config-inited", configure)
     app.connect("builder-inited", lambda app: setattr(app.builder, "imagedir", "figures"))
     app.connect("html-page-context", link_figures)
+    app.connect("html-page-context", bind_signs)
     app.connect("html-page-context", escape_titles, priority=900)
     app.connect("source-read", read_page)
     app.connect("missing-reference", omitted_chapter)
@@ -49,6 +50,12 @@ def link_figures(app: Sphinx, page: str, template: str, context: dict[str, Any],
     """Sphinx copies images to ``imagedir``, but links to its usual folder."""
     if "body" in context:
         context["body"] = re.sub(r' (src|href)="_images/', r' \1="figures/', context["body"])
+
+
+def bind_signs(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    """A browser may break a line between a minus and a currency sign, and the amount then looks positive."""
+    if "body" in context:
+        context["body"] = re.sub(r"([−+])(?=[$€£¥₹]\d)", "\\1\u2060", context["body"])
 
 
 def escape_titles(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 import ihml
 
+from ..checks.findings import CHECKS
 from ..explainer import Explainer
 from ..methods.data import KINDS
 from ..methods.result import Result
@@ -79,6 +80,11 @@ class Overview(Scope):
             self.styled("aside", "%s", self.held_out_caveat)
         if len(self.ex.outputs) < len(self.study.explainers[0].outputs):
             self.styled("aside", "Figures cover the %s commonest classes.", len(self.ex.outputs))
+
+    def show_purpose(self) -> None:
+        if purpose := self.settings.statements.purpose:
+            self.heading("Purpose, as the author states it")
+            self.write(myst.authored(purpose))
 
     def _score_tiles(self) -> list[tuple[str, str]]:
         if not self.has_target:
@@ -197,6 +203,12 @@ class Overview(Scope):
             frame = pd.DataFrame(cells, columns=["No.", "Looks for", "Result", "Evidence"], dtype=object)
             self.show_table(f"checks-{position}", frame, f"Every check of {model}.", "checks")
 
+    def show_limits(self) -> None:
+        cells = [[place, check.title, check.limit] for place, check in enumerate(CHECKS.values(), 1)]
+        frame = pd.DataFrame(cells, columns=["No.", "Looks for", "Flagged when"], dtype=object)
+        with self.folded("When each check is flagged"):
+            self.show_table("limits", frame, "The limit of each check.")
+
     def show_method_guide(self) -> None:
         lines = [[asks, self.link(slug, name), scope] for slug, (asks, name, scope) in GUIDE.items()]
         frame = pd.DataFrame(lines, columns=["Question", "Method", "Scope"], dtype=object)
@@ -211,7 +223,10 @@ class Overview(Scope):
         table["kind"] = table["kind"].map(KINDS)
         table["missing"] = [percent(share) if share else "" for share in table["missing"]]
         columns = {"feature": "Feature", "kind": "Kind", "values": "Values", "missing": "Missing"}
-        self.table("features", table, "The features, most important first.", columns, most=20)
+        if not table["missing"].any():
+            del columns["missing"]
+        caption = f"The features, in the order of their {self.ranking.title.lower()}."
+        self.table("features", table, caption, columns, most=20)
 
     def show_explained_rows(self) -> None:
         """A column per row, so that their features can be compared."""
@@ -261,7 +276,7 @@ class Overview(Scope):
         self.disclose("adverse-reasons", reasons)
         columns = {"row": "Row", "rank": "Rank", "feature": "Reason", "value": "Value"}
         subject = reasons.parts[0].subject
-        caption = f"Adverse reasons, with their contributions to the {subject.quantity}."
+        caption = f"Adverse reasons of {subject.model}, with their contributions to the {subject.quantity}."
         columns["contribution"] = "Contribution"
         self.table("adverse-reasons", reasons.table, caption, columns, unit=subject.unit, most=80)
 

@@ -60,10 +60,10 @@ class Scope(Page):
     def select(self, query: str) -> Ints:
         return self.study.select(query)
 
-    def options(self, method: str, *, only: str = "", without: str = "") -> dict[str, Any]:
+    def options(self, method: str, *, without: str = "") -> dict[str, Any]:
         """The keyword arguments that the settings give a method."""
         given = getattr(self.settings.methods, method).options
-        return {key: value for key, value in given.items() if key != without and only in ("", key)}
+        return {key: value for key, value in given.items() if key != without}
 
     def supporting(self, method: Callable[[Explainer], Result]) -> list[Explainer]:
         """The explainers to whose model a method applies."""
@@ -111,6 +111,17 @@ class Scope(Page):
     def leading_pairs(self, partners: Result) -> list[tuple[str, str]]:
         first = partners.table["feature"].iloc[0]
         return [(first, second) for second in self.leaders(partners, "strength", of="feature_2")[:5]]
+
+    def joint_pairs(self, strongest: list[tuple[str, str]]) -> Iterator[tuple[tuple[str, ...], str]]:
+        """The pairs that the settings name, then the strongest if they lack it; each with why it is drawn."""
+        named = [tuple(pair) for pair in self.settings.explain.pairs]
+        leading = [set(pair) for pair in strongest[:1]]
+        for pair in named + [pair for pair in strongest[:1] if set(pair) not in map(set, named)]:
+            yield pair, "the strongest pair above" if set(pair) in leading else "a pair that the author chose"
+
+    def among(self, query: str) -> list[Explainer]:
+        """The explainers on the rows that match a query, so that grids cover only those rows' values."""
+        return [ex._among(self.select(query)) for ex in self.explainers]
 
     def weight_effect_views(self, ex: Explainer) -> Iterator[tuple[str, dict[str, Any], str]]:
         """A name, the arguments of ``plot`` and a caption for each figure of a linear model's effects."""
@@ -165,8 +176,16 @@ class Scope(Page):
         return {
             "Shapley": ihml.shapley(case.explainers, [case.row], **self.options("shapley")),
             "Break Down": ihml.break_down(case.explainers, [case.row], direction="up"),
-            "LIME": ihml.lime(case.explainers, [case.row], **self.options("lime")),
+            **self.sound_lime(case),
         }
+
+    def sound_lime(self, case: Case) -> dict[str, Result]:
+        """By name, the fit that may be quoted for every model: the usual one, the tuned one, or none."""
+        for name, tune in (("LIME", False), ("Tuned LIME", True)):
+            found = ihml.lime(case.explainers, [case.row], tune=tune, **self.options("lime"))
+            if found._sound:
+                return {name: found}
+        return {}
 
     @property
     def adverse_output(self) -> Any:

@@ -1,6 +1,7 @@
 """Explainers made in Python, on their way to the kernel that runs the chapters."""
 
 import pickle
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from ..errors import IhmlError, quoted
 from ..explainer import Explainer
 from ..methods.result import Explainers, as_explainers
 from ..models.schema import declared_columns
+from ..models.shipping import carrying_code
 from ..wording import numbered
 from .settings import Settings, merged, nested, validated
 
@@ -34,7 +36,7 @@ def ship(ex: Explainers, test: Any, given: Mapping[str, Any], file: Path) -> Set
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         test = (test, None)
     try:
-        with file.open("wb") as stream:
+        with file.open("wb") as stream, carrying_code(importable_from=sys.path):
             cloudpickle.dump(([one._copy() for one in explainers], test), stream)
     except (pickle.PicklingError, TypeError, ValueError) as error:
         raise IhmlError(

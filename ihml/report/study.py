@@ -66,7 +66,7 @@ class Study:
     def _chosen(self, choice: RowChoice) -> Iterator[tuple[int, str]]:
         ex = self.explainers[0]
         if isinstance(choice, int):
-            yield ex.cases([choice]).positions[0], "chosen by position"
+            yield ex.cases([choice]).positions[0], "chosen by the author"
         elif isinstance(choice, RowById):
             yield self._with_id(choice.id), "chosen by id"
         elif isinstance(choice, RowsByQuery):

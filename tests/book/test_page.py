@@ -93,3 +93,10 @@ def test_worked_examples_agree_with_arithmetic():
     assert worked("break_down").table["Mean"].tolist() == ["137", "30", "10"]
     draws = worked("shapley").table["Prediction"].astype(int).to_numpy().reshape(2, 2)
     assert (draws[:, 1] / draws[:, 0]).tolist() == [2, 6]
+
+
+def test_a_worked_difference_is_that_of_the_printed_numbers():
+    X = pd.DataFrame({"a": [1000.4, 2000.6], "b": [0.0, 0.001]})
+    ex = ihml.Explainer(lambda rows: rows["a"] + rows["b"], X)
+    table = ihml.worked_example(ex, "shapley", [1, 0], ["a", "b"]).table
+    assert table["Prediction"].tolist() == ["2,001", "1,000"] and table["Difference"][1] == "+1,001"

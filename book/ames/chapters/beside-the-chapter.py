@@ -212,5 +212,6 @@ book.say(f"The six points of partial dependence agree to within {gap:.1%}.")
 # it only as an arbitrary code, and can place a house by its coordinates instead. That is a likely reason,
 # which we have not tested.
 #
-# **H differs** both because the models do, and because the chapter’s figure is one draw from a spread like
-# the one shown above.
+# **H differs** because the models do, and because the chapter’s figure rests on 30 houses. Sampling alone
+# does not account for it: our stack’s estimates for `First_Flr_SF`, in the figure above, all stay well
+# below it.

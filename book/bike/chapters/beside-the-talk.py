@@ -75,12 +75,37 @@ terms = fitted[:-1].transform(lasso.X)
 with warnings.catch_warnings(action="ignore"):
     reordered = clone(fitted[-1]).fit(terms[:, ::-1], lasso.y)
 moved = np.abs(reordered.coef_[::-1] - fitted[-1].coef_)
-shift = np.abs(reordered.predict(terms[:, ::-1]) - fitted[-1].predict(terms))
+random = np.random.default_rng(0)
+hybrids = pd.DataFrame({name: random.permutation(column) for name, column in lasso.X.items()})
+
+
+def shift(rows):
+    terms = fitted[:-1].transform(rows)
+    return np.abs(reordered.predict(terms[:, ::-1]) - fitted[-1].predict(terms)).mean()
+
+
 book.say(
-    f"With the {len(moved)} terms in reverse order, one coefficient moves by {moved.max():,.0f}, and "
-    f"{(moved > 50).sum()} move by more than 50. The predictions move by {shift.mean():.1f} rentals on "
-    "average. So a single coefficient of this model should not be read as a fact about bike rentals. The "
-    "methods that use only predictions are not affected in this way."
+    f"With the {len(moved)} terms in reverse order, the coefficient of "
+    f"{fitted[:-1].get_feature_names_out()[moved.argmax()]} moves by {moved.max():,.0f}, and "
+    f"{(moved > 50).sum()} move by more than 50. So a single coefficient of this model should not be read "
+    f"as a fact about bike rentals. On average, predictions move by {shift(lasso.X):.1f} rentals for real "
+    f"days, and by {shift(hybrids):.1f} for hybrid days in which every feature comes from another day. The "
+    "methods that ask about hybrid days inherit some of that doubt."
+)
+
+# %% [markdown]
+# ## Do the models reason alike?
+
+# %%
+book.show_contests()
+sizes = ihml.shapley(book.explainers, sample="auto").importance
+sizes = sizes.pivot(index="feature", columns="model", values="importance").rename(book.labels.name)
+lead = (sizes["Lasso"] - sizes["XGBoost"]).sort_values()
+book.say(
+    f"By mean absolute Shapley value, both lean on {' and '.join(sizes.min(axis=1).nlargest(2).index)}. "
+    f"The Lasso leans more on {' and '.join(lead.index[:-3:-1])}, and XGBoost more on "
+    f"{' and '.join(lead.index[:2])}. Related features can tell much the same story, so models that predict "
+    "equally well need not rely on the same ones."
 )
 
 # %% [markdown]

@@ -26,10 +26,11 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 #   most coefficients to zero.
 # - **XGBoost** is an ensemble of small trees.
 #
-# Both were tuned by cross-validation in time and fitted to the first 584 days. The last 147 days test them,
-# so the test is a forecast into a period busier than any that they have seen. That is why the Summary flags
-# drift, and with it a fall in accuracy and poor calibration. The explanations use the training
-# days. Row 284, the one day that is explained in detail, is 12 October 2011, a rainy Wednesday.
+# Both were tuned by cross-validation in time and fitted to the first 584 days. The last 147 days, from
+# August to December 2012, test them. That is a forecast, for later dates and only some of the seasons,
+# which is why the Summary flags drift. Both models also miss that period’s sudden dips, and predict too
+# high on average. The explanations use the training days, unless they say otherwise. Row 284, the one day
+# that is explained in detail, is 12 October 2011, a rainy Wednesday.
 
 # %%
 shown = ["date", "season", "weekday", "weathersit", "temp", "hum", "windspeed", "cnt"]
