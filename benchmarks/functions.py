@@ -36,6 +36,7 @@ CALLS: dict[str, Callable[[ihml.Explainer], Any]] = {
     "shapley": partial(ihml.shapley, sample="auto"),
     "break_down": partial(ihml.break_down, rows=[0]),
     "adverse_reasons": partial(ihml.adverse_reasons, rows=[0], adverse="high"),
+    "findings": ihml.findings,
 }
 SIZES = {"small": (1000, 10), "large": (100_000, 50)}
 

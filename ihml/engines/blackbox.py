@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..models.unwrap import unwrap
 from ..rows import Bools, Floats, Ints, Rows
 from .base import HYBRIDS_PER_CALL, Engine, Output, Swap
 from .encoder import CELLS_PER_BATCH, Encoder
@@ -16,6 +17,9 @@ MOST_ROWS = 1 << 16  # in one call, which bounds what the model itself allocates
 # A job is cut into up to this many calls of at least so many rows, for the workers to share. The cuts
 # never depend on the workers, because a row's last digits can depend on its place in a batch.
 SHARES, FEWEST_ROWS = 8, 1 << 13
+# These compare each row with many training rows, so far smaller jobs are worth sharing.
+SLOW_MODELS = ("sklearn.svm", "sklearn.neighbors", "sklearn.gaussian_process", "sklearn.kernel_ridge")
+FEWEST_SLOW_ROWS = 1 << 9
 
 
 class BlackBox(Engine):
@@ -26,6 +30,8 @@ class BlackBox(Engine):
         super().__init__(workers.model.columns)
         self.workers, self.encoder = workers, encoder
         self._latest: Hybrids | None = None
+        slow = type(unwrap(workers.model.source).final).__module__.startswith(SLOW_MODELS)
+        self._fewest_rows = FEWEST_SLOW_ROWS if slow else FEWEST_ROWS
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_latest": None}
@@ -41,7 +47,7 @@ class BlackBox(Engine):
         encoded = self.encoder is not None and not self.encoder.sparse
         width = 2 * len(self.encoder.owner) if self.encoder and encoded else len(self.columns)
         calls = -(-count // min(MOST_ROWS, CELLS_PER_BATCH // width + 1))
-        calls = max(calls, min(SHARES, count // FEWEST_ROWS), 1)
+        calls = max(calls, min(SHARES, count // self._fewest_rows), 1)
         return spans(count, -(-count // (calls + calls % 2 * (calls > 1))))
 
     def predict(self, rows: Rows, out: Output) -> Floats:

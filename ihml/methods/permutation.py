@@ -81,11 +81,12 @@ class PermutationImportance(Result):
         else:
             lead = f"Shuffling {verb} it most for {listed(items[:tied], 5)}, which are too close to rank."
         sentences = [opening, lead]
-        if following := items[tied : max(4, tied)]:
-            comes = "comes" if len(following) == 1 else "come"
-            sentences.append(f"Next, of those that are clear, {comes} {listed(following)}.")
         passed_over = table[: clear.index[: max(4, tied)].max()].drop(clear.index, errors="ignore")
-        if unsure := listed(row_names(part.subject, passed_over), 4):
+        unsure = listed(row_names(part.subject, passed_over), 4)
+        if following := items[tied : max(4, tied)]:
+            start = "Of those that are clear, next" if unsure else "Next"
+            sentences.append(f"{start} {'comes' if len(following) == 1 else 'come'} {listed(following)}.")
+        if unsure:
             sentences.append(f"For {unsure}, the rise is as large but uncertain.")
         if len(clear) < len(table):
             rest = some_of(len(table) - len(clear), len(table), *noun)
