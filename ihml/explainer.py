@@ -157,8 +157,8 @@ class Explainer:
 
     def _among(self, positions: Ints) -> "Explainer":
         """Some of the rows, under their old numbers and without the target."""
-        other = self._copy()
-        other._load(self.table, self.rows.take(positions), None)
+        other, weights = self._copy(), self.rows.weights[positions]
+        other._load(self.table, self.rows.take(positions, weights if weights.any() else weights + 1), None)
         return other
 
     def for_output(self, output: Any) -> "Explainer":

@@ -154,14 +154,14 @@ class Encoder:
         most = MOST_LEVELS_KEPT if values.dtype.kind == "O" else NUMBERS_KEPT // len(self.columns)
         held = len(self._known[number, name][0]) if (number, name) in self._known else 0
         if held < len(values) <= most and values.dtype.kind not in "mM":
-            self._known[number, name] = {key: i for i, key in enumerate(np.asarray(values).tolist())}, table
+            self._known[number, name] = {key: i for i, key in enumerate(values.tolist())}, table
 
     def _recall(self, number: int, name: str, values: pd.Series) -> Any:
         """Values that were encoded before are looked up, which spares running the steps."""
         if (number, name) not in self._known or len(values) > MOST_LEVELS_KEPT:
             return None
         positions, table = self._known[number, name]
-        index = [positions.get(value) for value in np.asarray(values).tolist()]
+        index = [positions.get(value) for value in values.tolist()]
         if None in index:
             return None
         return (

@@ -78,4 +78,5 @@ class Remarks(Scope):
 
     def show_lime_left_out(self, case: Case) -> None:
         if not self.sound_lime(case):
-            self.styled("aside", "LIME is left out, since it fits this row too poorly, even when tuned.")
+            whose = " for at least one model" * (len(self.explainers) > 1)
+            self.styled("aside", "LIME is left out: even when tuned, it fits this row too poorly%s.", whose)

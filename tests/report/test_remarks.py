@@ -16,7 +16,8 @@ def rippled(rows):
 @pytest.fixture(scope="module")
 def explainer():
     X = normal_table(400, 3)
-    return ihml.Explainer(rippled, X, rippled(X), features=list(X))
+    weights = 1.0 * (X["x0"] <= 1)  # the subset below is of rows that count nowhere else
+    return ihml.Explainer(rippled, X.assign(w=weights), rippled(X), features=list(X), weights="w")
 
 
 @pytest.fixture(scope="module")
