@@ -76,15 +76,9 @@ class Rows:
 
     def coded(self, name: str) -> Column:
         """Like ``column``, but values may repeat: a table's numbers are not searched for equal ones."""
-        if name in self._columns:
-            return self._columns[name]
-        return self.prepared(("coded", name), lambda _: self._coded(name))
-
-    def _coded(self, name: str) -> Column:
-        series = self.frame[name]
-        if series.dtype.kind not in "fiu":
+        if name in self._columns or self.frame[name].dtype.kind not in "fiu":
             return self.column(name)
-        return Column(series, self.prepared("each row", lambda rows: np.arange(len(rows))))
+        return Column(self.frame[name], self.prepared("each row", lambda rows: np.arange(len(rows))))
 
     def take(self, index: Ints, weights: Floats | None = None) -> "Rows":
         frame = self.frame.take(index).reset_index(drop=True)

@@ -29,7 +29,8 @@ class Contest(NamedTuple):
         start = f"On the same {counted(self.rows, 'row')}"
         if self.low == self.high == 0:
             return f"{start}, {worse} and {better} have the same {self.metric}."
-        low, high = (number(end, self.unit) for end in np.sort(np.sign(self.gap or 1) * np.array(self[-2:])))
+        ends = (self.low, self.high) if self.gap >= 0 else (-self.high, -self.low)
+        low, high = (number(end, self.unit) for end in ends)
         verdict = (
             "more than chance would explain" if self.low * self.high > 0 else "which chance could explain"
         )
@@ -56,8 +57,6 @@ def contest(first: Explainer, second: Explainer) -> Contest:
 def row_scores(ex: Explainer, seen: Outcomes) -> Floats:
     """Each row's first-order part in the ROC AUC or the RMSE, which is their mean."""
     if ex.classes:
-        covered = ex.outputs if len(ex.classes) == 2 else range(len(ex.classes))
-        each = [ranking.auc() for ranking in scores.rankings(seen, covered).values()]
-        return np.mean(each or [np.full(len(seen.rows), np.nan)], axis=0)
+        return scores.roc_auc(scores.rankings(seen, scores.covered_classes(ex)), len(seen.rows))
     mean_square = scores.mean(seen.squared_errors, seen.rows.weights)
     return (seen.squared_errors + mean_square) / (2 * np.sqrt(mean_square) or 1)

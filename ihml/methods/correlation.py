@@ -58,7 +58,7 @@ class Correlation(Result):
 
     def plot(self, ax: "Axes | None" = None, *, kind: str = "dendrogram", top: int = 25) -> "Axes":
         """A "dendrogram" or a "matrix" of the ``top`` features closest to another, with their groups."""
-        from scipy.cluster.hierarchy import fcluster, leaves_list
+        from scipy.cluster.hierarchy import leaves_list
 
         from ..plots.axes import say_cut
         from ..plots.correlation import correlation_matrix, dendrogram
@@ -68,7 +68,7 @@ class Correlation(Result):
         part = self.parts[0]
         matrix, tree = part.facts["matrix"], part.facts["tree"]
         closest = np.abs(matrix - np.eye(len(matrix))).max(axis=1)
-        group = fcluster(tree, 1 - part.facts["threshold"], "distance")
+        group = part.facts["clusters"]
         ranked = np.lexsort((group, -pd.Series(closest).groupby(group).transform("max")))
         shown = ranked[np.isin(group[ranked], group[ranked[:top]])][: 2 * top]  # a group stays whole
         order = leaves_list(tree)[np.isin(leaves_list(tree), shown)]
@@ -96,7 +96,7 @@ def correlation(ex: Explainer, threshold: float = 0.7) -> Correlation:
     -------
     A result with the columns feature, feature_2 and correlation, the closest pair first.
     """
-    from scipy.cluster.hierarchy import linkage
+    from scipy.cluster.hierarchy import fcluster, linkage
 
     if not (isinstance(threshold, int | float) and 0 < threshold <= 1):
         raise IhmlError(f"threshold must be above 0 and at most 1, not {threshold!r}.")
@@ -117,17 +117,16 @@ def correlation(ex: Explainer, threshold: float = 0.7) -> Correlation:
     table["correlation"] = values[order]
     tree = linkage(1 - np.abs(values), "average")
     facts = {"matrix": matrix, "tree": tree, "features": ex.features, "threshold": threshold}
-    facts["groups"] = named_groups(ex, tree, threshold)
+    clusters = fcluster(tree, 1 - threshold, "distance")
+    facts |= {"clusters": clusters, "groups": named_groups(ex, clusters)}
     subject = replace(ex.subjects(ex.output())[0], output=None)
     return Correlation((Part(subject, table, len(rows), ex.seed, ex.is_whole(rows), facts=facts),))
 
 
-def named_groups(ex: Explainer, tree: Floats, threshold: float) -> dict[str, tuple[str, ...]]:
-    """The largest first."""
-    from scipy.cluster.hierarchy import fcluster
-
+def named_groups(ex: Explainer, numbers: Ints) -> dict[str, tuple[str, ...]]:
+    """From each feature's cluster; the largest first."""
     clusters: dict[Any, list[str]] = {}
-    for name, cluster in zip(ex.features, fcluster(tree, 1 - threshold, "distance"), strict=True):
+    for name, cluster in zip(ex.features, numbers, strict=True):
         clusters.setdefault(cluster, []).append(name)
     groups = {}
     for members in sorted((found for found in clusters.values() if len(found) > 1), key=len, reverse=True):

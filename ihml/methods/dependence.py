@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from .ale import AccumulatedLocalEffects
 
 SUFFIXES = ("", "_2", "_3")
+PARTING = 0.1  # the typical gap between PD and ALE, as a share of the widest curve's range
 
 
 class PartialDependence(Result):
@@ -108,9 +109,27 @@ class PartialDependence(Result):
         return curve_panels(ax, curves, labels, f"average {quantity}", unit, dashed=dashed)
 
 
+def curves_of(part: Part) -> dict[str, Curve]:
+    return {curve.grid.feature: curve for curve in part.facts["curves"]}
+
+
+def parting_features(dependence: Result, effects: Result) -> list[str]:
+    """Those whose partial dependence and ALE differ where the data lie."""
+    parted = []
+    for part in dependence.parts:
+        own = curves_of(part)
+        widest = max(curve.span for curve in own.values())
+        for effect in shifted(effects, part):
+            curve = own[effect.grid.feature]
+            if effect.grid is curve.grid and widest > 0:
+                gap = np.sqrt(np.sum(curve.grid.shares * (effect.mean - curve.mean) ** 2))
+                parted += [curve.grid.feature] * bool(gap > PARTING * widest)
+    return list(dict.fromkeys(parted))
+
+
 def shifted(effects: Result, part: Part) -> list[Curve]:
     """The ALE curves that belong to this part, each raised to the mean of its partial dependence."""
-    own = {curve.grid.feature: curve for curve in part.facts["curves"]}
+    own = curves_of(part)
     for other in getattr(effects, "parts", ()):
         if other.subject == part.subject and "effect" in other.table:
             shared = [curve for curve in other.facts["curves"] if curve.grid.feature in own]
@@ -212,7 +231,7 @@ class PDImportance(Result):
         leaders = self.table.groupby("feature", sort=False)["importance"].mean().nlargest(top).index
         parts = []
         for part in self.parts:
-            own = {curve.grid.feature: curve for curve in part.facts["curves"]}
+            own = curves_of(part)
             if curves := [own[name] for name in leaders if name in own]:
                 parts.append(replace(part, table=curve_table(curves, "prediction"), facts={"curves": curves}))
         return PartialDependence(tuple(parts))
@@ -226,7 +245,7 @@ class PDImportance(Result):
             f"Measured by the spread of its partial dependence, the average {subject.quantity} varies most "
             f"with {with_amounts(subject, moving[:4], 'importance')}."
         )
-        curves = {curve.grid.feature: curve for curve in part.facts["curves"]}
+        curves = curves_of(part)
         if gapped := [
             subject.labels.name(name) for name in moving["feature"][:4] if rests_on_gaps(curves[name])
         ]:

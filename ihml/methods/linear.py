@@ -12,6 +12,7 @@ from scipy import sparse, special
 from ..engines.encoder import dense
 from ..errors import NotApplicable
 from ..explainer import Explainer
+from ..models.calling import for_formula
 from ..models.schema import mentions
 from ..models.unwrap import is_a
 from ..rows import Floats, Rows
@@ -64,8 +65,7 @@ class LinearModel(Inside):
 
     def encode(self, table: pd.DataFrame) -> Any:
         if self.is_statsmodels and hasattr(self.final.model, "formula"):
-            table = table.astype(dict.fromkeys(table.select_dtypes("category"), object))
-            values = self.final._transform_predict_exog(table)[0][:, self.kept]
+            values = self.final._transform_predict_exog(for_formula(table))[0][:, self.kept]
         else:
             values = super().encode(table)
         values = values if sparse.issparse(values) else np.asarray(values, dtype=float)

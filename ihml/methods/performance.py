@@ -116,7 +116,7 @@ def performance(ex: Explainer, reference: Explainer | None = None, time: str | N
     constant = seen._replace(predicted=_constant(ex, reference or ex, seen))
     facts: dict[str, Any] = {"time": None, "drawn": {}, "without_target": int(np.isnan(y).sum())}
     if ex.classes:
-        covered = ex.outputs if len(ex.classes) == 2 else range(len(ex.classes))
+        covered = scores.covered_classes(ex)
         decided, commonest = scores.decisions(ex, seen), constant.predicted.argmax(axis=1)
         rankings = scores.rankings(seen, covered)
         own = scores.class_scores(seen, decided, rankings, covered)

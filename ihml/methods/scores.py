@@ -114,6 +114,16 @@ class Ranking:
         )
 
 
+def covered_classes(ex: Explainer) -> Sequence[int]:
+    """The explained one of two classes, or each of three or more."""
+    return ex.outputs if len(ex.classes) == 2 else range(len(ex.classes))
+
+
+def roc_auc(ranked: Mapping[int, Ranking], rows: int) -> Floats:
+    """Averaged over the classes; NaN where none can be ranked."""
+    return sum((ranking.auc() for ranking in ranked.values()), np.zeros(rows)) / (len(ranked) or np.nan)
+
+
 def rankings(seen: Outcomes, outputs: Sequence[int]) -> dict[int, Ranking]:
     """For each of these classes that occurs in some rows but not in all."""
     hits = {output: seen.actual == output for output in outputs}
@@ -141,7 +151,7 @@ def regression_scores(seen: Outcomes, counts: bool = False) -> dict[str, Floats]
 def class_scores(
     seen: Outcomes, decided: Ints, ranked: Mapping[int, Ranking], outputs: Sequence[int]
 ) -> dict[str, Floats]:
-    """``outputs`` is the explained one of two classes, or each of three or more."""
+    """``outputs`` are the ``covered_classes``."""
     weights, right = seen.rows.weights, (decided == seen.actual) * 1.0
     of_truth = seen.predicted[np.arange(len(weights)), seen.actual.astype(np.intp)]
 
@@ -152,7 +162,7 @@ def class_scores(
         return ratio(right * chosen, chosen.astype(float), weights)
 
     scores = {
-        "ROC AUC": average(lambda output: ranked[output].auc(), ranked),
+        "ROC AUC": roc_auc(ranked, len(weights)),
         "Average precision": average(lambda output: ranked[output].average_precision(), ranked),
         "Log loss": -np.log(np.maximum(of_truth, TINY)),
         "Brier score": seen.squared_errors,

@@ -111,11 +111,15 @@ def from_booster(booster: Any, table: Any, base_margin: Any = None, **options: A
 def from_statsmodels(results: Any, table: Any, **options: Any) -> Any:
     names = results.model.exog_names
     if hasattr(results.model, "formula"):
-        # A formula refuses a categorical whose levels are not exactly those of training.
-        table = table.astype(dict.fromkeys(table.select_dtypes("category"), object))
+        table = for_formula(table)
     elif "const" in names:
         table = np.insert(np.asarray(table, dtype=float), names.index("const"), 1, axis=1)
     return results.predict(table, **options)
+
+
+def for_formula(table: pd.DataFrame) -> pd.DataFrame:
+    """A formula refuses a categorical whose levels are not exactly those of training."""
+    return table.astype(dict.fromkeys(table.select_dtypes("category"), object))
 
 
 def from_mlflow(model: Any, table: pd.DataFrame) -> Any:

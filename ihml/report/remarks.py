@@ -1,16 +1,13 @@
 """Sentences that set one result beside another, or that tell a reader how to take it."""
 
-import numpy as np
-
 import ihml
 
 from ..methods.contest import contest
-from ..methods.dependence import shifted
+from ..methods.dependence import parting_features
 from ..methods.result import Result
 from ..wording import listed
 from .scope import Case, Scope
 
-PARTING = 0.1  # the typical gap between PD and ALE, as a share of the widest curve's range
 SCALES = {
     "logit": "The numbers here are log-odds: 0 is a probability of 0.5, −2 is 0.12 and +2 is 0.88.",
     "softmax": "The numbers here are margins: the class with the largest margin is the likeliest.",
@@ -32,18 +29,9 @@ class Remarks(Scope):
 
     def show_parting(self, dependence: Result, local_effects: Result) -> None:
         """Where the data lie and the two curves differ, what ALE says."""
-        parted: dict[str, None] = {}
-        for part in dependence.parts:
-            own = {curve.grid.feature: curve for curve in part.facts["curves"]}
-            widest = max(curve.span for curve in own.values())
-            for effect in shifted(local_effects, part):
-                curve = own[effect.grid.feature]
-                if effect.grid is curve.grid:
-                    gap = np.sqrt(np.sum(curve.grid.shares * (effect.mean - curve.mean) ** 2))
-                    parted |= {curve.grid.feature: None} if gap > PARTING * widest > 0 else {}
-        if parted:
+        if parted := parting_features(dependence, local_effects):
             self.say(f"The two curves part for {listed(map(self.labels.name, parted))}. Going by ALE:")
-            self.say(ihml.ale(self.explainers, list(parted)).summary())
+            self.say(ihml.ale(self.explainers, parted).summary())
 
     def show_ranking_method(self) -> None:
         how = "how far the average prediction moves as one feature changes"

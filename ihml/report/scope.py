@@ -121,7 +121,8 @@ class Scope(Page):
 
     def among(self, query: str) -> list[Explainer]:
         """The explainers on the rows that match a query, so that grids cover only those rows' values."""
-        return [ex._among(self.select(query)) for ex in self.explainers]
+        positions = self.select(query)
+        return [ex._among(positions) for ex in self.explainers]
 
     def weight_effect_views(self, ex: Explainer) -> Iterator[tuple[str, dict[str, Any], str]]:
         """A name, the arguments of ``plot`` and a caption for each figure of a linear model's effects."""
