@@ -106,6 +106,13 @@ def report(
     time_column: Annotated[str | None, option("COLUMN", "The column that dates rows.")] = None,
     weights: Annotated[str | None, option("COLUMN", "The column of sample weights.")] = None,
     exposure: Annotated[str | None, option("COLUMN", "The column of exposures.")] = None,
+    exposure_as: Annotated[str | None, option("HOW", "How it entered the fit: offset or rate.")] = None,
+    predictions: Annotated[
+        str | None, option("COLUMN", "Your own scores, which ihml must reproduce.")
+    ] = None,
+    types: Annotated[
+        list[str] | None, option("COLUMN=TYPE", "How a column was read, as in zip=text.")
+    ] = None,
     sheet: Annotated[str | None, option("NAME", "The sheet of a workbook.")] = None,
     encoding: Annotated[str | None, option("NAME", "A text file's encoding, such as cp1251.")] = None,
     decimal: Annotated[str | None, option("MARK", "A text file's decimal mark: . or ,")] = None,
@@ -113,6 +120,9 @@ def report(
     fail_on: Annotated[
         list[str] | None, option("CHECK", "Exit with 3 if this check, or any, is flagged.")
     ] = None,
+    accept_poor_fit: Annotated[
+        bool, typer.Option("--accept-poor-fit", help="Build even if the model looks misread.")
+    ] = False,
     keep_inputs: Annotated[bool, typer.Option("--keep-inputs", help="Copy the model and data in.")] = False,
     row_tables: Annotated[bool, typer.Option("--row-tables", help="Export tables of single rows.")] = False,
     effort: Annotated[float | None, option("X", "Multiplies every sample size (default: 1).")] = None,
@@ -127,6 +137,7 @@ def report(
     flags["models"], flags["train"] = flags.pop("model"), flags.pop("data")
     for name in ("formats", "rows", "features", "fail_on"):
         flags[name] = split(flags[name])
+    flags["types"] = dict(pair.rpartition("=")[::2] for pair in split(types) or ()) or None
     for name in ("out", "config", "quiet", "traceback"):
         flags.pop(name, None)
     if not (model or config) and Path("report.yml").exists():

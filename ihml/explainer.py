@@ -4,18 +4,22 @@ import copy
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from .engines.base import Engine, Output
-from .engines.choose import choose_engine
+from .engines.blackbox import BlackBox
+from .engines.choose import choose_engine, workers
 from .errors import IhmlError, NotApplicable, require_choice, require_count, unknown
 from .features import Feature, describe
-from .models.adapt import adapt
-from .models.conform import as_frame
-from .models.names import find_column
+from .models.adapt import ASK_FOR_PREDICT, adapt
+from .models.conform import Conformer
+from .models.failures import attempt, explained, probe_rows
+from .models.frames import FILE_NOTES, name_of
+from .models.names import find_column, matches
+from .models.owner_scores import Reproduced, reproduce
 from .models.target import read_target, read_weights, split_target
 from .models.unwrap import default_name
 from .rows import Floats, Ints, Rows
@@ -46,6 +50,9 @@ class Explainer:
     features : the model's columns, where it does not declare them.
     background : what means run over: "auto", "all", a number of rows, or a table.
     weights, exposure : names of columns in ``X``.
+    exposure_as : "offset" if the log of the exposure was one in the fit, "rate" if the target was divided by
+        it.
+    predictions : the column of ``X`` that holds your own scores, which ihml must reproduce.
     seed : the source of every random draw.
     names, units : display names and units by column; a currency sign goes before its number.
     effort : multiplies every sampling budget.
@@ -67,6 +74,8 @@ class Explainer:
         background: Any = "auto",
         weights: str | None = None,
         exposure: str | None = None,
+        exposure_as: Literal["offset", "rate"] | None = None,
+        predictions: str | None = None,
         seed: int = 0,
         names: Mapping[str, str] | None = None,
         units: Mapping[str, str] | None = None,
@@ -83,11 +92,20 @@ class Explainer:
             require_count("background", background)
         if not 0 < effort < math.inf:
             raise IhmlError(f"effort must be a positive number, not {effort!r}.")
-        table = with_rows(X)
+        require_choice("exposure_as", exposure_as, (None, "offset", "rate"))
+        if exposure_as is not None and exposure is None:
+            raise IhmlError(
+                "exposure_as says how an exposure enters the model. Name its column too: exposure."
+            )
+        table = Conformer((), {}).frame(X)
         target = split_target(table, y, output)
-        self.target: str | None = None if target is None or target.name is None else str(target.name)
-        self.weights = None if weights is None else find_column(table, weights, "weights column")
-        self.exposure = None if exposure is None else find_column(table, exposure, "exposure column")
+
+        def column(name: Any, role: str) -> str | None:
+            return None if name is None else find_column(table, name_of(name), f"{role} column")
+
+        self.target_column: str | None = None if target is None else target.name
+        self.weights, self.exposure = column(weights, "weights"), column(exposure, "exposure")
+        self.exposure_as, self.predictions = exposure_as, column(predictions, "predictions")
         adapted = adapt(
             model,
             X,
@@ -95,22 +113,41 @@ class Explainer:
             target,
             predict=predict,
             output=output,
-            features=None if features is None else [str(feature) for feature in features],
-            reserved=[column for column in (self.target, self.weights, self.exposure) if column is not None],
+            features=None if features is None else list(map(name_of, features)),
+            reserved=list(filter(None, [self.target_column, self.weights, self.exposure, self.predictions])),
             exposure=self.exposure,
+            exposure_as=exposure_as,
         )
-        self.model, self.notes, self._conform = adapted.model, adapted.notes, adapted.conform
-        self._scored, self._output = adapted.scored, output
+        self.model, self._conform, table = adapted.model, adapted.conform, adapted.table
+        self.notes = (*adapted.notes, *file_notes(X))
+        self._output = output
+        # What the model predicts: the target, a function of it that the formula names, or a score.
+        self.target = self.model.score or self.target_column
+        self._target_function = adapted.target_function
+        if self._target_function:
+            self.target = f"{self._target_function}({self.target_column})"
         self.features = tuple(column for column in self.model.columns if column != self.exposure)
         self.name = name or default_name(model)
         self.labels = Labels(dict(names or {}), dict(units or {}), year_columns(table))
         self.seed, self.effort, self.n_jobs = seed, effort, n_jobs
-        self.outputs = self._outputs(output)
+        self.outputs = self._outputs(None if self.model.picks_output else output)
         self.memory: dict[Hashable, Any] | None = None  # a book keeps its results here, to compute each once
         self._background = background
         self._load(table, Rows(adapted.X, read_weights(table, self.weights)), target)
         self.engine: Engine = choose_engine(
             self.model, self.rows, engine=engine, n_jobs=n_jobs, scheduler=scheduler
+        )
+        self.reproduced = self._reproduce()
+
+    def _reproduce(self) -> Reproduced | None:
+        """The model itself is called, on every row. A later table need not have the column."""
+        found = matches(filter(None, [self.predictions]), self.table.columns)
+        if not found:
+            return None
+        model, every = BlackBox(workers(self.model, self.n_jobs, None)), tuple(range(self.model.width))
+        scores = self.table[found[str(self.predictions)]]
+        return reproduce(
+            self.model, self.X, scores, lambda scale: model.predict(self.rows, Output(scale, every))
         )
 
     def __repr__(self) -> str:
@@ -122,8 +159,8 @@ class Explainer:
         self.rows = rows
         # Numbers for a regressor, positions in `classes` for a classifier; NaN where there is none.
         self.y: Floats | None = None
-        if target is not None and self._scored:
-            self.y = read_target(target, self.classes)
+        if target is not None and not self.model.score:
+            self.y = read_target(target, self.classes, self._target_function)
         self._described: dict[str, Feature] = {}
         self._samples: dict[tuple[int, bool], Rows] = {}
         self.__dict__.pop("background", None)
@@ -150,9 +187,13 @@ class Explainer:
 
     def on(self, X: Any, y: Any = None) -> "Explainer":
         """The same model on another table, such as the test data."""
-        other, table = self._copy(), with_rows(X)
-        other.notes = tuple(self._conform.unseen(table))
+        other, table = self._copy(), self._conform.frame(X)
+        other.notes = (*self._conform.notes(table, training=self.X), *file_notes(X))
         other._load(table, self._as_rows(table), split_target(table, y, self._output))
+        probe = probe_rows(other.X)
+        if isinstance(answer := attempt(self.model.respond, probe), Exception):
+            raise explained(answer, self.model.respond, probe, ASK_FOR_PREDICT) from answer
+        other.reproduced = other._reproduce()
         return other
 
     def _among(self, positions: Ints) -> "Explainer":
@@ -176,7 +217,7 @@ class Explainer:
 
     @property
     def X(self) -> pd.DataFrame:
-        """The model's columns, as the model receives them."""
+        """The model's columns."""
         return self.rows.frame
 
     @property
@@ -253,7 +294,7 @@ class Explainer:
     def background(self) -> Rows:
         """The rows that all attributions share."""
         if np.ndim(self._background):
-            table = with_rows(self._background)
+            table = self._conform.frame(self._background)
             return self._as_rows(table, weighted=self.weights in table)
         if not isinstance(self._background, str):
             return self.sample(self._background)
@@ -283,7 +324,7 @@ class Explainer:
         if isinstance(rows, pd.Series) and rows.dtype.kind not in "iub":
             rows = rows.to_frame().T.infer_objects()
         if np.ndim(rows) == 2:
-            return self._as_rows(with_rows(rows), weighted=False)
+            return self._as_rows(self._conform.frame(rows), weighted=False)
         positions = np.atleast_1d(np.asarray(rows))
         if positions.dtype == bool and len(positions) == len(self.rows):
             positions = np.flatnonzero(positions)
@@ -300,8 +341,5 @@ class Explainer:
         return values[:, 0] if len(self.outputs) == 1 else values
 
 
-def with_rows(table: Any) -> pd.DataFrame:
-    frame = as_frame(table)
-    if not len(frame):
-        raise IhmlError("The table has no rows.")
-    return frame
+def file_notes(table: Any) -> Sequence[str]:
+    return table.attrs.get(FILE_NOTES, ()) if isinstance(table, pd.DataFrame) else ()

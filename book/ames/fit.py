@@ -78,11 +78,15 @@ def boosted_trees() -> Pipeline:
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     train, test = tables()
-    train.to_parquet(folder / "train.parquet")
-    test.to_parquet(folder / "test.parquet")
     X, y = train.drop(columns=TARGET), train[TARGET]
     # The trees release the GIL, so threads keep the cores busy.
     with ThreadPoolExecutor() as pool, joblib.parallel_config("threading"):
         boosted = pool.submit(boosted_trees().fit, X, y)
-        joblib.dump(stacked_ensemble().fit(X, y), folder / "stack.joblib")
-        joblib.dump(boosted.result().set_params(xgbregressor__n_jobs=-1), folder / "xgboost.joblib")
+        models = {"stack": stacked_ensemble().fit(X, y)}
+        models["xgboost"] = boosted.result().set_params(xgbregressor__n_jobs=-1)
+        for name, model in models.items():
+            joblib.dump(model, folder / f"{name}.joblib")
+            for table in (train, test):
+                table[f"{name}_score"] = model.predict(table[X.columns])
+    train.to_parquet(folder / "train.parquet")
+    test.to_parquet(folder / "test.parquet")

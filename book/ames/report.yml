@@ -2,7 +2,11 @@ version: 1
 title: What is a house in Ames worth?
 audience: teaching
 models: {Stack: stack.joblib, XGBoost: xgboost.joblib}
-data: {train: train.parquet, test: test.parquet, target: Sale_Price}
+data:
+  train: train.parquet
+  test: test.parquet
+  target: Sale_Price
+  predictions: {Stack: stack_score, XGBoost: xgboost_score}
 explain:
   # The chapter's observations 1825 and 139; it counts from 1.
   rows: [1824, 138]

@@ -76,8 +76,11 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
     folder = Path(sys.argv[1])
     train, test = tables()
-    train.to_parquet(folder / "train.parquet")
-    test.to_parquet(folder / "test.parquet")
     with joblib.parallel_config("threading"):
         for name, search in searches().items():
             joblib.dump(search.fit(train[FEATURES], train[TARGET]), folder / f"{name}.joblib")
+            train, test = (
+                days.assign(**{f"{name}_score": search.predict(days[FEATURES])}) for days in (train, test)
+            )
+    train.to_parquet(folder / "train.parquet")
+    test.to_parquet(folder / "test.parquet")

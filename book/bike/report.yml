@@ -2,7 +2,12 @@ version: 1
 title: How many bikes will be rented today?
 audience: documentation
 models: {Lasso: lasso.joblib, XGBoost: xgboost.joblib}
-data: {train: train.parquet, test: test.parquet, target: cnt, time_column: date}
+data:
+  train: train.parquet
+  test: test.parquet
+  target: cnt
+  time_column: date
+  predictions: {Lasso: lasso_score, XGBoost: xgboost_score}
 explain:
   rows: [284]
   features: [temp, hum, windspeed, days_since_2011, weathersit, season]

@@ -47,7 +47,9 @@ def logistic() -> Pipeline:
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     train, test = tables()
+    for name, model in {"trees": boosted_trees(), "logistic": logistic()}.items():
+        joblib.dump(model.fit(train[FEATURES], train[TARGET]), folder / f"{name}.joblib")
+        for table in (train, test):
+            table[f"{name}_score"] = model.predict_proba(table[FEATURES])[:, 0].round(6)  # of "bad"
     train.to_csv(folder / "train.csv", index=False)
     test.to_csv(folder / "test.csv", index=False)
-    joblib.dump(boosted_trees().fit(train[FEATURES], train[TARGET]), folder / "trees.joblib")
-    joblib.dump(logistic().fit(train[FEATURES], train[TARGET]), folder / "logistic.joblib")

@@ -2,7 +2,12 @@ version: 1
 title: Review of a credit risk model
 audience: review
 models: {Boosted trees: trees.joblib, Logistic: logistic.joblib}
-data: {train: train.csv, test: test.csv, target: Status, id_column: Application}
+data:
+  train: train.csv
+  test: test.csv
+  target: Status
+  id_column: Application
+  predictions: {Boosted trees: trees_score, Logistic: logistic_score}
 explain:
   output: bad
   rows: [highest, {id: A0010}, lowest]

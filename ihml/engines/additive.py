@@ -14,10 +14,6 @@ if TYPE_CHECKING:
     from .encoder import Encoder
 
 
-class Unreadable(Exception):
-    """The model is of a known kind but cannot be read. The message completes "... because"."""
-
-
 class Additive(Engine):
     """The questions of an engine, answered on the raw score, before any link and without the exposure.
 

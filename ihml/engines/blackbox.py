@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..adapters.sklearn import is_slow
 from ..models.unwrap import unwrap
 from ..rows import Bools, Floats, Ints, Rows
 from .base import HYBRIDS_PER_CALL, Engine, Output, Swap
@@ -17,9 +18,7 @@ MOST_ROWS = 1 << 16  # in one call, which bounds what the model itself allocates
 # A job is cut into up to this many calls of at least so many rows, for the workers to share. The cuts
 # never depend on the workers, because a row's last digits can depend on its place in a batch.
 SHARES, FEWEST_ROWS = 8, 1 << 13
-# These compare each row with many training rows, so far smaller jobs are worth sharing.
-SLOW_MODELS = ("sklearn.svm", "sklearn.neighbors", "sklearn.gaussian_process", "sklearn.kernel_ridge")
-FEWEST_SLOW_ROWS = 1 << 9
+FEWEST_SLOW_ROWS = 1 << 9  # for a slow model, far smaller jobs are worth sharing
 
 
 class BlackBox(Engine):
@@ -30,7 +29,7 @@ class BlackBox(Engine):
         super().__init__(workers.model.columns)
         self.workers, self.encoder = workers, encoder
         self._latest: Hybrids | None = None
-        slow = type(unwrap(workers.model.source).final).__module__.startswith(SLOW_MODELS)
+        slow = is_slow(unwrap(workers.model.source).final)
         self._fewest_rows = FEWEST_SLOW_ROWS if slow else FEWEST_ROWS
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,15 +1,16 @@
 """Pick the fastest engine that agrees with the model's own predictions."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
+from ..adapters import adapter
+from ..adapters.trees import Unreadable
 from ..errors import IhmlError
 from ..models.calling import calls
 from ..models.model import Model
-from ..models.outputs import linked
+from ..models.outputs import as_numbers
 from ..rows import Rows
-from .additive import Additive, Unreadable
+from .additive import Additive
 from .base import Engine
 from .blackbox import BlackBox
 from .encoder import Encoder
@@ -61,10 +62,10 @@ def choose_engine(
 def open_up(model: Model, rows: Rows) -> Encoder:
     if model.overridden:
         raise Unreadable("it comes with its own prediction function")
-    if not hasattr(model.source, "predict"):
+    if adapter(model.source).is_function:
         raise Unreadable("it is a function, whose structure cannot be read")
     try:
-        return Encoder(model.source, rows, model.inputs)
+        return Encoder(model.source, rows, model.form)
     except Exception as error:
         raise Unreadable("its steps could not be run one by one") from error
 
@@ -99,9 +100,8 @@ def praise(engine: Linked, score: Additive) -> str:
 
 def last_steps(model: Model, estimator: Any) -> Model:
     """The model without its column-wise steps."""
-    respond, margin = calls(estimator)
-    respond = respond or partial(linked, margin, model.link)
-    return replace(model, source=estimator, respond=respond, margin=model.margin and margin)
+    own = calls(estimator)
+    return replace(model, source=estimator, respond=as_numbers(own), margin=model.margin and own.margin)
 
 
 def workers(model: Model, n_jobs: int | None, scheduler: str | None) -> Workers:

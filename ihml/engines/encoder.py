@@ -10,8 +10,9 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
+from ..adapters.sklearn import branches, fitted_inputs
 from ..errors import IhmlError
-from ..models.schema import branches, fitted_inputs
+from ..models.forms import Form
 from ..rows import Column, Ints, Rows
 from .steps import flatten, kind, trace
 from .threads import spans
@@ -56,9 +57,9 @@ class Encoder:
     names, dtypes : of the encoded columns where the estimator gets a DataFrame, else None.
     """
 
-    def __init__(self, model: Any, rows: Rows, inputs: Sequence[str] | None = None) -> None:
-        """``inputs`` are the columns that the model is given, if not all of ``rows``."""
-        self.columns, self.inputs = rows.names, list(inputs or rows.names)
+    def __init__(self, model: Any, rows: Rows, form: Form) -> None:
+        """``form`` is that in which the model takes its table."""
+        self.columns, self.inputs, self.form = rows.names, list(form.inputs), form
         self.example = rows.take(np.zeros(1, dtype=np.intp))
         self._position = {name: position for position, name in enumerate(self.columns)}
         self.owner: Ints = np.array([self._position[name] for name in self.inputs])
@@ -72,7 +73,10 @@ class Encoder:
         self.estimator = chain(rest)
 
         everything = Branch(self.steps, self.inputs, np.arange(len(self.owner)))
-        seen = run(everything, self.example.frame[self.inputs])
+        # Only a sparse matrix changes what trees see. Whatever else the form does, the gate holds against
+        # this.
+        given = form(self.example.frame) if form.container == "sparse" else self.example.frame[self.inputs]
+        seen = run(everything, given)
         framed = isinstance(seen, pd.DataFrame)
         self.sparse = sparse.issparse(seen)
         self.names: list[Any] | None = list(seen.columns) if framed else None
@@ -97,7 +101,7 @@ class Encoder:
         """The encoder of a member of ``estimator``, which may have column-wise steps of its own."""
         steps = [step for part in member for step in flatten(part)]
         if len(steps) > 1:
-            return Encoder(chain([*self.steps, *steps]), self.example, self.inputs)
+            return Encoder(chain([*self.steps, *steps]), self.example, self.form)
         same = copy.copy(self)
         same.estimator = steps[0]
         return same
@@ -318,7 +322,7 @@ def run(branch: Branch, table: Any) -> Any:
     if branch.flat:
         table = table.iloc[:, 0]
     elif branch.steps and kind(branch.steps[0]) and not hasattr(branch.steps[0], "feature_names_in_"):
-        table = table.to_numpy()
+        table = table if sparse.issparse(table) else table.to_numpy()
     for step in branch.steps:
         table = step.transform(table)
     return table

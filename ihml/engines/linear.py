@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..adapters import adapter
+from ..adapters.trees import Unreadable
 from ..rows import Floats, Ints, Rows
 from ..subject import Link
-from .additive import Additive, Unreadable
-from .encoder import CELLS_PER_BATCH, Encoder, dense, groups
+from .additive import Additive
+from .encoder import CELLS_PER_BATCH, Encoder, groups
 from .polynomial import Polynomial
 from .steps import SELECTORS, flatten, kind, trace
 from .sums import STRIDE, Sum
@@ -24,28 +26,21 @@ Monomial = tuple[tuple[int, int], ...]  # encoded columns with their powers
 def read_linear(encoder: Encoder) -> Additive | None:
     """The raw score of ``encoder.estimator``, or None if it does not end in a linear model."""
     *steps, final = flatten(encoder.estimator)
-    final = final.estimator_ if kind(final) == "RANSACRegressor" else final
+    last = adapter(final)
     others = ("LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR")
-    if not (type(final).__module__.startswith("sklearn.linear_model") or kind(final) in others):
+    is_linear = type(final).__module__.startswith("sklearn.linear_model") or kind(final) in others
+    if not is_linear or (linear := last.linear()) is None:
         return None
-    weights = np.atleast_2d(dense(final.coef_)).astype(float)  # (outputs, inputs)
-    intercept = np.zeros(len(weights)) + final.intercept_
+    weights, intercept = linear.slopes, linear.intercepts  # (outputs, inputs), (outputs,)
     powers = None
     for step in reversed(steps):
         if kind(step) == "PolynomialFeatures" and step is steps[0]:
             powers = sparse.csr_array(step.powers_)
         else:
             weights, intercept = pull_back(step, weights, intercept)
-    link = link_of(final, len(weights))
+    link = last.meaning().link
     scores = [polynomial(encoder, powers, *one, link) for one in zip(weights, intercept, strict=True)]
     return scores[0] if len(scores) == 1 else Sum(scores, link=link, name="linear")
-
-
-def link_of(final: Any, outputs: int) -> Link:
-    if hasattr(final, "classes_"):
-        return "logit" if outputs == 1 else "softmax"
-    loss = getattr(final, "_base_loss", None)
-    return "log" if loss is not None and type(loss.link).__name__ == "LogLink" else "identity"
 
 
 def pull_back(step: Any, weights: Floats, intercept: Floats) -> tuple[Floats, Floats]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..adapters.sklearn import branches
 from ..models import unwrap
-from ..models.schema import branches
 from ..rows import Ints
 
 SELECTORS = {
@@ -45,7 +45,7 @@ def does_nothing(step: Any) -> bool:
 
 def flatten(model: Any) -> list[Any]:
     """The steps that change anything on the way to a prediction."""
-    return [step for _, step in unwrap.flatten(model) if not does_nothing(step)]
+    return [step for step in unwrap.flatten(model) if not does_nothing(step)]
 
 
 def trace(step: Any, owner: Ints) -> Ints | None:

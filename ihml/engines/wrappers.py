@@ -9,21 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from ..adapters import adapter
+from ..adapters.trees import Unreadable
 from ..rows import Floats
 from ..subject import Link
-from .additive import Additive, Unreadable, both_classes
+from .additive import Additive, both_classes
 from .encoder import Encoder
 from .linear import read_linear
 from .steps import Take, flatten, kind
 from .sums import Sum, as_affine
-from .trees import read_trees
 
 # Where each wrapper keeps its fitted members.
 MEMBERS = {
     "CalibratedClassifierCV": "calibrated_classifiers_",
     "_CalibratedClassifier": "estimator",
-    "FixedThresholdClassifier": "estimator_",
-    "TunedThresholdClassifierCV": "estimator_",
     "TransformedTargetRegressor": "regressor_",
     "OneVsRestClassifier": "estimators_",
     **{
@@ -39,13 +38,22 @@ def read(encoder: Encoder, n_jobs: int | None) -> Additive:
     model = encoder.estimator
     if kind(model) in MEMBERS:
         return read_wrapper(model, encoder, n_jobs)
-    score = read_linear(encoder) or read_trees(model, encoder, n_jobs)
+    score = read_linear(encoder) or read_trees(encoder, n_jobs)
     if score is None:
         first, *rest = flatten(model)
         if rest:
             raise Unreadable(f"its step {type(first).__name__} may mix the features")
         raise Unreadable(f"ihml cannot read the structure of {type(first).__name__}")
     return score
+
+
+def read_trees(encoder: Encoder, n_jobs: int | None) -> Additive | None:
+    trees = adapter(encoder.estimator).trees(encoder)
+    if trees is None:
+        return None
+    from .trees.ensemble import Ensemble  # loads Numba
+
+    return Ensemble(trees, encoder, n_jobs)
 
 
 def read_wrapper(model: Any, encoder: Encoder, n_jobs: int | None) -> Additive:
@@ -82,7 +90,7 @@ def read_wrapper(model: Any, encoder: Encoder, n_jobs: int | None) -> Additive:
 def hollow(wrapper: Any, stand_in: Callable[..., Any]) -> Any:
     """A copy of the wrapper with stand-ins for its members."""
     shell, name = copy.copy(wrapper), MEMBERS[kind(wrapper)]
-    members = getattr(wrapper, name, None) if name in vars(wrapper) else wrapper.estimator
+    members = getattr(wrapper, name)
     if isinstance(members, list):
         features = getattr(wrapper, "estimators_features_", [None] * len(members))
         setattr(shell, name, [stand_in(*pair) for pair in zip(members, features, strict=True)])

@@ -2,10 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
+from ..adapters.base import Expected
 from ..errors import IhmlError
-from ..models.schema import Expected
 
 GAPS = {"", "na", "n/a", "nan", "null", "none", "<na>", "nat", "#n/a", "\\n", "-", "–", "—", "?", "."}
 TRUTHS = {"true": True, "false": False}
@@ -27,21 +26,25 @@ NUMBER = {
     )
     for mark, group in MARKS.items()
 }
-CODE = r"0\d+$|\d{19,}$"  # such as 007
+CODE = r"(?:0\d+|\d{16,}|\d+[eE]\d+)$"  # such as 007, which a number would not give back
 FIRST_ROWS = 200
 TWO_WAYS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 DATE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}\b|(?:\d{1,2}[- ])?[A-Za-z]{3,9}\.?[- ]\d{1,2},?[- ]?\d{2,4}\b"
 )
-# Numbers that all have three digits after a mark, beside some that have no mark, are thousands.
-FEWEST_THOUSANDS = 5
+OFFSET = r":\d\d(?:\.\d+)? ?(Z|[-+]\d\d:?\d\d)$"
+
+
+class UnclearDates(IhmlError):
+    """The day or the month may come first."""
 
 
 @dataclass
 class Column:
     name: str
     cells: pd.Series
-    expected: Expected | None
+    expected: Expected | None = None
+    native: Literal["number", "date"] | None = None  # of a workbook's column whose cells have that type
 
     @cached_property
     def coded(self) -> tuple[Any, pd.Series]:
@@ -62,7 +65,7 @@ class Column:
 
     @property
     def holds_numbers(self) -> bool:
-        return self.expected is not None and not self.expected.categorical
+        return self.expected is not None and self.expected.kind in ("number", "code")
 
     @cached_property
     def figures(self) -> pd.Series:
@@ -81,15 +84,27 @@ class Column:
         if not self.holds_numbers and self.texts.str.match(CODE).any():
             return [] if self.expected is None or self.expected.levels is None else ["."]
         digits = self.figures.str.contains(r"\d|[iI]nf").all()
-        return [mark for mark in MARKS if digits and self.figures.str.fullmatch(NUMBER[mark]).all()]
+        marks = ["."] if self.native == "number" else MARKS
+        return [mark for mark in marks if digits and self.figures.str.fullmatch(NUMBER[mark]).all()]
 
     @cached_property
     def evident_mark(self) -> str | None:
-        return self.marks[0] if len(self.marks) == 1 and self.figures.str.contains("[.,]").any() else None
+        shows_one = not self.native and len(self.marks) == 1 and self.figures.str.contains("[.,]").any()
+        return self.marks[0] if shows_one else None
+
+    def digits(self, mark: str) -> pd.Series:
+        """The figures as Python writes numbers."""
+        return self.figures.str.replace(f"[{MARKS[mark]} '’+]", "", regex=True).str.replace(mark, ".")
+
+    def numbers(self, mark: str) -> pd.Series | None:
+        numbers = plain_numbers(self.digits(mark))
+        return None if numbers is None else self.spread(numbers.set_axis(self.figures.index))
 
     def spread(self, values: pd.Series) -> pd.Series:
         """Values by code, as a column. Codes without one are gaps."""
         codes, texts = self.coded
+        if isinstance(values.dtype, pd.StringDtype):  # in the type that pandas itself gives to text
+            values = pd.Series(values.to_numpy(dtype=object, na_value=np.nan), values.index)
         return values.reindex(range(len(texts))).take(codes).reset_index(drop=True)
 
 
@@ -100,13 +115,10 @@ class Reader:
     delimiter: str
     decimal: str | None
     date_format: str | None
-    columns: list[Column] = field(default_factory=list)
+    columns: list[Column]
 
-    def typed(self, cells: pd.DataFrame, expected: Mapping[str, Expected]) -> pd.DataFrame:
-        self.columns = [Column(name, cells[name], expected.get(name)) for name in cells]
-        return pd.DataFrame({column.name: self.values(column) for column in self.columns}, copy=False)
-
-    def values(self, column: Column) -> pd.Series:
+    def usual(self, column: Column) -> pd.Series:
+        """The column as a person would take it."""
         if column.holds_text:
             return self.levels(column)
         if (numbers := self.bare_numbers(column)) is not None:
@@ -114,16 +126,16 @@ class Reader:
         if len(column.texts) and column.texts.str.lower().isin(TRUTHS).all():
             return column.spread(column.texts.str.lower().map(TRUTHS))
         if column.marks:
-            return column.spread(self.numbers(column))
+            return self.numbers(column)
         if column.holds_numbers:
             raise not_a_number(column)
-        if any(map(DATE.match, column.texts[:1])) and (dates := self.dates(column)) is not None:
+        if (dates := self.dates(column)) is not None:
             return column.spread(dates)
         return self.levels(column)
 
     def bare_numbers(self, column: Column) -> pd.Series | None:
         """The quick way, for a column of nothing but digits, signs and the decimal mark of the first rows."""
-        cells, marks = column.cells, self.first_marks
+        cells, marks = column.cells, {"."} if column.native == "number" else self.first_marks
         if not column.holds_numbers and cells.str.match(CODE).any():
             return None
         if marks == {","}:
@@ -134,35 +146,43 @@ class Reader:
 
     @cached_property
     def first_marks(self) -> set[str | None]:
-        firsts = (Column(one.name, one.cells[:FIRST_ROWS], one.expected) for one in self.columns)
-        return {self.decimal} if self.decimal else {column.evident_mark for column in firsts} - {None}
+        firsts = [replace(one, cells=one.cells[:FIRST_ROWS]) for one in self.columns]
+        return {self.decimal} if self.decimal else self.evident_marks(firsts)
+
+    def evident_marks(self, columns: list[Column]) -> set[str | None]:
+        """Between commas, "1,2" shows a decimal comma only if it is known to be a number and not a list."""
+        return {
+            column.evident_mark
+            for column in columns
+            if column.evident_mark == "." or self.delimiter != "," or column.holds_numbers
+        } - {None}
 
     def numbers(self, column: Column) -> pd.Series:
         mark = column.marks[0]
         two_ways = column.figures[column.figures.str.fullmatch(TWO_WAYS)]
         if len(column.marks) > 1 and len(two_ways):
             mark = self.decimal or self.file_mark(column, two_ways)
-        figures = column.figures.str.replace(f"[{MARKS[mark]} '’+]", "", regex=True).str.replace(mark, ".")
-        numbers = plain_numbers(figures)
+        numbers = column.numbers(mark)
         if numbers is None:
             raise not_a_number(column)
-        return numbers.set_axis(figures.index)
+        return numbers
 
     def file_mark(self, column: Column, two_ways: pd.Series) -> str:
         name, example = column.name, two_ways.iloc[0]
-        evident = {other.evident_mark for other in self.columns} - {None}
+        evident = self.evident_marks(self.columns)
         if len(evident) == 1:
             return str(evident.pop())
-        if self.delimiter == "," or (self.delimiter != ";" and "." in example):
+        commas = any(other.evident_mark == "," for other in self.columns)
+        if self.delimiter != ";" and ("." in example or (self.delimiter == "," and not commas)):
             return "."
-        if FEWEST_THOUSANDS <= len(two_ways) < len(column.figures):
-            return "." if "," in example else ","
         raise IhmlError(
             f"In the column {name!r}, {example} may be thousands or have decimals. "
             "Give the file's decimal mark: --decimal, or data.decimal."
         )
 
     def dates(self, column: Column) -> pd.Series | None:
+        if not any(map(DATE.match, column.texts[:1])):
+            return None
         first, readings = column.texts.iloc[0], []
         with warnings.catch_warnings(action="ignore"):
             if self.date_format:
@@ -175,13 +195,14 @@ class Reader:
                     guess_datetime_format(first, dayfirst=order) or short_year(first, order)
                     for order in orders
                 ]
+            # One column has one time zone: that of its offset, or UTC where the offset changes.
+            offsets = column.texts.str.extract(OFFSET)[0].nunique(dropna=False) if ":" in first else 1
             for form in dict.fromkeys(forms):
-                offsets = bool(column.texts.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d:?\d\d)$").any())
-                dates = pd.to_datetime(column.texts, format=form, errors="coerce", utc=offsets)
+                dates = pd.to_datetime(column.texts, format=form, errors="coerce", utc=offsets > 1)
                 if dates.notna().all():
                     readings.append(dates)
         if len(readings) > 1 and not self.date_format and not readings[0].equals(readings[1]):
-            raise IhmlError(
+            raise UnclearDates(
                 f"In the column {column.name!r}, dates such as {first} may start with the day or the month. "
                 "Give their form, such as %d/%m/%Y: --date-format, or data.date_format."
             )
@@ -217,6 +238,8 @@ def plain_numbers(cells: pd.Series) -> pd.Series | None:
     """Arrow reads a float back to its last digit, which pandas does not."""
     texts = pa.array(cells, pa.large_string())
     texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    if pc.any(pc.starts_with(texts, "0x", ignore_case=True)).as_py():  # Arrow would take these for numbers
+        return None
     for kind in (pa.int64(), pa.float64()):
         try:
             texts[:100].cast(kind)  # a failing cast would first go through every cell

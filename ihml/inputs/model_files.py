@@ -5,6 +5,7 @@ import importlib.util
 import re
 import sys
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
@@ -16,9 +17,20 @@ import joblib
 
 from .. import limits
 from ..errors import IhmlError, quoted
+from ..models.schema import SAVED_WITH
 
 PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn", "sksurv": "scikit-survival"}
-TRUSTED_IN_SKOPS = ("sklearn.", "numpy.", "scipy.", "xgboost.", "lightgbm.", "catboost.", "collections.")
+TRUSTED_IN_SKOPS = (
+    "sklearn.",
+    "numpy.",
+    "scipy.",
+    "xgboost.",
+    "lightgbm.",
+    "catboost.",
+    "collections.",
+    "functools.partial",
+)
+FIRST_BYTES = {b"tree": "lightgbm", b"CBM1": "catboost", b"{": "xgboost"}
 # How a library marks its version inside a pickle.
 VERSION_MARKS = {
     "scikit-learn": re.compile(rb"_sklearn_version.{1,12}?(\d+)\.(\d+)\.(\d+)", re.DOTALL),
@@ -100,14 +112,18 @@ def import_object(place: str, name: str, base_dir: Path) -> Any:
 def read_folder(path: Path) -> Any:
     if not (path / "MLmodel").is_file():
         raise IhmlError(f"{str(path)!r} is a folder with no MLmodel file. Name the model's own file.")
-    import mlflow
+    from ..adapters import mlflow
 
-    # A native flavour gives probabilities and the model's structure, which the generic one hides.
-    flavours = mlflow.models.Model.load(str(path)).flavors
-    native = [
-        name for name in ("sklearn", "xgboost", "lightgbm", "catboost", "statsmodels") if name in flavours
-    ]
-    return importlib.import_module(f"mlflow.{(*native, 'pyfunc')[0]}").load_model(str(path))
+    model, columns = mlflow.load(path)
+    return noted(model, columns=columns)
+
+
+def noted(model: Any, **facts: Any) -> Any:
+    """The model, which now holds what its file says of it."""
+    if any(facts.values()):
+        with suppress(AttributeError):
+            setattr(model, SAVED_WITH, facts)
+    return model
 
 
 def read_file(path: Path) -> Any:
@@ -119,34 +135,23 @@ def read_file(path: Path) -> Any:
     if path.suffix.lower() == ".py":
         raise IhmlError(f"Say which object of {path.name} is the model, as in {path.name}:model.")
     if path.suffix.lower() == ".onnx":
-        from ..models.onnx import OnnxModel
+        from ..adapters.onnx import OnnxModel
 
         return OnnxModel(path.read_bytes())
-    if start == b"tree":
-        import lightgbm
-
-        return lightgbm.Booster(model_str=path.read_text("utf-8"))
-    if start == b"CBM1":
-        import catboost
-
-        return catboost.CatBoost().load_model(str(path))
-    if start.startswith(b"{"):
-        return read_xgboost(path)
+    for mark, library in FIRST_BYTES.items():
+        if start.startswith(mark):
+            return importlib.import_module(f"..adapters.{library}", __package__).load(path)
+    if start.startswith(b"\x89HDF") or (start.startswith(b"PK") and not is_skops(path)):
+        raise IhmlError(
+            f"{path.name} is in no format that ihml reads; it may be from Keras, PyTorch or H2O. Load it in "
+            "a script, with a function of a DataFrame that calls it, and give the model as script.py:name."
+        )
     return read_skops(path) if start.startswith(b"PK") else read_pickle(path)
 
 
-def read_xgboost(path: Path) -> Any:
-    import xgboost
-
-    content = bytearray(path.read_bytes())
-    booster = xgboost.Booster(model_file=content)
-    saved_by = booster.attr("scikit_learn")
-    if saved_by is None or "ranker" in saved_by:
-        return booster
-    # An estimator stops at its best iteration, and a bare Booster does not.
-    estimator = xgboost.XGBClassifier() if "classifier" in saved_by else xgboost.XGBRegressor()
-    estimator.load_model(content)
-    return estimator
+def is_skops(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return "schema.json" in archive.namelist()
 
 
 def read_skops(path: Path) -> Any:
@@ -172,10 +177,7 @@ def read_pickle(path: Path) -> Any:
         for note in notes:
             error.add_note(f"{note} Install the version that saved it.")
         raise
-    if notes:
-        with suppress(AttributeError):
-            model.ihml_notes_ = notes
-    return model
+    return noted(model, notes=notes)
 
 
 def version_notes(path: Path) -> tuple[str, ...]:

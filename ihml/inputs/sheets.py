@@ -1,13 +1,14 @@
-"""The table inside a text file or a workbook, as cells of text: without titles, blank rows or totals."""
+"""The table inside a text file, as cells of text."""
 
 import csv
 import io
 import itertools
-import re
+import zipfile
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -16,14 +17,21 @@ from bs4 import UnicodeDammit
 from pandas.io.common import get_handle
 
 from .. import limits
-from ..errors import IhmlError, quoted, require_choice
+from ..errors import IhmlError, quoted
 from ..models.names import folded
+from .footers import TOTAL, data_rows
 
 DELIMITERS = ",;\t|"
 ROWS_SEARCHED = 100  # for the header
-TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt)\b", re.IGNORECASE)
 
 Lines = Sequence[Sequence[str]]
+
+
+class Sheet(NamedTuple):
+    cells: pd.DataFrame  # of text, under the header's names
+    notes: list[str]  # on what was left out
+    delimiter: str = ","
+    native: Mapping[str, Any] = {}  # "number" or "date", for a workbook's columns whose cells have that type
 
 
 def header_of(lines: Lines, wanted: Collection[str]) -> tuple[tuple[int, int], int]:
@@ -42,13 +50,32 @@ def header_of(lines: Lines, wanted: Collection[str]) -> tuple[tuple[int, int], i
     return (hits[header], sum(len(line) == width > 1 for line in lines[header:]) * 1000 + width), header
 
 
-def read_text_table(path: Path, wanted: Collection[str], encoding: str | None) -> tuple[pd.DataFrame, str]:
-    """The cells, and the delimiter between them."""
-    with get_handle(path, "rb", compression="infer", is_text=False) as file:
-        buffer = io.BytesIO()
-        while buffer.write(file.handle.read(1 << 20)):  # one large read would reserve all that it may return
+def read_bytes(path: Path) -> bytes:
+    """Decompressed, and within the limits."""
+    with ExitStack() as stack:
+        if path.suffix.lower() == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(path))
+            # macOS adds hidden files of its own.
+            names = [one for one in archive.namelist() if one[-1] != "/" and Path(one).name[0] != "."]
+            if len(names) != 1:
+                raise IhmlError(
+                    f"{path.name} must hold one table, but has {quoted(names) or 'none'}. Unpack it."
+                )
+            file = stack.enter_context(archive.open(names[0]))
+        else:
+            file = stack.enter_context(get_handle(path, "rb", compression="infer", is_text=False)).handle
+        buffer, lines = io.BytesIO(), -ROWS_SEARCHED
+        while buffer.write(
+            piece := file.read(1 << 20)
+        ):  # one large read would reserve all that it may return
+            lines += piece.count(b"\n")
             limits.require_within("Bytes of text", buffer.tell(), limits.TEXT_BYTES, "Save it as Parquet.")
-    content = buffer.getvalue()
+            limits.require_within("Lines in the file", lines, limits.ROWS, "Use a sample of them.")
+    return buffer.getvalue()
+
+
+def read_text_table(path: Path, wanted: Collection[str], encoding: str | None) -> Sheet:
+    content = read_bytes(path)
     if encoding:
         text = content.decode(encoding).removeprefix("\ufeff")
     else:
@@ -72,8 +99,15 @@ def read_text_table(path: Path, wanted: Collection[str], encoding: str | None) -
     header = next(itertools.islice(lines, header_of(readings[delimiter], wanted)[1], None))
     limits.require_within("Columns in the file", len(header), limits.COLUMNS, "Export only the model's.")
     body = text[stream.tell() :].rstrip("\r\n\x1a")
-    del buffer, content, text
-    return tidied(header, split(body, len(header), delimiter, path)), delimiter
+    del content, text
+    first = list(filter(None, itertools.islice(lines, ROWS_SEARCHED)))
+    if {len(line) for line in first} == {len(header) + 1}:
+        # Each line ends in a delimiter, or starts with R's row names, which have no heading.
+        if not any(line[-1] for line in first):
+            header = [*header, ""]
+        elif len({line[0] for line in first}) == len(first):
+            header = ["", *header]
+    return Sheet(*data_rows(header, split(body, len(header), delimiter, path)), delimiter)
 
 
 def split(body: str, width: int, delimiter: str, path: Path) -> pd.DataFrame:
@@ -92,7 +126,8 @@ def split(body: str, width: int, delimiter: str, path: Path) -> pd.DataFrame:
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
     for line in reversed(odd):  # a note under the table is one cell, or a total
-        is_note = len(next(csv.reader([line], delimiter=delimiter))) == 1 or TOTAL.match(line.strip('"'))
+        first, *rest = next(csv.reader([line], delimiter=delimiter))
+        is_note = not rest or TOTAL.fullmatch(first)
         if not (body.rstrip().endswith(line.rstrip()) and is_note and "\n" not in line):
             raise IhmlError(
                 f"In {path.name}, a line does not have the header's {width} cells: {line[:60]!r}. "
@@ -100,51 +135,3 @@ def split(body: str, width: int, delimiter: str, path: Path) -> pd.DataFrame:
             )
         body = body.rstrip()[: -len(line.rstrip())].rstrip(f"\r\n {delimiter}")
     return table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
-
-
-def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> pd.DataFrame:
-    with pd.ExcelFile(path) as workbook:
-        if sheet is not None:
-            require_choice("sheet", sheet, workbook.sheet_names)
-
-        def cells(name: Any, rows: int | None = None) -> pd.DataFrame:
-            values = pd.read_excel(
-                workbook, name, header=None, nrows=rows, dtype=object, keep_default_na=False
-            )
-            return values.map(str).astype(pd.StringDtype("pyarrow"))
-
-        found = {
-            name: header_of(cells(name, ROWS_SEARCHED).to_numpy().tolist(), wanted)
-            for name in ([sheet] if sheet else workbook.sheet_names)
-        }
-        most = max(score[0] for score, _ in found.values())
-        best = [name for name, (score, _) in found.items() if score[0] == most]
-        if most < 0:
-            raise IhmlError(f"{path.name} is empty. Check the file.")
-        if len(best) > 1:
-            raise IhmlError(f"{path.name} has tables in {quoted(best)}. Choose one: --sheet, or data.sheet.")
-        table, header = cells(best[0]), found[best[0]][1]
-    return tidied(table.iloc[header].tolist(), table.iloc[header + 1 :])
-
-
-def tidied(header: Sequence[str], cells: pd.DataFrame) -> pd.DataFrame:
-    """Under the header's names, without blank rows, repeats of the header, or a total or notes at the end."""
-    blank, repeated = cells, cells
-    for position, name in enumerate(header):
-        blank = blank[blank.iloc[:, position].str.strip() == ""]
-        repeated = repeated[repeated.iloc[:, position].str.lstrip("\ufeff") == name]
-        if blank.empty and repeated.empty:
-            break
-    cells = cells.drop(index=blank.index.union(repeated.index))
-    while len(cells) > 1 and is_footer(cells):
-        cells = cells.iloc[:-1]
-    names = [name if name.strip() else f"Unnamed: {position}" for position, name in enumerate(header)]
-    return cells.set_axis(names, axis=1).reset_index(drop=True)
-
-
-def is_footer(cells: pd.DataFrame) -> bool:
-    """Whether the last row is a total, or a lone remark that is no value of its column."""
-    filled = [(place, cell) for place, cell in enumerate(cells.iloc[-1]) if cell.strip()]
-    place, first = filled[0]
-    remark = len(filled) == 1 and cells.shape[1] > 2 and " " in first.strip()
-    return bool(remark or TOTAL.match(first)) and int((cells.iloc[:, place] == first).sum()) == 1

@@ -1,25 +1,27 @@
 """A table from whatever the warehouse or the spreadsheet exported."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from .. import limits
 from ..errors import IhmlError, quoted
 from ..models.calling import require_fitted
-from ..models.conform import plain
 from ..models.names import matches
-from ..models.schema import Expected, declared_columns, declared_count, expectations
+from .columns import Dialect, Roles, typed_table, with_types
+from .sheets import Sheet, read_text_table
 
 
 def read_table(
     path: str | PathLike[str],
     model: Any = None,
     *,
+    predict: Callable[..., Any] | None = None,
+    features: Sequence[str] | None = None,
+    types: Mapping[str, str] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
@@ -29,51 +31,42 @@ def read_table(
 
     Parameters
     ----------
-    model : a fitted model, which says which columns hold numbers and which levels there are.
+    model : a fitted model. Each of its columns in a text file gets the reading that it recognises.
+    predict, features : as for ``Explainer``.
+    types : by column, the reading that it had in training, such as "text" or "number".
     sheet, encoding, decimal, date_format : needed only where the file leaves them open.
     """
-    options: dict[str, Any] = {
-        "sheet": sheet,
-        "encoding": encoding,
-        "decimal": decimal,
-        "date_format": date_format,
-    }
-    return read_for([] if model is None else [model], path, everything=True, **options)
+    dialect = Dialect(sheet, encoding, decimal, date_format, types or {})
+    return read_for([model], path, Roles(features or (), predict), dialect, everything=True)[0]
 
 
 def read_for(
-    models: Iterable[Any],
-    path: str | PathLike[str],
-    *,
-    features: Iterable[str] = (),
-    target: str | None = None,
-    amounts: Iterable[str] = (),
-    others: Iterable[str] = (),
-    everything: bool = False,
-    **options: Any,
-) -> pd.DataFrame:
-    """The columns that the models use and that the settings name, under those very names.
+    models: Sequence[Any], path: str | PathLike[str], roles: Roles, dialect: Dialect, everything: bool = False
+) -> list[pd.DataFrame]:
+    """For each model, the columns that the models use and that the settings name, under those very names.
 
-    ``amounts`` must hold numbers. If any column is lacking, all of the file's come back, for the message.
+    If any column is lacking, all of the file's come back, for the message.
     """
-    expected: dict[str, Expected] = dict.fromkeys(amounts, Expected())
-    wanted = [*filter(None, [target]), *expected, *others, *features]
-    for model in models:
-        require_fitted(model)
-        columns = declared_columns(model) or list(features)
-        everything |= not columns
-        wanted += columns
-        if columns and (declared_columns(model) or declared_count(model) in (None, len(columns))):
-            expected |= expectations(model, columns)
-        labels = getattr(model, "classes_", None)
-        if target and labels is not None and len(labels) and isinstance(labels[0], str):
-            expected[target] = Expected(True, tuple(labels))
     path = Path(path).expanduser()
-    if not path.is_file():
+    if not (path.is_file() or any(path.rglob("*.parquet"))):
         raise IhmlError(f"There is no data file {str(path)!r}. Check the path.")
     limits.require_within("Bytes in the data file", path.stat().st_size, limits.FILE_BYTES, "Use a sample.")
+    for model in models:
+        if model is not None and roles.predict is None:
+            require_fitted(model)
+    everything |= not all(roles.inputs(model) for model in models)
+
+    def wanted(present: Sequence[str] = ()) -> list[str]:
+        inputs = [name for model in models for name in roles.inputs(model, present)]
+        return list(dict.fromkeys([*roles.named, *inputs, *dialect.types]))
+
     try:
-        table = read_file(path, list(dict.fromkeys(wanted)), everything, expected, **options)
+        if (kind := columnar_kind(path)) is not None:
+            table = read_columnar(path, kind, wanted, everything)
+        else:
+            sheet = read_sheet(path, wanted(), everything, dialect)
+            names = chosen(list(sheet.cells.columns), wanted, everything)
+            table = sheet.cells[list(names)].rename(columns=names)
     except IhmlError:
         raise
     except MemoryError:
@@ -85,42 +78,37 @@ def read_for(
         ) from error
     if not len(table):
         raise IhmlError(f"{path.name} has no rows. Check the file.")
-    return pd.DataFrame({name: settled(column) for name, column in table.items()}, copy=False)
+    if kind is not None:
+        return [with_types(table, dialect)] * len(models)
+    native = {names[own]: sheet.native.get(own) for own in names}
+    sheet = sheet._replace(cells=table, native=native)
+    return [typed_table(sheet, model, roles, dialect) for model in models]
 
 
-def read_file(
-    path: Path,
-    wanted: list[str],
-    everything: bool,
-    expected: Mapping[str, Expected],
-    sheet: str | None = None,
-    encoding: str | None = None,
-    decimal: str | None = None,
-    date_format: str | None = None,
-) -> pd.DataFrame:
+def columnar_kind(path: Path) -> str | None:
+    """Spark writes Parquet as a folder of parts."""
+    if path.is_dir():
+        return "parquet"
     with path.open("rb") as file:
         start = file.read(6)
-    if start.startswith((b"PAR1", b"ARROW1")):
-        return read_columnar(path, "parquet" if start.startswith(b"PAR1") else "feather", wanted, everything)
-    from . import sheets
-    from .cells import Reader
-
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        cells, delimiter = sheets.read_workbook(path, wanted, sheet), ","
-    else:
-        cells, delimiter = sheets.read_text_table(path, wanted, encoding)
-    names = chosen(list(cells.columns), wanted, everything)
-    cells = cells[list(names)].rename(columns=names)
-    by_name = {names[own]: expected[name] for name, own in matches(expected, names).items()}
-    return Reader(delimiter, decimal, date_format).typed(cells, by_name)
+    return "parquet" if start.startswith(b"PAR1") else "feather" if start == b"ARROW1" else None
 
 
-def chosen(header: list[str], wanted: list[str], everything: bool) -> dict[str, str]:
+def read_sheet(path: Path, wanted: list[str], everything: bool, dialect: Dialect) -> Sheet:
+    if path.suffix.lower() not in (".xlsx", ".xlsm"):
+        return read_text_table(path, wanted, dialect.encoding)
+    from .workbooks import read_workbook
+
+    return read_workbook(path, wanted, dialect.sheet, everything)
+
+
+def chosen(
+    header: list[str], wanted: Callable[[Sequence[str]], list[str]], everything: bool
+) -> dict[str, str]:
     """The name to go by, for each of the file's columns that is kept."""
-    names = {own: name for name, own in matches(wanted, dict.fromkeys(header)).items()}
-    # LightGBM and ONNX put underscores for spaces, and a reader wants the file's own name.
-    names |= {own: own for own, name in names.items() if " " in own and own.replace(" ", "_") == name}
-    if everything or len(names) < len(wanted):
+    asked = wanted([own.strip() for own in header])
+    names = {own: name for name, own in matches(asked, dict.fromkeys(header)).items()}
+    if everything or len(names) < len(asked):
         unnamed = ("Unnamed: ", "__index_level_")
         names = {own: own.strip() for own in header if not own.startswith(unnamed)} | names
     if twice := [own for own in names if header.count(own) > 1]:
@@ -130,30 +118,23 @@ def chosen(header: list[str], wanted: list[str], everything: bool) -> dict[str, 
     return {own: names[own] for own in header if own in names}
 
 
-def read_columnar(path: Path, kind: str, wanted: list[str], everything: bool) -> pd.DataFrame:
+def read_columnar(
+    path: Path, kind: str, wanted: Callable[[Sequence[str]], list[str]], everything: bool
+) -> pd.DataFrame:
+    """With the types that pandas would give it."""
     import pyarrow
     import pyarrow.dataset
 
-    source = pyarrow.dataset.dataset(path, format=kind)
+    source = pyarrow.dataset.dataset(path, format=kind, partitioning="hive" if path.is_dir() else None)
     limits.require_within("Rows in the file", source.count_rows(), limits.ROWS, "Use a sample of them.")
     names = chosen(source.schema.names, wanted, everything)
     limits.require_within("Columns in the file", len(names), limits.COLUMNS, "Export only the model's.")
     columns, own = {}, list(names)
     for start in range(0, len(own), 16):  # a few at a time, so that the table is never held twice
         part = source.to_table(own[start : start + 16])
-        for name in part.column_names:
-            columns[names[name]] = part[name].to_pandas(date_as_object=False)
+        frame = part.to_pandas(split_blocks=True)
+        by_name = {str(label): values for label, values in frame.reset_index(drop=True).items()}
+        for name in part.column_names:  # one that was stored as the index has become that again
+            columns[names[name]] = by_name[name] if name in by_name else part[name].to_pandas()
     pyarrow.default_memory_pool().release_unused()
     return pd.DataFrame(columns, copy=False)
-
-
-def settled(column: pd.Series) -> pd.Series:
-    """One type for the same values, whichever format they came in."""
-    column = plain(column)
-    if column.dtype == np.float64 and not any((part % 1 != 0).any() for part in (column[:100], column)):
-        return column.astype(np.int64) if column.abs().max() < 2**53 else column
-    if column.dtype.kind == "M":
-        return column.dt.as_unit("us")
-    if isinstance(column.dtype, pd.StringDtype):
-        return pd.Series(column.to_numpy(dtype=object, na_value=np.nan))
-    return column

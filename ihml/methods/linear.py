@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from ..adapters import adapter
+from ..adapters.formulas import mentions
 from ..engines.encoder import dense
 from ..errors import NotApplicable
 from ..explainer import Explainer
-from ..models.calling import for_formula
-from ..models.schema import mentions
-from ..models.unwrap import is_a
 from ..rows import Floats, Rows
 from ..wording import counted, listed, number
 from .result import Part, Result, method
@@ -33,41 +32,41 @@ class LinearModel(Inside):
 
     def __init__(self, ex: Explainer) -> None:
         super().__init__(ex, LACKING)
-        self.is_statsmodels = is_a(self.final, "statsmodels")
-        slopes = getattr(self.final, "params" if self.is_statsmodels else "coef_", None)
-        if slopes is None:
+        self.library = adapter(self.final)
+        linear = self.library.linear()
+        if linear is None:
             raise NotApplicable(f"{LACKING}: it is not a linear model.")
-        slopes = np.atleast_2d(np.asarray(dense(slopes), dtype=float))
-        intercepts = np.ravel(getattr(self.final, "intercept_", 0.0))
-        self.kept: Any = slice(None)  # of the final estimator's columns
-        if self.is_statsmodels:
-            names = self.final.model.exog_names[: self.final.model.exog.shape[1]]
-            names = ["Intercept" if name == "const" else name for name in names]
-            self.kept = np.flatnonzero([name != "Intercept" for name in names])
-            self.linear_terms = distinct([_formula_term(ex, names[k]) for k in self.kept])
-            intercepts = slopes[:, names.index("Intercept")] if "Intercept" in names else intercepts
-            slopes = slopes[:, self.kept]
-        else:
-            self.linear_terms = self.terms()
+        self.linear, slopes, intercepts = linear, linear.slopes, linear.intercepts
+        named = linear.names is not None
+        self.linear_terms = (
+            distinct([_formula_term(ex, one) for one in linear.names or ()]) if named else self.terms()
+        )
         if len(slopes) == 1 and ex.model.width == 2:
             slopes, intercepts = np.vstack([-slopes, slopes]), np.append(-intercepts, intercepts)
         if slopes.shape != (ex.model.width, len(self.linear_terms)):
             raise NotApplicable(f"{LACKING} for each class or output that it predicts.")
         self.slopes = slopes[list(ex.outputs)]
-        self.intercepts = np.broadcast_to(intercepts, len(slopes))[list(ex.outputs)]
+        self.intercepts = intercepts[list(ex.outputs)]
         self.subjects = ex.subjects(ex.output("link"))
-        if self.target_step is not None:
-            change = getattr(getattr(self.target_step, "func", None), "__name__", "<lambda>")
-            target = f"{'transformed' if change == '<lambda>' else change}({self.subjects[0].target_name})"
-            self.subjects = [replace(self.subjects[0], target=target, link="identity")]
+        if self.target_step is not None or linear.other_link:
+            function = getattr(getattr(self.target_step, "func", None), "__name__", "<lambda>")
+            change = (
+                linear.other_link[0] if linear.other_link else function.replace("<lambda>", "transformed")
+            )
+            self.subjects = [
+                replace(
+                    one,
+                    target=f"{change}({one.quantity if ex.classes else one.target_name})",
+                    link="identity",
+                )
+                for one in self.subjects
+            ]
         self.offset = False  # whether the log of the exposure is a last term, whose coefficient is 1
         self._agree(ex.sample(PROBE_ROWS))
 
     def encode(self, table: pd.DataFrame) -> Any:
-        if self.is_statsmodels and hasattr(self.final.model, "formula"):
-            values = self.final._transform_predict_exog(for_formula(table))[0][:, self.kept]
-        else:
-            values = super().encode(table)
+        values = super().encode(table)
+        values = self.linear.design(values) if self.linear.design else values
         values = values if sparse.issparse(values) else np.asarray(values, dtype=float)
         if not self.offset:
             return values
@@ -80,13 +79,16 @@ class LinearModel(Inside):
     def _agree(self, rows: Rows) -> None:
         """Hold the terms against the model's own predictions, which also settle a hidden intercept."""
         ex = self.ex
-        if self.target_step is None:
+        if self.linear.other_link:
+            own = np.reshape(self.linear.other_link[1](super().encode(rows.frame)), (-1, 1))
+            own = np.hstack([-own, own])[:, list(ex.outputs)] if ex.classes else own
+        elif self.target_step is None:
             own = ex.engine.predict(rows, ex.output("link"))
         else:
             own = self.target_step.transform(ex.engine.predict(rows, ex.output()))
         rest = own - np.einsum("nt,ot->no", dense(self.encode(rows.frame)), self.slopes)
         tolerance = 1e-5 * (np.abs(own).max() + np.abs(rest).max())
-        if ex.exposure is not None and ex.exposure not in self.inputs:
+        if ex.exposure is not None and ex.model.offset:
             rest = rest - np.log(rows.frame[[ex.exposure]].to_numpy(dtype=float))
             self.offset = True
             self.linear_terms.append(Term(f"log({ex.labels.name(ex.exposure)})", frozenset([ex.exposure])))
@@ -112,42 +114,41 @@ def _formula_term(ex: Explainer, name: str) -> Term:
 
 def standard_errors(model: LinearModel) -> Floats | str:
     """The coefficients' standard errors, or why there are none."""
-    ex, final, count = model.ex, model.final, len(model.linear_terms) - model.offset
-    if model.is_statsmodels:
-        if not hasattr(final, "bse") or np.linalg.matrix_rank(final.model.exog) < final.model.exog.shape[1]:
-            return "the fit is penalised, or some terms are combinations of others"
-        return np.asarray(final.bse)[model.kept]
-    logistic = is_a(final, "sklearn", "LogisticRegression") and len(ex.classes) == 2
-    squares = is_a(final, "sklearn", "LinearRegression", "Ridge", "Lasso", "ElasticNet")
-    if not (logistic or squares or is_a(final, "sklearn", "PoissonRegressor")):
-        return "they are not defined for this kind of fit"
-    free = getattr(final, "C", 0) == np.inf or getattr(final, "penalty", "") is None
-    if not free if logistic else np.any(getattr(final, "alpha", 0)) or getattr(final, "positive", False):
-        return "the fit is penalised"
+    ex, linear, count = model.ex, model.linear, len(model.linear_terms) - model.offset
+    if (own := model.library.standard_errors()) is not None:
+        return own
+    if linear.fit in (None, "penalised"):
+        return "the fit is penalised" if linear.fit else "they are not defined for this kind of fit"
+    squares, logistic = linear.fit == "squares", linear.fit == "logistic"
     if ex.y is None or count > MOST_TERMS_TESTED:
         return "no target was given" if ex.y is None else "the model has too many terms"
 
     rows = ex.sample(len(ex.rows), labelled=True)
     y = ex.y[rows.positions]
-    y = (y == ex.outputs[0]) * 1.0 if logistic else y
+    y = (y == ex.outputs[0]) * 1.0 if ex.classes else y
     y = y if model.target_step is None else model.target_step.transform(y[:, None])[:, 0]
-    size = count + final.fit_intercept
-    information, gradient, scatter, centre = np.zeros((size, size)), np.zeros(size), 0.0, None
+    size = count + linear.has_intercept
+    # Weights say how much each row counts beside the others, and never how many rows there are.
+    shares, robust = rows.weights / rows.weights.mean(), not squares and np.ptp(rows.weights) > 0
+    information, spread = np.zeros((2, size, size))
+    gradient, scatter, centre = np.zeros(size), 0.0, None
     for span, values in model.values(rows):
         margin = model.intercepts[0] + np.einsum("nt,t->n", values, model.slopes[0])
         fitted = margin if squares else special.expit(margin) if logistic else np.exp(margin)
         variance = 1.0 if squares else fitted * (1 - fitted) if logistic else fitted
-        design, weights = values[:, :count], rows.weights[span]
-        if final.fit_intercept:  # a shift leaves the slopes' errors as they are, and keeps the precision
+        design, weights = values[:, :count], shares[span]
+        if linear.has_intercept:  # a shift leaves the slopes' errors as they are, and keeps the precision
             centre = design.mean(axis=0) if centre is None else centre
             design = np.column_stack([design - centre, np.ones(len(design))])
         information += design.T @ (design * (weights * variance)[:, None])
         gradient += np.einsum("nt,n->t", design, weights * (y[span] - fitted))
+        if robust:
+            spread += design.T @ (design * np.square(weights * (y[span] - fitted))[:, None])
         scatter += np.sum(weights * (y[span] - fitted) ** 2)
     scale = np.sqrt(np.diag(information))
     scale[scale == 0] = 1
     roots, directions = np.linalg.eigh(information / scale / scale[:, None])
-    freedom = rows.weights.sum() - size
+    freedom = len(rows) - size
     if roots[0] < 1e-11 * roots[-1] or freedom <= 0:
         return "some terms are combinations of others"
     inverse = (directions / roots) @ directions.T / scale / scale[:, None]
@@ -155,7 +156,7 @@ def standard_errors(model: LinearModel) -> Floats | str:
     # On the training rows, and only there, no step would improve the fit.
     if gradient @ inverse @ gradient > (1e-4 if squares else 0.01) * size * dispersion:
         return "the model is not the best fit to these rows, so they are not its training table"
-    return np.sqrt(np.diag(inverse)[:count] * dispersion)
+    return np.sqrt(np.diag(inverse @ spread @ inverse if robust else inverse * dispersion)[:count])
 
 
 class Coefficients(Result):

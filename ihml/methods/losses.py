@@ -11,6 +11,7 @@ from scipy import special
 
 from ..errors import IhmlError, unknown
 from ..explainer import Explainer
+from ..models.model import Model
 from ..rows import Floats
 from .grids import quantile_positions
 
@@ -89,8 +90,9 @@ def brier(y: Floats, predictions: Floats, weights: Floats) -> Floats:
     return means(squares, weights) / (2 if chances.shape[-1] == 2 else 1)
 
 
-def error_rate(y: Floats, predictions: Floats, weights: Floats) -> Floats:
-    return means(by_class(predictions).argmax(axis=-1) != y[:, None], weights)
+def error_rate(y: Floats, predictions: Floats, weights: Floats, model: Model | None = None) -> Floats:
+    chances = by_class(predictions)
+    return means((model.chosen(chances) if model else chances.argmax(axis=-1)) != y[:, None], weights)
 
 
 def auc_shortfall(y: Floats, predictions: Floats, weights: Floats) -> Floats:
@@ -151,6 +153,8 @@ def find_loss(ex: Explainer, loss: str | Callable[..., Any] | None = None) -> Lo
     known = FOR_CLASSES if ex.classes else FOR_NUMBERS
     if not ex.classes and ex.y is not None and np.isin(ex.y[~np.isnan(ex.y)], (0, 1)).all():
         known = FOR_NUMBERS | FOR_CLASSES
+    if ex.model.threshold is not None:
+        known = known | {"error": Loss("error rate", partial(error_rate, model=ex.model))}
     if callable(loss):
         theirs = str(getattr(loss, "__module__", "")).startswith("sklearn.")
         name = OTHER_NAMES.get(getattr(loss, "__name__", ""), "")

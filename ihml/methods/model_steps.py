@@ -7,9 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from ..adapters import adapter
+from ..adapters.base import is_a
+from ..adapters.sklearn import branches, members
 from ..explainer import Explainer
-from ..models.schema import branches
-from ..models.unwrap import default_name, flatten, is_a, members
+from ..models.unwrap import default_name, flatten
 from ..wording import counted
 
 # These say how or where a fit ran, which is no part of the model.
@@ -33,7 +35,7 @@ def describe_model(ex: Explainer) -> pd.DataFrame:
 
 def lines(model: Any, owner: str) -> Iterator[tuple[str, str, str]]:
     steps = flatten(model)
-    for position, (_, step) in enumerate(steps, 1):
+    for position, step in enumerate(steps, 1):
         number = f"{owner}.{position}".strip(".") if len(steps) > 1 or not owner else owner
         if is_a(step, "sklearn", "ColumnTransformer"):
             for part, _, taken, _ in branches(step):
@@ -53,10 +55,6 @@ def final_of(step: Any) -> list[Any]:
 
 
 def settings(step: Any) -> str:
-    if is_a(step, "statsmodels"):
-        return str(getattr(step.model, "formula", ""))
-    if not hasattr(step, "get_params"):
-        return ""
     defaults = {
         name: parameter.default
         for kind in reversed(type(step).__mro__)
@@ -65,8 +63,8 @@ def settings(step: Any) -> str:
     }
     return ", ".join(
         f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in step.get_params(deep=False).items()
-        if name not in UNSHOWN and is_plain(value) and value != defaults.get(name)
+        for name, value in adapter(step).settings().items()
+        if name not in UNSHOWN and (is_plain(value) or name == "formula") and value != defaults.get(name)
     )
 
 

@@ -123,7 +123,9 @@ def performance(ex: Explainer, reference: Explainer | None = None, time: str | N
         plain = scores.class_scores(constant, commonest, scores.rankings(constant, covered), covered)
         facts["details"] = _class_details(ex, seen, decided, rankings)
         likeliest = "With a cut-off of 0.5" if len(ex.classes) == 2 else "Choosing the likeliest class"
-        facts["rule"] = "With its own cut-off" if ex.model.decide else likeliest
+        facts["rule"] = "By its own vote" if ex.model.decide else likeliest
+        if ex.model.threshold is not None:
+            facts["rule"] = f"With its own cut-off of {ex.model.threshold:.3g} for “{ex.classes[1]}”"
         facts |= {"class": ex.classes[covered[0]], "commonest": ex.classes[commonest[0]]}
     else:
         counts = ex.model.link == "log" and seen.actual.min() >= 0 and seen.predicted.min() > 0

@@ -56,7 +56,7 @@ def outcomes(ex: Explainer, *, labelled: bool = True, most: int | None = None) -
 
 def decisions(ex: Explainer, seen: Outcomes) -> Ints:
     """The class that the model chooses for each row."""
-    return ex.model.decide(seen.rows.frame) if ex.model.decide else seen.predicted.argmax(axis=1)
+    return ex.model.decide(seen.rows.frame) if ex.model.decide else ex.model.chosen(seen.predicted)
 
 
 def is_whole(ex: Explainer, seen: Outcomes) -> bool:

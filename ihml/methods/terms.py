@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..engines.encoder import CELLS_PER_BATCH, Branch, run
+from ..adapters.base import is_a
+from ..adapters.sklearn import branches, fitted_inputs, selected
+from ..engines.encoder import CELLS_PER_BATCH
 from ..engines.steps import COLUMNWISE, kind
 from ..engines.threads import spans
 from ..errors import NotApplicable
 from ..explainer import Explainer
-from ..models.outputs import THRESHOLD_WRAPPERS
-from ..models.schema import branches, fitted_inputs
-from ..models.unwrap import flatten, is_a, unwrap
+from ..models.calling import after
+from ..models.unwrap import flatten, unwrap
 from ..wording import MISSING, numbered
 
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -38,18 +39,16 @@ class Inside:
         self.steps: list[Any] = []
         self.final = ex.model.source
         while True:
-            steps, self.final, _ = unwrap(self.final)
+            steps, self.final = unwrap(self.final)
             self.steps += steps
             if is_a(self.final, "sklearn", "TransformedTargetRegressor"):
                 self.target_step, self.final = self.final.transformer_, self.final.regressor_
-            elif is_a(self.final, "sklearn", *THRESHOLD_WRAPPERS):
-                self.final = getattr(self.final, "estimator_", self.final.estimator)
             else:
                 break
         self.inputs = list(ex.model.inputs)
 
     def encode(self, table: pd.DataFrame) -> Any:
-        return run(Branch(self.steps, self.inputs, np.zeros(0, dtype=np.intp)), table[self.inputs])
+        return after(self.steps, lambda encoded: encoded, self.ex.model.form(table))
 
     def batches(self, table: pd.DataFrame, width: int) -> Iterator[tuple[slice, Any]]:
         """``table`` encoded, a bounded number of cells at a time."""
@@ -59,9 +58,11 @@ class Inside:
     def terms(self) -> list[Term]:
         names = fitted_inputs(self.steps[0], self.inputs) if self.steps else self.inputs
         terms = [Term(self.ex.labels.name(name), frozenset([name])) for name in names]
-        table = self.ex.X.iloc[:2].reindex(columns=names)
-        if self.steps and kind(self.steps[0]) and not hasattr(self.steps[0], "feature_names_in_"):
-            table = table.to_numpy()
+        table = self.ex.model.form(self.ex.X.iloc[:2])
+        if names != self.inputs:
+            table = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table).reindex(
+                columns=names
+            )
         return distinct(_through(self.steps, table, terms))
 
 
@@ -88,16 +89,17 @@ def _through(steps: Sequence[Any], table: Any, terms: list[Term]) -> list[Term]:
 
 def _made_by(step: Any, table: Any, output: Any, terms: list[Term]) -> list[Term]:
     """The terms of a step's ``output``, given those of its input ``table``."""
-    from sklearn.utils import _safe_indexing
 
     def inner(part: Any) -> list[Any]:
-        return [] if isinstance(part, str) else [one for _, one in flatten(part)]
+        return [] if isinstance(part, str) else flatten(part)
 
     if kind(step) == "ColumnTransformer":
         return [
             term
-            for part, by, taken, _ in branches(step)
-            for term in _through(inner(part), _safe_indexing(table, by, axis=1), [terms[i] for i in taken])
+            for branch in branches(step)
+            for term in _through(
+                inner(branch.step), selected(table, branch), [terms[i] for i in branch.taken]
+            )
         ]
     if kind(step) == "FeatureUnion":
         parts = [part for _, part in step.transformer_list if part != "drop"]
@@ -126,15 +128,15 @@ def _power(term: Term, power: int) -> Term:
 
 def _renamed(step: str, output: str, terms: list[Term]) -> Term:
     """scikit-learn names an output after its input, such as ``<3>_JUL`` for the input ``<3>``."""
-    before, position, after = re.split(r"<(\d+)>_?", output, maxsplit=1)
+    before, position, suffix = re.split(r"<(\d+)>_?", output, maxsplit=1)
     name, features = terms[int(position)]
     if before.startswith("missingindicator"):
         name = f"{name} = {MISSING}"
     elif step == "OneHotEncoder":
-        name = f"{name} = {({'nan': MISSING, 'infrequent_sklearn': '(infrequent)'}).get(after, after)}"
-    elif after and step in ("KBinsDiscretizer", "SplineTransformer"):
-        piece = "spline" if after.startswith("sp_") else "bin"
-        name = f"{name}, {piece} {int(float(after.removeprefix('sp_'))) + 1}"
-    elif after:
-        name = f"{name}, {after}"
+        name = f"{name} = {({'nan': MISSING, 'infrequent_sklearn': '(infrequent)'}).get(suffix, suffix)}"
+    elif suffix and step in ("KBinsDiscretizer", "SplineTransformer"):
+        piece = "spline" if suffix.startswith("sp_") else "bin"
+        name = f"{name}, {piece} {int(float(suffix.removeprefix('sp_'))) + 1}"
+    elif suffix:
+        name = f"{name}, {suffix}"
     return Term(name, features)

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..adapters import adapter
+from ..adapters.base import is_a
+from ..adapters.sklearn import training_rows
 from ..engines.encoder import dense, groups
 from ..errors import NotApplicable, require_choice
 from ..explainer import Explainer
-from ..models.unwrap import is_a
 from ..rows import Floats, Ints
 from ..wording import counted, listed, number, percent
 from .result import Part, Result, method
@@ -88,7 +90,9 @@ def tree_importance(ex: Explainer) -> TreeImportance:
     is its ``feature_importances_``. CatBoost has a measure of its own, ``prediction_change``.
     """
     inside = Inside(ex, "This model has no tree importances")
-    totals = _totals(inside.final)
+    totals = adapter(inside.final).split_totals()
+    if totals is None:
+        raise NotApplicable("This model has no tree importances: it is not a single ensemble of trees.")
     terms = inside.terms()
     table = totals.reindex(range(len(terms)), fill_value=0).groupby(_owners(terms), sort=False).sum()
     covered = frozenset().union(*(term.features for term in terms))
@@ -109,56 +113,6 @@ def tree_importance(ex: Explainer) -> TreeImportance:
 def _owners(terms: Sequence[Term]) -> np.ndarray:
     """Each term's original feature; a term made from several stands for itself."""
     return np.array([next(iter(made)) if len(made) == 1 else name for name, made in terms], dtype=object)
-
-
-def _totals(model: Any) -> pd.DataFrame:
-    """The library's totals, by the position of the column that the trees see."""
-    if is_a(model, "xgboost") and getattr(model, "booster", None) != "gblinear":
-        booster = model.get_booster() if hasattr(model, "get_booster") else model
-        if booster is not model and hasattr(model, "best_iteration"):  # later trees predict nothing
-            booster = booster[: model.best_iteration + 1]
-        names = booster.feature_names or [f"f{position}" for position in range(booster.num_features())]
-        scores = {
-            kind: booster.get_score(importance_type=kind) for kind in ("weight", "total_gain", "total_cover")
-        }
-        return pd.DataFrame(
-            {kind: [score.get(name, 0.0) for name in names] for kind, score in scores.items()}
-        )
-    if is_a(model, "lightgbm"):
-        importance = getattr(model, "booster_", model).feature_importance
-        return pd.DataFrame({"weight": importance("split"), "total_gain": importance("gain")})
-    if is_a(model, "catboost"):
-        return pd.DataFrame(
-            {"prediction_change": model.get_feature_importance(type="PredictionValuesChange")}
-        )
-    if is_a(model, "sklearn", "BaseHistGradientBoosting"):
-        nodes = np.concatenate([tree.nodes for stage in model._predictors for tree in stage])
-        nodes = nodes[nodes["is_leaf"] == 0]
-        native = (
-            np.zeros(model.n_features_in_, bool) if model.is_categorical_ is None else model.is_categorical_
-        )
-        column = np.argsort(~native, kind="stable")[nodes["feature_idx"]]  # categorical columns come first
-        splits = pd.DataFrame({"weight": 1, "total_gain": nodes["gain"], "total_cover": nodes["count"] * 1.0})
-        return splits.groupby(column).sum()
-    trees: list[Any] = [
-        getattr(one, "tree_", None) for one in np.ravel(model.estimators_ if _is_ensemble(model) else [model])
-    ]
-    if not is_a(model, "sklearn") or None in trees or not hasattr(model, "feature_importances_"):
-        raise NotApplicable("This model has no tree importances: it is not a single ensemble of trees.")
-    column = np.concatenate([tree.feature for tree in trees])
-    cover = np.concatenate([tree.weighted_n_node_samples for tree in trees])[column >= 0]
-    column, width = column[column >= 0], model.n_features_in_
-    return pd.DataFrame(
-        {
-            "weight": np.bincount(column, minlength=width),
-            "total_gain": np.nan_to_num(model.feature_importances_),
-            "total_cover": np.bincount(column, cover, width),
-        }
-    )
-
-
-def _is_ensemble(model: Any) -> bool:
-    return is_a(model, "sklearn", "BaseForest", "BaseGradientBoosting", "BaseWeightBoosting")
 
 
 class OobImportance(Result):
@@ -246,7 +200,7 @@ def _as_matrix(encoded: Any) -> np.ndarray:
 def _was_fitted_on(inside: Inside, tree: Any, bag: Ints, columns: Ints) -> bool:
     """Whether the rows at the positions of a tree's bag fill its leaves as they did in fitting."""
     table, nodes = inside.ex.X, tree.tree_
-    if len(table) != getattr(inside.final, "_n_samples", len(table)) or bag.max() >= len(table):
+    if training_rows(inside.final) not in (None, len(table)) or bag.max() >= len(table):
         return False
     batches = inside.batches(table.take(np.unique(bag)), inside.final.n_features_in_)
     leaves = np.concatenate([tree.apply(_as_matrix(batch)[:, columns]) for _, batch in batches])

@@ -1,37 +1,47 @@
 """Fit the user's model and table to each other."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from .. import limits
+from ..adapters import adapter
+from ..adapters.base import Call, Expected
+from ..adapters.formulas import target_function
 from ..errors import IhmlError, quoted
-from .calling import Call, Calls, calls, is_survival, require_fitted
-from .conform import Conformer, is_unnamed
+from ..rows import Floats
+from .calling import calls, require_fitted
+from .conform import Conformer
+from .exposure import with_exposure, without_exposure
+from .failures import attempt, explained, probe_rows
+from .forms import Form, forms, index_columns
+from .frames import is_unnamed
 from .model import Model
 from .names import matches
-from .outputs import examined, with_exposure, with_labels
-from .schema import declared_columns, declared_count, expectations
-from .target import read_target
-from .unwrap import is_a, unwrap
+from .outputs import as_numbers, interpret, with_classes_of, with_labels
+from .schema import declared_columns, declared_count, expectations, saved_with
+from .unwrap import unwrap
 
-PROBE_ROWS = 64
-EXPOSURE_ROWS = 20_000
 ASK_FOR_FEATURES = "List the model's columns: --features, data.features or Explainer(features=...)."
+ASK_FOR_PREDICT = (
+    "Check that this is the table that it was made for. If it must be prepared first, say how to call the "
+    "model: --predict, or predict=."
+)
 
 
 @dataclass(frozen=True)
 class Adapted:
     model: Model
-    conform: Conformer  # any table of the user's -> `model.columns`, typed for the model
-    X: pd.DataFrame  # what that made of the table at hand
+    conform: Conformer  # any table of the user's -> `model.columns`, typed for the methods
+    table: pd.DataFrame  # the one at hand, with all of its columns
+    X: pd.DataFrame  # what `conform` made of it
     notes: tuple[str, ...] = ()  # what a reader should know about how the two were matched
-    scored: bool = True  # whether the target can be compared with the predictions
+    target_function: str = ""  # which the model's formula applies to the target
 
 
 def adapt(
@@ -45,52 +55,56 @@ def adapt(
     features: Sequence[str] | None,
     reserved: Sequence[str],
     exposure: str | None,
+    exposure_as: str | None,
 ) -> Adapted:
     """``table`` is ``given`` as a DataFrame. ``reserved`` columns are features only if the model says so."""
-    notes, scored = list(getattr(source, "ihml_notes_", ())), True
+    notes = list(saved_with(source).get("notes", ()))
     if predict is None:
         require_fitted(source)
-        if is_survival(source):
-            if output != "risk":
-                raise IhmlError(
-                    "This is a survival model. To explain its risk score, set output to 'risk'; "
-                    "for anything else, say how to call it with predict."
-                )
-            notes.append(
-                "It is a survival model. Its risk score is explained, and not compared with a target."
-            )
-            y, scored = None, False
     # A function that wraps a model may prepare the table itself, so the model's own demands may not hold.
+    known = source if predict is None else None
     inputs, declared = input_columns(source, table, features, reserved, predict is not None, notes)
     columns = (*(name for name in inputs if name != exposure), *([exposure] if exposure else []))
-    conform = Conformer(columns, {}, exposure)
-    if predict is None:
-        selected = pd.DataFrame(conform.select(table), copy=False)
-        conform = replace(conform, expected=expectations(source, inputs, selected))
-    notes += conform.unseen(table)
-    X = conform(table)
+    conform = Conformer(columns, {}, exposure, absent=absent_cells(known, given))
+    table = table if conform.absent == 0 else conform.frame(given)
+    if known is not None:
+        selected = conform.select(table)
+        conform = replace(conform, expected=expected_of(known, {name: selected[name] for name in inputs}))
+    X, direct = conform(table), calls(source, predict)
+    probe, respond = probe_rows(X), as_numbers(direct)
+    named = features is not None or declared_columns(source) is not None
+    candidates = forms(known, given, table, X, conform, inputs, named)
 
-    feed = partial(fed, inputs, labels_for(source, given, inputs, features, predict is not None))
-    own = calls(source) if predict is None else Calls(partial(predict, source))
-    probe = X.take(np.unique(np.linspace(0, len(X) - 1, PROBE_ROWS).astype(int))).reset_index(drop=True)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            model = examined(source, Calls(*(one and feed(one) for one in own)), probe, y, output, notes)
-            model = with_labels(model, X, y, notes)
-            if exposure is not None and exposure not in inputs:
-                counts = None if y is None else read_target(y, model.classes)[:EXPOSURE_ROWS]
-                model = with_exposure(model, exposure, X[:EXPOSURE_ROWS], counts, feed)
-    except IhmlError:
-        raise
-    except Exception as error:
-        mend = "Check that this is the table that it was made for." if declared else ASK_FOR_FEATURES
-        cause = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
-        raise IhmlError(" ".join([f"The model failed on the table ({cause}).", *notes, mend])) from error
+    index = index_columns(given) if any(name not in conform.expected for name in inputs) else {}
+    if index:  # if the model reads the index, that is a feature like any other
+        added = [name for name in index if name not in columns]
+        indexed = replace(conform, columns=(*added, *columns), index=tuple(index))
+        with_index = indexed(indexed.frame(given))
+        if reads_index(respond, candidates[0], index, with_index.loc[probe.index]):
+            conform, X, table, probe = indexed, with_index, indexed.frame(given), with_index.loc[probe.index]
+            candidates = [replace(candidates[0], index=index)]
+            notes.append(f"It reads the table’s index, which this book calls {quoted(index)}.")
+
+    form = accepted_form(
+        respond, candidates, probe, " ".join([*notes, ASK_FOR_PREDICT if declared else ASK_FOR_FEATURES])
+    )
+    fed, probe = direct.taking(form), probe.reset_index(drop=True)
+    with warnings.catch_warnings(action="ignore"):
+        model, said = interpret(source, fed, probe, y, output, exposure is not None)
+        notes += said
+        if predict is not None:
+            model = with_own_classes(replace(model, overridden=True), form, probe, output)
+        model = with_labels(model, X, None if model.score else y, notes)
+    if exposure is None:
+        notes += without_exposure(model, y is not None)
+    elif exposure not in inputs or exposure_as is not None:
+        model = with_exposure(model, exposure, exposure_as, fed.beside_offset)
     limits.require_within("Classes", len(model.classes), limits.CLASSES, "Explain one through predict.")
-    overridden = model.overridden or predict is not None
-    model = replace(model, columns=columns, inputs=tuple(inputs), exposure=exposure)
-    model = replace(model, overridden=overridden, declared=declared)
-    return Adapted(model, conform, X, tuple(notes), scored)
+    model = replace(
+        model, columns=conform.columns, inputs=tuple(inputs), exposure=exposure, form=form, declared=declared
+    )
+    function = "" if y is None else target_function(fed.meaning.formula_target, str(y.name))
+    return Adapted(model, conform, table, X, (*notes, *conform.notes(table)), function)
 
 
 def input_columns(
@@ -102,11 +116,7 @@ def input_columns(
     notes: list[str],
 ) -> tuple[list[str], bool]:
     """The columns that the model is given, and whether anyone has said which they are."""
-    named = None if overridden and features else declared_columns(source)
-    if named and (is_a(unwrap(source).final, "lightgbm") or hasattr(source, "takes_text_")):
-        # These put underscores for spaces, and read by position.
-        own = {name.replace(" ", "_"): name for name in table.columns}
-        named = [name if name in table else own.get(name, name) for name in named]
+    named = None if overridden and features else declared_columns(source, table.columns)
     if named:
         if features and len(matches(named, features)) != max(len(named), len(features)):
             raise IhmlError(f"The model names its own columns, {quoted(named)}. Leave features out.")
@@ -124,31 +134,88 @@ def input_columns(
         raise IhmlError("The table has no column beside the target. Add the model's features.")
     if count is not None and not features and not is_unnamed(table):
         notes.append(f"It does not name its columns, so it is given the table’s {count:,} in their order.")
-    return columns, count is not None or features is not None
+    one_text = not overridden and adapter(unwrap(source).first).takes_series
+    return columns, count is not None or features is not None or (one_text and len(columns) == 1)
 
 
-def labels_for(
-    source: Any, given: Any, inputs: list[str], features: Sequence[str] | None, overridden: bool
-) -> list[Any] | None:
-    """The column labels that the model expects; None for an array."""
-    named = declared_columns(source)
-    if not overridden and named is None and declared_count(source) is not None:
-        return None
-    if features is not None or named:
-        return inputs
-    if isinstance(given, np.ndarray) and given.dtype.names is None:
-        return None
-    own = {str(label): label for label in getattr(given, "columns", ())}
-    return [own.get(name, name) for name in inputs]
+def expected_of(source: Any, columns: dict[str, pd.Series]) -> dict[str, Expected]:
+    """Where a model reads codes and kept no levels, the table's own levels hold for every later table too."""
+    expected = expectations(source, columns)
+    for name, (kind, levels) in expected.items():
+        if kind == "category" and levels is None:
+            if columns[name].dtype == "category":
+                expected[name] = Expected(kind, tuple(columns[name].cat.categories.tolist()))
+            elif columns[name].dtype.kind in "iuf":
+                expected[name] = Expected("code")
+            else:
+                raise lost_levels(name)
+    return expected
 
 
-def fed(inputs: list[str], labels: list[Any] | None, call: Call) -> Call:
-    """``call`` for a table of the model's columns and the exposure."""
+def lost_levels(name: str) -> IhmlError:
+    return IhmlError(
+        f"The model reads {name!r} by its category codes, and did not keep the levels behind them. Give it "
+        "as a pandas categorical with the training levels, in Python or in a Parquet file. For a text file, "
+        "set data.types: category if they were this table's levels in sorted order, or number if it holds "
+        "the codes."
+    )
 
-    def with_its_own_table(table: pd.DataFrame) -> Any:
-        table = table if list(table.columns) == inputs else table[inputs]
-        if labels is None:
-            return call(table.to_numpy())
-        return call(table if labels == inputs else table.set_axis(labels, axis=1))
 
-    return with_its_own_table
+def absent_cells(source: Any, given: Any) -> float:
+    """A zero stands for an absent cell, unless the matrix stores zeros and the model tells the two apart."""
+    stores_zeros = sparse.issparse(given) and given.count_nonzero() < given.nnz
+    return np.nan if stores_zeros and adapter(unwrap(source).final).absent_is_missing else 0.0
+
+
+def reads_index(respond: Call, form: Form, index: dict[str, Any], probe: pd.DataFrame) -> bool:
+    with_it = attempt(replace(form, index=index).feeding(respond), probe)
+    if isinstance(with_it, Exception):
+        return False
+    without = attempt(form.feeding(respond), probe)
+    if isinstance(without, Exception):
+        return True
+    # A model whose answers change from call to call gets its own message, later.
+    return not same(with_it, without) and same(without, attempt(form.feeding(respond), probe))
+
+
+def same(first: Floats | Exception, second: Floats | Exception) -> bool:
+    if isinstance(first, Exception) or isinstance(second, Exception):
+        return False
+    return first.shape == second.shape and np.allclose(
+        first, second, rtol=1e-6, atol=1e-9 * np.abs(first).max()
+    )
+
+
+def accepted_form(respond: Call, candidates: Sequence[Form], probe: pd.DataFrame, mend: str) -> Form:
+    errors = []
+    for form in candidates:
+        answer = attempt(form.feeding(respond), probe)
+        if not isinstance(answer, Exception):
+            return form
+        errors.append(answer)
+    raise explained(errors[0], candidates[0].feeding(respond), probe, mend) from errors[0]
+
+
+def with_own_classes(model: Model, form: Form, probe: pd.DataFrame, output: Any) -> Model:
+    """What the model behind the owner's function says of its classes."""
+    classes = adapter(unwrap(model.source).final).classes
+    if not classes or isinstance(classes[0], tuple):
+        return model
+    own = attempt(form.feeding(as_numbers(calls(model.source))), probe)
+    return with_classes_of(model, classes, None if isinstance(own, Exception) else own, probe, output)
+
+
+def trial(
+    source: Any, predict: Any, expected: Mapping[str, Expected], table: pd.DataFrame
+) -> Floats | Exception:
+    """The model's answer for a table of just its columns, in the first form that it accepts."""
+    conform = Conformer(tuple(table), expected)
+    try:
+        X = conform(table)
+    except IhmlError as error:
+        return error
+    respond = as_numbers(calls(source, predict))
+    for form in forms(None if predict else source, table, table, X, conform, list(table), named=True):
+        if not isinstance(answer := attempt(form.feeding(respond), X), Exception):
+            break
+    return answer

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..rows import Floats
+from ..rows import Floats, Ints
 from ..subject import Link, Scale
 
 # Keeps the log-odds of a forest's certain votes finite.
@@ -32,12 +32,23 @@ class Model:
     inputs: tuple[str, ...] = ()  # those of them that the source is given, in its order
     exposure: str | None = None
     overridden: bool = False  # called through the user's `predict=`, so its structure says nothing
-    decide: Callable[[Any], Any] | None = None  # each row's class, where that is not the likeliest
+    picks_output: bool = False  # it is one of several targets, which `output` chose
+    offset: bool = False  # whether the exposure multiplies what the source predicts
+    form: Any = None  # gives a table of `columns` as the source takes it
+    score: str = ""  # the name of an output that is no estimate of the target
+    threshold: float | None = None  # its own cut-off, on the probability of the second of two classes
+    decide: Callable[[Any], Any] | None = None  # each row's class, for a model that votes on it
     declared: bool = True  # false where neither the model nor `features=` says which columns it takes
 
     @property
     def width(self) -> int:
         return len(self.classes) or 1
+
+    def chosen(self, probabilities: Floats) -> Ints:
+        """The class that the model chooses, from (..., classes) probabilities."""
+        if self.threshold is None:
+            return probabilities.argmax(axis=-1)
+        return (probabilities[..., 1] >= self.threshold).astype(np.intp)
 
     def __call__(self, table: Any, scale: Scale) -> Floats:
         """(rows, width) outputs."""

@@ -1,114 +1,139 @@
-"""What a model's numbers are: an amount or probabilities, of which classes, and behind which link."""
+"""What a model's numbers are: an amount, a score or probabilities, of which classes, behind which link."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
+from ..adapters import adapter
+from ..adapters.base import Call, class_link
 from ..errors import IhmlError, quoted, unknown
-from ..rows import Floats
+from ..levels import recognised
+from ..rows import Floats, Ints
 from ..subject import Link
 from ..wording import listed
-from .calling import Call, Calls, after, from_booster, has_log_link, own_classes
-from .conform import recognised
+from .calling import Calls
+from .failures import columns_of
 from .model import SMALLEST_PROBABILITY, Model, to_response
-from .unwrap import is_a, unwrap
+from .unwrap import layers
 
 ROWS_PER_LABEL = 100
 # Labels are paired with outputs only if no other pairing comes within this much log-likelihood.
 CLEAR_LEAD = 5.0
-THRESHOLD_WRAPPERS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
+UNCALIBRATED = (
+    "It gives scores and no probabilities. What this book calls a probability is the logistic "
+    "function of its score, which ranks as the model does but is not calibrated."
+)
+LABEL_ONLY = "It only names a class, which this book counts as a probability of 1 for that class."
 
 
-def columns_of(values: Any, count: int) -> Floats:
-    try:
-        numbers = np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
-        raise IhmlError(
-            "The model returns labels or other things that are not numbers. Have it return probabilities."
-        ) from None
-    if numbers.shape[:1] != (count,):
-        raise IhmlError(
-            f"The model returned the shape {numbers.shape} for {count} rows. It must give one "
-            "prediction, or one row of probabilities, for each row."
-        )
-    return numbers.reshape(count, -1)
+def as_numbers(calls: Calls) -> Call:
+    """The call that gives the model's output as numbers: probabilities, if it gives margins or a label."""
+    kind, classes, *_ = calls.meaning
+    if kind == "margins":
+        return partial(linked, calls.respond, class_link(len(classes)))
+    if kind == "label":
+        return lambda table: np.eye(len(classes))[positions(calls.respond, classes, table)]
+    return calls.respond
 
 
-def are_probabilities(values: Floats) -> bool:
-    whole = values.shape[1] == 1 or np.allclose(values.sum(axis=1), 1, atol=1e-3)
-    return bool(whole and values.min() >= 0 and values.max() <= 1)
-
-
-def examined(
-    source: Any, calls: Calls, probe: pd.DataFrame, y: pd.Series | None, output: Any, notes: list[str]
-) -> Model:
-    """The model with its classes and link, which are read off its answers for the ``probe`` rows."""
-    respond, margin = calls
-    classes, count = own_classes(source), len(probe)
-    raw = None if margin is None else columns_of(margin(probe), count)
-    if respond is None:
-        respond = stand_in_for_probabilities(source, margin, raw, classes, notes)
-    answer = respond(probe.copy())
-    values = columns_of(answer, count)
-    if raw is not None and raw.shape[1] > values.shape[1] and not classes:  # it names only the winner
-        respond, values = partial(linked, margin, "softmax"), to_response(raw, "softmax")
-    link: Link | None = "log" if has_log_link(source) else None
-    if raw is not None:
-        link = link_between(raw, values[:, -raw.shape[1] :])
-        margin = margin if link else None
-
-    labels = () if y is None else y.dropna().unique()
-    regressor = is_a(unwrap(source).final, "sklearn", "RegressorMixin")
-    if not are_probabilities(values) or regressor:
-        classes = ()
-    elif values.shape[1] > 1 and len(classes) != values.shape[1]:
-        classes = tuple(answer.columns if isinstance(answer, pd.DataFrame) else range(values.shape[1]))
-    elif values.shape[1] == 1 and len(classes) != 2:
-        classes = (0, 1) if len(labels) == 2 or (link == "logit" and len(labels) < 2) else ()
-    if classes:
-        usual: Link = "logit" if len(classes) == 2 else "softmax"
-        margin = margin if link == usual else None
-        model = Model(source, respond, margin, classes, usual, "link" if margin else "response")
-        thresholded = is_a(unwrap(source).final, "sklearn", *THRESHOLD_WRAPPERS)
-        return replace(model, decide=partial(decided, source, classes)) if thresholded else model
-    if values.shape[1] > 1:
-        position = chosen_output(answer, values.shape[1], output, y)
-        return Model(source, partial(one_output, respond, position), overridden=True)
-    return Model(source, respond, margin, (), link or "identity", "link" if link else "response")
-
-
-def link_between(raw: Floats, values: Floats) -> Link | None:
-    """The link that turns the raw scores into the predictions, unless they are the same or none does."""
-    links: tuple[Link, ...] = ("identity", "log", "logit") if raw.shape[1] == 1 else ("softmax",)
-    with np.errstate(over="ignore"):
-        fits = (link for link in links if np.allclose(to_response(raw, link), values, rtol=1e-4, atol=1e-6))
-        link = next(fits, None) if raw.shape == values.shape else None
-    return None if link == "identity" else link
-
-
-def stand_in_for_probabilities(
-    source: Any, margin: Call | None, raw: Floats | None, classes: tuple[Any, ...], notes: list[str]
-) -> Call:
-    if raw is not None and raw.shape[1] == (len(classes) if len(classes) > 2 else 1):
-        notes.append(
-            "It gives scores and no probabilities. What this book calls a probability is the logistic "
-            "function of its score, which ranks and decides as the model does but is not calibrated."
-        )
-        return partial(linked, margin, "logit" if len(classes) == 2 else "softmax")
-    notes.append("It only names a class, which this book counts as a probability of 1 for that class.")
-    return lambda table: np.eye(len(classes))[decided(source, classes, table)]
-
-
-def linked(margin: Any, link: Link, table: Any) -> Floats:
+def linked(margin: Call, link: Link, table: Any) -> Floats:
     return to_response(np.asarray(margin(table), dtype=float), link)
 
 
-def decided(source: Any, classes: tuple[Any, ...], table: Any) -> Any:
-    return pd.Index(classes).get_indexer(np.ravel(source.predict(table)))
+def positions(decide: Call, classes: tuple[Any, ...], table: Any) -> Ints:
+    return pd.Index(classes).get_indexer(np.ravel(decide(table)))
+
+
+def interpret(
+    source: Any, calls: Calls, probe: pd.DataFrame, y: pd.Series | None, output: Any, of_counts: bool
+) -> tuple[Model, list[str]]:
+    """The model with its classes and link, and what a reader should know of them."""
+    meaning, respond = calls.meaning, as_numbers(calls)
+    kind, classes, link = meaning.kind, meaning.classes, meaning.link
+    notes = {"margins": [UNCALIBRATED], "label": [LABEL_ONLY]}.get(kind, [])
+    if meaning.score:
+        notes.append(
+            f"It gives a {meaning.score}, which is no estimate of a target and is not compared with one."
+        )
+    answer = respond(probe.copy())
+    values = columns_of(answer, len(probe))
+    labels = () if y is None else y.dropna().unique()
+    if kind == "unsaid":
+        kind = apparent_kind(values, labels, of_counts)
+    if kind == "share" and (y is None or (are_two_classes(labels) and not of_counts)):
+        kind, classes = "probabilities", (0, 1)
+
+    if kind == "tags" or (values.shape[1] > 1 and kind in ("amount", "share", "score")):
+        position = chosen_output(
+            answer, len(classes) or len(answer if isinstance(answer, list) else values.T), output, y
+        )
+        model = Model(
+            source,
+            partial(one_output, respond, position),
+            overridden=True,
+            picks_output=True,
+            score=meaning.score,
+        )
+        if kind == "tags":
+            own = classes[position] if classes else (0, 1)
+            model = replace(model, classes=own, link=class_link(len(own)))
+        return model, notes
+
+    if kind in ("probabilities", "margins", "label"):
+        if len(classes) != max(2, values.shape[1]):
+            named = isinstance(answer, pd.DataFrame) and values.shape[1] > 1
+            classes = tuple(answer.columns if named else range(max(2, values.shape[1])))
+        link = "logit" if link == "logit" else class_link(len(classes))
+    else:
+        classes = ()
+    # Some models give a score of another kind, as a support vector machine does beside its probabilities.
+    raw = None if calls.margin is None else columns_of(calls.margin(probe.copy()), len(probe))
+    agrees = raw is not None and link != "identity" and is_link(raw, values, link)
+    adds_on_link = agrees or (link == "log" and raw is None)
+    model = Model(
+        source,
+        respond,
+        calls.margin if agrees else None,
+        classes,
+        link if classes or adds_on_link else "identity",
+        "link" if adds_on_link else "response",
+        score=meaning.score,
+    )
+    if calls.decide is not None:
+        model = replace(model, decide=partial(positions, calls.decide, classes))
+    cut_offs = [] if meaning.kind == "unsaid" else [adapter(layer).cut_off() for layer in layers(source)]
+    if len(classes) == 2 and (cut_off := next(filter(None, cut_offs), None)):
+        threshold = cut_off.value
+        if cut_off.on_margin and raw is not None:
+            order = np.argsort(raw[:, -1])
+            curve = raw[order, -1], values[order, -1]
+            threshold = special.expit(threshold) if agrees else np.interp(threshold, *curve)
+        model = replace(model, threshold=float(threshold), decide=None)
+    return model, notes
+
+
+def apparent_kind(values: Floats, labels: Sequence[Any], of_counts: bool) -> Any:
+    """For a function, which says nothing: a classifier only where no other reading makes sense."""
+    if of_counts or values.min() < 0 or values.max() > 1:
+        return "amount"
+    if values.shape[1] > 1:
+        return "probabilities" if np.allclose(values.sum(axis=1), 1, atol=1e-3) else "amount"
+    return "probabilities" if len(labels) == 2 else "amount"
+
+
+def are_two_classes(labels: Sequence[Any]) -> bool:
+    return len(labels) <= 2 and not any(isinstance(label, float) and label % 1 for label in labels)
+
+
+def is_link(raw: Floats, values: Floats, link: Link) -> bool:
+    values = values[:, -raw.shape[1] :]
+    with np.errstate(over="ignore"):
+        return raw.shape == values.shape and np.allclose(to_response(raw, link), values, rtol=1e-4, atol=1e-6)
 
 
 def chosen_output(answer: Any, width: int, output: Any, y: pd.Series | None) -> int:
@@ -125,13 +150,52 @@ def chosen_output(answer: Any, width: int, output: Any, y: pd.Series | None) -> 
     raise unknown("output", output, names)
 
 
-def one_output(respond: Call, position: int, table: Any) -> Floats:
-    return np.asarray(respond(table))[:, position]
+def one_output(respond: Call, position: int, table: Any) -> Any:
+    answer = respond(table)
+    return answer[position] if isinstance(answer, list) else np.asarray(answer)[:, position]
+
+
+def with_classes_of(
+    model: Model, classes: tuple[Any, ...], own: Floats | None, probe: pd.DataFrame, output: Any
+) -> Model:
+    """For a classifier with ``classes`` that is called through the owner's function, which only numbers them.
+
+    ``own`` holds the classifier's own probabilities for the probe, if it takes the table as it is.
+    """
+    given = columns_of(model.respond(probe.copy()), len(probe))
+    if model.classes != tuple(range(len(model.classes))) or max(2, given.shape[1]) != len(classes):
+        return model
+    if given.shape[1] > 1:
+        same: Any = np.eye(len(classes), dtype=bool)
+        if own is not None:  # the function may put them in another order
+            found = np.isclose(given[:, :, None], own[:, None]).all(axis=0)
+            same = found if (found.sum(axis=0) == 1).all() and (found.sum(axis=1) == 1).all() else same
+        return (
+            replace(model, classes=tuple(classes[k] for k in same.argmax(axis=1))) if model.classes else model
+        )
+    if given.min() < 0 or given.max() > 1:
+        return model
+    together = 0.0 if own is None else pd.Series(given[:, 0]).corr(pd.Series(own[:, -1]), method="spearman")
+    if abs(together) > 0.5:
+        second = int(together > 0)
+    elif model.classes:  # the target will show it
+        return model
+    elif output is None or (second := int(recognised([output], classes)[0])) < 0:
+        raise IhmlError(
+            "predict gives one probability, and nothing shows whose. "
+            f"Name its class with output: {quoted(classes)}."
+        )
+    respond = model.respond if second else partial(complement, model.respond)
+    return replace(model, respond=respond, classes=classes, link="logit")
+
+
+def complement(respond: Call, table: Any) -> Floats:
+    return 1 - np.asarray(respond(table), dtype=float)
 
 
 def with_labels(model: Model, X: pd.DataFrame, y: pd.Series | None, notes: list[str]) -> Model:
     """Name a model's numbered classes after the target's labels, by which of them it predicts."""
-    if y is None or model.classes != tuple(range(len(model.classes))):
+    if y is None or not model.classes or model.classes != tuple(range(len(model.classes))):
         return model
     codes, labels = pd.factorize(y, sort=True)
     if len(labels) != len(model.classes) or (recognised(labels, model.classes) >= 0).all():
@@ -141,7 +205,9 @@ def with_labels(model: Model, X: pd.DataFrame, y: pd.Series | None, notes: list[
     rows = [np.flatnonzero(codes == code)[:ROWS_PER_LABEL] for code in range(len(labels))]
     chances = model(X.take(np.concatenate(rows)).reset_index(drop=True), "response")
     starts = np.cumsum([0, *map(len, rows[:-1])])
-    fits = np.add.reduceat(np.log(chances.clip(SMALLEST_PROBABILITY)), starts).T  # (outputs, labels)
+    logs, sizes = np.log(chances.clip(SMALLEST_PROBABILITY)), np.array(list(map(len, rows)))
+    # Each label counts as much as the rarest, or the commonest class would always get the commonest label.
+    fits = np.add.reduceat(logs, starts).T * sizes.min() / sizes  # (outputs, labels)
     order = linear_sum_assignment(fits, maximize=True)[1]
     lead = fits[:, order].diagonal()[:, None] - fits[:, order]
     if (lead + lead.T + np.diag(np.full(len(order), np.inf))).min() < CLEAR_LEAD:
@@ -153,35 +219,3 @@ def with_labels(model: Model, X: pd.DataFrame, y: pd.Series | None, notes: list[
     pairs = listed(f"{number} is “{label}”" for number, label in enumerate(classes))
     notes.append(f"It does not name its classes. Going by its predictions, class {pairs}.")
     return replace(model, classes=classes)
-
-
-def with_exposure(
-    model: Model, exposure: str, X: pd.DataFrame, y: Floats | None, feed: Callable[[Call], Call]
-) -> Model:
-    """For a model that does not take the exposure as a column: its rate times the exposure."""
-    if model.classes:
-        raise IhmlError("An exposure goes with a model of counts or amounts, not with a classifier.")
-
-    def times(rate: Call) -> Call:
-        return lambda table: np.ravel(rate(table)) * table[exposure].to_numpy(dtype=float)
-
-    def plus(margin: Call) -> Call:
-        return lambda table: np.ravel(margin(table)) + np.log(table[exposure].to_numpy(dtype=float))
-
-    scaled = replace(model, respond=times(model.respond), margin=model.margin and plus(model.margin))
-    steps, final, _ = unwrap(model.source)
-    if not (is_a(final, "xgboost") and model.link == "log"):
-        return scaled
-    # XGBoost is fitted either to rates, or with the exposure in the place of its own starting value.
-    unit = feed(partial(after, steps, partial(from_zero, final)))
-    offset = replace(model, respond=times(lambda table: np.exp(unit(table))), margin=plus(unit))
-    if y is None:
-        raise IhmlError("An exposure can enter an XGBoost model in two ways. Give the target, to tell which.")
-    known = ~np.isnan(y)
-    candidates: Sequence[Model] = (offset, scaled)
-    return min(candidates, key=lambda one: abs(np.log(one(X, "response")[known].sum() / y[known].sum())))
-
-
-def from_zero(model: Any, table: Any) -> Floats:
-    predict = model.predict if hasattr(model, "get_booster") else partial(from_booster, model)
-    return predict(table, base_margin=np.zeros(table.shape[0]), output_margin=True)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import IhmlError, quoted
+from ..levels import recognised
 from ..rows import Floats
-from .conform import as_frame, numbers, recognised
+from .frames import as_frame, name_of, numbers
 from .names import find_column
 
 
@@ -15,10 +16,10 @@ def split_target(table: pd.DataFrame, y: Any, output: Any = None) -> pd.Series |
     """``y`` as a Series that lines up with the table by position. Of several targets, ``output``."""
     if y is None:
         return None
-    if isinstance(y, str):
-        return table[find_column(table, y, "target column")]
+    if np.isscalar(y) or (isinstance(y, tuple) and name_of(y) in table):
+        return table[find_column(table, name_of(y), "target column")]
     if getattr(getattr(y, "dtype", None), "names", None):
-        raise IhmlError("A survival target cannot be scored. Leave y out, and pass output='risk'.")
+        raise IhmlError("A survival target cannot be scored. Leave y out.")
     if np.ndim(y) == 2:
         targets = as_frame(y)
         if targets.shape[1] > 1 and output is None:
@@ -31,23 +32,32 @@ def split_target(table: pd.DataFrame, y: Any, output: Any = None) -> pd.Series |
         raise IhmlError(
             f"The table has {len(table):,} rows but y has {len(target):,}. Give one for each row."
         )
-    return target.rename(target.name or None)
+    return target.rename(name_of(target.name) if target.name else None)
 
 
-def read_target(target: pd.Series, classes: tuple[Any, ...]) -> Floats:
-    """Numbers for a regressor, positions in ``classes`` for a classifier; NaN where there is none."""
+def read_target(target: pd.Series, classes: tuple[Any, ...], function: str = "") -> Floats:
+    """Numbers for a regressor, positions in ``classes`` for a classifier; NaN where there is none.
+
+    ``function`` names the one of NumPy's that the model's formula applies to it.
+    """
     called = "The target" if target.name is None else f"The target {str(target.name)!r}"
     if not classes:
         values = numbers(target, f"{called} must hold numbers, since the model predicts a number")
-        if np.isinf(values).any():
-            raise IhmlError(f"{called} holds an infinite value. Remove those rows, or leave them empty.")
-        return values
+        with np.errstate(all="ignore"):
+            changed = getattr(np, function)(values) if function else values
+        if len(odd := np.flatnonzero(~np.isfinite(changed) & ~np.isnan(values))):
+            raise IhmlError(
+                f"{called} holds {values[odd[0]]:g} in row "
+                f"{odd[0]}{f', which has no {function}' * bool(function)}. Remove such rows, or leave them "
+                "empty."
+            )
+        return changed
     codes, labels = pd.factorize(target)
-    places = recognised(labels, classes)
+    places = recognised(labels, classes, any_case=True)
     if (places < 0).any():
         raise IhmlError(
-            f"{called} holds {quoted(labels[places < 0][:5])}, but the model's classes are "
-            f"{quoted(classes)}. "
+            f"{called} holds {quoted(labels[places < 0][:5])}, first in row "
+            f"{np.argmax(codes == places.argmin())}, but the model's classes are {quoted(classes)}. "
             "Check the column, and spell its labels as the model does."
         )
     return np.append(places, np.nan)[codes]
@@ -58,6 +68,9 @@ def read_weights(table: pd.DataFrame, name: str | None) -> Floats | None:
         return None
     rule = f"The weights column {name!r} must hold numbers of at least 0"
     weights = numbers(table[find_column(table, name, "weights column")], rule)
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise IhmlError(f"{rule}, with no gaps and not all 0. Mend or remove those rows.")
+    if len(odd := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0) & weights.any()))):
+        raise IhmlError(
+            f"{rule}, with no gaps and not all 0, but row {odd[0]} holds {weights[odd[0]]:g}. Mend or "
+            "remove such rows."
+        )
     return weights

@@ -1,7 +1,8 @@
 """The parts of a book that are worded here, not by a method: headline, findings, rows and statements."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -76,10 +77,29 @@ class Overview(Scope):
         )
         tiles.append((f"{flagged} of {ran}", "checks flagged"))
         self.styled("tiles", "\n\n".join(["**%s** %s"] * len(tiles)), *np.ravel(tiles))
+        self.styled("aside", "%s", " ".join(self._identity()))
         if self.has_target and self.held_out is not self.tests:
             self.styled("aside", "%s", self.held_out_caveat)
         if len(self.ex.outputs) < len(self.study.explainers[0].outputs):
             self.styled("aside", "Figures cover the %s commonest classes.", len(self.ex.outputs))
+
+    def _identity(self) -> Iterator[str]:
+        """Whether the models are known to be the author's."""
+        unchecked = [ex.name for ex in self.explainers if ex.reproduced is None]
+        for ex, test in zip_longest(self.explainers, self.tests):
+            if ex.reproduced is not None:
+                column, rows, what = ex.reproduced
+                more = f" and {test.reproduced.rows:,} of the test data" if test and test.reproduced else ""
+                yield (
+                    f"{ex.name} reproduces the author’s own scores (its {what}, in the column {column}) on "
+                    f"all {rows:,} scored rows of {self.data_name}{more}."
+                )
+        if unchecked:
+            whose = f" for {listed(unchecked)}" * (len(self.explainers) > 1)
+            yield (
+                f"The author gave no scores of their own{whose}, so nothing confirms that the table is "
+                "prepared here as it was for the model."
+            )
 
     def show_purpose(self) -> None:
         if purpose := self.settings.statements.purpose:

@@ -95,11 +95,14 @@ class Data(Section):
     time_column: Text | None = None
     weights: Text | None = None
     exposure: Text | None = None
+    exposure_as: Literal["offset", "rate"] | None = None
+    predictions: dict[Text, Text] | Text | None = None  # the owner's own: of the first model, or by model
     features: Names | None = None
     sheet: Text | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
+    types: dict[Text, str] = {}
 
 
 class RowById(Section):
@@ -205,6 +208,7 @@ class Settings(Section):
     statements: Statements = Field(default_factory=Statements)
     chapters: Annotated[list[Annotated[Text, AfterValidator(located_template)]], Listed] = []
     templates: Location | None = None
+    accept_poor_fit: bool = False
     keep_inputs: bool = False
     row_tables: bool = False
     fail_on: Names = []

@@ -17,7 +17,17 @@ from ..models.shipping import carrying_code
 from ..wording import numbered
 from .settings import Settings, merged, nested, validated
 
-EXPLAINERS_OWN = ("train", "test", "target", "weights", "exposure", "features")
+EXPLAINERS_OWN = (
+    "train",
+    "test",
+    "target",
+    "weights",
+    "exposure",
+    "exposure_as",
+    "predictions",
+    "features",
+    "types",
+)
 
 
 def ship(ex: Explainers, test: Any, given: Mapping[str, Any], file: Path) -> Settings:
@@ -47,19 +57,23 @@ def ship(ex: Explainers, test: Any, given: Mapping[str, Any], file: Path) -> Set
     shared = {key: value for key, value in first.items() if all(other[key] == value for other in others)}
     names = numbered(one.name for one in explainers)
     files = {"models": dict.fromkeys(names, file), "train": file, "test": file if test else None}
+    scores = {name: one.predictions for name, one in zip(names, explainers, strict=True) if one.predictions}
+    shared["predictions"] = scores or None
     return validated(merged(nested({**shared, **files}), tree))
 
 
 def made_with(ex: Explainer) -> dict[str, Any]:
     """The settings that would make this explainer from files."""
     named = {*ex.model.columns, ex.target}
+    chosen = ex.classes[ex.outputs[0]] if ex.classes and len(ex.outputs) == 1 else None
     counted = isinstance(ex._background, str | int)
     return {
-        "target": ex.target,
+        "target": ex.target_column,
         "weights": ex.weights,
         "exposure": ex.exposure,
+        "exposure_as": ex.exposure_as,
         "features": None if declared_columns(ex.model.source) else list(ex.model.inputs),
-        "output": ex.classes[ex.outputs[0]] if ex.classes and len(ex.outputs) == 1 else None,
+        "output": ex._output if ex.model.picks_output else chosen,
         "background": ex._background if counted else None,
         "names": {key: name for key, name in ex.labels.names.items() if key in named} or None,
         "units": {key: unit for key, unit in ex.labels.units.items() if key in named} or None,
@@ -68,13 +82,13 @@ def made_with(ex: Explainer) -> dict[str, Any]:
     }
 
 
-def receive(settings: Settings) -> tuple[list[Explainer], Any]:
+def receive(settings: Settings) -> tuple[list[Explainer], list[Any]]:
     """The explainers and the test table, with the settings applied."""
     with open(next(iter(settings.models.values())), "rb") as stream:
         shipped, test = pickle.load(stream)
     explain, explainers = settings.explain, []
     for ex in shipped:
-        if explain.output is not None and ex.classes:
+        if explain.output is not None and ex.classes and not ex.model.picks_output:
             ex = ex.for_output(explain.output)
         ex = ex.against(explain.options.get("background", ex._background))
         ex.seed, ex._samples = settings.options.get("seed", ex.seed), {}
@@ -86,4 +100,4 @@ def receive(settings: Settings) -> tuple[list[Explainer], Any]:
                 ex.model, ex.rows, engine=kind, n_jobs=settings.n_jobs, scheduler=settings.scheduler
             )
         explainers.append(ex)
-    return explainers, test
+    return explainers, [test] * len(explainers) if test else []

@@ -11,10 +11,13 @@ data:
   train: train.csv
   # test: test.csv # held-out rows
   # target: Status
+  # predictions: score # a column of your own scores: ihml reproduces them, or writes no book
   # id_column: loan_id
   # time_column: opened
   # weights: weight
   # exposure: years
+  # exposure_as: offset # or rate: how an XGBoost model was fitted
+  # types: {zip: text} # how a text file's column was read for training, if the model cannot show it
   # features: [Income, Age] # the model's columns, if it does not say
 
 # explain:

@@ -12,12 +12,16 @@ import numpy as np
 import pandas as pd
 
 from ..checks.findings import CHECKS
+from ..checks.misreading import require_plausible
 from ..errors import IhmlError, require_choice
 from ..explainer import Explainer
+from ..inputs.columns import Dialect, Roles
 from ..inputs.model_files import load_model
 from ..inputs.tables import read_for
 from ..models.adapt import ASK_FOR_FEATURES
-from ..models.names import find_column
+from ..models.frames import name_of
+from ..models.names import find_column, matches
+from ..models.unwrap import default_name
 from ..rows import Ints
 from ..wording import Labels, numbered
 from . import query
@@ -160,7 +164,7 @@ def load_study(
 
 
 def open_study(settings: Settings, folder: Path) -> Study:
-    explainers, test = receive(settings) if is_shipped(settings) else from_files(settings, folder)
+    explainers, tables = receive(settings) if is_shipped(settings) else from_files(settings, folder)
     compile_ahead(explainers)
     for ex, name in zip(explainers, numbered(ex.name for ex in explainers), strict=True):
         if not ex.model.declared:
@@ -169,7 +173,9 @@ def open_study(settings: Settings, folder: Path) -> Study:
                 + ASK_FOR_FEATURES
             )
         ex.name, ex.labels, ex.memory = name, labels_for(ex, settings), {}
-    tests = [ex.on(test[0], target_in(ex, *test)) for ex in explainers] if test else []
+        if not settings.accept_poor_fit:
+            require_plausible(ex)
+    tests = [on_test_table(ex, *table) for ex, table in zip(explainers, tables, strict=False)]
     study = Study(with_names_checked(settings, explainers), explainers, tests)
     for text in settings.queries:
         study.select(text)
@@ -177,69 +183,80 @@ def open_study(settings: Settings, folder: Path) -> Study:
     return study
 
 
-def from_files(settings: Settings, folder: Path) -> tuple[list[Explainer], Any]:
+def from_files(settings: Settings, folder: Path) -> tuple[list[Explainer], list[Any]]:
+    """The explainers, and for each the test table and its target, if there is one."""
     data = settings.data
+    models = [load_model(source, folder) for source in settings.models.values()]
+    predict = load_model(settings.predict, folder) if settings.predict else None
+    scores = owner_scores(settings, models)
     asked = [column for text in settings.queries for column in query.columns(text)]
-    models = {name: load_model(source, folder) for name, source in settings.models.items()}
-    others = [*filter(None, [data.id_column, data.time_column]), *settings.review.groups, *asked]
-    amounts = [name for name in (data.weights, data.exposure) if name]
-    named: dict[str, Any] = {
-        "features": data.features or (),
-        "target": data.target,
-        "amounts": amounts,
-        "others": others,
-    }
-    options = data.model_dump(include={"sheet", "encoding", "decimal", "date_format"})
-
-    unsaid = bool(settings.predict) and not data.features
-
-    def read(path: str) -> pd.DataFrame:
-        return read_for(
-            [] if settings.predict else models.values(), path, everything=unsaid, **named, **options
-        )
-
-    table = read(str(data.train))
+    roles = Roles(
+        data.features or (),
+        predict,
+        data.target,
+        data.id_column,
+        amounts=[name for name in (data.weights, data.exposure) if name],
+        predictions={id(model): name for model, name in zip(models, scores, strict=True) if name},
+        others=[*filter(None, [data.time_column]), *settings.review.groups, *asked],
+    )
+    dialect = Dialect(data.sheet, data.encoding, data.decimal, data.date_format, data.types)
+    tables = read_for(models, str(data.train), roles, dialect)
     explainers = [
         Explainer(
             model,
-            table,
+            table.drop(columns=list(matches(set(filter(None, scores)) - {own}, table).values())),
             data.target,
             name=name or None,
-            predict=load_model(settings.predict, folder) if settings.predict else None,
+            predict=predict,
             output=settings.explain.output,
             features=data.features,
             background=settings.explain.background,
             weights=data.weights,
             exposure=data.exposure,
+            exposure_as=data.exposure_as,
+            predictions=own,
             seed=settings.seed,
             effort=settings.effort,
             n_jobs=settings.n_jobs,
             scheduler=settings.scheduler,
         )
-        for name, model in models.items()
+        for name, model, table, own in zip(settings.models, models, tables, scores, strict=True)
     ]
-    return explainers, (read(data.test), None) if data.test else None
+    return explainers, [
+        (table, None) for table in read_for(models, data.test, roles, dialect)
+    ] if data.test else []
 
 
-def target_in(ex: Explainer, table: Any, y: Any) -> Any:
+def owner_scores(settings: Settings, models: list[Any]) -> list[str | None]:
+    """For each model, the column of its owner's own scores."""
+    given = settings.data.predictions
+    if not isinstance(given, dict):
+        return [given, *[None] * (len(models) - 1)]
+    names = [name or default_name(model) for name, model in zip(settings.models, models, strict=True)]
+    for name in given:
+        require_choice("model (in data.predictions)", name, names)
+    return [given.get(name) for name in names]
+
+
+def on_test_table(ex: Explainer, table: Any, y: Any) -> Explainer:
     """A test table may lack the target: it then serves to check for drift alone."""
-    if y is not None or ex.target is None or not hasattr(table, "columns"):
-        return y
+    if y is None and ex.target_column is not None:
+        y = matches([ex.target_column], map(name_of, getattr(table, "columns", ()))).get(ex.target_column)
     try:
-        return find_column(table, ex.target, "target column")
-    except IhmlError:
-        return None
+        return ex.on(table, y)
+    except IhmlError as error:
+        raise IhmlError(f"In the test table: {error}") from error
 
 
 def labels_for(ex: Explainer, settings: Settings) -> Labels:
     display = settings.display
 
     def by_column(texts: Mapping[str, str], setting: str) -> dict[str, str]:
-        own = (*ex.model.columns, ex.target)
+        own = (*ex.model.columns, ex.target, ex.target_column)
         role = f"column (in {setting})"
         return {key if key in own else find_column(ex.table, key, role): text for key, text in texts.items()}
 
-    currency = {ex.target: display.currency} if display.currency and ex.target else {}
+    currency = {ex.target_column: display.currency} if display.currency and ex.target_column else {}
     names = {**ex.labels.names, **by_column(display.names, "display.names")}
     units = {**ex.labels.units, **currency, **by_column(display.units, "display.units")}
     return Labels(names, units, ex.labels.years)

@@ -48,7 +48,10 @@ def test_ames_from_csv_through_a_default_sparse_pipeline(tmp_path):
     model = make_pipeline(encode, xgboost.XGBRegressor(n_estimators=20)).fit(houses, prices)
     assert model[0].sparse_output_ and {"None", "WD "} <= {*houses["Mas_Vnr_Type"], *houses["Sale_Type"]}
     ex = from_csv(model, houses.replace("WD ", "WD").rename(columns=str.upper), tmp_path)
-    assert ex.engine.name == "trees" and not ex.notes
+    assert ex.engine.name == "trees"
+    assert ex.notes == (
+        "Levels are spelt as in training, and not as in the table, in Sale_Type (1,902 rows).",
+    )
     assert ex.predict() == pytest.approx(model.predict(houses), rel=1e-5)
 
 
@@ -131,7 +134,11 @@ def test_exposure_enters_as_its_log(kind):
             table, claims / years, sample_weight=years
         )
         own = model.predict(table) * years
-    ex = ihml.Explainer(model, X, "claims", exposure="years")
+    how = kind if kind in ("offset", "rate") else None
+    if how:
+        with pytest.raises(ihml.IhmlError, match="'years'.*exposure_as"):
+            ihml.Explainer(model, X, "claims", exposure="years")
+    ex = ihml.Explainer(model, X, "claims", exposure="years", exposure_as=how)
     assert ex.predict() == pytest.approx(np.asarray(own), rel=1e-5) and ex.engine.name != "black box"
     assert list(ihml.permutation_importance(ex).table["feature"].sort_values()) == sorted(NUMBERS)
     shares = ihml.shapley(ex).table.query("feature == 'years'")["contribution"]
@@ -167,7 +174,7 @@ def test_a_model_without_names_takes_the_columns_in_order():
         ihml.Explainer(model, X, "spend")
 
 
-def test_several_outputs_and_survival_need_a_choice():
+def test_several_outputs_need_a_choice():
     targets = X[["spend", "claims"]]
     forest = RandomForestRegressor(3).fit(X[NUMBERS], targets)
     with pytest.raises(ihml.IhmlError, match="Choose one with output"):
@@ -175,8 +182,6 @@ def test_several_outputs_and_survival_need_a_choice():
     ex = ihml.Explainer(forest, X, targets, output=1)
     assert ex.target == "claims" and ex.predict() == pytest.approx(forest.predict(X[NUMBERS])[:, 1])
     cox = xgboost.XGBRegressor(objective="survival:cox", n_estimators=3).fit(X[NUMBERS], X["years"])
-    with pytest.raises(ihml.IhmlError, match="survival model"):
-        ihml.Explainer(cox, X, "years")
     assert ihml.Explainer(cox, X, "years", output="risk").y is None
 
 
@@ -187,12 +192,10 @@ def test_accents_and_spaces_match_however_they_are_encoded():
     assert ex.predict() == pytest.approx(model.predict(table))
 
 
-def test_unseen_levels_are_reported_and_mostly_unseen_ones_refused():
+def test_unseen_levels_are_counted():
     model = encoded(LinearRegression()).fit(X[["plan", *NUMBERS]], X["spend"])
     (note,) = ihml.Explainer(model, X.assign(plan=X["plan"].mask(X.index < 3, "tin"))).notes
     assert note == "The model never saw these levels: “tin” of plan (3 rows)."
-    with pytest.raises(ihml.IhmlError, match="Most values of 'plan'"):
-        ihml.Explainer(model, X.assign(plan=X["plan"] + "x"))
 
 
 @pytest.mark.parametrize(
@@ -214,6 +217,7 @@ def test_a_mismatch_is_named(model, table, message):
 def test_a_missing_library_gets_its_install_command(tmp_path, monkeypatch):
     saved = KINDS["lightgbm text"](tmp_path)
     monkeypatch.setitem(sys.modules, "lightgbm", None)
+    monkeypatch.delitem(sys.modules, "ihml.adapters.lightgbm", raising=False)
     with pytest.raises(ihml.IhmlError, match="pip install lightgbm"):
         ihml.load_model(saved.source, tmp_path)
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ...adapters.trees import Trees
 from ...rows import Bools, Floats, Ints, Rows
 from ..additive import Additive
 from ..base import Output, Question, Swap, Walk
@@ -19,7 +20,6 @@ from ..threads import cores, in_threads, spans
 from . import boxes, routing, shapley
 from .cost import BY_LEAF, NANOSECONDS_PER_UNIT, shape_of
 from .layout import Layout, Matrix, blank, joined, padded
-from .trees import Trees
 
 ROWS_PER_TASK = 4096
 CASES_PER_TASK = 16_384

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...adapters.trees import Trees
 from ...rows import Floats, Ints, Rows
 from ..encoder import CELLS_PER_BATCH, Encoder, groups
 from ..threads import spans
 from .bits import Array, kernel
-from .trees import Trees
 
 # Nodes stand in depth-first order, so a node's left child is the next one.
 NODE = np.dtype(

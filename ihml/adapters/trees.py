@@ -1,14 +1,27 @@
-"""What every reader delivers."""
+"""The one form in which every library's trees reach the tree engine."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...rows import Floats
-from ...subject import Link
+from ..rows import Floats
+from ..subject import Link
+
+
+class Unreadable(Exception):
+    """The model is of a known kind but cannot be read. The message completes "... because"."""
+
+
+class Encoding(Protocol):
+    """The form in which a Pipeline's steps hand their output to the trees."""
+
+    sparse: bool
+    names: list[Any] | None  # of a DataFrame's columns
+    dtypes: list[Any] | None
+    dtype: Any  # of a matrix
 
 
 @dataclass

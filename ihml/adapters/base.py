@@ -1,0 +1,207 @@
+"""What ihml asks of a fitted model, with the answers for a function or an object of an unknown library."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..rows import Floats
+from ..subject import Link
+from .trees import Encoding, Trees
+
+Call = Callable[[Any], Any]
+
+
+class Expected(NamedTuple):
+    """What a model takes in one column.
+
+    number : any number.
+    level : a value that stands for itself, of whatever type it had in training.
+    code : a whole number that stands for a level.
+    category : a pandas categorical, whose codes the model reads.
+    text : a string.
+    """
+
+    kind: Literal["number", "level", "code", "category", "text"] = "number"
+    levels: tuple[Any, ...] | None = None  # as in training, where the model keeps them
+
+
+class Meaning(NamedTuple):
+    """What a model's output is, by the model's own account.
+
+    amount : an estimate of the target.
+    share : a number from 0 to 1: the probability of 1, or an estimate of a target of fractions.
+    probabilities : one for each class.
+    margins : a score for each class, or one for the second of two, and no probabilities.
+    label : only the class itself.
+    tags : probabilities for each of several targets.
+    score : a number that is no estimate of the target, such as a rank or a hazard.
+    unsaid : the model does not say.
+    """
+
+    kind: Literal["amount", "share", "probabilities", "margins", "label", "tags", "score", "unsaid"]
+    classes: tuple[Any, ...] = ()  # where the model names them; for tags, those of each target
+    link: Link = "identity"
+    score: str = ""  # what to call an output that is no estimate of the target
+    formula_target: str = ""  # the left side of its formula
+
+
+class CutOff(NamedTuple):
+    """The second of two classes is chosen from this probability, or margin, upwards."""
+
+    value: float
+    on_margin: bool = False
+
+
+class Linear(NamedTuple):
+    """A linear predictor: ``intercepts + design(table) @ slopes.T``."""
+
+    slopes: Floats  # (outputs, terms)
+    intercepts: Floats
+    names: Sequence[str] | None = None  # in formula notation, where the model makes its own terms
+    design: Call | None = None  # makes them from what the model is given
+    fit: Literal["squares", "logistic", "poisson", "penalised"] | None = None
+    has_intercept: bool = True
+    other_link: tuple[str, Call] | None = None  # a link that is no scale of ihml's, and the linear predictor
+
+
+class Adapter:
+    """One fitted estimator, step or function."""
+
+    library = ""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    @property
+    def name(self) -> str:
+        name = getattr(self.model, "__name__", type(self.model).__name__)
+        return "function" if name == "<lambda>" else name
+
+    @property
+    def is_unaltered(self) -> bool:
+        """Whether the class is the library's own. A subclass may do anything with its table."""
+        return type(self.model).__module__.partition(".")[0] == self.library
+
+    @property
+    def is_function(self) -> bool:
+        return callable(self.model) and not hasattr(self.model, "predict")
+
+    def is_fitted(self) -> bool:
+        return not isinstance(self.model, type)
+
+    # What it takes.
+
+    def columns(self) -> list[str] | None:
+        """Their names in its order, if it keeps them."""
+        names = getattr(self.model, "feature_names_in_", None)
+        return None if names is None else list(map(str, names))
+
+    def stored_name(self, column: str) -> str:
+        """The name under which the library keeps a column."""
+        return column
+
+    def count(self) -> int | None:
+        """How many columns it takes."""
+        return getattr(self.model, "n_features_in_", None)
+
+    def inputs(self, columns: Sequence[pd.Series | None]) -> Sequence[Expected | None] | None:
+        """What it takes in each position, if that is known.
+
+        ``columns`` holds the user's, where they arrive.
+        """
+        return None
+
+    absent_is_missing = False  # of the cells that a sparse matrix leaves out
+    takes_series = False
+
+    # What it gives.
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        classes = getattr(self.model, "classes_", None)
+        if classes is None:
+            return ()
+        several = len(classes) and np.ndim(classes[0])
+        return (
+            tuple(tuple(one.tolist()) for one in classes) if several else tuple(np.asarray(classes).tolist())
+        )
+
+    def meaning(self) -> Meaning:
+        classes = self.classes
+        if not classes:
+            return Meaning("unsaid")
+        if isinstance(classes[0], tuple):
+            return Meaning("tags", classes)
+        if hasattr(self.model, "predict_proba"):
+            return Meaning("probabilities", classes, class_link(len(classes)))
+        return Meaning("margins" if self.margin else "label", classes, class_link(len(classes)))
+
+    @property
+    def method(self) -> str:
+        """The method that gives its output, by which a Pipeline around it is called too."""
+        return "predict_proba" if hasattr(self.model, "predict_proba") else "predict"
+
+    def respond(self, table: Any) -> Any:
+        return getattr(self.model, self.method, self.model)(table)
+
+    @property
+    def margin(self) -> Call | None:
+        """Gives its score before the link."""
+        return getattr(self.model, "decision_function", None)
+
+    def cut_off(self) -> CutOff | None:
+        return None
+
+    votes = False  # whether `predict` may name another class than the one with the highest output
+
+    def fitted_offset(self) -> str | None:
+        """If it is known to have been fitted with an exposure or offset: that column's name, or ""."""
+        return None
+
+    @property
+    def margin_beside_offset(self) -> Call | None:
+        """Gives its margin without the starting value, for a library in which an offset replaces that."""
+        return None
+
+    # What it is made of.
+
+    def settings(self) -> dict[str, Any]:
+        """What its author chose, defaults included."""
+        return self.model.get_params(deep=False) if hasattr(self.model, "get_params") else {}
+
+    def trees(self, encoding: Encoding) -> Trees | None:
+        """None unless it is a tree ensemble. Raises ``Unreadable`` for odd trees."""
+        return None
+
+    def linear(self) -> Linear | None:
+        return None
+
+    def standard_errors(self) -> Floats | str | None:
+        """Of the slopes, or why there are none; None where the library leaves them to ihml."""
+        return None
+
+    def split_totals(self) -> pd.DataFrame | None:
+        """The library's own importances, by the position of the column that the trees see."""
+        return None
+
+    def contributions(self, table: Any) -> Floats | None:
+        """The library's own Shapley values: for each row and output, each column's and then the baseline."""
+        return None
+
+
+def class_link(count: int) -> Link:
+    return "logit" if count == 2 else "softmax"
+
+
+def numbers_but(special: dict[int, Expected], count: int) -> list[Expected]:
+    return [special.get(position, Expected()) for position in range(count)]
+
+
+def is_a(thing: Any, library: str, *classes: str) -> bool:
+    """``isinstance`` by name, which imports nothing. Without ``classes``, any class of the library."""
+    return any(
+        base.__module__.partition(".")[0] == library and (not classes or base.__name__ in classes)
+        for base in type(thing).__mro__
+    )

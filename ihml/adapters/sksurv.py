@@ -1,0 +1,9 @@
+"""scikit-survival, whose models give a risk score."""
+
+from .base import Meaning
+from .sklearn import Sklearn
+
+
+class Sksurv(Sklearn):
+    def meaning(self) -> Meaning:
+        return Meaning("score", score="risk score")

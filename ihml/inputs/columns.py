@@ -1,0 +1,154 @@
+"""Give each column of a text file or workbook its type: by the settings, by the model, or as it looks."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from ..adapters import adapter
+from ..adapters.base import Expected
+from ..errors import require_choice
+from ..models.adapt import lost_levels, trial
+from ..models.frames import FILE_NOTES
+from ..models.names import find_column, matches
+from ..models.schema import declared_columns, declared_count, expectations
+from ..models.unwrap import unwrap
+from ..wording import counted
+from .cells import Column, Reader
+from .readings import READINGS, Readings, Survey
+from .sheets import Sheet
+
+TYPES = (*READINGS, "category")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What a file may leave open."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    types: Mapping[str, str] = field(default_factory=dict)
+
+    def types_in(self, table: pd.DataFrame) -> dict[str, str]:
+        for name in self.types.values():
+            require_choice("type", name, TYPES)
+        return {find_column(table, column, "column (in types)"): name for column, name in self.types.items()}
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the settings say of the columns, and of how the models are called."""
+
+    features: Sequence[str] = ()
+    predict: Callable[..., Any] | None = None
+    target: str | None = None
+    id_column: str | None = None
+    amounts: Sequence[str] = ()  # must hold numbers
+    predictions: Mapping[int, str] = field(default_factory=dict)  # by the model's `id`
+    others: Sequence[str] = ()
+
+    @property
+    def named(self) -> list[str]:
+        single = filter(None, [self.target, self.id_column])
+        return [*single, *self.amounts, *self.predictions.values(), *self.others, *self.features]
+
+    def inputs(self, model: Any, present: Sequence[str] = ()) -> list[str]:
+        """The model's columns, if it or the settings say."""
+        said = model is not None and not (self.predict and self.features)
+        return (said and declared_columns(model, present)) or list(self.features)
+
+
+def typed_table(sheet: Sheet, model: Any, roles: Roles, dialect: Dialect) -> pd.DataFrame:
+    cells, types = sheet.cells, dialect.types_in(sheet.cells)
+    columns = {name: Column(name, cells[name], native=sheet.native.get(name)) for name in cells}
+    reader = Reader(sheet.delimiter, dialect.decimal, dialect.date_format, list(columns.values()))
+    inputs = inputs_of(model, roles, list(cells))
+    expected: dict[str, Expected] = {}
+    if inputs and roles.predict is None:
+        marked = {name: cells[name].astype("category") for name in inputs if types.get(name) == "category"}
+        expected = expectations(model, {name: marked.get(name, cells[name]) for name in inputs})
+    for name, column in columns.items():
+        column.expected = expected.get(name, Expected() if name in roles.amounts else None)
+    if roles.target in columns and model is not None and roles.target not in inputs:
+        classes = adapter(unwrap(model).final).classes
+        if classes and isinstance(classes[0], str):
+            columns[roles.target].expected = Expected("level", classes)
+
+    table, asked = {}, {}
+    for name, column in columns.items():
+        readings, (kind, levels) = Readings(reader, column), column.expected or ("", None)
+        if name in types:
+            table[name] = readings.fed(readings.named(types[name]))
+        elif kind == "category" and levels is None:
+            raise lost_levels(name)
+        elif name in inputs and kind in ("", "level", "text") and levels is None:
+            table[name], asked[name] = cells[name], readings
+        elif name == roles.id_column and not kind:
+            table[name] = as_written(readings)
+        else:  # a column that nobody has named may keep its unclear dates as text
+            table[name] = (
+                reader.usual(column) if kind or model is None or name in roles.named else readings.usual
+            )
+    notes = list(sheet.notes)
+    if asked:
+        scores = table.get(roles.predictions.get(id(model), ""))
+        scores = scores.to_numpy(float) if scores is not None and scores.dtype.kind == "f" else None
+        ask = partial(trial, model, roles.predict, expected)
+        chosen = Survey(ask, pd.DataFrame({name: table[name] for name in inputs}), asked, scores).run()
+        table |= {name: asked[name].fed(asked[name].candidates[one]) for name, one in chosen.items()}
+        notes += reading_notes(asked, chosen, table)
+    typed = pd.DataFrame(table, copy=False)
+    if notes:
+        typed.attrs[FILE_NOTES] = notes
+    return typed
+
+
+def inputs_of(model: Any, roles: Roles, present: list[str]) -> list[str]:
+    """The columns that the model will be given; none if that is not clear, which the explainer will say."""
+    if model is None:
+        return []
+    if named := roles.inputs(model, present):
+        found = matches(named, present)
+        inputs = [found[name] for name in named] if len(found) == len(named) else []
+    else:
+        reserved = (roles.target, *roles.amounts, *roles.predictions.values())
+        inputs = [name for name in present if name not in reserved]
+    by_count = roles.predict is None and not declared_columns(model)
+    return [] if by_count and declared_count(model) not in (None, len(inputs)) else inputs
+
+
+def as_written(ids: Readings) -> pd.Series:
+    """Numbers only if they give the very same text back."""
+    whole = ids.column.cells.str.fullmatch(r"-?[1-9]\d{0,14}|0").all()
+    return ids.usual if whole else ids.named("stripped text")
+
+
+def reading_notes(
+    asked: Mapping[str, Readings], chosen: Mapping[str, str], table: Mapping[str, pd.Series]
+) -> list[str]:
+    unusual = [f"{name} ({one})" for name, one in chosen.items() if one not in ("pandas", "number", "date")]
+    gaps = {
+        name: int(asked[name].candidates[one].isna().sum() - table[name].isna().sum())
+        for name, one in chosen.items()
+    }
+    filled = [f"{name} ({counted(count, 'row')})" for name, count in gaps.items() if count]
+    sentences = {
+        "These columns of the file are read as the model recognises them: %s.": unusual,
+        "The model takes no gaps in these columns, so they reach it as empty text: %s.": filled,
+    }
+    return [sentence % "; ".join(parts) for sentence, parts in sentences.items() if parts]
+
+
+def with_types(table: pd.DataFrame, dialect: Dialect) -> pd.DataFrame:
+    """A typed file keeps its types, but for the columns that the settings give another."""
+    for name, wanted in dialect.types_in(table).items():
+        column = Column(name, table[name].astype(pd.StringDtype("pyarrow")).fillna(""))
+        reader = Reader(",", dialect.decimal, dialect.date_format, [column])
+        table[name] = (
+            table[name].astype(wanted) if wanted == "category" else Readings(reader, column).named(wanted)
+        )
+    return table

@@ -1,0 +1,130 @@
+"""Hold the predictions against a column of the owner's own, which shows that this is their model."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..errors import IhmlError
+from ..levels import recognised
+from ..rows import Floats
+from ..subject import Scale
+from .frames import numbers
+from .model import Model
+
+ROWS_SHOWN = 3
+MOST_DIGITS = 12
+
+
+class Reproduced(NamedTuple):
+    column: str
+    rows: int  # that hold a score
+    what: str  # such as "probability of “bad”"
+
+
+class Reading(NamedTuple):
+    """One thing that the column may hold."""
+
+    what: str
+    own: Floats
+    theirs: Floats
+    slack: Floats | float
+
+
+def reproduce(
+    model: Model, X: pd.DataFrame, column: pd.Series, predict: Callable[[Scale], Floats]
+) -> Reproduced:
+    """``predict`` gives every output for the rows of ``X``. Raises an error if any row differs."""
+    name, known = str(column.name), column.notna().to_numpy()
+    if not known.any():
+        raise IhmlError(f"The predictions column {name!r} is empty. Fill it, or leave predictions out.")
+    tried = []
+    for reading in readings(model, X, column, predict):
+        gaps = np.abs(reading.own - reading.theirs)
+        differ = np.flatnonzero(known & ~(gaps <= reading.slack))
+        if not len(differ):
+            return Reproduced(name, int(known.sum()), reading.what)
+        tried.append((len(differ), float(np.mean(gaps[known])), differ, reading))
+    count, _, differ, (what, own, *_) = min(tried, key=lambda one: one[:2])
+
+    def ours(row: int) -> str:
+        return repr(str(model.classes[int(own[row])])) if what == "chosen class" else f"{own[row]:.8g}"
+
+    rows = "; ".join(f"row {row} has {column[row]}, not {ours(row)}" for row in differ[:ROWS_SHOWN])
+    raise IhmlError(
+        f"The column {name!r} differs from the model's {what} in {count:,} of {known.sum():,} rows: {rows}. "
+        f"{common_to(X, differ, known)}The scores were made from another table or model than these. If the "
+        "table was cleaned outside the model, give the cleaned table, or make the cleaning a step of the "
+        "model. If a column of a text file was read in another way, set data.types."
+    )
+
+
+def readings(
+    model: Model, X: pd.DataFrame, column: pd.Series, predict: Callable[[Scale], Floats]
+) -> Iterator[Reading]:
+    response = predict("response")
+    codes, labels = pd.factorize(column)
+    if (
+        model.classes
+        and len(labels) <= model.width
+        and ((places := recognised(labels, model.classes)) >= 0).all()
+    ):
+        chosen = model.decide(X) if model.decide else model.chosen(response)
+        yield Reading("chosen class", chosen.astype(float), places[codes].astype(float), 0.0)
+        if column.dtype.kind != "f":
+            return
+    theirs = numbers(column, f"The predictions column {str(column.name)!r} must hold the model's output")
+    written = rounding(theirs)
+
+    def of(what: str, own: Floats) -> Reading:
+        # A library that sums in single precision gives other last digits on another machine.
+        with np.errstate(over="ignore"):
+            single = np.array_equal(response[:, -1], response[:, -1].astype(np.float32)) or model.offset
+        return Reading(
+            what, own, theirs, written + (1e-5 if single else 1e-6) * (abs(own) + np.median(abs(own)))
+        )
+
+    if model.classes:
+        for position in reversed(range(model.width)):
+            yield of(f"probability of “{model.classes[position]}”", response[:, position])
+    else:
+        yield of("prediction", response[:, 0])
+    if model.offset:
+        yield of(
+            "prediction for one unit of exposure", response[:, 0] / X[model.exposure].to_numpy(dtype=float)
+        )
+    if model.margin is not None and model.width <= 2:
+        yield of("score before the link", predict("link")[:, -1])
+
+
+def rounding(values: Floats) -> Floats:
+    """For each value, half a unit in the last place to which the column was written."""
+    known = np.isfinite(values)
+    sizes = 10 ** np.floor(np.log10(np.where(known & (values != 0), abs(values), 1e-300)))
+
+    def unit(scaled: Floats) -> float:
+        for digits in range(MOST_DIGITS):
+            parts = scaled[:100] * 10.0**digits, scaled * 10.0**digits
+            if all(np.allclose(part, np.round(part), rtol=1e-14, atol=0) for part in parts):
+                return 10.0**-digits
+        return 0.0
+
+    # A column is written either to so many decimals, or to so many significant digits.
+    return np.maximum(unit(values[known]), unit((values / sizes)[known]) * sizes) / 2
+
+
+def common_to(X: pd.DataFrame, differ: np.ndarray, known: np.ndarray) -> str:
+    """A sentence on a value that only the differing rows hold, if there is one that half of them do."""
+    best, sentence = len(differ) / 2, ""
+    for name, column in X.items():
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        inside, everywhere = (np.bincount(codes[rows], minlength=len(values)) for rows in (differ, known))
+        counts = (
+            inside * (inside >= 0.9 * everywhere) * (inside < known.sum()) * ((inside > 1) | pd.isna(values))
+        )
+        if counts.max() >= best and counts.max():
+            best, value = counts.max(), values[counts.argmax()]
+            held = "has a gap" if pd.isna(value) else f"holds {str(value)!r}"
+            sentence = f"In {counts.max():,} of them, {name!r} {held}. "
+    return sentence
