@@ -71,8 +71,10 @@ class Readings:
         """With the file's own decimal mark, and a workbook's own types."""
         lines = io.StringIO(texts.to_csv(index=False, header=["cell"]))
         values = pd.read_csv(lines, skip_blank_lines=False, low_memory=False)["cell"]
-        exact = self.usual.dtype.kind in "iuf" and values.dtype.kind in "iuf"
-        return self.usual if exact or self.column.native == "date" else self.column.spread(values)
+        if self.column.native == "date":
+            return self.usual
+        decimals = values.dtype.kind == "f" and self.usual.dtype.kind in "iuf"
+        return self.usual.astype(float) if decimals else self.column.spread(values)
 
     @cached_property
     def usual(self) -> pd.Series:
@@ -178,7 +180,7 @@ class Survey:
         """Settle on a reading, and return it with any that are recognised alike but predict otherwise."""
         column, rows = self.columns[name], self.columns[name].rows
         unknown = self._answer(rows, self.chosen, {name: INVENTED[0]})
-        if fails(unknown) and self.chosen[name] == "pandas" and column.candidates["pandas"] is column.usual:
+        if fails(unknown) and self.chosen[name] == "pandas" and column.candidates["pandas"].equals(column.usual):
             return ["pandas"]
         tells = (
             not fails(unknown)
@@ -188,9 +190,14 @@ class Survey:
         answers = {one: answer for one, answer in answers.items() if not fails(answer)}
         if not answers:
             return []
-        # Any imputer answers to a gap, so gaps prove nothing.
         filled = {one: column.candidates[one].take(rows).notna().to_numpy() for one in answers}
-        known = {one: tells * int((differ(answers[one], unknown) & filled[one]).sum()) for one in answers}
+
+        def recognised(answer: Floats | Exception) -> int:
+            # Any imputer answers to a gap, so a row proves nothing if it predicts as it does with a gap.
+            own = (filled[one] | differ(answer, answers[one]) for one in answers)
+            return int(np.all([differ(answer, unknown), *own], axis=0).sum())
+
+        known = {one: recognised(answer) if tells else 0 for one, answer in answers.items()}
         best, *others = (one for one in answers if known[one] == max(known.values()))
         rivals = [one for one in others if (differ(answers[one], answers[best]) & filled[best]).any()]
         # Where it makes no difference to the model, a reader is better served by numbers and dates.

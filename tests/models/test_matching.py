@@ -136,7 +136,7 @@ def test_exposure_enters_as_its_log(kind):
         own = model.predict(table) * years
     how = kind if kind in ("offset", "rate") else None
     if how:
-        with pytest.raises(ihml.IhmlError, match="'years'.*exposure_as"):
+        with pytest.raises(ihml.IhmlError, match=r"'years'.*exposure_as"):
             ihml.Explainer(model, X, "claims", exposure="years")
     ex = ihml.Explainer(model, X, "claims", exposure="years", exposure_as=how)
     assert ex.predict() == pytest.approx(np.asarray(own), rel=1e-5) and ex.engine.name != "black box"
