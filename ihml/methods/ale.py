@@ -24,6 +24,7 @@ from .effects import (
 )
 from .grids import MOST_LEVELS, as_numbers, quantiles, side_by_side, spaced_grid
 from .result import Part, Result, method
+from .rounding import settled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -130,7 +131,8 @@ def accumulated(grid: Grid, picks: Ints, weights: Floats, tried: Floats) -> Floa
     # A row stands at its level, or midway between its bin's edges.
     own = picks[:, [1, 1]] if grid.categorical else picks.copy()
     own[picks[:, -1] >= grid.known] = len(grid) - 1
-    return effects - np.average(effects[own].mean(axis=1), axis=0, weights=weights)
+    centre = np.average(effects[own].mean(axis=1), axis=0, weights=weights)
+    return settled(effects - centre, np.abs(effects).max(axis=0))
 
 
 def places(series: pd.Series, grid: Grid) -> Ints:

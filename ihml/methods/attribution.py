@@ -9,6 +9,7 @@ from ..errors import require_count, unknown
 from ..rows import Floats, Ints, Rows
 from ..wording import counted, listed
 from .result import Part, Result
+from .rounding import settled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -82,7 +83,10 @@ class Selection(RowResult):
 
 
 class Attribution(RowResult):
-    """Each part's table has the same number of lines for every row."""
+    """Each part's table has the same number of lines for every row.
+
+    The fact ``predictions`` holds the rows' own: a sum of contributions would blur a small one.
+    """
 
     @property
     def baseline(self) -> Any:
@@ -97,6 +101,7 @@ class Attribution(RowResult):
     def story(self, part: Part, place: int) -> str:
         """How one row's prediction comes about."""
         subject, lines, baseline = part.subject, self.lines(part, place), part.facts["baseline"]
+        prediction = part.facts["predictions"][place]
         amounts: Floats = lines["contribution"].to_numpy()
         sizes = np.abs(amounts)
         noise = 2 * lines["std_error"].fillna(0).to_numpy() if "std_error" in lines else 0
@@ -115,7 +120,7 @@ class Attribution(RowResult):
         moves = moves[::-1] if leading and amounts[leading[0]] < 0 else moves
         start = (
             f"For row {part.facts['rows'][place]}, the {subject.quantity} is "
-            f"{subject.amount(baseline + amounts.sum())}, against an average of {subject.amount(baseline)}"
+            f"{subject.amount(prediction)}, against an average of {subject.amount(baseline)}"
         )
         if not moves:
             return f"{start}; no feature moves it{' by more than the sampling error' if sizes.any() else ''}."
@@ -141,5 +146,7 @@ class Attribution(RowResult):
             steps["error"] = 2 * lines["std_error"].to_numpy()[shown] if "std_error" in lines else 0.0
             steps = steps.sort_index() if in_order else steps
             rest = np.delete(amounts, shown)
-            drawn.append(Waterfall(title, part.subject, part.facts["baseline"], steps, rest))
+            lumped = float(settled(rest.sum(), np.abs(rest).sum()))
+            ends = part.facts["baseline"], part.facts["predictions"][place]
+            drawn.append(Waterfall(title, part.subject, *ends, steps, len(rest), lumped))
         return waterfalls(ax, drawn)

@@ -11,6 +11,7 @@ from ..rows import Floats, Ints, Rows
 from ..wording import counted
 from .attribution import Attribution, long_table
 from .result import Part, method
+from .rounding import settled, settled_outputs
 from .samplers import Queue
 
 if TYPE_CHECKING:
@@ -73,7 +74,9 @@ def break_down(ex: Explainer, rows: Any, direction: str = "up", scale: str | Non
     if measured < p:
         samples["steps measured on the whole background"] = measured
     baselines, small_baselines = (one.shares @ ex.engine.predict(one, out) for one in (background, small))
-    predictions = ex.engine.predict(cases, out)
+    baselines, predictions = (
+        settled_outputs(ex, values, out) for values in (baselines, ex.engine.predict(cases, out))
+    )
     singles = [cases] if len(cases) == 1 else [cases.take(np.r_[place]) for place in range(len(cases))]
 
     parts = []
@@ -85,11 +88,14 @@ def break_down(ex: Explainer, rows: Any, direction: str = "up", scale: str | Non
             orders[place], paths[place] = search(ex, case, small, one, direction, ends, sweeps)
             if samples or direction == "once":
                 paths[place] = measure(ex, case, small, one, orders[place], (baselines[k], *ends), measured)
+        sizes = np.abs(paths).max(axis=1, keepdims=True)
+        paths[:, 1:-1] = settled_outputs(ex, settled(paths[:, 1:-1], sizes), one)
         steps = np.diff(paths, axis=1)
-        steps[np.abs(steps) <= DUST * np.abs(paths).max(axis=1, keepdims=True) / p] = 0
+        steps[np.abs(steps) <= DUST * sizes / p] = 0
         table = long_table(cases, ex.model.columns, orders)
         table = table.assign(contribution=steps.ravel(), cumulative=paths[:, 1:].ravel())
         facts = {"baseline": float(baselines[k]), "rows": cases.positions, "direction": direction}
+        facts["predictions"] = predictions[:, k]
         exact = ex.is_whole(background) and not samples
         parts.append(Part(subject, table, len(background), ex.seed, exact, samples, facts))
     return BreakDown(tuple(parts))

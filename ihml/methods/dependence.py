@@ -33,6 +33,7 @@ from .effects import (
 )
 from .grids import GridSetting, as_numbers, crossed, grid_of, side_by_side
 from .result import Part, Result, method
+from .rounding import settled_outputs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -211,7 +212,7 @@ def shared_background(ex: Explainer, sets: Sequence[Sequence[Grid]], out: Output
 def dependence(ex: Explainer, grids: Sequence[Grid], background: Rows, out: Output) -> Floats:
     """An axis per grid, then the outputs."""
     means = ex.engine.average(crossed(grids), [grid.feature for grid in grids], background, out)
-    return means.reshape(*map(len, grids), -1)
+    return settled_outputs(ex, means, out).reshape(*map(len, grids), -1)
 
 
 def surface_table(grids: Sequence[Grid], surface: Floats) -> pd.DataFrame:
@@ -277,6 +278,7 @@ def pd_importance(
     grids = [grid_of(ex, name, grid, spacing) for name in ex.features]
     background = shared_background(ex, [[one] for one in grids], out)
     means = ex.engine.curves(side_by_side(grids), list(map(len, grids)), background, out)
+    means = [settled_outputs(ex, found, out) for found in means]
     parts, whole = [], ex.is_whole(background)
     for column, subject in enumerate(ex.subjects(out)):
         curves = [Curve(one, found[:, column]) for one, found in zip(grids, means, strict=True)]

@@ -15,6 +15,7 @@ from ..subject import Subject
 from ..wording import counted, listed
 from .grids import POINTS
 from .result import Result
+from .rounding import ROUNDING
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +58,7 @@ def dust(predictions: Floats) -> float:
     with np.errstate(over="ignore"):
         single = np.array_equal(predictions, predictions.astype(np.float32))
     single = single and bool(np.any(predictions * 4 % 1))  # round numbers fit any precision
-    return float(np.abs(predictions).mean()) * (2e-6 if single else 1e-12)
+    return float(np.abs(predictions).mean()) * (2e-6 if single else ROUNDING)
 
 
 def feature_names(ex: Explainer, feature: Any) -> list[str]:

@@ -32,6 +32,7 @@ from .effects import (
 )
 from .grids import GridSetting, grid_of, quantiles, side_by_side
 from .result import Part, Result, method
+from .rounding import settled, settled_outputs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -155,7 +156,9 @@ def ice(
     keys = {(one.feature, *one.values.astype(object)): one for one in grids}
     new = {key: one for key, one in keys.items() if key not in store}
     store.update(zip(new, row_curves(ex, list(new.values()), cases, out), strict=True))
-    lines = [store[key] - store[key][:, :1] if center else store[key] for key in keys]
+    lines = [store[key] for key in keys]
+    if center:
+        lines = [settled(found - found[:, :1], found[:, :1]) for found in lines]
     shares = cases.shares if cases.weights.any() else np.full(len(cases), 1 / len(cases))
     drawn = np.sort(ex.random("ice drawn").permutation(len(cases))[:MOST_CURVES_DRAWN])
 
@@ -168,9 +171,8 @@ def ice(
     parts = []
     for column, subject in enumerate(ex.subjects(out)):
         own = [found[..., column] for found in lines]
-        curves = [
-            Curve(g, np.einsum("nk,n->k", each, shares), each) for g, each in zip(grids, own, strict=True)
-        ]
+        means = [settled(np.einsum("nk,n->k", each, shares), each.min(axis=0)) for each in own]
+        curves = list(map(Curve, grids, means, own))
         facts = {"curves": curves, "shares": shares, "center": center, "drawn": drawn}
         predictions = table.assign(prediction=np.concatenate([each.ravel() for each in own]))
         parts.append(Part(subject, predictions, len(cases), ex.seed, cases is asked, facts=facts))
@@ -185,7 +187,8 @@ def row_curves(ex: Explainer, grids: Sequence[Grid], rows: Rows, out: Output) ->
     """Per grid, (rows, points, o)."""
     for batch in batches(grids, len(rows) * max(map(len, grids), default=1) * len(out.columns)):
         swaps = [Swap((grid.feature,), np.arange(len(grid))[None]) for grid in batch]
-        yield from ex.engine.swap(rows, side_by_side(batch), swaps, out)
+        for lines in ex.engine.swap(rows, side_by_side(batch), swaps, out):
+            yield settled_outputs(ex, lines, out)
 
 
 class ExpectedDirections(Result):

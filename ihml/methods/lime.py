@@ -18,6 +18,7 @@ from . import surrogate
 from .attribution import MOST_ROWS_TOLD, Selection
 from .neighbours import Bins, Levels, marginals
 from .result import Part, method
+from .rounding import settled_outputs
 from .surrogate import Fit, Neighbourhood, Regression, Settings
 
 if TYPE_CHECKING:
@@ -262,7 +263,7 @@ class Around:
             own = self.case[exposure].reset_index(drop=True)
             columns[exposure] = Column(own, np.zeros(self.size, np.intp))
         rows = Rows({name: columns[name] for name in self.ex.model.columns})
-        return points, self.ex.engine.predict(rows, self.out)
+        return points, settled_outputs(self.ex, self.ex.engine.predict(rows, self.out), self.out)
 
     def recoded(self, bins: int | None, points: list[Floats], outputs: Floats) -> Neighbourhood:
         design, gower = np.empty((len(points), self.size)), np.zeros(self.size)

@@ -16,6 +16,7 @@ from ..explainer import Explainer
 from ..rows import Bools, Floats, Ints, Rows
 from ..subject import Subject
 from .losses import TINY
+from .rounding import settled_outputs
 
 DRAWS = 500
 # More rows than this are dealt at random into as many blocks, which are resampled in their place.
@@ -51,7 +52,10 @@ def outcomes(ex: Explainer, *, labelled: bool = True, most: int | None = None) -
     count = min(count, most) if most and ex.may_sample else count
     rows = ex.sample(count, labelled=labelled)
     actual = np.full(len(rows), np.nan) if ex.y is None else ex.y[rows.positions]
-    return Outcomes(rows, actual, rows.prepared("predicted", lambda rows: ex.engine.predict(rows, out)))
+    predicted = rows.prepared(
+        "predicted", lambda rows: settled_outputs(ex, ex.engine.predict(rows, out), out)
+    )
+    return Outcomes(rows, actual, predicted)
 
 
 def decisions(ex: Explainer, seen: Outcomes) -> Ints:

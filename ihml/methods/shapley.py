@@ -15,6 +15,7 @@ from ..rows import Floats, Rows
 from ..wording import counted, listed, percent
 from .attribution import MOST_PANELS, MOST_ROWS_TOLD, NEGLIGIBLE, Attribution, long_table
 from .result import Part, method
+from .rounding import settled, settled_outputs
 from .samplers import FEWEST_ROWS, Estimate, Precision, Sampler, share_of_table
 from .tree_path import library_contributions
 
@@ -175,6 +176,10 @@ def shapley(
             samples[DRAWS[method]] = min(draws)
         background, baseline = sampler.background, sampler.baseline
     check_additivity(ex, cases, out, values, baseline)
+    values = settled(values, np.abs(baseline) + np.abs(values).sum(axis=1, keepdims=True))
+    baseline, predictions = (
+        settled_outputs(ex, one, out) for one in (baseline, ex.engine.predict(cases, out))
+    )
 
     table, parts = long_table(cases, columns), []
     whole = method == "tree_path" or ex.is_whole(background)
@@ -182,6 +187,7 @@ def shapley(
         facts = {
             "method": method,
             "baseline": float(baseline[k]),
+            "predictions": predictions[:, k],
             "whole": whole,
             "rows": cases.positions,
             "weights": cases.weights if cases.weights.any() else np.ones(len(cases)),

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..errors import IhmlError, require_choice, require_count
 from ..rows import Floats, Ints
+from .rounding import settled
 
 SELECTIONS = ("auto", "forward_selection", "highest_weights", "lasso_path", "tree", "none")
 # R's names for the distances, and SciPy's.
@@ -80,7 +81,7 @@ class Fit(NamedTuple):
     effective_size: float
 
     def predict(self, design: Floats) -> Floats:
-        return self.intercept + design[:, self.chosen] @ self.weights
+        return settled(self.intercept + design[:, self.chosen] @ self.weights, self.intercept)
 
     @property
     def trusted(self) -> bool:

@@ -13,6 +13,7 @@ from ..wording import listed
 from .grouping import coarse_bins, means_by, split
 from .linear import LinearModel
 from .result import Part, Result, method
+from .rounding import settled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -103,10 +104,11 @@ class WeightEffects(Result):
             return f"No term moves the {subject.quantity} from {start}."
         if len(effects) == 1:
             own = effects.iloc[0]
+            prediction = float(settled(part.facts["baseline"] + own.sum(), own.abs().sum()))
             named = [f"{term} ({subject.amount(own[term], signed=True)})" for term in _leading(part, 3)]
             return (
                 f"For row {effects.index[0]}, the effects take the {subject.quantity} from {start} to "
-                f"{subject.amount(part.facts['baseline'] + own.sum())}, above all through {listed(named)}."
+                f"{subject.amount(prediction)}, above all through {listed(named)}."
             )
         top = importance[importance["importance"] > 0].head(3)
         named = [f"{one.term} ({subject.amount(one.importance)})" for one in top.itertuples()]
@@ -214,7 +216,7 @@ def weight_effects(
         for span, batch in model.values(background):
             means += np.einsum("nt,n->t", batch, background.shares[span])
         exact, samples = exact and ex.is_whole(background), {"background rows": len(background)}
-    values = np.concatenate([batch for _, batch in model.values(cases)]) - means
+    values = settled(np.concatenate([batch for _, batch in model.values(cases)]) - means, means)
     weights = cases.weights if cases.weights.any() else np.ones(len(cases))
     names = pd.array([term.name for term in terms], dtype=str)
     keys = {
@@ -224,9 +226,10 @@ def weight_effects(
     parts = []
     for subject, slopes, intercept in zip(model.subjects, model.slopes, model.intercepts, strict=True):
         effects = values * slopes + 0.0
+        size = np.abs(means * slopes).sum() + np.abs(effects).max()
         importance = pd.DataFrame({"term": names, "importance": np.average(np.abs(effects), 0, weights)})
         facts = {
-            "baseline": float(intercept + np.sum(means * slopes)),
+            "baseline": float(settled(intercept + np.sum(means * slopes), size)),
             "centred": center,
             "importance": importance.sort_values(
                 "importance", ascending=False, kind="stable", ignore_index=True

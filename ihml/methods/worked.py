@@ -14,6 +14,7 @@ from ..errors import NotApplicable, require_choice
 from ..explainer import Explainer
 from ..rows import Bools, Column, Floats, Rows
 from ..wording import decimals, listed, number
+from .rounding import settled, settled_outputs
 
 Origin = Mapping[str, int]  # the row from which a feature takes its value
 MOST_ROWS = 12
@@ -47,8 +48,8 @@ class Desk:
         if not self.features:
             raise NotApplicable("These rows are too much alike for a worked example.")
         self.names = [ex.labels.name(name) for name in self.features]
-        (subject,) = self.ex.subjects(self.ex.output())
-        self.amount, self.quantity = subject.amount, subject.quantity
+        (self.subject,) = self.ex.subjects(self.ex.output())
+        self.quantity = self.subject.quantity
 
     def predict(self, row: int, origin: Origin) -> float:
         return float(self.column(origin)[self.rows.index(row)])
@@ -66,7 +67,14 @@ class Desk:
         row, *sources = np.indices(shape).reshape(len(shape), -1)
         given = dict(zip(self.features, sources, strict=True))
         columns = {name: Column(values, given.get(name, row)) for name, values in self.cases.frame.items()}
-        return as_printed(self.ex.engine.predict(Rows(columns), self.ex.output()).reshape(shape))
+        out = self.ex.output()
+        predictions = settled_outputs(self.ex, self.ex.engine.predict(Rows(columns), out), out)
+        return as_printed(predictions.reshape(shape))
+
+    def amount(self, value: float, *, signed: bool = False) -> str:
+        """A prediction as it is; anything else is a sum of predictions, which may have cancelled."""
+        size = 0 if value in self.mixtures else np.abs(self.mixtures).max()
+        return self.subject.amount(float(settled(value, size)), signed=signed)
 
     def value(self, feature: str, row: int) -> str:
         return self.ex.labels.value(feature, self.ex.X[feature].iloc[row])

@@ -23,8 +23,10 @@ class Waterfall(NamedTuple):
     title: str
     subject: Subject
     baseline: float
+    prediction: float
     steps: pd.DataFrame  # name, amount, error
-    rest: Floats  # the amounts that are lumped
+    others: int  # features that are lumped
+    lumped: float  # their amount
 
 
 class Bars(NamedTuple):
@@ -80,20 +82,20 @@ def compare_models(axes: Sequence[Axes], subjects: Sequence[Subject]) -> None:
 @styled
 def waterfalls(ax: Axes | None, drawn: Sequence[Waterfall]) -> Axes:
     """From the average at the top, step by step, to the prediction at the bottom."""
-    lines = max(len(one.steps) + bool(len(one.rest)) for one in drawn) + 2
+    lines = max(len(one.steps) + bool(one.others) for one in drawn) + 2
     axes = panels(ax, len(drawn), columns=1, height=lines * ROW_HEIGHT + 0.6)
-    for panel, (title, subject, baseline, steps, rest) in zip(axes, drawn, strict=True):
+    for panel, (title, subject, baseline, prediction, steps, others, lumped) in zip(axes, drawn, strict=True):
         names, amounts, errors = (steps[column].tolist() for column in ("name", "amount", "error"))
-        if len(rest):
+        if others:
             names, amounts, errors = (
-                [*names, counted(len(rest), "other feature")],
-                [*amounts, rest.sum()],
+                [*names, counted(others, "other feature")],
+                [*amounts, lumped],
                 [*errors, 0],
             )
         path = baseline + np.r_[0, np.cumsum(amounts)]
         places, last, reach = np.arange(1, len(path)), len(path), np.nan_to_num(errors)
         colours = by_sign(np.array(amounts))
-        if len(rest):
+        if others:
             colours[-1] = FAINT
         panel.vlines(path, np.arange(last), np.arange(last) + 1, color=FAINT, linewidth=0.8, zorder=0.9)
         bars(panel, places, path[:-1], path[1:], colours)
@@ -108,7 +110,7 @@ def waterfalls(ax: Axes | None, drawn: Sequence[Waterfall]) -> Axes:
         for tick in (0, last):
             panel.get_yticklabels()[tick].set_fontweight(700)
         signed = [subject.amount(amount, signed=True) for amount in amounts]
-        beside(panel, [subject.amount(path[0]), *signed, subject.amount(path[-1])], strong=(0, last))
+        beside(panel, [subject.amount(baseline), *signed, subject.amount(prediction)], strong=(0, last))
         panel.set_title(plain(title, 50))
     compare_models(axes, [one.subject for one in drawn])
     label_amounts(axes, [one.subject for one in drawn])

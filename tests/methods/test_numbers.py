@@ -1,0 +1,90 @@
+"""Numbers at their edges: zeros after rounding, intervals of perfect samples, and the tails of a grid."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.metrics import log_loss
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeRegressor
+from toys import normal_table
+from xgboost import XGBClassifier
+
+import ihml
+
+ROUNDING = re.compile(r"\de-(1[2-9]|[2-9]\d)")
+
+
+def texts_of(result):
+    return [result.summary(), *(text.get_text() for text in result.plot().texts)]
+
+
+@pytest.fixture(
+    scope="module", params=[(kind, engine) for kind in (0, 1, None) for engine in ("auto", "black box")]
+)
+def with_zeros(request):
+    """A forest that predicts exactly 0 for many rows, for either class or an amount; and its predictions."""
+    output, engine = request.param
+    X = normal_table(150, 3)
+    amounts = np.maximum(X.x0 + 0.3 * X.x1 * X.x2, 0)
+    if output is None:
+        model = RandomForestRegressor(7, random_state=0).fit(X, amounts)
+        return ihml.Explainer(model, X, engine=engine), model.predict
+    model = RandomForestClassifier(49, random_state=0).fit(X, amounts > 0)
+    ex = ihml.Explainer(model, X, output=bool(output), engine=engine)
+    return ex, lambda table: model.predict_proba(table)[:, output]
+
+
+@pytest.mark.parametrize("explain", [ihml.shapley, ihml.break_down, ihml.lime])
+def test_a_prediction_of_zero_is_told_as_zero(with_zeros, explain):
+    ex, predict = with_zeros
+    for row in np.flatnonzero(predict(ex.X) == 0)[:4]:
+        texts = texts_of(explain(ex, [row]))
+        assert re.search("is 0, against|the model gives 0[),;]", texts[0])
+        assert not ROUNDING.search(" ".join(texts))
+
+
+def test_break_down_and_curves_are_zero_where_the_model_is(with_zeros):
+    ex, predict = with_zeros
+    X = ex.X
+    for row, steps in ihml.break_down(ex, np.arange(20)).table.groupby("row"):
+        fixed = [dict(X.loc[row, steps["feature"][:count]]) for count in (1, 2, 3)]
+        truth = [predict(X.assign(**values)).mean() for values in fixed]
+        np.testing.assert_allclose(steps["cumulative"], truth, rtol=1e-9, atol=0)
+    grid = [-3, -1, 0, 1, 3]
+    truth = np.column_stack([predict(X.assign(x0=float(value))) for value in grid])
+    assert (truth == 0).any()
+    np.testing.assert_allclose(ihml.ice(ex, "x0", grid).table["prediction"], truth.ravel(), rtol=1e-9, atol=0)
+    curve = ihml.partial_dependence(ex, "x0", grid).table["prediction"]
+    np.testing.assert_allclose(curve, truth.mean(axis=0), rtol=1e-9, atol=0)
+
+
+def test_a_mean_that_cancels_is_zero():
+    X = normal_table(200, 2).pipe(lambda table: table - table.mean())
+    product = ihml.Explainer(lambda table: table.x0 * table.x1, X)
+    assert not ihml.partial_dependence(product, "x0").table["prediction"].any()
+    linear = ihml.Explainer(LinearRegression().fit(X, X.x0 - 3 * X.x1), X)
+    assert ihml.shapley(linear, [0]).baseline == ihml.break_down(linear, [0]).baseline == 0
+    assert "the mean of 0 " in ihml.weight_effects(linear, [0]).summary()
+
+
+@pytest.mark.parametrize(("tiny", "text"), [(3e-9, "3.00e-09"), (3e-20, "3.00e-20")])
+def test_a_tiny_probability_stays(tiny, text):
+    X = pd.DataFrame({"a": [0.0, 1.0] * 20, "b": np.arange(40.0)})
+    ex = ihml.Explainer(lambda table: np.where(table.a > 0, 0.9, tiny), X, (X.a > 0).rename("y"))
+    for result in ihml.shapley(ex, [0]), ihml.break_down(ex, [0]):
+        texts = texts_of(result)
+        assert f"is {text}, against" in texts[0]
+        assert texts[-1] == text
+    assert ihml.partial_dependence(ex, "a").table["prediction"][0] == pytest.approx(tiny, rel=1e-6, abs=0)
+
+
+def test_a_tree_keeps_a_tiny_leaf():
+    X = pd.DataFrame({"a": [0.0, 1.0] * 20})
+    ex = ihml.Explainer(DecisionTreeRegressor().fit(X, np.where(X.a > 0, 0.9, 3e-9)), X)
+    assert ihml.partial_dependence(ex, "a").table["prediction"][0] == pytest.approx(3e-9, rel=1e-6, abs=0)
+    assert "is 3.00e-09, against" in ihml.shapley(ex, [0]).summary()
