@@ -53,7 +53,7 @@ def overfitting(given: Evidence) -> Verdict:
     name, span = ("ROC AUC", 0.5) if given.ex.classes else ("R²", 1.0)
     seen, new = metric(performance(given.ex), name), metric(given.scores, name)
     fall = seen["value"] - new["value"]
-    noise = math.hypot(seen["value"] - seen["low"], new["high"] - new["value"])
+    noise = math.hypot(*np.nan_to_num([seen["value"] - seen["low"], new["high"] - new["value"]]))
     text = (
         f"{name} is {number(seen['value'])} on the training data and {number(new['value'])} on the test data"
     )
@@ -86,7 +86,7 @@ def calibration(given: Evidence) -> Verdict:
 
 
 def _significant(estimate: pd.Series, ideal: float) -> bool:
-    error = (estimate["high"] - estimate["low"]) / (2 * Z)
+    error = np.nan_to_num(estimate["high"] - estimate["low"]) / (2 * Z)
     return bool(abs(estimate["value"] - ideal) > error * special.ndtri(1 - SIGNIFICANT / 2))
 
 

@@ -16,7 +16,7 @@ from ..wording import counted, listed, number, percent
 from . import scores
 from .grouping import OTHER, quantile_codes, split
 from .result import Part, Result, method
-from .scores import Outcomes, mean
+from .scores import Outcomes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,6 +35,7 @@ def stated(subject: Subject, metric: str, value: float) -> str:
 def extremes(table: pd.DataFrame, metric: str) -> tuple[Any, Any] | None:
     """The lowest and the highest group in one metric, of those whose intervals lie apart."""
     groups = table[(table["metric"] == metric) & ~table["small"]].sort_values("value", kind="stable")
+    groups = groups.fillna({"low": groups["value"], "high": groups["value"]})  # errors that are all alike
     lows, highs = groups[groups["high"] < groups["low"].max()], groups[groups["low"] > groups["high"].min()]
     if not len(lows):
         return None
@@ -118,7 +119,7 @@ def _errors(seen: Outcomes, members: Bools, random: np.random.Generator) -> pd.D
     if (known := members & ~np.isnan(seen.actual)).any():
         errors = (predicted - seen.actual)[known]
         measures = {"MAE": np.abs(errors), "Mean error": errors, "RMSE": np.square(errors)}
-        tables.append(scores.estimates(measures, weights[known], random))
+        tables.append(scores.without_points(scores.estimates(measures, weights[known], random)))
     return pd.concat(tables)
 
 
@@ -134,14 +135,12 @@ def _rates(
         "Actual rate": (hit, known),
         "Error rate": (decided != seen.actual, known),
     }
-    lines = {}
-    for metric, (event, among) in rates.items():
-        if among.any():
-            share = np.array(mean(event[among], weights[among]))
-            lines[metric] = (share, *scores.wilson(share, np.array(scores.effective_rows(weights[among]))))
+    shares = {metric: scores.share(event, among, weights) for metric, (event, among) in rates.items()}
+    lines = {metric: (share.scores[0], share.low, share.high) for metric, share in shares.items()}
     table = pd.DataFrame.from_dict(lines, "index", float, ["value", "low", "high"]).rename_axis("metric")
     if 0 < hit[known].sum() < known.sum():
-        auc = scores.Ranking(hit[known], seen.predicted[known, output], weights[known]).auc()
+        ranking = scores.Ranking(hit[known], seen.predicted[known, output], weights[known])
+        auc = scores.bounded_auc(ranking, weights[known])
         table = pd.concat([table, scores.estimates({"ROC AUC": auc}, weights[known], random)])
     return table
 

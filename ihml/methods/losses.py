@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,13 +12,14 @@ from scipy import special
 from ..errors import IhmlError, unknown
 from ..explainer import Explainer
 from ..models.model import Model
-from ..rows import Floats
+from ..rows import Floats, Rows
 from .grids import quantile_positions
 
 # (y, predictions, weights) of shapes (rows,), (rows, versions, outputs), (weightings, rows) -> (weightings,)
 Score = Callable[[Floats, Floats, Floats], Floats]
 
-TINY = 1e-15  # keeps the log of a certain, wrong prediction finite
+TINY = 1e-15  # keeps the deviance of a predicted count of zero finite
+DOUBLE, SINGLE = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
 MOST_COPIES = 20  # per row, where weights are passed to a function as repeated rows
 
 
@@ -78,9 +79,24 @@ def by_class(predictions: Floats) -> Floats:
     )
 
 
-def log_loss(y: Floats, predictions: Floats, weights: Floats) -> Floats:
+def precision_of(ex: Explainer) -> float:
+    """The machine epsilon of the model's own probabilities; an engine's are always double."""
+
+    def ask(rows: Rows) -> float:
+        answer = ex.model.respond(rows.take(np.r_[0]).frame)
+        return SINGLE if np.asarray(answer).dtype == np.float32 else DOUBLE
+
+    return ex.rows.prepared("precision", ask)
+
+
+def surprise(probabilities: Floats, epsilon: float) -> Floats:
+    """Clipped at both ends as in scikit-learn, which keeps a certain, wrong prediction finite."""
+    return -np.log(np.clip(probabilities, epsilon, 1 - epsilon))
+
+
+def log_loss(y: Floats, predictions: Floats, weights: Floats, epsilon: float = DOUBLE) -> Floats:
     of_truth = by_class(predictions)[np.arange(len(y)), :, y.astype(np.intp)]
-    return means(-np.log(np.maximum(of_truth, TINY)), weights)
+    return means(surprise(of_truth, epsilon), weights)
 
 
 def brier(y: Floats, predictions: Floats, weights: Floats) -> Floats:
@@ -128,6 +144,7 @@ FOR_CLASSES = {
     "error": Loss("error rate", error_rate),
     "auc": Loss("1 − AUC", auc_shortfall, by_row=False),
 }
+SINGLE_LOG_LOSS = replace(FOR_CLASSES["log_loss"], score=partial(log_loss, epsilon=SINGLE))
 # scikit-learn's functions of these names mean the same, and are many times slower.
 OTHER_NAMES = {
     "root_mean_squared_error": "rmse",
@@ -164,6 +181,11 @@ def find_loss(ex: Explainer, loss: str | Callable[..., Any] | None = None) -> Lo
     if name not in known:
         raise unknown(f"{'classification' if ex.classes else 'regression'} loss", loss, known)
     return known[name]
+
+
+def at_precision(ex: Explainer, loss: Loss) -> Loss:
+    """The loss, clipped as it would be on the model's own probabilities."""
+    return SINGLE_LOG_LOSS if loss.score is log_loss and precision_of(ex) == SINGLE else loss
 
 
 def from_function(function: Callable[..., Any], classes: tuple[Any, ...]) -> Loss:

@@ -13,6 +13,7 @@ from ..rows import Floats, Ints
 from ..wording import counted, number, percent
 from . import scores
 from .grouping import coarse_bins, means_by, over_time, quantile_codes
+from .losses import precision_of
 from .result import Part, Result, method
 from .scores import Outcomes, Ranking, mean, ratio
 
@@ -100,7 +101,7 @@ class Performance(Result):
 
 @method
 def performance(ex: Explainer, reference: Explainer | None = None, time: str | None = None) -> Performance:
-    """Measures of fit with 95% bootstrap intervals, beside those of a constant prediction.
+    """Measures of fit with 95% intervals, beside those of a constant prediction.
 
     Parameters
     ----------
@@ -115,12 +116,14 @@ def performance(ex: Explainer, reference: Explainer | None = None, time: str | N
     weights = seen.rows.weights
     constant = seen._replace(predicted=_constant(ex, reference or ex, seen))
     facts: dict[str, Any] = {"time": None, "drawn": {}, "without_target": int(np.isnan(y).sum())}
+    own: Mapping[str, Floats | scores.Bounded]
+    plain: Mapping[str, Floats | scores.Bounded]
     if ex.classes:
         covered = scores.covered_classes(ex)
         decided, commonest = scores.decisions(ex, seen), constant.predicted.argmax(axis=1)
-        rankings = scores.rankings(seen, covered)
-        own = scores.class_scores(seen, decided, rankings, covered)
-        plain = scores.class_scores(constant, commonest, scores.rankings(constant, covered), covered)
+        rankings, epsilon = scores.rankings(seen, covered), precision_of(ex)
+        own = scores.class_scores(seen, decided, rankings, covered, epsilon)
+        plain = scores.class_scores(constant, commonest, scores.rankings(constant, covered), covered, epsilon)
         facts["details"] = _class_details(ex, seen, decided, rankings)
         likeliest = "With a cut-off of 0.5" if len(ex.classes) == 2 else "Choosing the likeliest class"
         facts["rule"] = "By its own vote" if ex.model.decide else likeliest
@@ -138,12 +141,12 @@ def performance(ex: Explainer, reference: Explainer | None = None, time: str | N
             facts["drawn"]["time"], facts["details"]["time"] = over_time(ex, time, seen.rows, both)
             facts["time"] = str(time)
     diagnostics = _diagnostics(seen, constant)
-    table = scores.estimates(own | diagnostics, weights, ex.random("performance"))
+    table = scores.estimates({**own, **diagnostics}, weights, ex.random("performance"))
     facts["diagnostics"] = table.loc[list(diagnostics)]
     table["baseline"] = scores.estimates(plain, weights, None)["value"]
     if "RMSE" in own:  # a mean error that is only rounding
         table.loc["Mean error"] *= table.loc["Mean error"].abs() > 1e-10 * table["baseline"]["RMSE"]
-    table = table.loc[list(own)].dropna(subset="value").reset_index()
+    table = scores.without_points(table.loc[list(own)]).dropna(subset="value").reset_index()
     subject = scores.whole_subject(ex)
     whole = scores.is_whole(ex, seen)
     samples = {"bootstrap draws": scores.DRAWS}

@@ -26,7 +26,7 @@ from .effects import (
     some_of,
 )
 from .grids import quantile_positions
-from .losses import find_loss
+from .losses import at_precision, find_loss
 from .result import Part, Result, method
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ def permutation_importance(
     if not (isinstance(sample_frac, int | float) and 0 < sample_frac <= 1):
         raise IhmlError(f"sample_frac must be above 0 and at most 1, not {sample_frac!r}.")
     target = ex.require_target("Permutation importance")
-    measure, players = find_loss(ex, loss), shuffled_together(ex, groups)
+    measure, players = at_precision(ex, find_loss(ex, loss)), shuffled_together(ex, groups)
     out = ex.output("response", every_class=True)
     labelled = int(np.count_nonzero(~np.isnan(target) & (ex.rows.weights > 0)))
     if labelled < 2:

@@ -2,9 +2,10 @@
 
 Every measure is held as one score per row, whose weighted mean is the measure. A ratio or a rank statistic
 gives each row the statistic plus the row's influence on it. A bootstrap then needs sums only.
+It cannot show errors that the sample lacks, so a measure of classes brings bounds of its own.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,14 +16,23 @@ from scipy import special
 from ..explainer import Explainer
 from ..rows import Bools, Floats, Ints, Rows
 from ..subject import Subject
-from .losses import TINY
-from .rounding import settled_outputs
+from .losses import surprise
+from .rounding import ROUNDING, settled_outputs
 
 DRAWS = 500
 # More rows than this are dealt at random into as many blocks, which are resampled in their place.
 BLOCKS = 1000
 Z = 1.959964  # of a 95% interval
-SHARES = ("ROC AUC", "Average precision", "Accuracy", "Balanced accuracy", "Precision", "Recall")
+
+
+class Bounded(NamedTuple):
+    """A measure whose interval reaches from ``low`` to ``high`` at least, and stays within 0 and ``most``."""
+
+    scores: Floats
+    low: float
+    high: float
+    resampled: bool = True  # false where those ends are the interval
+    most: float = 1.0
 
 
 class Outcomes(NamedTuple):
@@ -153,36 +163,83 @@ def regression_scores(seen: Outcomes, counts: bool = False) -> dict[str, Floats]
 
 
 def class_scores(
-    seen: Outcomes, decided: Ints, ranked: Mapping[int, Ranking], outputs: Sequence[int]
-) -> dict[str, Floats]:
-    """``outputs`` are the ``covered_classes``."""
-    weights, right = seen.rows.weights, (decided == seen.actual) * 1.0
+    seen: Outcomes, decided: Ints, ranked: Mapping[int, Ranking], outputs: Sequence[int], epsilon: float
+) -> dict[str, Bounded]:
+    """``outputs`` are the ``covered_classes``, and ``epsilon`` is the ``precision_of`` the model."""
+    weights, right = seen.rows.weights, decided == seen.actual
     of_truth = seen.predicted[np.arange(len(weights)), seen.actual.astype(np.intp)]
-
-    def average(score: Callable[[int], Floats], classes: Collection[int]) -> Floats:
-        return sum(map(score, classes), np.zeros(len(weights))) / (len(classes) or np.nan)
-
-    def right_among(chosen: Bools) -> Floats:
-        return ratio(right * chosen, chosen.astype(float), weights)
-
+    errors, worst = seen.squared_errors, 1.0 if seen.predicted.shape[1] == 2 else 2.0
+    recalls = [share(right, seen.actual == one, weights) for one in np.unique(seen.actual)]
     scores = {
-        "ROC AUC": roc_auc(ranked, len(weights)),
-        "Average precision": average(lambda output: ranked[output].average_precision(), ranked),
-        "Log loss": -np.log(np.maximum(of_truth, TINY)),
-        "Brier score": seen.squared_errors,
-        "Accuracy": right,
-        "Balanced accuracy": average(lambda one: right_among(seen.actual == one), np.unique(seen.actual)),
+        "ROC AUC": averaged([bounded_auc(one, weights) for one in ranked.values()], weights),
+        "Average precision": averaged([bounded_precision(one, weights) for one in ranked.values()], weights),
+        "Log loss": bounded_loss(surprise(of_truth, epsilon), surprise(1 - of_truth, epsilon), weights),
+        "Brier score": bounded_loss(errors, worst * np.square(of_truth), weights, worst),
+        "Accuracy": share(right, np.ones_like(right), weights),
+        "Balanced accuracy": averaged(recalls, weights),
     }
     if len(outputs) == 1:
-        scores["Precision"] = right_among(decided == outputs[0])
-        scores["Recall"] = right_among(seen.actual == outputs[0])
+        scores["Precision"] = share(right, decided == outputs[0], weights)
+        scores["Recall"] = share(right, seen.actual == outputs[0], weights)
     return scores
 
 
+def undefined(weights: Floats) -> Bounded:
+    return Bounded(np.full(len(weights), np.nan), np.nan, np.nan)
+
+
+def share(event: Bools, among: Bools, weights: Floats) -> Bounded:
+    """How often the event occurs among some rows, with Wilson's interval on their effective number."""
+    if not among.any():
+        return undefined(weights)
+    value = mean(event[among].astype(float), weights[among])
+    low, high = wilson(np.array(value), np.array(effective_rows(weights[among])))
+    return Bounded(np.full(len(weights), value), float(low), float(high), resampled=False)
+
+
+def unseen(weights: Floats) -> float:
+    """The largest share of rows that may be of a kind of which these hold none: Wilson's end for zero."""
+    return Z**2 / (effective_rows(weights) + Z**2)
+
+
+def bounded_auc(ranking: Ranking, weights: Floats) -> Bounded:
+    """Unseen rows of the rarer side may rank halfway to the worst, or to the best."""
+    scores = ranking.auc()
+    value, room = mean(scores, weights), max(unseen(weights[ranking.hit]), unseen(weights[~ranking.hit]))
+    return Bounded(scores, value - room * value / 2, value + room * (1 - value) / 2)
+
+
+def bounded_precision(ranking: Ranking, weights: Floats) -> Bounded:
+    """Average precision is a mean of shares over the hits, so it is given Wilson's interval on them."""
+    scores = ranking.average_precision()
+    low, high = wilson(np.clip(mean(scores, weights), 0, 1), np.array(effective_rows(weights[ranking.hit])))
+    return Bounded(scores, float(low), float(high))
+
+
+def bounded_loss(losses: Floats, opposite: Floats, weights: Floats, most: float = np.inf) -> Bounded:
+    """Unseen rows may have the other outcome, and so the ``opposite`` loss."""
+    value = mean(losses, weights)
+    other = value + unseen(weights) * (mean(opposite, weights) - value)
+    return Bounded(losses, min(value, other), max(value, other), most=most)
+
+
+def averaged(parts: Sequence[Bounded], weights: Floats) -> Bounded:
+    """The mean over classes. Their margins on each side add as those of independent estimates do."""
+    if not parts:
+        return undefined(weights)
+    ends = np.array([(part.low, part.high) for part in parts])
+    values = np.array([mean(part.scores, weights) for part in parts])
+    below, above = np.linalg.norm(ends - values[:, None], axis=0) / len(parts)
+    scores = sum((part.scores for part in parts), np.zeros(len(weights))) / len(parts)
+    return Bounded(scores, values.mean() - below, values.mean() + above, parts[0].resampled)
+
+
 def estimates(
-    scores: Mapping[str, Floats], weights: Floats, random: np.random.Generator | None
+    measures: Mapping[str, Floats | Bounded], weights: Floats, random: np.random.Generator | None
 ) -> pd.DataFrame:
     """By metric: its value and, given a random stream, the ``low`` and ``high`` of a 95% interval."""
+    bounded = {name: one for name, one in measures.items() if isinstance(one, Bounded)}
+    scores = {name: one.scores if isinstance(one, Bounded) else one for name, one in measures.items()}
     table = pd.DataFrame({"value": {name: mean(score, weights) for name, score in scores.items()}})
     if random is not None:
         count = min(len(weights), BLOCKS)
@@ -195,10 +252,20 @@ def estimates(
         totals = np.einsum("sb,db->sd", sums, taken * 1.0)
         bounds = np.quantile(totals[1:] / totals[0], [0.025, 0.975], axis=1)
         table["low"], table["high"] = bounds if count > 1 else bounds * np.nan
+        for name, one in bounded.items():
+            ends = [one.low, one.high, *(table.loc[name, ["low", "high"]].dropna() if one.resampled else ())]
+            table.loc[name, ["low", "high"]] = min(ends), max(ends)
+    for name, one in bounded.items():
+        table.loc[name] = table.loc[name].clip(0, one.most)
     table.loc[table.index == "RMSE"] **= 0.5
     table.loc[table.index == "R²"] = table.clip(upper=1)
-    table.loc[table.index.isin(SHARES)] = table.clip(0, 1)
     return table.rename_axis("metric")
+
+
+def without_points(table: pd.DataFrame) -> pd.DataFrame:
+    """Errors that are all alike set no bound on the next one, so they get no interval."""
+    point = table["high"] - table["low"] <= ROUNDING * table["value"].abs()
+    return table.assign(low=table["low"].mask(point), high=table["high"].mask(point))
 
 
 def effective_rows(weights: Floats) -> float:

@@ -88,3 +88,75 @@ def test_a_tree_keeps_a_tiny_leaf():
     ex = ihml.Explainer(DecisionTreeRegressor().fit(X, np.where(X.a > 0, 0.9, 3e-9)), X)
     assert ihml.partial_dependence(ex, "a").table["prediction"][0] == pytest.approx(3e-9, rel=1e-6, abs=0)
     assert "is 3.00e-09, against" in ihml.shapley(ex, [0]).summary()
+
+
+def scored(probabilities, y, **settings):
+    X = pd.DataFrame({"p": probabilities, "w": settings.pop("w", 1.0), "side": np.arange(len(y)) % 2})
+    return ihml.Explainer(lambda table: table.p, X, np.asarray(y), features=["p"], weights="w", **settings)
+
+
+def metrics_of(ex):
+    return ihml.performance(ex).table.set_index("metric")
+
+
+def wilson(hits, rows):
+    return pytest.approx(tuple(stats.binomtest(hits, rows).proportion_ci(method="wilson")), abs=1e-6)
+
+
+def test_shares_get_wilson_intervals_on_their_denominators():
+    y = [1] * 8 + [0] * 52
+    ends = metrics_of(scored([0.9] * 5 + [0.1] * 55, y))[["low", "high"]]
+    assert tuple(ends.loc["Precision"]) == wilson(5, 5)
+    assert tuple(ends.loc["Recall"]) == wilson(5, 8)
+    assert tuple(ends.loc["Accuracy"]) == wilson(57, 60)
+    ends = metrics_of(scored([0.1] * 57 + [0.9] * 3, y))[["low", "high"]]
+    assert tuple(ends.loc["Precision"]) == wilson(0, 3)
+
+
+def test_weights_count_as_effective_rows():
+    # Weights of 4, 1, 1, 1 and 1 give 8² / 20 = 3.2 rows, all of them hits.
+    table = metrics_of(scored([0.9] * 5 + [0.1] * 20, [1] * 5 + [0] * 20, w=[4] + [1] * 24))
+    assert table.low["Precision"] == pytest.approx(3.2 / (3.2 + stats.norm.ppf(0.975) ** 2))
+
+
+@pytest.mark.parametrize("sure", [0.9, 1.0])
+def test_a_perfect_sample_leaves_doubt(sure):
+    ex = scored([sure] * 6 + [1 - sure] * 94, [1] * 6 + [0] * 94)
+    table, groups = metrics_of(ex), ihml.group_performance(ex, "side").table
+    for one in table, groups:
+        assert (one["high"] - one["low"] > 0.02).all()
+        assert ((one["low"] <= one["value"]) & (one["value"] <= one["high"])).all()
+    assert table.value["ROC AUC"] == pytest.approx(1)
+    assert 0.7 < table.low["ROC AUC"] < 0.9
+    found = groups.query("metric == 'True positive rate'").iloc[0]
+    assert (found["low"], found["high"]) == wilson(3, 3)
+
+
+def test_a_perfect_regressor_gets_no_interval():
+    X = normal_table(80, 1).assign(side=np.arange(80) % 2)
+    ex = ihml.Explainer(lambda table: table.x0, X, X.x0.rename("y"), features=["x0"])
+    assert metrics_of(ex)[["low", "high"]].isna().all(axis=None)
+    assert ihml.group_performance(ex, "side").table.query("metric == 'MAE'")["high"].isna().all()
+
+
+def test_intervals_cover_the_truth_with_five_positives():
+    random, y, gap = np.random.default_rng(0), np.r_[np.ones(5, int), np.zeros(95, int)], 2.4
+    truth = pd.Series(stats.norm.cdf([gap / 2**0.5, gap / 2]), ["ROC AUC", "Balanced accuracy"])
+    covered = []
+    for _ in range(100):
+        table = metrics_of(scored(special.expit(random.normal(gap * (y - 0.5))), y)).loc[truth.index]
+        covered.append((table["low"] <= truth) & (truth <= table["high"]))
+    assert (np.mean(covered, axis=0) >= 0.9).all()
+
+
+@pytest.mark.parametrize(
+    "model", [KNeighborsClassifier(3), XGBClassifier(reg_lambda=0, min_child_weight=0, learning_rate=1)]
+)
+def test_log_loss_is_that_of_scikit_learn_for_certain_mistakes(model):
+    X = normal_table(300, 2)
+    y = (X.x0 + np.random.default_rng(1).normal(size=300) > 0).astype(int).to_numpy()
+    chances = model.fit(X[:150], y[:150]).predict_proba(X)
+    assert chances[np.arange(300), y].min() < np.finfo(chances.dtype).eps
+    ex, truth = ihml.Explainer(model, X, y), pytest.approx(log_loss(y, chances), rel=2e-3)
+    assert metrics_of(ex).value["Log loss"] == truth
+    assert ihml.permutation_importance(ex).fact("baseline") == truth
