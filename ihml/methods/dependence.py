@@ -31,9 +31,10 @@ from .effects import (
     some_of,
     with_amounts,
 )
-from .grids import GridSetting, as_numbers, crossed, grid_of, side_by_side
+from .grids import GridSetting, as_numbers, crossed, side_by_side
 from .result import Part, Result, method
 from .rounding import settled_outputs
+from .tails import grids_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -162,7 +163,8 @@ def partial_dependence(
     ----------
     feature : a name; a list, for a curve each; or a tuple of two or three, for their joint dependence.
     grid : a number of points, a list of values, or a dict of either by feature.
-    spacing : "quantile", from the 1st to the 99th percentile; or "even", from minimum to maximum.
+    spacing : "quantile", from the 1st to the 99th percentile and into a tail in which the model changes; or
+        "even", from minimum to maximum.
     scale : "response" or "link".
 
     Returns
@@ -173,7 +175,7 @@ def partial_dependence(
     joint = isinstance(feature, tuple) and len(feature) > 1
     if joint and not len(feature) == len(names) <= len(SUFFIXES):
         raise IhmlError("A tuple names two or three different features. For a curve each, pass a list.")
-    grids = [grid_of(ex, name, grid, spacing) for name in names]
+    grids = grids_of(ex, names, grid, spacing, out)
     sets = [grids] if joint else [[one] for one in grids]
     backgrounds = [own_background(ex, together, out) for together in sets]
     surfaces = [dependence(ex, *asked, out) for asked in zip(sets, backgrounds, strict=True)]
@@ -275,7 +277,7 @@ def pd_importance(
     A result with the columns feature and importance.
     """
     out = ex.output(scale)
-    grids = [grid_of(ex, name, grid, spacing) for name in ex.features]
+    grids = grids_of(ex, ex.features, grid, spacing, out)
     background = shared_background(ex, [[one] for one in grids], out)
     means = ex.engine.curves(side_by_side(grids), list(map(len, grids)), background, out)
     means = [settled_outputs(ex, found, out) for found in means]

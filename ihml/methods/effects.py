@@ -37,8 +37,8 @@ def cost(ex: Explainer, question: Question, rows: int, others: int, out: Output)
 
 
 def curve_cost(ex: Explainer, question: Question, grid: Grid, rows: int, out: Output) -> float:
-    """What one curve counts against the budget. Short grids count as default ones, so as to share rows."""
-    points = max(POINTS, grid.known)
+    """What one curve counts against the budget. Short and extended grids count as default, to share rows."""
+    points = max(POINTS, grid.known - grid.tails)
     sizes = (points, rows) if question == "average" else (rows, points)
     return cost(ex, question, *sizes, out) / CURVE_SHARE
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ GridSetting = int | Sequence[Any] | Mapping[str, Any]
 POINTS = 20
 MOST_LEVELS = 60  # the most frequent ones, unless the grid asks for more
 TRIM = 0.01  # of the rows at each end of a quantile grid, where one outlier would take the whole axis
+TAILS = np.array([0, 0.0005, 0.002, 0.005])  # the quantiles of a trimmed end that stand for it
 DECILES = np.arange(1, 10) / 10
 
 
@@ -64,7 +66,7 @@ def quantiles(numbers: Floats, weights: Floats, probabilities: ArrayLike) -> Flo
 
 
 def grid_of(ex: Explainer, feature: Any, grid: GridSetting, spacing: str) -> Grid:
-    """A feature's grid from the user's settings."""
+    """A feature's grid from the user's settings and the table. ``tails.grids_of`` asks the model too."""
     name = str(feature)
     require_choice("feature", name, ex.features)
     require_choice("spacing", spacing, ("quantile", "even"))
@@ -100,7 +102,17 @@ def spaced_grid(rows: Rows, name: str, count: int, spacing: str) -> Grid:
         else:
             trim = TRIM * (spacing == "quantile")
             points = values[quantile_positions(mass, np.linspace(trim, 1 - trim, count))]
-    return numeric_grid(rows, name, points, values, mass)
+    grid = numeric_grid(rows, name, points, values, mass)
+    if spacing != "quantile" or len(values) <= count:
+        return grid
+    ends = np.unique(values[quantile_positions(mass, np.r_[TAILS, 1 - TAILS])])
+    return replace(grid, beyond=tuple(ends[(ends < points[0]) | (ends > points[-1])].tolist()))
+
+
+def with_tails(rows: Rows, grid: Grid, added: Sequence[float]) -> Grid:
+    points = np.append(as_numbers(grid.values)[: grid.known], added)
+    spread = distribution(as_numbers(rows.frame[grid.feature]), rows.weights)
+    return replace(numeric_grid(rows, grid.feature, points, *spread), tails=len(added))
 
 
 def evenly(values: Floats, count: int, like: pd.Series) -> Floats:

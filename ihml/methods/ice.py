@@ -30,9 +30,10 @@ from .effects import (
     remembered,
     row_names,
 )
-from .grids import GridSetting, grid_of, quantiles, side_by_side
+from .grids import GridSetting, quantiles, side_by_side
 from .result import Part, Result, method
 from .rounding import settled, settled_outputs
+from .tails import grids_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -139,7 +140,7 @@ def ice(
     A result with the columns row, feature, value and prediction.
     """
     out = ex.output(scale)
-    grids = [grid_of(ex, name, grid, spacing) for name in feature_names(ex, feature)]
+    grids = grids_of(ex, feature_names(ex, feature), grid, spacing, out)
     cases = asked = ex.cases(rows)
     values_per_row = sum(map(len, grids)) * len(out.columns)
     if sample == "auto":
@@ -257,7 +258,7 @@ def expected_directions(
     if not isinstance(directions, Mapping):
         raise IhmlError('directions must be a dict such as {"Income": "decreasing"}.')
     out, ways = ex.output(scale), {str(name): way for name, way in directions.items()}
-    grids = [grid_of(ex, name, grid, spacing) for name in feature_names(ex, list(ways))]
+    grids = grids_of(ex, feature_names(ex, list(ways)), grid, spacing, out)
     for one in grids:
         require_choice("direction", ways[one.feature], ("increasing", "decreasing"))
         if not one.ordered:

@@ -30,8 +30,9 @@ from .effects import (
     some_of,
     with_amounts,
 )
-from .grids import GridSetting, grid_of
+from .grids import GridSetting
 from .result import Part, Result, method
+from .tails import grids_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -316,7 +317,7 @@ def pd_interaction(
         if not chosen or any(len(pair) != 2 for pair in chosen):
             raise IhmlError('pairs must be a list of pairs of different features, such as [("a", "b")].')
         names, possible = list(dict.fromkeys(name for pair in chosen for name in pair)), len(chosen)
-    grids = {name: grid_of(ex, name, grid, spacing) for name in names}
+    grids = dict(zip(names, grids_of(ex, names, grid, spacing, out), strict=True))
     if pairs is None:
         sizes, possible = sorted(map(len, grids.values()), reverse=True), comb(len(names), 2)
 

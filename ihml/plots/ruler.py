@@ -53,7 +53,8 @@ class Ruler:
         points = np.concatenate([numbers(one.values[: one.known]) for one in grids])
         self.low, self.high = (points.min(), points.max()) if len(points) else (0.0, 0.0)
         own = numbers(grid.values[: grid.known])
-        if len(own) >= 10 and own[-1] - own[-2] > LONG_TAIL * (own[-2] - own[0]) and not self.has_missing:
+        whole = self.has_missing or any(one.tails for one in grids)  # an added tail is there to be seen
+        if len(own) >= 10 and own[-1] - own[-2] > LONG_TAIL * (own[-2] - own[0]) and not whole:
             self.high = own[-2] + TAIL_SHOWN * (own[-2] - own[0])
             self.note = f"continues to {labels.value(grid.feature, grid.values.iloc[grid.known - 1])}"
         self.missing = self.high + GAP * self.width

@@ -160,3 +160,69 @@ def test_log_loss_is_that_of_scikit_learn_for_certain_mistakes(model):
     ex, truth = ihml.Explainer(model, X, y), pytest.approx(log_loss(y, chances), rel=2e-3)
     assert metrics_of(ex).value["Log loss"] == truth
     assert ihml.permutation_importance(ex).fact("baseline") == truth
+
+
+def grid_points(ex, feature, asked=None):
+    table = ihml.partial_dependence(ex, asked or feature).table
+    return table.loc[table["feature"] == feature, "value"].tolist()
+
+
+@pytest.mark.parametrize("engine", ["auto", "black box"])
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize("rare", [3, 10])
+def test_the_grid_reaches_a_rare_class(engine, side, rare):
+    X = normal_table(2000, 2)
+    y = (side * X.x0).rank(ascending=False) <= rare
+    model = RandomForestClassifier(20, random_state=0).fit(X, y)
+    ex = ihml.Explainer(model, X, engine=engine)
+    curve = ihml.partial_dependence(ex, "x0").table
+    truth = [model.predict_proba(X.assign(x0=value))[:, 1].mean() for value in curve["value"]]
+    np.testing.assert_allclose(curve["prediction"], truth, atol=1e-9)
+    assert max(truth) > 0.6
+    assert ihml.pd_importance(ex).table["feature"][0] == "x0"
+    assert ihml.ice(ex, "x0", rows=[0]).table["value"].tolist() == curve["value"].tolist()
+
+
+@pytest.mark.parametrize("engine", ["auto", "black box"])
+@pytest.mark.parametrize("model", [LinearRegression(), LogisticRegression(), PoissonRegressor(alpha=0)])
+@pytest.mark.parametrize("outlier", [-80.0, 80.0])
+def test_an_outlier_under_a_linear_model_does_not_take_the_axis(model, engine, outlier):
+    X = normal_table(1000, 2)
+    model.fit(X, (X.x0 + X.x1 + np.random.default_rng(1).normal(size=1000) > 0).astype(int))
+    X.loc[0, "x0"] = outlier
+    assert np.abs(grid_points(ihml.Explainer(model, X, engine=engine), "x0")).max() < 4
+
+
+def test_the_grid_stops_at_the_nearest_point_that_shows_the_change():
+    X = pd.DataFrame({"a": np.r_[np.arange(1999), 10**6]})
+    points = grid_points(ihml.Explainer(lambda table: table.a / 2000 + (table.a > 1992), X), "a")
+    assert points[:-1] == np.quantile(X.a, np.linspace(0.01, 0.99, 20), method="inverted_cdf").tolist()
+    assert points[-1] == 1995
+    assert grid_points(ihml.Explainer(lambda table: table.a**2, X), "a") == points[:-1]
+
+
+@pytest.mark.parametrize("far", [1, 8])
+def test_a_far_tail_with_a_step_is_drawn(far):
+    X = pd.DataFrame({"a": np.r_[np.linspace(0, 1, 2000 - far), np.full(far, 50.0)]})
+    result = ihml.partial_dependence(ihml.Explainer(lambda table: 5.0 * (table.a > 9), X), "a")
+    assert result.table.iloc[-1][["value", "prediction"]].tolist() == pytest.approx([50, 5])
+    assert result.plot().get_xlim()[1] >= 50
+
+
+def test_dates_with_gaps_reach_their_tail():
+    days = pd.Series(pd.date_range("2020-01-01", periods=1000))
+    X = pd.DataFrame({"day": days.mask(days.index % 100 == 50)})
+    points = grid_points(ihml.Explainer(lambda table: 5.0 * (table.day > days[996]), X), "day")
+    assert points[-2] > days[996]
+    assert pd.isna(points[-1])
+
+
+@pytest.mark.parametrize("engine", ["auto", "black box"])
+def test_a_grid_does_not_depend_on_the_other_features(engine):
+    X = normal_table(1000, 5)
+    model = RandomForestRegressor(10, random_state=0).fit(X, X.x0 + 9 * (X.x1 > X.x1.quantile(0.995)))
+    together = ihml.Explainer(model, X, engine=engine)
+    for name in X:
+        alone = ihml.Explainer(model, X, engine=engine)
+        assert grid_points(together, name, list(X)) == grid_points(alone, name)
+    assert len(grid_points(together, "x1")) > 20
