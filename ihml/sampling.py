@@ -20,6 +20,8 @@ def stream(seed: int, *names: object) -> np.random.Generator:
 
 def largest_affordable(cost: Callable[[int], float], budget: float, least: int, most: int) -> int:
     """The largest count up to ``most`` whose cost fits the budget; never under ``least``."""
+    if most > 0 and cost(most) <= budget:  # the usual case, which needs no search
+        return most
     return min(most, max(least, bisect_right(range(1, most + 1), budget, key=cost)))
 
 
