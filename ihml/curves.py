@@ -27,7 +27,7 @@ class Grid:
     deciles: pd.Series  # empty for a categorical
     left_out: int = 0  # rare levels that found no room
     beyond: tuple[float, ...] = ()  # values in the tails that were trimmed, at which to look for a change
-    tails: int = 0  # ends that were added because the model changes there
+    tails: tuple[int, ...] = ()  # the positions of ends that were added because the model changes there
 
     def __len__(self) -> int:
         return len(self.values)

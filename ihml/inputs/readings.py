@@ -180,7 +180,11 @@ class Survey:
         """Settle on a reading, and return it with any that are recognised alike but predict otherwise."""
         column, rows = self.columns[name], self.columns[name].rows
         unknown = self._answer(rows, self.chosen, {name: INVENTED[0]})
-        if fails(unknown) and self.chosen[name] == "pandas" and column.candidates["pandas"].equals(column.usual):
+        if (
+            fails(unknown)
+            and self.chosen[name] == "pandas"
+            and column.candidates["pandas"].equals(column.usual)
+        ):
             return ["pandas"]
         tells = (
             not fails(unknown)

@@ -299,7 +299,12 @@ def rests_on_gaps(curve: Curve) -> bool:
 def spread(curve: Curve) -> float:
     if curve.span <= dust(curve.mean):
         return 0.0
-    return curve.span / 4 if curve.grid.categorical else float(sample_deviation(curve.mean))
+    if curve.grid.categorical:
+        return curve.span / 4
+    # A point in a tail counts only for the rows nearest to it, or one outlier could decide a ranking.
+    counts, tails = np.ones(len(curve.grid)), list(curve.grid.tails)
+    counts[tails] = np.minimum(1, curve.grid.shares[tails] * len(curve.grid))
+    return float(np.sqrt(np.cov(curve.mean, aweights=counts)))
 
 
 def sample_deviation(values: Floats) -> Floats:

@@ -38,7 +38,7 @@ def cost(ex: Explainer, question: Question, rows: int, others: int, out: Output)
 
 def curve_cost(ex: Explainer, question: Question, grid: Grid, rows: int, out: Output) -> float:
     """What one curve counts against the budget. Short and extended grids count as default, to share rows."""
-    points = max(POINTS, grid.known - grid.tails)
+    points = max(POINTS, grid.known - len(grid.tails))
     sizes = (points, rows) if question == "average" else (rows, points)
     return cost(ex, question, *sizes, out) / CURVE_SHARE
 

@@ -112,7 +112,8 @@ def spaced_grid(rows: Rows, name: str, count: int, spacing: str) -> Grid:
 def with_tails(rows: Rows, grid: Grid, added: Sequence[float]) -> Grid:
     points = np.append(as_numbers(grid.values)[: grid.known], added)
     spread = distribution(as_numbers(rows.frame[grid.feature]), rows.weights)
-    return replace(numeric_grid(rows, grid.feature, points, *spread), tails=len(added))
+    tails = np.flatnonzero(np.isin(np.sort(points), added))
+    return replace(numeric_grid(rows, grid.feature, points, *spread), tails=tuple(tails.tolist()))
 
 
 def evenly(values: Floats, count: int, like: pd.Series) -> Floats:

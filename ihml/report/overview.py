@@ -14,6 +14,7 @@ from ..checks.findings import CHECKS
 from ..explainer import Explainer
 from ..methods.data import KINDS
 from ..methods.result import Result
+from ..methods.rounding import settled_outputs
 from ..wording import counted, listed, number, percent
 from . import myst
 from .chapters import chapters_of
@@ -265,7 +266,9 @@ class Overview(Scope):
                     cells["Class explained"] = str(subject.output)
                 what = "Probability" if len(self.ex.outputs) > 1 else subject.quantity
                 whose = f" ({ex.name})" * (len(self.explainers) > 1)
-                cells[what[0].upper() + what[1:] + whose] = subject.amount(ex.predict([case.row])[0])
+                cells[what[0].upper() + what[1:] + whose] = subject.amount(
+                    settled_outputs(ex, ex.predict([case.row]), ex.output())[0]
+                )
             if self.ex.y is not None:
                 actual = self.ex.y[case.row]
                 shown = self.ex.classes[int(actual)] if self.ex.classes and actual == actual else actual

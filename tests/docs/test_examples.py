@@ -25,14 +25,14 @@ COLUMNS = ["Gr_Liv_Area", "Year_Built", "Neighborhood"]
 
 @pytest.fixture
 def folder(tmp_path):
-    for name, (X, y) in (("test.csv", ames(test=True)), ("houses.csv", ames())):
-        X[COLUMNS].join(y).to_csv(tmp_path / name, index=False)
+    X, y = ames()
     encode = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), COLUMNS[2:]), remainder="passthrough"
     )
-    joblib.dump(
-        make_pipeline(encode, XGBRegressor(n_estimators=20)).fit(X[COLUMNS], y), tmp_path / "model.joblib"
-    )
+    model = make_pipeline(encode, XGBRegressor(n_estimators=20)).fit(X[COLUMNS], y)
+    joblib.dump(model, tmp_path / "model.joblib")
+    for name, (X, y) in (("test.csv", ames(test=True)), ("houses.csv", ames())):
+        X[COLUMNS].join(y).assign(score=model.predict(X[COLUMNS])).to_csv(tmp_path / name, index=False)
     return tmp_path
 
 
