@@ -68,10 +68,12 @@ class CatBoost(Adapter):
         if kind in ("probabilities", "share", "tags"):
             values = self.model.predict(table, prediction_type="Probability")
             return values[:, -1] if kind == "share" else values
-        return self.model.predict(table, prediction_type="Exponent" if link == "log" else "RawFormulaVal")
+        return self.model.predict(table, prediction_type="Exponent") if link == "log" else self.margin(table)
 
     @property
     def margin(self) -> Call:
+        if isinstance(self.model, catboost.CatBoostRanker):
+            return self.model.predict
         return partial(self.model.predict, prediction_type="RawFormulaVal")
 
     def cut_off(self) -> CutOff | None:

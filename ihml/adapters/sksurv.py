@@ -7,3 +7,6 @@ from .sklearn import Sklearn
 class Sksurv(Sklearn):
     def meaning(self) -> Meaning:
         return Meaning("score", score="risk score")
+
+    def split_totals(self) -> None:
+        """Its forests define none."""

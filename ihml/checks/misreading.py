@@ -4,15 +4,20 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..adapters import adapter
+from ..adapters.base import Expected
+from ..engines.base import Swap
 from ..errors import IhmlError, quoted
 from ..explainer import Explainer
 from ..methods import scores
 from ..methods.grids import quantiles
 from ..methods.scores import Outcomes, mean
-from ..rows import Floats
+from ..rows import Column, Floats, Rows
 from ..wording import number
 
 CLEAR = 4.0  # standard errors
+ROWS_TRIED, LEVELS_TRIED = 30, 30
+USED = 0.001  # of the trees' own importance
 REVERSED_AUC = 0.45
 # A model that has learnt only noise has up to twice the squared error of a constant.
 NOISE_RATIO = 3.0
@@ -32,7 +37,7 @@ CLEANING = (
 
 
 def require_plausible(ex: Explainer) -> None:
-    cause = unknown_levels(ex)
+    cause = unknown_levels(ex) or idle_levels(ex)
     if cause is None and ex.has_target and len((seen := scores.outcomes(ex)).rows) > 1:
         cause = reversed_classes(ex, seen) if ex.classes else wrong_amounts(ex, seen)
     if cause is not None:
@@ -51,6 +56,28 @@ def unknown_levels(ex: Explainer) -> str | None:
                 f"{column.isin(counts.index[:1]).argmax()}, are unknown to the model, which saw "
                 f"{quoted((ex._conform.expected[name].levels or ())[:6])}. Spell them as in training."
             )
+    return None
+
+
+def idle_levels(ex: Explainer) -> str | None:
+    """A model that keeps no levels shows that it knows none of them: its trees use the column in vain."""
+    model = ex.model
+    names = [name for name, expected in ex._conform.expected.items() if expected == Expected("level")]
+    totals = adapter(model.source).split_totals() if names and not model.overridden else None
+    if totals is None:
+        return None
+    rows, out = ex.sample(ROWS_TRIED), ex.output(every_class=True)
+    for name in names:
+        values, codes = ex.rows.column(name)
+        if len(values) > 1 and totals.iloc[model.inputs.index(name), -1] > USED * totals.iloc[:, -1].sum():
+            commonest = np.argsort(-np.bincount(codes))[:LEVELS_TRIED]
+            donors = Rows({name: Column(values, commonest)})
+            (curves,) = ex.engine.swap(rows, donors, [Swap((name,), np.arange(len(commonest))[None])], out)
+            if not np.ptp(curves, axis=1).any():
+                return (
+                    f"Its trees use {name!r}, but they know none of the table's levels, such as "
+                    f"{quoted(values[:1])} in row 0. Spell them as in training."
+                )
     return None
 
 

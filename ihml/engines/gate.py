@@ -17,6 +17,7 @@ from .workers import Workers
 
 PROBES = 128  # rows of each kind
 MOST_LEVELS = 512
+ALONE = 4  # rows that are also predicted on their own
 Cuts = Iterable[tuple[Encoder, int, Floats]]
 
 
@@ -32,22 +33,38 @@ class Gate:
 
     def require_repeatable(self) -> None:
         """Every method compares predictions from different calls, so a row must always get the same one."""
-        table = self.all_rows.take(self._some(PROBES // 2)).frame
+        table = (some := self.all_rows.take(self._some(PROBES // 2))).frame
         first = self._truth(table, "response")
         order = np.argsort(first[:, -1], kind="stable")[: -(-len(table) // 2)]
         again = self._truth(table.take(order), "response")
-        if (abs(again - first[order]) <= tolerance(first)).all():
+        spread = np.argsort(first[:, -1], kind="stable")[:: -(len(table) // ALONE + 1)]
+        alone = {row: self._alone(table, row, first[row]) for row in spread}
+        gaps = {row: abs(value - first[row]).max() for row, value in alone.items()}
+        if max(abs(again - first[order]).max(), *gaps.values()) <= tolerance(first):
             return
         if (abs(self._truth(table, "response") - first) > tolerance(first)).any():
             raise IhmlError(
                 "The model's predictions for the same rows differ from call to call. "
                 "Fix its random seed, or switch off dropout and sampling when it predicts."
             )
-        if np.median(abs(again - first[order])) > 100 * tolerance(first):
-            raise IhmlError(
-                "The model's prediction for a row depends on the other rows in the table or on their order. "
-                "Have it use statistics that were stored in training."
+        row = max(gaps, key=gaps.__getitem__)
+        if max(np.median(abs(again - first[order])), gaps[row]) > 100 * tolerance(first):
+            example = (
+                f": row {some.positions[row]} gets {first[row, -1]:.6g} among others, and "
+                f"{alone[row][-1]:.6g} alone"
             )
+            raise IhmlError(
+                "The model's prediction for a row depends on the other rows in the table or on their "
+                f"order{example * bool(gaps[row])}. Have its steps use the levels and statistics that were "
+                "stored in training."
+            )
+
+    def _alone(self, table: pd.DataFrame, row: int, otherwise: Floats) -> Floats:
+        """Twice over, since a single row trips up many a function in other ways."""
+        try:
+            return self._truth(table.take([row, row]), "response")[0]
+        except IhmlError:
+            return otherwise
 
     def passes(self, engine: Engine, cuts: Cuts = ()) -> bool:
         """``cuts`` are the thresholds at which the engine's answer jumps."""

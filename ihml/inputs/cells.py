@@ -30,7 +30,7 @@ CODE = r"(?:0\d+|\d{16,}|\d+[eE]\d+)$"  # such as 007, which a number would not 
 FIRST_ROWS = 200
 TWO_WAYS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 DATE = re.compile(
-    r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}\b|(?:\d{1,2}[- ])?[A-Za-z]{3,9}\.?[- ]\d{1,2},?[- ]?\d{2,4}\b"
+    r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}(?!\d)|(?:\d{1,2}[- ])?[A-Za-z]{3,9}\.?[- ]\d{1,2},?[- ]?\d{2,4}\b"
 )
 OFFSET = r":\d\d(?:\.\d+)? ?(Z|[-+]\d\d:?\d\d)$"
 
@@ -180,8 +180,8 @@ class Reader:
             "Give the file's decimal mark: --decimal, or data.decimal."
         )
 
-    def dates(self, column: Column) -> pd.Series | None:
-        if not any(map(DATE.match, column.texts[:1])):
+    def dates(self, column: Column, declared: bool = False) -> pd.Series | None:
+        if not any(declared or DATE.match(text) for text in column.texts[:1]):
             return None
         first, readings = column.texts.iloc[0], []
         with warnings.catch_warnings(action="ignore"):

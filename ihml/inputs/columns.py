@@ -10,17 +10,20 @@ import pandas as pd
 from ..adapters import adapter
 from ..adapters.base import Expected
 from ..errors import require_choice
+from ..levels import recognised
 from ..models.adapt import lost_levels, trial
 from ..models.frames import FILE_NOTES
 from ..models.names import find_column, matches
 from ..models.schema import declared_columns, declared_count, expectations
 from ..models.unwrap import unwrap
 from ..wording import counted
-from .cells import Column, Reader
-from .readings import READINGS, Readings, Survey
+from .cells import DATE, Column, Reader
+from .readings import READINGS, Readings
 from .sheets import Sheet
+from .survey import Survey
 
 TYPES = (*READINGS, "category")
+FITTING = "ihml_readings"  # in `DataFrame.attrs`: by column, the readings that give what the model recognised
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,11 @@ class Roles:
         return (said and declared_columns(model, present)) or list(self.features)
 
 
-def typed_table(sheet: Sheet, model: Any, roles: Roles, dialect: Dialect) -> pd.DataFrame:
+def typed_table(
+    sheet: Sheet, model: Any, roles: Roles, dialect: Dialect, like: pd.DataFrame | None
+) -> pd.DataFrame:
+    """``like`` is the model's training table, whose readings hold for this one too."""
+    fitting = {} if like is None else like.attrs.get(FITTING, {})
     cells, types = sheet.cells, dialect.types_in(sheet.cells)
     columns = {name: Column(name, cells[name], native=sheet.native.get(name)) for name in cells}
     reader = Reader(sheet.delimiter, dialect.decimal, dialect.date_format, list(columns.values()))
@@ -80,13 +87,16 @@ def typed_table(sheet: Sheet, model: Any, roles: Roles, dialect: Dialect) -> pd.
 
     table, asked = {}, {}
     for name, column in columns.items():
-        readings, (kind, levels) = Readings(reader, column), column.expected or ("", None)
+        readings = Readings(reader, column, fitting.get(name, READINGS))
+        kind, levels = column.expected or ("", None)
         if name in types:
             table[name] = readings.fed(readings.named(types[name]))
         elif kind == "category" and levels is None:
             raise lost_levels(name)
         elif name in inputs and kind in ("", "level", "text") and levels is None:
             table[name], asked[name] = cells[name], readings
+        elif levels is not None and column.holds_text:
+            table[name] = with_known_dates(readings, levels)
         elif name == roles.id_column and not kind:
             table[name] = as_written(readings)
         else:  # a column that nobody has named may keep its unclear dates as text
@@ -101,9 +111,9 @@ def typed_table(sheet: Sheet, model: Any, roles: Roles, dialect: Dialect) -> pd.
         chosen = Survey(ask, pd.DataFrame({name: table[name] for name in inputs}), asked, scores).run()
         table |= {name: asked[name].fed(asked[name].candidates[one]) for name, one in chosen.items()}
         notes += reading_notes(asked, chosen, table)
+        fitting = {name: asked[name].same_as(one) for name, one in chosen.items()}
     typed = pd.DataFrame(table, copy=False)
-    if notes:
-        typed.attrs[FILE_NOTES] = notes
+    typed.attrs = {key: value for key, value in ((FILE_NOTES, notes), (FITTING, fitting)) if value}
     return typed
 
 
@@ -119,6 +129,16 @@ def inputs_of(model: Any, roles: Roles, present: list[str]) -> list[str]:
         inputs = [name for name in present if name not in reserved]
     by_count = roles.predict is None and not declared_columns(model)
     return [] if by_count and declared_count(model) not in (None, len(inputs)) else inputs
+
+
+def with_known_dates(readings: Readings, levels: Sequence[Any]) -> pd.Series:
+    """A spreadsheet writes levels that look like dates in a form of its own."""
+    reader, column = readings.reader, readings.column
+    if (recognised(column.texts, levels) < 0).all() and DATE.match(str(levels[0])):
+        reader.dates(column)  # asks which form they have, if that is unclear
+        if (recognised((dates := readings.named("normalised")).dropna().unique(), levels) >= 0).any():
+            return dates
+    return readings.usual
 
 
 def as_written(ids: Readings) -> pd.Series:

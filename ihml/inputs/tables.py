@@ -1,6 +1,7 @@
 """A table from whatever the warehouse or the spreadsheet exported."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -41,11 +42,17 @@ def read_table(
 
 
 def read_for(
-    models: Sequence[Any], path: str | PathLike[str], roles: Roles, dialect: Dialect, everything: bool = False
+    models: Sequence[Any],
+    path: str | PathLike[str],
+    roles: Roles,
+    dialect: Dialect,
+    everything: bool = False,
+    like: Sequence[pd.DataFrame] = (),
 ) -> list[pd.DataFrame]:
     """For each model, the columns that the models use and that the settings name, under those very names.
 
-    If any column is lacking, all of the file's come back, for the message.
+    ``like`` holds their training tables, if this is a later one. If any column is lacking, all of the file's
+    come back, for the message.
     """
     path = Path(path).expanduser()
     if not (path.is_file() or any(path.rglob("*.parquet"))):
@@ -82,7 +89,7 @@ def read_for(
         return [with_types(table, dialect)] * len(models)
     native = {names[own]: sheet.native.get(own) for own in names}
     sheet = sheet._replace(cells=table, native=native)
-    return [typed_table(sheet, model, roles, dialect) for model in models]
+    return [typed_table(sheet, model, roles, dialect, own) for model, own in zip_longest(models, like)]
 
 
 def columnar_kind(path: Path) -> str | None:

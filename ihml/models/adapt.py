@@ -99,6 +99,7 @@ def adapt(
         notes += without_exposure(model, y is not None)
     elif exposure not in inputs or exposure_as is not None:
         model = with_exposure(model, exposure, exposure_as, fed.beside_offset)
+        notes.append(f"Its predictions here are its rate times the exposure, {exposure}.")
     limits.require_within("Classes", len(model.classes), limits.CLASSES, "Explain one through predict.")
     model = replace(
         model, columns=conform.columns, inputs=tuple(inputs), exposure=exposure, form=form, declared=declared

@@ -30,7 +30,8 @@ def require_fitted(model: Any) -> None:
         holds = f" with the keys {quoted(model)}" if isinstance(model, dict) else ""
         raise IhmlError(
             f"The model is a {type(model).__name__}{holds}, which cannot predict. "
-            "Give a fitted model or a function, or say how to call it with predict."
+            "Give a fitted model, a function or what ihml.load_model makes of a file, or say how to call "
+            "it with predict."
         )
     if not final.is_fitted():
         raise IhmlError("The model is not fitted. Call its fit method first, and use or save the result.")

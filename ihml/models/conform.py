@@ -35,9 +35,16 @@ class Conformer:
         if len(found) < len(self.columns) == table.shape[1] and is_unnamed(table):
             found = dict(zip(self.columns, table.columns, strict=True))
         if lacking := [name for name in self.columns if name not in found]:
+            sources = [name for name in table if any(one.startswith(f"{name}_") for one in lacking)]
+            mend = "Add or rename the column."
+            if sources:
+                mend = (
+                    f"They look like dummies of {quoted(sources)}. Make the encoding a step of the model, "
+                    "or give the table with its dummies."
+                )
             raise IhmlError(
                 f"The model needs the column{'s' * (len(lacking) > 1)} {quoted(lacking)}, which the table "
-                f"lacks. It has {quoted(table.columns)}. Add or rename the column."
+                f"lacks. It has {quoted(table.columns)}. {mend}"
             )
         return {name: table[found[name]] for name in self.columns}
 

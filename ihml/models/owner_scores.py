@@ -15,6 +15,7 @@ from .model import Model
 
 ROWS_SHOWN = 3
 MOST_DIGITS = 12
+LARGEST_LOG = 50
 
 
 class Reproduced(NamedTuple):
@@ -90,6 +91,9 @@ def readings(
             yield of(f"probability of “{model.classes[position]}”", response[:, position])
     else:
         yield of("prediction", response[:, 0])
+        if response.max() < LARGEST_LOG:  # of a model that was fitted to the log of its target
+            yield of("prediction, with its log undone", np.exp(response[:, 0]))
+            yield of("prediction, with its log1p undone", np.expm1(response[:, 0]))
     if model.offset:
         yield of(
             "prediction for one unit of exposure", response[:, 0] / X[model.exposure].to_numpy(dtype=float)
@@ -116,15 +120,15 @@ def rounding(values: Floats) -> Floats:
 
 def common_to(X: pd.DataFrame, differ: np.ndarray, known: np.ndarray) -> str:
     """A sentence on a value that only the differing rows hold, if there is one that half of them do."""
+    if len(differ) > 0.75 * known.sum():  # then any common value would seem to be the cause
+        return ""
     best, sentence = len(differ) / 2, ""
     for name, column in X.items():
         codes, values = pd.factorize(column, use_na_sentinel=False)
         inside, everywhere = (np.bincount(codes[rows], minlength=len(values)) for rows in (differ, known))
-        counts = (
-            inside * (inside >= 0.9 * everywhere) * (inside < known.sum()) * ((inside > 1) | pd.isna(values))
-        )
+        counts = inside * (inside >= 0.9 * everywhere) * ((inside > 1) | pd.isna(values))
         if counts.max() >= best and counts.max():
             best, value = counts.max(), values[counts.argmax()]
-            held = "has a gap" if pd.isna(value) else f"holds {str(value)!r}"
+            held = "has a gap" if pd.isna(value) or value == "" else f"holds {str(value)!r}"
             sentence = f"In {counts.max():,} of them, {name!r} {held}. "
     return sentence

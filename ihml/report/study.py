@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..adapters import adapter
 from ..checks.findings import CHECKS
 from ..checks.misreading import require_plausible
 from ..errors import IhmlError, require_choice
@@ -21,7 +22,7 @@ from ..inputs.tables import read_for
 from ..models.adapt import ASK_FOR_FEATURES
 from ..models.frames import name_of
 from ..models.names import find_column, matches
-from ..models.unwrap import default_name
+from ..models.unwrap import default_name, unwrap
 from ..rows import Ints
 from ..wording import Labels, numbered
 from . import query
@@ -169,8 +170,8 @@ def open_study(settings: Settings, folder: Path) -> Study:
     for ex, name in zip(explainers, numbered(ex.name for ex in explainers), strict=True):
         if not ex.model.declared:
             raise IhmlError(
-                f"{ex.name} does not say which columns it uses, and a book must not print ids or names. "
-                + ASK_FOR_FEATURES
+                f"{adapter(unwrap(ex.model.source).first).name} does not say which columns it uses, and a "
+                "book must not print ids or names. " + ASK_FOR_FEATURES
             )
         ex.name, ex.labels, ex.memory = name, labels_for(ex, settings), {}
         if not settings.accept_poor_fit:
@@ -223,7 +224,7 @@ def from_files(settings: Settings, folder: Path) -> tuple[list[Explainer], list[
         for name, model, table, own in zip(settings.models, models, tables, scores, strict=True)
     ]
     return explainers, [
-        (table, None) for table in read_for(models, data.test, roles, dialect)
+        (table, None) for table in read_for(models, data.test, roles, dialect, like=tables)
     ] if data.test else []
 
 

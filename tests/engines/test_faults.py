@@ -29,6 +29,10 @@ def only_real_rows(rows):
         (lambda rows: np.zeros(3), r"the shape \(3,\) for 50 rows"),
         (lambda rows: np.random.default_rng().normal(size=len(rows)), "differ from call to call"),
         (lambda rows: rows["x0"] - rows["x0"].mean(), "depends on the other rows"),
+        (
+            lambda rows: (rows["x0"] > rows["x1"]).astype("category").cat.codes,
+            r"row \d+ gets 1 among others, and 0 alone",
+        ),
     ],
 )
 def test_a_faulty_model_is_named(model, message):

@@ -16,6 +16,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import ihml
+from ihml.inputs.columns import Dialect, Roles
+from ihml.inputs.tables import read_for
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TABLE = T[["customer", *NUMBERS, "spend"]]
@@ -171,3 +173,47 @@ def test_files_as_other_programs_write_them(read, tmp_path):
         read(TABLE.assign(unused="01/02/2024"), RIDGE),
     ):
         assert table[NUMBERS].equals(T[NUMBERS])
+
+
+def catboost_for(levels, y=CODES):
+    table = pd.DataFrame({"size": np.arange(len(y)) % 7, "kind": levels})
+    model = CatBoostRegressor(20, cat_features=["kind"], verbose=0, allow_writing_files=False, thread_count=1)
+    return model.fit(table, y), table
+
+
+@pytest.mark.parametrize(
+    ("trained", "written"),
+    [
+        (["Zürich", "New York", "true"], ["Zu\u0308rich", "New\u00a0York", "TRUE"]),
+        (["2024-01-15", "2024-02-15", "2024-03-15"], ["15.01.2024", "15.02.2024", "15.03.2024"]),
+    ],
+)
+def test_levels_that_another_program_has_respelt(read, trained, written):
+    boosted, table = catboost_for(np.array(trained)[CODES])
+    encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["kind"]))
+    for model in (boosted, make_pipeline(encode, Ridge()).fit(table, CODES)):
+        ex = ihml.Explainer(model, read(table.assign(kind=np.array(written)[CODES]), model))
+        assert ex.predict() == pytest.approx(model.predict(table))
+
+
+def test_gaps_that_were_filled_outside_catboost_are_asked_about(read):
+    model, table = catboost_for(np.array([10, 20, -1])[CODES])
+    with pytest.raises(ihml.IhmlError, match="'kind' has a gap in data row 3"):
+        read(table.replace(-1, np.nan), model)
+
+
+def test_the_owners_scores_decide_between_readings_for_both_tables(tmp_path):
+    model, table = catboost_for(np.array(["cook", "clerk", "nurse"])[CODES])
+    table.loc[:5, "kind"] += " "  # which the owner left as it was
+    table.assign(score=model.predict(table)).to_csv(tmp_path / "train.csv", index=False)
+    table[:3].to_csv(tmp_path / "test.csv", index=False)
+    with pytest.raises(ihml.IhmlError, match="'kind' in two ways"):
+        ihml.read_table(tmp_path / "train.csv", model)
+    roles = Roles(predictions={id(model): "score"})
+    trained = read_for([model], tmp_path / "train.csv", roles, Dialect())
+    (later,) = read_for([model], tmp_path / "test.csv", roles, Dialect(), like=trained)
+    assert list(trained[0]["kind"]) == list(table["kind"]) and list(later["kind"]) == list(table["kind"][:3])
+
+
+def test_iso_time_stamps_are_dates(read):
+    assert read("when\n2013-05-05T13:00:00Z\n2013-05-06T01:00:00Z\n")["when"].dt.hour.tolist() == [13, 1]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from books import words
+from catboost import CatBoostRegressor
 from kinds import NUMBERS, T, encoded
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, QuantileRegressor, Ridge
@@ -74,3 +75,11 @@ def test_the_first_page_says_whether_the_owners_scores_were_reproduced(tmp_path)
         "Ridge reproduces the author’s own scores (its prediction, in the column score) on all 4,000" in said
     )
     assert "no scores of their own for Ridge (2)" in said
+
+
+def test_levels_that_catboost_does_not_know_are_named():
+    model = CatBoostRegressor(20, cat_features=["plan"], verbose=0, allow_writing_files=False)
+    model.fit(T[["plan", *NUMBERS]], T["spend"])
+    assert require_plausible(ihml.Explainer(model, T, "spend")) is None
+    with pytest.raises(ihml.IhmlError, match="use 'plan', but they know none"):
+        require_plausible(ihml.Explainer(model, T.assign(plan=T["plan"] + "x"), "spend"))
