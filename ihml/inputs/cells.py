@@ -76,6 +76,10 @@ class Column:
     @cached_property
     def marks(self) -> list[str]:
         """The decimal marks under which every cell is a number."""
+        if len(self.cells) > FIRST_ROWS:  # most columns of text show at once that they are no numbers
+            start = replace(self, cells=self.cells[:FIRST_ROWS])
+            if len(start.texts) and not start.marks:
+                return []
         first = self.texts[:1]
         if self.holds_text or not first.str.contains(r"\d|[iI]nf").all():
             return []
@@ -136,6 +140,8 @@ class Reader:
     def bare_numbers(self, column: Column) -> pd.Series | None:
         """The quick way, for a column of nothing but digits, signs and the decimal mark of the first rows."""
         cells, marks = column.cells, {"."} if column.native == "number" else self.first_marks
+        if not cells[:FIRST_ROWS].str.fullmatch(r"[-+.,\deE]*").all():
+            return None
         if not column.holds_numbers and cells.str.match(CODE).any():
             return None
         if marks == {","}:
