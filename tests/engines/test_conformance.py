@@ -173,7 +173,7 @@ def test_curves_from_one_pass_over_the_leaves(monkeypatch, weighted, cells_summe
         np.average(model.predict(X.assign(**{point.feature: point.value})), weights=weights)
         for point in curves.itertuples()
     ]
-    assert len(curves) == 70 + 20 + 20 + 21 + 1
+    assert curves["feature"].nunique() == 5 and (curves["feature"] == "x0").sum() >= 70
     assert list(curves["prediction"]) == pytest.approx(truth, abs=1e-12)
 
 

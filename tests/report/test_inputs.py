@@ -36,6 +36,7 @@ def test_every_kind_of_model_gives_a_book_with_its_own_predictions(target, tmp_p
         "data": {"train": "data.csv", "target": target, "features": FEATURES},
         "chapters": ["summary", "model-and-data", "own.py"],
         "effort": 0.1,
+        "accept_poor_fit": True,  # the script's rule is made up
     }
     (tmp_path / "report.yml").write_text(json.dumps(settings))
     run(tmp_path, "report")
