@@ -1,7 +1,9 @@
 """The command line. Each command imports what it needs, so that ``--help`` is instant."""
 
 import contextlib
+import io
 import signal
+import sys
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -118,7 +120,7 @@ def report(
     decimal: Annotated[str | None, option("MARK", "A text file's decimal mark: . or ,")] = None,
     date_format: Annotated[str | None, option("FORM", "The form of its dates, such as %d/%m/%Y.")] = None,
     fail_on: Annotated[
-        list[str] | None, option("CHECK", "Exit with 3 if this check, or any, is flagged.")
+        list[str] | None, option("CHECK", "Exit with 3 unless this check passes; or any.")
     ] = None,
     accept_poor_fit: Annotated[
         bool, typer.Option("--accept-poor-fit", help="Build even if the model looks misread.")
@@ -202,4 +204,6 @@ def verify(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a letter of a path or a name
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="ihml")

@@ -119,7 +119,8 @@ class Explainer:
             exposure_as=exposure_as,
         )
         self.model, self._conform, table = adapted.model, adapted.conform, adapted.table
-        self.notes = (*adapted.notes, *file_notes(X))
+        self._notes = (*adapted.notes, *file_notes(X))
+        self._training: pd.DataFrame | None = None  # the table that `on` was called from
         self._output = output
         # What the model predicts: the target, a function of it that the formula names, or a score.
         self.target = self.model.score or self.target_column
@@ -188,7 +189,7 @@ class Explainer:
     def on(self, X: Any, y: Any = None) -> "Explainer":
         """The same model on another table, such as the test data."""
         other, table = self._copy(), self._conform.frame(X)
-        other.notes = (*self._conform.notes(table, training=self.X), *file_notes(X))
+        other._notes, other._training = tuple(file_notes(X)), self.X
         other._load(table, self._as_rows(table), split_target(table, y, self._output))
         probe = probe_rows(other.X)
         if isinstance(answer := attempt(self.model.respond, probe), Exception):
@@ -219,6 +220,11 @@ class Explainer:
     def X(self) -> pd.DataFrame:
         """The model's columns."""
         return self.rows.frame
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on what was changed, left out or not matched between the model and the table."""
+        return (*self._notes, *self._conform.notes(self.table, self._training, self.labels.privacy))
 
     @property
     def classes(self) -> tuple[Any, ...]:

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .privacy import Privacy
+
 MISSING = "(missing)"
 MINUS = "−"
 
@@ -82,11 +84,12 @@ def is_year_like(value: float, unit: str = "") -> bool:
 
 @dataclass(frozen=True)
 class Labels:
-    """Display names and units, by column."""
+    """Display names and units by column, and which values may be shown."""
 
     names: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
     years: frozenset[str] = frozenset()
+    privacy: Privacy = field(default_factory=Privacy)
 
     def name(self, column: str) -> str:
         return self.names.get(column, column)
@@ -100,6 +103,7 @@ class Labels:
 
     def value(self, column: str, value: Any, more_digits: int = 0) -> str:
         """One cell of the user's table."""
+        value = self.privacy.shown(column, value)
         if pd.isna(value):
             return MISSING
         if isinstance(value, pd.Timestamp):

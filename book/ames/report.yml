@@ -26,6 +26,7 @@ display:
     Second_Flr_SF: sq ft
     Lot_Area: sq ft
     Garage_Area: sq ft
+privacy: {smallest_group: 1} # the table is public
 chapters:
   - summary
   - chapters/study.py

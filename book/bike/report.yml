@@ -25,6 +25,7 @@ display:
     workingday: working day
     yr: year
   units: {temp: °C, hum: "%"}
+privacy: {smallest_group: 1} # the table is public
 chapters:
   - summary
   - chapters/study.py

@@ -1,7 +1,5 @@
 """Checks of the features: leaks and ids, correlation, disuse, drift and direction."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
@@ -14,6 +12,7 @@ from ..methods.grouping import quantile_codes
 from ..methods.groups import SMALL
 from ..methods.ice import expected_directions
 from ..methods.interactions import h_statistic
+from ..privacy import ID_NAME
 from ..rows import Rows
 from ..wording import counted, listed, number, percent
 from .evidence import Evidence, Lacking, Verdict
@@ -22,7 +21,6 @@ from .evidence import Evidence, Lacking, Verdict
 LEAK_OF_NUMBER, LEAK_OF_CLASS = 0.9, 0.8
 LEAK_ROWS = 20_000
 DISTINCT = 0.95  # the share of rows in which an id has a value of its own
-ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|nr)$|^p?id([\W_]|$)|^unnamed)|[a-z](Id|ID)$")
 CORRELATED = 0.8
 UNUSED_SHARE = 0.1
 VIOLATING_SHARE = 0.05

@@ -62,11 +62,17 @@ def overfitting(given: Evidence) -> Verdict:
 
 
 def calibration(given: Evidence) -> Verdict:
-    given.require_test()  # on the rows that it was fitted to, a sound forest looks too cautious
+    """On the rows that it was fitted to, a sound forest looks too cautious, so there caution is no fault."""
+    held_out, where = given.held_out is given.test, f"O{given.where[1:]}"
     if given.ex.classes:
         metric(given.scores, "ROC AUC")
-        curves = given.scores.parts[0].facts["details"]["calibration"].groupby("output", sort=False)
-        found = [_probability_gap(label, bins, curves.ngroups) for label, bins in curves]
+        part = given.scores.parts[0]
+        curves = part.facts["details"]["calibration"].groupby("output", sort=False)
+        by_band = held_out or not part.facts["diagnostics"].loc["slope", "value"] > 1
+        found = [
+            _probability_gap(where, label, bins if by_band else _overall(bins), curves.ngroups)
+            for label, bins in curves
+        ]
         return max(found, key=lambda one: (one[0].flagged, one[1]))[0]
     part, bias = given.scores.parts[0], metric(given.scores, "Mean error")
     slope, bins = part.facts["diagnostics"].loc["slope"], part.facts["details"]["fit"]
@@ -74,12 +80,11 @@ def calibration(given: Evidence) -> Verdict:
     if given.ex.model.link == "log":  # a rare event's error dwarfs any bias
         allowed = min(allowed, BIAS_OF_COUNTS * abs(np.average(bins["actual"], weights=bins["weight"])))
     biased = abs(bias["value"]) > allowed and _significant(bias, 0)
-    tilted = not SLOPES[0] <= slope["value"] <= SLOPES[1] and _significant(slope, 1)
+    steepest = SLOPES[1] if held_out else math.inf
+    tilted = not SLOPES[0] <= slope["value"] <= steepest and _significant(slope, 1)
     side = "high" if bias["value"] > 0 else "low"
-    text = (
-        f"On the test data, predictions are {part.subject.amount(abs(bias['value']))} too {side} on average"
-    )
-    text = text if bias["value"] else "On the test data, predictions are right on average"
+    text = f"{where}, predictions are {part.subject.amount(abs(bias['value']))} too {side} on average"
+    text = text if bias["value"] else f"{where}, predictions are right on average"
     if np.isfinite(slope["value"]):
         text += f", and the slope of actual on predicted values is {number(slope['value'])}, where 1 is ideal"
     return Verdict(biased or tilted, f"{text}.")
@@ -90,7 +95,13 @@ def _significant(estimate: pd.Series, ideal: float) -> bool:
     return bool(abs(estimate["value"] - ideal) > error * special.ndtri(1 - SIGNIFICANT / 2))
 
 
-def _probability_gap(label: Any, bins: pd.DataFrame, classes: int) -> tuple[Verdict, float]:
+def _overall(bins: pd.DataFrame) -> pd.DataFrame:
+    """The bands of a calibration curve as one."""
+    means = {name: [np.average(bins[name], weights=bins["weight"])] for name in ("predicted", "actual")}
+    return pd.DataFrame(means).assign(weight=1.0, effective_rows=bins["effective_rows"].sum())
+
+
+def _probability_gap(where: str, label: Any, bins: pd.DataFrame, classes: int) -> tuple[Verdict, float]:
     """The verdict for one class, and its gap."""
     gaps, middle = bins["predicted"] - bins["actual"], (bins["predicted"] + bins["actual"]) / 2
     gap, share = (np.average(values, weights=bins["weight"]) for values in (gaps.abs(), bins["actual"]))
@@ -99,7 +110,7 @@ def _probability_gap(label: Any, bins: pd.DataFrame, classes: int) -> tuple[Verd
     large = gap >= PROBABILITY_GAP * min(share, 1 - share)
     flagged = large and special.chdtrc(len(bins), statistic) < SIGNIFICANT / classes
     text = (
-        f"On the test data, predicted probabilities of “{label}” miss the actual shares by "
+        f"{where}, predicted probabilities of “{label}” miss the actual shares by "
         f"{number(100 * gap, digits=2)} percentage points on average"
     )
     if flagged:

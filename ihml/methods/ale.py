@@ -23,6 +23,7 @@ from .effects import (
     feature_names,
 )
 from .grids import MOST_LEVELS, as_numbers, quantiles, side_by_side, spaced_grid
+from .pooling import pooled
 from .result import Part, Result, method
 from .rounding import settled
 
@@ -80,7 +81,7 @@ def ale(
         found += zip(grids, map(accumulated, grids, picks, weights, tried), strict=True)
     parts = []
     for column, subject in enumerate(ex.subjects(out)):
-        curves = [Curve(grid, effects[:, column]) for grid, effects in found]
+        curves = [Curve(*pooled(ex.labels.privacy, grid, effects[:, column])) for grid, effects in found]
         table = curve_table(curves, "effect")
         parts.append(Part(subject, table, len(rows), ex.seed, ex.is_whole(rows), facts={"curves": curves}))
     return AccumulatedLocalEffects(tuple(parts))

@@ -9,10 +9,11 @@ import pandas as pd
 from ..errors import NotApplicable, require_choice
 from ..explainer import Explainer
 from ..features import kind_of
+from ..privacy import RARE, is_id_like
 from ..rows import Floats
 from ..wording import MISSING, Labels, counted, listed, number, percent
 from .grids import as_numbers, from_numbers
-from .grouping import OTHER, is_id_like, over_time, span
+from .grouping import OTHER, over_time, span
 from .result import Part, Result, method
 from .scores import mean, whole_subject
 
@@ -67,7 +68,20 @@ class DataDescription(Result):
         gaps = table[table["missing"] > 0].sort_values("missing", ascending=False, kind="stable")
         named = [f"{name(row.feature)} ({percent(row.missing)})" for row in gaps.itertuples()]
         sentences.append(f"Values are missing in {listed(named, 4)}." if named else "No value is missing.")
-        return " ".join([*sentences, *part.facts["about_target"]])
+        return " ".join([*sentences, *part.facts["about_target"], *withheld(part.subject.labels)])
+
+
+def withheld(labels: Labels) -> list[str]:
+    """A sentence on what is not shown, if anything."""
+    privacy, measures = labels.privacy, []
+    if privacy.private:
+        measures.append(f"no value of {listed(map(labels.name, sorted(privacy.private)))} is shown")
+    if privacy.pooled:
+        columns = listed(map(labels.name, privacy.pooled), 4)
+        measures.append(f"levels of {columns} with fewer than {privacy.smallest_group} rows are pooled")
+    if privacy.smallest_group > 1:
+        measures.append("ranges are rounded outwards")
+    return [f"So that no row can be singled out, {'; '.join(measures)}."] if measures else []
 
 
 @method
@@ -109,29 +123,33 @@ def _profile(column: pd.Series, shares: Floats, labels: Labels) -> tuple[str, pd
     """A column's range or levels in words, and the ``share`` in each ``level`` or bin."""
     present = column.notna().to_numpy()
     known, gap = column[present], {} if present.all() else {MISSING: shares[~present].sum()}
-    if len(known) and kind_of(column) != "categorical":
-        words = span(labels, str(column.name), known.min(), known.max())
-        return words, _histogram(known, shares[present])
+    name, privacy = str(column.name), labels.privacy
+    if len(known) and kind_of(column) != "categorical" and name not in privacy.private:
+        ends = privacy.bounds(known)
+        return span(labels, name, *ends), _histogram(known, shares[present], ends)
     levels = pd.Categorical(known).remove_unused_categories()
     sizes = pd.Series(np.bincount(levels.codes, shares[present]), [str(one) for one in levels.categories])
-    if is_id_like(np.bincount(levels.codes)):
+    if name in privacy.private or is_id_like(np.bincount(levels.codes)):
         words, shown = f"{len(sizes):,} distinct values, not listed", {"(not listed)": sizes.sum()}
     else:
-        ranked = sizes if levels.ordered else sizes.sort_values(ascending=False, kind="stable")
-        words = ", ".join(ranked.index[:4]) or "always missing"
+        rare = privacy.is_rare(name, pd.Series(levels.categories))
+        ranked = sizes[~rare] if levels.ordered else sizes[~rare].sort_values(ascending=False, kind="stable")
+        words = ", ".join([*ranked.index, *[RARE] * int(rare.any())][:4]) or "always missing"
         words = (
             f"{len(sizes):,} levels{':' if levels.ordered else ', led by'} {words}, …"
             if len(sizes) > 4
             else words
         )
-        kept = ranked.index.isin(sizes.nlargest(LEVELS - (len(sizes) > LEVELS)).index)
-        shown = dict(ranked[kept]) | ({} if kept.all() else {OTHER: ranked[~kept].sum()})
+        kept = ranked.index.isin(sizes[~rare].nlargest(LEVELS - (len(sizes) > LEVELS)).index)
+        shown, rest = dict(ranked[kept]), ranked[~kept].sum() + sizes[rare].sum()
+        shown |= {} if kept.sum() == len(sizes) else {RARE if kept.all() else OTHER: rest}
     return words, pd.DataFrame((shown | gap).items(), columns=["level", "share"])
 
 
-def _histogram(known: pd.Series, shares: Floats) -> pd.DataFrame:
+def _histogram(known: pd.Series, shares: Floats, ends: tuple[Any, Any]) -> pd.DataFrame:
     values = as_numbers(known)
-    finite = values[np.isfinite(values)]
+    finite = np.append(values, as_numbers(pd.Series(ends)) if kind_of(known) != "date" else ())
+    finite = finite[np.isfinite(finite)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
     if kind_of(known) != "date" and high - low < 1e6 and (finite == finite.round()).all():
         step = max(1, round((high - low + 1) / BINS))  # each bin holds equally many whole numbers
@@ -140,8 +158,8 @@ def _histogram(known: pd.Series, shares: Floats) -> pd.DataFrame:
         edges = np.linspace(low, high, BINS + 1) if high > low else np.array([low - 0.5, low + 0.5])
     bins = ((values.clip(low, high) - edges[0]) / (edges[1] - edges[0] or 1)).astype(np.intp)
     heights = np.bincount(bins.clip(max=len(edges) - 2), shares, len(edges) - 1)
-    ends = from_numbers(edges, known).array if kind_of(known) == "date" else edges
-    return pd.DataFrame({"low": ends[:-1], "high": ends[1:], "share": heights})
+    marks = from_numbers(edges, known).array if kind_of(known) == "date" else edges
+    return pd.DataFrame({"low": marks[:-1], "high": marks[1:], "share": heights})
 
 
 class TargetOverTime(Result):

@@ -32,6 +32,7 @@ from .effects import (
     with_amounts,
 )
 from .grids import GridSetting, as_numbers, crossed, side_by_side
+from .pooling import pooled
 from .result import Part, Result, method
 from .rounding import settled_outputs
 from .tails import grids_of
@@ -180,6 +181,9 @@ def partial_dependence(
     backgrounds = [own_background(ex, together, out) for together in sets]
     surfaces = [dependence(ex, *asked, out) for asked in zip(sets, backgrounds, strict=True)]
     background = min(backgrounds, key=len)
+    for place, grid_tried in enumerate(grids):
+        which, axis = (0, place) if joint else (place, 0)
+        grids[place], surfaces[which] = pooled(ex.labels.privacy, grid_tried, surfaces[which], axis)
     parts = []
     for column, subject in enumerate(ex.subjects(out)):
         facts: dict[str, Any]
@@ -287,6 +291,7 @@ def pd_importance(
         table = ranked(
             pd.DataFrame({"feature": ex.features, "importance": map(spread, curves)}), "importance"
         )
+        curves = [Curve(*pooled(ex.labels.privacy, one.grid, one.mean)) for one in curves]
         parts.append(Part(subject, table, len(background), ex.seed, whole, facts={"curves": curves}))
     return PDImportance(tuple(parts))
 

@@ -1,5 +1,6 @@
 """Split rows by the values of one column: for groups, segments, drift and series over time."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,12 @@ from ..errors import IhmlError
 from ..explainer import Explainer
 from ..features import kind_of
 from ..models.names import find_column
+from ..privacy import SMALLEST_GROUP, is_id_like
 from ..rows import Floats, Ints, Rows
 from ..wording import MISSING, Labels
 from .grids import as_numbers, quantiles
 
 OTHER = "(other)"
-# An exported mean runs over at least this many rows, so that it gives none of them away.
-ROWS_PER_MEAN = 5
 POINTS_IN_SERIES = 800
 
 
@@ -34,29 +34,48 @@ def quantile_codes(values: Floats, bins: int, weights: Floats) -> Ints:
     return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
 
 
-def is_id_like(counts: Ints) -> bool:
-    """Whether levels with these row counts name people or things, not kinds of them."""
-    rows = counts.sum()
-    return bool(len(counts) > max(2, rows / 2) or (len(counts) > 100 and counts.max() < rows / 100))
+def merged(codes: Ints, least: int) -> Ints:
+    """Ordered bins, each joined to those after it until it has ``least`` rows.
+
+    A short last one joins back.
+    """
+    counts = np.bincount(codes)
+    joined, current, held = np.empty_like(counts), 0, 0
+    for code, count in enumerate(counts):
+        joined[code], held = current, held + count
+        if held >= least:
+            current, held = current + 1, 0
+    return joined.clip(max=max(0, current - 1))[codes]
+
+
+def microaggregated(points: pd.DataFrame, size: int) -> pd.DataFrame:
+    """Two columns of points as the means of ``size`` neighbours or more, which keep the cloud's shape."""
+    across, up = points.to_numpy().T
+    count, means = max(1, len(points) // size), []
+    for strip in np.array_split(np.argsort(across, kind="stable"), math.isqrt(count)):
+        cells = np.array_split(strip[np.argsort(up[strip], kind="stable")], max(1, len(strip) // size))
+        means += [(across[cell].mean(), up[cell].mean()) for cell in cells]
+    return pd.DataFrame(means, columns=points.columns)
 
 
 def split(series: pd.Series, labels: Labels, bins: int, levels: int, weights: Floats) -> Groups:
     """Quantile ``bins`` of numbers and dates, or the commonest ``levels``; then the rest and the missing.
 
-    The values of an id-like column all go into the rest.
+    Levels that may not be shown go into the rest.
     """
     column, present = str(series.name), series.notna().to_numpy()
     known, weights = series[present], weights[present]
     names: list[str]
     if not len(known):
         found, names = np.zeros(0, dtype=np.intp), []
-    elif kind_of(series) == "categorical":
-        found, names = _by_level(known, levels, weights)
+    elif (private := column in labels.privacy.private) or kind_of(series) == "categorical":
+        found, names = _by_level(known, 0 if private else levels, labels.privacy.smallest_group, weights)
     else:
         numbers = as_numbers(known)
         distinct, found = np.unique(numbers, return_inverse=True)
         if len(distinct) > bins:
             found = quantile_codes(numbers, bins, weights)
+        found = merged(found, labels.privacy.smallest_group)
         order = np.argsort(numbers, kind="stable")
         starts = np.searchsorted(found[order], np.arange(found.max() + 2))
         lows, highs = known.iloc[order[starts[:-1]]], known.iloc[order[starts[1:] - 1]]
@@ -66,10 +85,11 @@ def split(series: pd.Series, labels: Labels, bins: int, levels: int, weights: Fl
     return Groups(codes, names if present.all() else [*names, MISSING])
 
 
-def _by_level(known: pd.Series, most: int, weights: Floats) -> Groups:
+def _by_level(known: pd.Series, most: int, least: int, weights: Floats) -> Groups:
     levels = pd.Categorical(known).remove_unused_categories()
     commonest = np.argsort(-np.bincount(levels.codes, weights), kind="stable")
-    kept = np.sort(commonest[: 0 if is_id_like(np.bincount(levels.codes)) else most])
+    counts = np.bincount(levels.codes)
+    kept = np.sort(commonest[counts[commonest] >= least][: 0 if is_id_like(counts) else most])
     place = np.full(len(commonest), len(kept))
     place[kept] = np.arange(len(kept))
     names = [str(level) for level in levels.categories[kept]]
@@ -89,7 +109,7 @@ def means_by(codes: Ints, weights: Floats, columns: dict[str, Floats]) -> pd.Dat
 
 
 def coarse_bins(rows: int, most: int) -> int:
-    return max(1, min(most, rows // ROWS_PER_MEAN))
+    return max(1, min(most, rows // SMALLEST_GROUP))
 
 
 def over_time(
@@ -112,9 +132,11 @@ def over_time(
         raise IhmlError(f"The time column {column!r} is empty. Name another.")
     numbers, columns = numbers[known], {name: values[known] for name, values in columns.items()}
 
-    def series(bins: int) -> pd.DataFrame:
-        codes = quantile_codes(numbers, bins, np.ones(len(numbers)))
+    def series(bins: int, least: int) -> pd.DataFrame:
+        codes = merged(quantile_codes(numbers, bins, np.ones(len(numbers))), least)
         periods = times[known].groupby(codes).agg(time="min", until="max")
         return periods.join(means_by(codes, rows.weights[known], columns))
 
-    return series(POINTS_IN_SERIES), series(coarse_bins(len(numbers), 60))
+    privacy = ex.labels.privacy
+    fine = series(POINTS_IN_SERIES, privacy.smallest_group)
+    return fine, series(coarse_bins(len(numbers), 60), privacy.rows_per_mean)

@@ -70,6 +70,11 @@ class GroupPerformance(Result):
         if small := [f"“{name}”" for name in groups.loc[groups["small"], "group"]]:
             verb = "has" if len(small) == 1 else "have"
             sentences.append(f"{listed(small, 4)} {verb} fewer than {SMALL} rows, too few to compare.")
+        if withheld := part.facts["withheld"]:
+            least = subject.labels.privacy.smallest_group
+            sentences.append(
+                f"Groups of under {least} rows are not shown: {counted(withheld, 'row')} in all."
+            )
         return " ".join(sentences)
 
 
@@ -85,11 +90,19 @@ def group_performance(ex: Explainer, column: str) -> GroupPerformance:
     groups = split(ex.table[column].iloc[seen.rows.positions], ex.labels, 4, LEVELS, seen.rows.weights)
     if groups.names[0] == OTHER:
         raise IhmlError(f"Nearly every row has its own value of {column!r}. Name a column that holds groups.")
+    least, sizes = ex.labels.privacy.smallest_group, np.bincount(groups.codes)
+    if sizes.max() < least:
+        raise NotApplicable(f"No group by {ex.labels.name(column)} has {least} rows, so none is shown.")
+    # A mean over a group's few targets would give them away.
+    labelled = np.bincount(groups.codes, ~np.isnan(seen.actual))
+    seen = seen._replace(actual=np.where(labelled[groups.codes] < least, np.nan, seen.actual))
     decided = scores.decisions(ex, seen) if ex.classes else None
     parts = []
     for output, subject in zip(ex.outputs, ex.subjects(ex.output()), strict=True):
         tables = []
         for code, name in enumerate(groups.names):
+            if sizes[code] < least:
+                continue
             members, random = groups.codes == code, ex.random("groups", column, name)
             table = (
                 _errors(seen, members, random)
@@ -107,7 +120,7 @@ def group_performance(ex: Explainer, column: str) -> GroupPerformance:
             "MAE": "mean absolute error",
         }
         compared = {metric: text for metric, text in words.items() if metric in set(table["metric"])}
-        facts = {"column": column, "compared": compared}
+        facts = {"column": column, "compared": compared, "withheld": int(sizes[sizes < least].sum())}
         samples = {"bootstrap draws": scores.DRAWS}
         parts.append(Part(subject, table, len(seen.rows), ex.seed, ex.is_whole(seen.rows), samples, facts))
     return GroupPerformance(tuple(parts))

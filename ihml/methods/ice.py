@@ -31,6 +31,7 @@ from .effects import (
     row_names,
 )
 from .grids import GridSetting, quantiles, side_by_side
+from .pooling import pooled
 from .result import Part, Result, method
 from .rounding import settled, settled_outputs
 from .tails import grids_of
@@ -157,7 +158,8 @@ def ice(
     keys = {(one.feature, *one.values.astype(object)): one for one in grids}
     new = {key: one for key, one in keys.items() if key not in store}
     store.update(zip(new, row_curves(ex, list(new.values()), cases, out), strict=True))
-    lines = [store[key] for key in keys]
+    shown = [pooled(ex.labels.privacy, one, store[key], axis=1) for key, one in keys.items()]
+    grids, lines = [one for one, _ in shown], [found for _, found in shown]
     if center:
         lines = [settled(found - found[:, :1], found[:, :1]) for found in lines]
     shares = cases.shares if cases.weights.any() else np.full(len(cases), 1 / len(cases))

@@ -14,6 +14,7 @@ from ..adapters.formulas import mentions
 from ..engines.encoder import dense
 from ..errors import NotApplicable
 from ..explainer import Explainer
+from ..privacy import RARE, WITHHELD
 from ..rows import Floats, Rows
 from ..wording import counted, listed, number
 from .result import Part, Result, method
@@ -63,6 +64,7 @@ class LinearModel(Inside):
             ]
         self.offset = False  # whether the log of the exposure is a last term, whose coefficient is 1
         self._agree(ex.sample(PROBE_ROWS))
+        self.linear_terms = self.pooled(self.linear_terms)
 
     def encode(self, table: pd.DataFrame) -> Any:
         values = super().encode(table)
@@ -199,14 +201,16 @@ class Coefficients(Result):
             if len(largest) > 1
             else f"The only coefficient that counts is that of {largest[0]}, per unit after any scaling.",
         ]
-        if "abs_t" in table:
+        if "abs_t" in table and table["abs_t"].notna().any():
             best, clear = table.loc[table["abs_t"].idxmax()], int((table["abs_t"] > 1.96).sum())
             sentences.append(
                 f"{clear:,} of them {'is' if clear == 1 else 'are'} clearly not zero; the largest absolute "
                 f"t-statistic is {number(best['abs_t'])}, for {best['term']}."
             )
-        else:
+        elif "abs_t" not in table:
             sentences.append(f"There are no t-statistics, because {part.facts['untested']}.")
+        if table["term"].str.endswith((RARE, WITHHELD)).any():
+            sentences.append("Levels that are pooled count as one term, with the mean of their coefficients.")
         return " ".join(sentences)
 
 
@@ -226,6 +230,9 @@ def coefficients(ex: Explainer) -> Coefficients:
         if not isinstance(errors, str):
             table["std_error"] = pd.Series(errors)
             table["abs_t"] = table["coefficient"].abs() / table["std_error"]
+        if (shared := table["term"].duplicated(keep=False)).any():
+            pools = table[shared].groupby("term", as_index=False, sort=False)["coefficient"].mean()
+            table = pd.concat([table[~shared], pools])
         table = table.sort_values("coefficient", key=abs, ascending=False, kind="stable", ignore_index=True)
         facts = {"intercept": float(intercept), "untested": errors if isinstance(errors, str) else ""}
         parts.append(Part(subject, table, len(ex.rows), ex.seed, facts=facts))

@@ -12,7 +12,7 @@ from ..explainer import Explainer
 from ..rows import Floats, Ints
 from ..wording import counted, number, percent
 from . import scores
-from .grouping import coarse_bins, means_by, over_time, quantile_codes
+from .grouping import coarse_bins, means_by, merged, microaggregated, over_time, quantile_codes
 from .losses import precision_of
 from .result import Part, Result, method
 from .scores import Outcomes, Ranking, mean, ratio
@@ -133,10 +133,11 @@ def performance(ex: Explainer, reference: Explainer | None = None, time: str | N
     else:
         counts = ex.model.link == "log" and seen.actual.min() >= 0 and seen.predicted.min() > 0
         own, plain = scores.regression_scores(seen, counts), scores.regression_scores(constant, counts)
-        facts["details"] = _regression_details(seen)
+        facts["details"] = _regression_details(seen, ex.labels.privacy.rows_per_mean)
         both = {"actual": seen.actual, "predicted": seen.predicted[:, 0]}
-        shown = np.sort(ex.random("performance", "points").permutation(len(weights))[:POINTS_DRAWN])
-        facts["drawn"]["fit"] = pd.DataFrame(both).iloc[shown]
+        size = ex.labels.privacy.smallest_group
+        shown = np.sort(ex.random("performance", "points").permutation(len(weights))[: POINTS_DRAWN * size])
+        facts["drawn"]["fit"] = microaggregated(pd.DataFrame(both).iloc[shown], size)
         if time is not None:
             facts["drawn"]["time"], facts["details"]["time"] = over_time(ex, time, seen.rows, both)
             facts["time"] = str(time)
@@ -181,9 +182,9 @@ def _diagnostics(seen: Outcomes, constant: Outcomes) -> dict[str, Floats]:
     }
 
 
-def _regression_details(seen: Outcomes) -> dict[str, pd.DataFrame]:
+def _regression_details(seen: Outcomes, least: int) -> dict[str, pd.DataFrame]:
     weights, predicted = seen.rows.weights, seen.predicted[:, 0]
-    codes = quantile_codes(predicted, coarse_bins(len(weights), 20), weights)
+    codes = merged(quantile_codes(predicted, coarse_bins(len(weights), 20), weights), least)
     bins = min(60, math.ceil(2 * len(weights) ** 0.42))
     errors = predicted - seen.actual
     # Rounding leaves a perfect model errors too close together to be binned.
@@ -203,6 +204,7 @@ def _class_details(
     for output in ex.outputs:
         label, probability = ex.classes[output], seen.predicted[:, output]
         codes = quantile_codes(probability, coarse_bins(len(weights) // 4, 10), weights)
+        codes = merged(codes, ex.labels.privacy.rows_per_mean)
         table = means_by(codes, weights, {"predicted": probability, "actual": (seen.actual == output) * 1.0})
         effective = np.bincount(codes, weights) ** 2 / np.bincount(codes, np.square(weights))
         table["effective_rows"] = effective

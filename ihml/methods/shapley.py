@@ -191,7 +191,7 @@ def shapley(
             "whole": whole,
             "rows": cases.positions,
             "weights": cases.weights if cases.weights.any() else np.ones(len(cases)),
-            "cases": cases.frame,
+            "cases": ex.labels.privacy.masked(cases.frame),
             "contributions": pd.DataFrame(values[:, :, k], columns=list(columns)),
         }
         numbers = table.assign(contribution=values[:, :, k].ravel(), std_error=errors[:, :, k].ravel())
@@ -297,7 +297,9 @@ def partner(part: Part, feature: str) -> str | None:
         return sum(float((a @ b) ** 2 / (b @ b)) for a, b in pairs if b.any())
 
     def colourable(name: str) -> bool:
-        return name != feature and (kind_of(cases[name]) != "categorical" or cases[name].nunique() <= 30)
+        if name == feature or name in part.subject.labels.privacy.private:
+            return False
+        return kind_of(cases[name]) != "categorical" or cases[name].nunique() <= 30
 
     used = importance(part).query("importance > 0")["feature"]
     return max(filter(colourable, used[:20]), key=explained, default=None)

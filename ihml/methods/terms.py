@@ -10,15 +10,17 @@ import pandas as pd
 
 from ..adapters.base import is_a
 from ..adapters.sklearn import branches, fitted_inputs, selected
-from ..engines.encoder import CELLS_PER_BATCH
+from ..engines.encoder import CELLS_PER_BATCH, dense
 from ..engines.steps import COLUMNWISE, kind
 from ..engines.threads import spans
 from ..errors import NotApplicable
 from ..explainer import Explainer
 from ..models.calling import after
 from ..models.unwrap import flatten, unwrap
+from ..privacy import RARE, WITHHELD
 from ..wording import MISSING, numbered
 
+USUAL_ROWS = 101  # from which a term’s commonest value is taken
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -55,6 +57,33 @@ class Inside:
         for span in spans(len(table), max(1, CELLS_PER_BATCH // width)):
             yield span, self.encode(table.iloc[span])
 
+    def pooled(self, terms: Sequence[Term]) -> list[Term]:
+        """The terms, of which those that may not be named share one name for each set of features.
+
+        A term's name can hold a level in any encoder's spelling, so its values decide: a term that sets
+        only a few rows apart stands for a rare level.
+        """
+        labels, privacy = self.ex.labels, self.ex.labels.privacy
+        bare = set(map(labels.name, self.ex.model.columns))
+        named = [name not in bare and not made.isdisjoint(privacy.common) for name, made in terms]
+        doubtful, apart, usual = np.flatnonzero(named).tolist(), np.zeros(len(terms)), None
+        for _, batch in self.batches(self.ex.X, len(terms)) if len(doubtful) else ():
+            values = pd.DataFrame(dense(batch)).iloc[:, doubtful]
+            usual = values.iloc[:USUAL_ROWS].mode().iloc[0] if usual is None else usual
+            apart[doubtful] += (values.to_numpy() != usual.to_numpy()).sum(axis=0)
+            if apart[doubtful].min() >= privacy.smallest_group:
+                break
+        rare = {terms[place].name for place in doubtful if apart[place] < privacy.smallest_group}
+        shown = list(terms)
+        for place in doubtful:
+            name, made = terms[place]
+            # Behind a step that ihml cannot trace, every term is made from every feature.
+            private = any(len(made) <= 2 or one in name for one in made & privacy.private)
+            if private or apart[place] < privacy.smallest_group or holds(name, rare):
+                source = " × ".join(sorted(map(labels.name, made))) if len(made) <= 2 else "Several features"
+                shown[place] = Term(f"{source} = {WITHHELD if private else RARE}", made)
+        return shown
+
     def terms(self) -> list[Term]:
         names = fitted_inputs(self.steps[0], self.inputs) if self.steps else self.inputs
         terms = [Term(self.ex.labels.name(name), frozenset([name])) for name in names]
@@ -64,6 +93,11 @@ class Inside:
                 columns=names
             )
         return distinct(_through(self.steps, table, terms))
+
+
+def holds(name: str, factors: set[str]) -> bool:
+    """Whether a product, or a power, has one of these factors."""
+    return any(re.sub(r"^\((.*)\)[⁰¹²³⁴-⁹]+$", r"\1", one) in factors for one in name.split(" × "))
 
 
 def distinct(terms: Sequence[Term]) -> list[Term]:

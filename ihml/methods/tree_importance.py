@@ -93,7 +93,7 @@ def tree_importance(ex: Explainer) -> TreeImportance:
     totals = adapter(inside.final).split_totals()
     if totals is None:
         raise NotApplicable("This model has no tree importances: it is not a single ensemble of trees.")
-    terms = inside.terms()
+    terms = inside.pooled(inside.terms())
     table = totals.reindex(range(len(terms)), fill_value=0).groupby(_owners(terms), sort=False).sum()
     covered = frozenset().union(*(term.features for term in terms))
     table = table.reindex(
@@ -160,7 +160,7 @@ def oob_importance(ex: Explainer) -> OobImportance:
     y = ex.require_target("Out-of-bag importance")
     if inside.target_step is not None:
         y = inside.target_step.transform(y[:, None])[:, 0]
-    codes, names = pd.factorize(_owners(inside.terms()))
+    codes, names = pd.factorize(_owners(inside.pooled(inside.terms())))
     trees, bags = forest.estimators_, forest.estimators_samples_
     taken = getattr(forest, "estimators_features_", [np.arange(len(codes))] * len(trees))
     if not _was_fitted_on(inside, trees[0], bags[0], taken[0]):

@@ -218,6 +218,11 @@ def weight_effects(
         exact, samples = exact and ex.is_whole(background), {"background rows": len(background)}
     values = settled(np.concatenate([batch for _, batch in model.values(cases)]) - means, means)
     weights = cases.weights if cases.weights.any() else np.ones(len(cases))
+    pools = {term.name: term for term in terms}
+    terms, pool = (
+        list(pools.values()),
+        pd.Index(list(pools)).get_indexer(pd.Index([name for name, _ in terms])),
+    )
     names = pd.array([term.name for term in terms], dtype=str)
     keys = {
         "row": np.repeat(cases.positions, len(terms)),
@@ -226,6 +231,8 @@ def weight_effects(
     parts = []
     for subject, slopes, intercept in zip(model.subjects, model.slopes, model.intercepts, strict=True):
         effects = values * slopes + 0.0
+        if len(terms) < len(pool):
+            effects = pd.DataFrame(effects.T).groupby(pool).sum().to_numpy().T
         size = np.abs(means * slopes).sum() + np.abs(effects).max()
         importance = pd.DataFrame({"term": names, "importance": np.average(np.abs(effects), 0, weights)})
         facts = {
@@ -235,7 +242,7 @@ def weight_effects(
                 "importance", ascending=False, kind="stable", ignore_index=True
             ),
             "terms": terms,
-            "values": cases.frame,
+            "values": ex.labels.privacy.masked(cases.frame),
             "weights": weights,
         }
         table = pd.DataFrame({**keys, "contribution": effects.ravel()}, copy=False)

@@ -45,6 +45,8 @@ class Desk:
         self.rows, self.cases = list(rows), ex.cases(rows)
         varying = [name for name in features if ex.X[name].iloc[self.rows].nunique(dropna=False) > 1]
         self.features = varying[:3]
+        if len(self.rows) < 2:
+            raise NotApplicable("A worked example needs two rows, and only one is explained.")
         if not self.features:
             raise NotApplicable("These rows are too much alike for a worked example.")
         self.names = [ex.labels.name(name) for name in self.features]

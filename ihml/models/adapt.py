@@ -105,7 +105,7 @@ def adapt(
         model, columns=conform.columns, inputs=tuple(inputs), exposure=exposure, form=form, declared=declared
     )
     function = "" if y is None else target_function(fed.meaning.formula_target, str(y.name))
-    return Adapted(model, conform, table, X, (*notes, *conform.notes(table)), function)
+    return Adapted(model, conform, table, X, tuple(notes), function)
 
 
 def input_columns(

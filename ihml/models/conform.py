@@ -10,6 +10,7 @@ import pandas as pd
 from ..adapters.base import Expected
 from ..errors import IhmlError, quoted
 from ..levels import recognised
+from ..privacy import Privacy
 from ..wording import counted, listed
 from .frames import as_frame, is_unnamed, numbers, plain
 from .names import matches
@@ -72,7 +73,7 @@ class Conformer:
                 found[name] = counts[(recognised(counts.index, levels) < 0) & (counts > 0)]
         return {name: counts for name, counts in found.items() if len(counts)}
 
-    def notes(self, table: pd.DataFrame, training: pd.DataFrame | None = None) -> list[str]:
+    def notes(self, table: pd.DataFrame, training: pd.DataFrame | None, privacy: Privacy) -> list[str]:
         """What was changed or could not be matched, by column.
 
         ``training`` shows where there were no gaps.
@@ -82,7 +83,12 @@ class Conformer:
             rows = counted(int(counts.sum()), "row") + ", taken as missing" * (
                 self.expected[name].kind == "category"
             )
-            unseen.append(f"{listed((f'“{level}”' for level in counts.index), 3)} of {name} ({rows})")
+            named = counts.index[(counts >= privacy.smallest_group) & (name not in privacy.private)]
+            shown = [f"“{level}”" for level in named[: 3 if len(counts) <= 3 else 2]]
+            rest = [counted(len(counts) - len(shown), "other" if shown else "level")] * (
+                len(shown) < len(counts)
+            )
+            unseen.append(f"{listed(shown + rest)} of {name} ({rows})")
         for name, column in self.select(table).items():
             kind, levels = self.expected.get(name, Expected())
             if kind == "level" and levels is not None:

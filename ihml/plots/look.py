@@ -30,6 +30,9 @@ SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anch
 FONTS = Path(__file__).parent / "fonts"
 FALLBACK_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Malgun Gothic")
 
+# All other settings are ihml's or matplotlib's own, whatever the user's matplotlibrc says.
+USERS_OWN = ("backend", "interactive", "figure.dpi", "figure.max_open", "savefig", "toolbar", "webagg")
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -43,6 +46,7 @@ def style() -> dict[Any, Any]:
         font_manager.fontManager.ttflist.append(replace(entry, name="Source Sans 3", weight=weight))
     installed = set(font_manager.get_font_names())
     return {
+        **{key: value for key, value in mpl.rcParamsDefault.items() if not key.startswith(USERS_OWN)},
         "font.family": ["Source Sans 3", *(name for name in FALLBACK_FONTS if name in installed)],
         "font.size": 10.5,
         "text.color": INK,
@@ -89,6 +93,7 @@ def styled(draw: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(draw)
     def in_style(*args: P.args, **kwargs: P.kwargs) -> T:
+        plt.draw_if_interactive()  # starts the backend, whose own settings the context would undo
         with mpl.rc_context(style()):
             return draw(*args, **kwargs)
 

@@ -1,26 +1,25 @@
 """From settings to a finished folder."""
 
 import errno
-import json
 import os
 import shutil
-import tempfile
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import IhmlError
 from .chapters import Chapter, chapters_of, read_template
-from .folder import staging
+from .folder import keep_given, staging
 from .kernel import Kernel, started_kernel
 from .manifest import read_manifest, write_manifest
+from .memory import require_room
 from .progress import Meter, progress
 from .render import renderer, require_extras, write_sources
+from .session import Session
 from .settings import Settings
 from .sources import (
-    PRIVATE,
     SHIPPED,
-    private_facts,
     public_names,
     public_settings,
     require_inputs,
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class ChecksFlagged(IhmlError):
-    """The report was written, and a check named in ``fail_on`` is flagged."""
+    """The report was written, and a check named in ``fail_on`` is flagged or could not run."""
 
 
 def build_report(
@@ -49,11 +48,11 @@ def build_report(
     """
     from .shipping import ship
 
-    with tempfile.TemporaryDirectory(prefix="ihml-") as scratch:
-        return build(ship(ex, test, settings, Path(scratch, SHIPPED)), Path(out))
+    chosen, shipment = ship(ex, test, settings)
+    return build(chosen, Path(out), shipment=shipment)
 
 
-def build(settings: Settings, out: Path, *, quiet: bool = False) -> Path:
+def build(settings: Settings, out: Path, *, quiet: bool = False, shipment: bytes | None = None) -> Path:
     """Build the report into ``out``, and return the page to open."""
     chapters = chapters_of(settings)
     if any(chapter.own for chapter in chapters):
@@ -61,10 +60,13 @@ def build(settings: Settings, out: Path, *, quiet: bool = False) -> Path:
         settings = settings.model_copy(update={"chapters": listed})
     require_inputs(settings)
     require_extras(settings.formats)
+    require_room()
     out = out.expanduser().resolve()
     try:
         with staging(out) as staged, progress(quiet) as meter:
-            write_book(settings, chapters, staged, meter)
+            facts = write_book(Session(settings, parameters(settings), staged, shipment), chapters, meter)
+            keep_given(public_names(settings), out, staged)
+            write_manifest(staged, {"seed": settings.seed, **facts})
     except OSError as error:
         mend = "Free some space" if error.errno == errno.ENOSPC else "Mend that, or use another folder"
         raise IhmlError(f"Cannot write the report to {out}: {error.strerror or error}. {mend}.") from error
@@ -72,14 +74,15 @@ def build(settings: Settings, out: Path, *, quiet: bool = False) -> Path:
     return out / "index.html"
 
 
-def write_book(settings: Settings, chapters: Sequence[Chapter], staged: Path, meter: Meter) -> None:
+def write_book(session: Session, chapters: Sequence[Chapter], meter: Meter) -> dict[str, Any]:
+    """Fill the session's folder, and return what the manifest says of the run."""
+    settings, staged = session.settings, session.folder
     meter.stage("Loading the model and data")
     for name in ("notebooks", "figures", "tables"):
         (staged / name).mkdir()
     (staged / "report.yml").write_bytes(settings_text(settings).encode())
     write_sources(staged / "notebooks", settings.heading, chapters)
-    variables = {PRIVATE: private_facts(settings, staged)}
-    with started_kernel(staged / "notebooks", parameters(settings), variables) as kernel:
+    with started_kernel(session) as kernel:
         kernel.start_loading()
         notebooks = {chapter: read_template(chapter.template, settings.audience) for chapter in chapters}
         from . import engine  # noqa: F401 (slow, so it is imported while the kernel loads)
@@ -93,8 +96,11 @@ def write_book(settings: Settings, chapters: Sequence[Chapter], staged: Path, me
     if settings.keep_inputs:
         for file, name in public_names(settings).items():
             (staged / "inputs" / name).parent.mkdir(parents=True, exist_ok=True)
-            (shutil.copytree if file.is_dir() else shutil.copyfile)(file, staged / "inputs" / name)
-    write_manifest(staged, {"seed": settings.seed, **facts})
+            if session.shipment and name == SHIPPED:
+                (staged / "inputs" / name).write_bytes(session.shipment)
+            else:
+                (shutil.copytree if file.is_dir() else shutil.copyfile)(file, staged / "inputs" / name)
+    return facts
 
 
 def parameters(settings: Settings) -> dict[str, Any]:
@@ -126,16 +132,18 @@ def run_chapters(
     kernel.evaluate(f"{kernel.book}.painter.wait()", "Saving the figures")
     if settings.fail_on:  # the checks run even in a book that does not show them
         kernel.evaluate(f"len({kernel.book}.findings.table)", "Running the checks")
-    record = staged / "record.json"
-    recorded = json.loads(record.read_bytes()) if record.exists() else {}
-    record.unlink(missing_ok=True)
-    return {**kernel.evaluate(f"{kernel.book}.study.provenance()", "Hashing the inputs"), **recorded}
+    return kernel.evaluate(f"{kernel.book}.study.provenance() | {kernel.book}.records", "Hashing the inputs")
 
 
 def gate(fail_on: Sequence[str], out: Path) -> None:
+    """A named check passes only if it ran. `any` is for whichever checks apply, and names the others."""
     findings = read_manifest(out).get("findings", []) if fail_on else []
-    flagged = [
-        one["check"] for one in findings if one["status"] == "flagged" and {"any", one["check"]} & {*fail_on}
-    ]
-    if flagged:
-        raise ChecksFlagged(f"Flagged: {', '.join(dict.fromkeys(flagged))}. See {out / 'index.html'}")
+    watched = [one for one in findings if {"any", one["check"]} & {*fail_on}]
+    flagged = dict.fromkeys(one["check"] for one in watched if one["status"] == "flagged")
+    skipped = {one["check"]: one["evidence"] for one in watched if one["status"] == "not run"}
+    if unnamed := [name for name in skipped if name not in fail_on]:
+        print(f"These checks could not run, and do not count: {', '.join(unnamed)}.", file=sys.stderr)
+    faults = [f"Flagged: {', '.join(flagged)}."] * bool(flagged)
+    faults += [f"The check {name} has not passed. {why}" for name, why in skipped.items() if name in fail_on]
+    if faults:
+        raise ChecksFlagged(f"{' '.join(faults)} See {out / 'index.html'}")

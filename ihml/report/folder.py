@@ -1,6 +1,7 @@
 """The output folder. A report is built aside and moved in, over nothing but ihml's own unchanged files."""
 
 import contextlib
+import filecmp
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -57,6 +58,19 @@ def replaceable(out: Path, names: Iterable[str]) -> list[str]:
             "Move that away, or use another folder."
         )
     return sorted(ours)
+
+
+def keep_given(inputs: Iterable[Path], out: Path, staged: Path) -> None:
+    """Files of the earlier report that this build was given as inputs become part of the new one."""
+    given = [file for file in inputs if file.exists()]
+    for name in replaceable(out, ()):
+        places = [out / name, *(out / folder for folder in Path(name).parents[:-1])]
+        if not any(place.samefile(file) for place in places for file in given):
+            continue
+        if (staged / name).exists() and not filecmp.cmp(out / name, staged / name, shallow=False):
+            raise IhmlError(f"The report would overwrite its own input, {out / name}. Use another folder.")
+        (staged / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(out / name, staged / name)
 
 
 def move_in(work: Path, out: Path) -> None:

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from ..engines.base import Output
 from ..engines.threads import cores
 from ..explainer import Explainer
-from .sources import PRIVATE
+from . import session
 
 
 def usable_cores(n_jobs: int | None) -> int:
-    return cores(n_jobs) if PRIVATE in os.environ and sys.platform == "linux" else 1
+    return cores(n_jobs) if session.running and sys.platform == "linux" else 1
 
 
 def forked(job: Callable[[], object]) -> int:

@@ -4,11 +4,11 @@ import ast
 import contextlib
 import json
 import os
+import pickle
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from jupyter_client import AsyncKernelClient, KernelManager
@@ -16,13 +16,17 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_core.utils import run_sync
 
 from ..errors import IhmlError
+from . import memory
+from .session import Session
 
 LONGEST_SOCKET_FOLDER = 80
+OUT_OF_MEMORY = re.compile("MemoryError|bad_alloc|allocate memory|map segment|start new thread")
 
 
 class Kernel:
-    def __init__(self, manager: KernelManager, client: Any, parameters: Mapping[str, Any]) -> None:
-        self.manager, self.client, self.parameters = manager, client, parameters
+    def __init__(self, manager: KernelManager, client: Any, session: Session) -> None:
+        self.manager, self.client, self.session = manager, client, session
+        self.parameters = parameters = session.parameters
         self.book = f"__import__('ihml').open_book(**{dict(parameters)!r})"  # an expression
 
     def stop(self) -> None:
@@ -33,15 +37,20 @@ class Kernel:
     def start_loading(self) -> None:
         """Have the kernel load the model and data while this process imports papermill."""
         # Frozen objects are left out of every later garbage collection.
-        code = f"import gc; gc.disable()\ntry: {self.book}\nfinally: gc.freeze(); gc.enable()"
-        self._loading = self.client.execute(code, silent=True)
+        code = (
+            "import gc, ihml.report.session; gc.disable(); ihml.report.session.begin(get_ipython().kernel)\n"
+            f"try: {self.book}\nfinally: gc.freeze(); gc.enable()"
+        )
+        message = self.client.session.msg("execute_request", {"code": code, "silent": True})
+        self.client.shell_channel.send({**message, "buffers": [pickle.dumps(self.session)]})
+        self._loading = message["header"]["msg_id"]
 
     def finish_loading(self) -> None:
         self._reply(self._loading, "Loading the model and data")
 
     def evaluate(self, expression: str, doing: str) -> Any:
         """The value, which JSON must be able to hold."""
-        code, wanted = f"_value = {expression}", {"value": "__import__('json').dumps(_value)"}
+        code, wanted = f"_value = {expression}", {"value": "__import__('json').dumps(_value, default=int)"}
         reply = self._reply(self.client.execute(code, silent=True, user_expressions=wanted), doing)
         return json.loads(ast.literal_eval(reply["user_expressions"]["value"]["data"]["text/plain"]))
 
@@ -89,6 +98,9 @@ class Kernel:
 def failure(doing: str, kind: str, message: str, traceback: list[str]) -> IhmlError:
     if kind in ("IhmlError", "NotApplicable"):
         error = IhmlError(message)
+    elif kind == "KeyboardInterrupt" or OUT_OF_MEMORY.search(f"{kind} {message}"):
+        # Nobody interrupts the kernel but OpenBLAS, when it cannot start its threads.
+        error = IhmlError(f"{doing} ran out of memory. {memory.MEND}")
     else:
         mend = "Free some space." if "No space left" in message else "`--traceback` shows where."
         error = IhmlError(f"{doing} failed with {kind}: {message[:1000].rstrip('.')}. {mend}")
@@ -104,10 +116,11 @@ def died(doing: str) -> IhmlError:
 
 
 @contextlib.contextmanager
-def started_kernel(
-    cwd: Path, parameters: Mapping[str, Any], variables: Mapping[str, str]
-) -> Iterator[Kernel]:
-    """A kernel of this very interpreter, which can import what this process can, and is killed at the end."""
+def started_kernel(session: Session) -> Iterator[Kernel]:
+    """A kernel of this very interpreter, which can import what this process can, and is killed at the end.
+
+    It runs in this process's folder, so a model finds its files, and what it writes stays out of the report.
+    """
     with tempfile.TemporaryDirectory(prefix="ihml-") as scratch:
         manager = KernelManager(
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
@@ -118,7 +131,6 @@ def started_kernel(
             manager.transport, manager.ip = "ipc", f"{scratch}/socket"
         environment = {
             **os.environ,
-            **variables,
             "PYTHONPATH": os.pathsep.join(os.path.abspath(folder) for folder in sys.path),
             "PYTHONHASHSEED": "0",
             "IPYTHONDIR": scratch,  # so that the user's start-up files do not run
@@ -126,13 +138,12 @@ def started_kernel(
         }
         with open(os.devnull, "wb") as nowhere:
             manager.start_kernel(
-                cwd=str(cwd),
                 env=environment,
-                extra_arguments=["--HistoryManager.enabled=False"],
+                extra_arguments=["--HistoryManager.enabled=False", "--InteractiveShellApp.ignore_cwd=True"],
                 stdout=nowhere,
                 stderr=nowhere,
             )
-        kernel = Kernel(manager, manager.client(), parameters)
+        kernel = Kernel(manager, manager.client(), session)
         kernel.client.allow_stdin = False
         try:
             kernel.client.start_channels(hb=False, stdin=False, control=False)

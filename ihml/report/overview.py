@@ -162,7 +162,7 @@ class Overview(Scope):
     @property
     def performance_figures(self) -> dict[str, str]:
         """A caption for each kind of figure that suits the model."""
-        where = self.held_out_name
+        where, least = self.held_out_name, self.labels.privacy.smallest_group
         if self.ex.classes:
             return {
                 "roc": f"ROC curve on {where}. The closer to the top left corner, the better the ranking.",
@@ -172,7 +172,8 @@ class Overview(Scope):
                 "confusion": "Actual classes against those that the model chooses.",
             }
         figures = {
-            "fit": f"Predicted against actual values on {where}. Perfect predictions lie on the diagonal.",
+            "fit": f"Predicted against actual values on {where}. Perfect predictions lie on the diagonal."
+            + f" Each dot is the mean of {least} similar rows." * (least > 1),
             "errors": "The distribution of the errors: prediction minus actual value.",
         }
         return figures | ({"time": "Predicted and actual values over time."} if self.time_column else {})
@@ -185,7 +186,7 @@ class Overview(Scope):
         found = ihml.findings(
             self.explainers, tests, self.rows, review.directions, review.groups, self.time_column, options
         )
-        self.record("findings", found.table.to_dict("records"))
+        self.records["findings"] = found.table.to_dict("records")
         return found
 
     def show_flags(self, chapter: str | None = None) -> None:

@@ -5,7 +5,6 @@ every other string is text.
 """
 
 import html
-import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -20,13 +19,12 @@ from ..errors import IhmlError, NotApplicable
 from ..methods.result import Result
 from ..methods.worked import Worked
 from ..wording import Labels, listed, number
-from . import myst
+from . import myst, session
 from .painter import Painter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FOLDER = Path("..")  # chapters run in the report's notebooks/ folder
 MOST_TABLE_LINES = 25
 AMOUNT = re.compile(r"\W{0,5}\d(?:\W|\d|\bto\b)*")
 # A spreadsheet would run a cell that starts like this.
@@ -36,6 +34,7 @@ FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 class Page:
     def __init__(self, labels: Labels, row_tables: bool, n_jobs: int | None = None) -> None:
         self.labels, self.row_tables, self.painter = labels, row_tables, Painter(n_jobs)
+        self.records: dict[str, Any] = {}  # for the manifest
         self.lead_ins: list[str] = []  # the names with which a summary's paragraphs may start
 
     def write(self, markup: str, *values: object) -> None:
@@ -107,9 +106,24 @@ class Page:
         if isinstance(numbers, Result):
             self.disclose(name, numbers)
             numbers = numbers.table if self.row_tables else numbers.aggregates()
+        numbers = numbers.assign(**self.shown_values(numbers))
         texts = numbers.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz", "timedelta"])
         safe = numbers.assign(**{column: texts[column].astype(object).map(inert) for column in texts})
         safe.rename(columns=inert).to_csv(place("tables", name, "csv"), index=False, lineterminator="\n")
+
+    def shown_values(self, numbers: pd.DataFrame) -> dict[str, pd.Series]:
+        """The columns of features' values that hold something to withhold, without it."""
+        privacy, changed = self.labels.privacy, {}
+        for suffix in ("", "_2", "_3"):
+            names, values = (numbers.get(f"{column}{suffix}") for column in ("feature", "value"))
+            if (
+                names is not None
+                and values is not None
+                and names.isin([*privacy.private, *privacy.common]).any()
+            ):
+                shown = list(map(privacy.shown, names, values))
+                changed[f"value{suffix}"] = pd.Series(shown, numbers.index, dtype=object)
+        return changed
 
     def table(
         self,
@@ -171,21 +185,15 @@ class Page:
     def disclose(self, name: str, result: Result) -> None:
         """Note how a result was made, for the last chapter and the manifest."""
         made = {"method": result.title, "exact": result.exact, "rows": result.rows_used, **result.samples}
-        self.record("samples", {**self.recorded().get("samples", {}), name: made})
-
-    def recorded(self) -> dict[str, Any]:
-        path = FOLDER / "record.json"
-        return json.loads(path.read_bytes()) if path.exists() else {}
-
-    def record(self, key: str, value: Any) -> None:
-        (FOLDER / "record.json").write_text(json.dumps({**self.recorded(), key: value}, default=int))
+        self.records.setdefault("samples", {})[name] = made
 
 
 def place(folder: str, name: str, ending: str) -> Path:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
         raise IhmlError(f"{name!r} cannot name a figure or table. Use small letters, digits and hyphens.")
-    (FOLDER / folder).mkdir(exist_ok=True)
-    return FOLDER / folder / f"{name}.{ending}"
+    report = session.running.folder if session.running else Path("..")  # by hand, from its notebooks/
+    (report / folder).mkdir(exist_ok=True)
+    return report / folder / f"{name}.{ending}"
 
 
 def inert(value: Any) -> Any:

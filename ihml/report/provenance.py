@@ -35,7 +35,7 @@ class Provenance(Scope):
             self.write("**%s** is served by the %s engine. %s", ex.name, ex.engine.name, ex.engine.reason)
 
     def show_samples(self) -> None:
-        made = self.recorded().get("samples", {})
+        made = self.records.get("samples", {})
         lines = [
             (
                 how.pop("method"),
@@ -43,7 +43,7 @@ class Provenance(Scope):
                 how.pop("rows"),
                 sample_sizes(how),
             )
-            for how in made.values()
+            for how in map(dict, made.values())
         ]
         cells = dict.fromkeys((name, kind, f"{rows:,}", "; ".join(more)) for name, kind, rows, more in lines)
         frame = pd.DataFrame(list(cells), columns=["Method", "Result", "Rows", "Other sample sizes"])

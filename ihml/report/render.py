@@ -22,7 +22,13 @@ from .resources import BOOK, BOOK_CONFIG
 EXTRAS = {"pdf": ("weasyprint",), "docx": ("pypandoc", "docx")}
 # What Sphinx would import only once it has its sources.
 LOADED_LATE = ("pydata_sphinx_theme", "sphinx.builders.html", "IPython.lib.lexers", "myst_nb.sphinx_ext")
-FIXED_TIME = "1704067200"  # what PDF and Word files give as their date, so that builds are the same bytes
+# So that builds are the same bytes: one date for PDF and Word files, and none of the user's own settings.
+ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "SOURCE_DATE_EPOCH": "1704067200",
+    "DOCUTILSCONFIG": "",
+    "NO_COLOR": "1",
+}
 
 
 def require_extras(formats: Sequence[str]) -> None:
@@ -48,12 +54,12 @@ def write_sources(folder: Path, title: str, chapters: Sequence[Chapter]) -> None
 def renderer(staged: Path, formats: Sequence[str]) -> Iterator[Callable[[], None]]:
     """Start the process, and yield the call that has it render ``staged`` once the notebooks are there."""
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(staged), *formats],
+        [sys.executable, "-X", "utf8", "-P", "-m", __name__, str(staged), *formats],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env={**os.environ, "PYTHONHASHSEED": "0", "SOURCE_DATE_EPOCH": FIXED_TIME, "NO_COLOR": "1"},
-        text=True,
+        env=os.environ | ENVIRONMENT,
+        encoding="utf-8",
         errors="replace",
     )
 

@@ -97,10 +97,11 @@ class Scope(Page):
         return ordered[: 4 if panels == 1 else 3 if panels == 2 else 2]
 
     def leaders(self, result: Result, column: str, of: str = "feature") -> list[str]:
-        """The features that every model has, from the largest ``column`` down."""
+        """The features that every model has and that may be shown, from the largest ``column`` down."""
         shared = set.intersection(*(set(ex.features) for ex in self.explainers))
         if not shared:
             raise IhmlError("The models have no feature in common. Build a book for each of them.")
+        shared = shared - self.labels.privacy.private or shared
         means = result.table.groupby(of, sort=False)[column].mean()
         return [name for name in means.sort_values(ascending=False, kind="stable").index if name in shared]
 
@@ -150,13 +151,9 @@ class Scope(Page):
             cases.append(Case(row, name, reason, explainers))
         return cases
 
-    @cached_property
+    @property
     def example_rows(self) -> list[int]:
-        """The explained rows, topped up with middling ones so that a worked example has something to mix."""
-        pool = self.ex.sample(200).positions
-        predictions = self.ex.predict(pool).reshape(len(pool), -1)[:, 0]
-        middling = pool[np.argsort(predictions, kind="stable")[[len(pool) // 3, 2 * len(pool) // 3]]]
-        return list(dict.fromkeys([*self.rows, *middling.tolist()]))[:EXAMPLE_ROWS]
+        return self.rows[:EXAMPLE_ROWS]
 
     @staticmethod
     def alike(first: Result, second: Result) -> bool:

@@ -184,6 +184,12 @@ class Display(Section):
     currency: str | None = None  # the unit of the target
 
 
+class Disclosure(Section):
+    smallest_group: PositiveInt = 5
+    private: Names = []
+    public: Names = []
+
+
 class Statements(Section):
     purpose: Statement | None = None
     out_of_scope: Statement | None = None
@@ -205,6 +211,7 @@ class Settings(Section):
     methods: Methods = Field(default_factory=Methods)
     review: Review = Field(default_factory=Review)
     display: Display = Field(default_factory=Display)
+    privacy: Disclosure = Field(default_factory=Disclosure)
     statements: Statements = Field(default_factory=Statements)
     chapters: Annotated[list[Annotated[Text, AfterValidator(located_template)]], Listed] = []
     templates: Location | None = None
@@ -242,6 +249,7 @@ class Settings(Section):
 SECTIONS: dict[str, type[Section]] = {
     "statements": Statements,
     "display": Display,
+    "privacy": Disclosure,
     "review": Review,
     "methods": Methods,
     "explain": Explain,
@@ -342,4 +350,8 @@ def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 def read_settings(config: str | Path | None = None, /, **overrides: Any) -> Settings:
     """The settings of a file, whose paths are relative to it, under any given as keywords."""
     base = validated(read_yaml(Path(config)), Path(config).parent) if config else Settings()
+    return overridden(base, **overrides)
+
+
+def overridden(base: Settings, /, **overrides: Any) -> Settings:
     return validated(merged(base.model_dump(exclude_unset=True), nested(overrides)))

@@ -15,7 +15,9 @@ from ..methods.result import Explainers, as_explainers
 from ..models.schema import declared_columns
 from ..models.shipping import carrying_code
 from ..wording import numbered
+from . import session
 from .settings import Settings, merged, nested, validated
+from .sources import SHIPPED
 
 EXPLAINERS_OWN = (
     "train",
@@ -30,8 +32,8 @@ EXPLAINERS_OWN = (
 )
 
 
-def ship(ex: Explainers, test: Any, given: Mapping[str, Any], file: Path) -> Settings:
-    """Write ``file``, and return settings that name it and say what the explainers were made with."""
+def ship(ex: Explainers, test: Any, given: Mapping[str, Any]) -> tuple[Settings, bytes]:
+    """Settings that say what the explainers were made with, and the explainers as bytes."""
     explainers, tree = as_explainers(ex), nested(given)
     chosen = validated(tree)
     misplaced: list[str] = [key for key in ("models", "predict") if key in chosen.options]
@@ -46,8 +48,8 @@ def ship(ex: Explainers, test: Any, given: Mapping[str, Any], file: Path) -> Set
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         test = (test, None)
     try:
-        with file.open("wb") as stream, carrying_code(importable_from=sys.path):
-            cloudpickle.dump(([one._copy() for one in explainers], test), stream)
+        with carrying_code(importable_from=sys.path):
+            shipment = cloudpickle.dumps(([one._copy() for one in explainers], test))
     except (pickle.PicklingError, TypeError, ValueError) as error:
         raise IhmlError(
             f"The model cannot be sent to the process that writes the book: {error}. "
@@ -56,10 +58,10 @@ def ship(ex: Explainers, test: Any, given: Mapping[str, Any], file: Path) -> Set
     first, *others = map(made_with, explainers)
     shared = {key: value for key, value in first.items() if all(other[key] == value for other in others)}
     names = numbered(one.name for one in explainers)
-    files = {"models": dict.fromkeys(names, file), "train": file, "test": file if test else None}
+    files = {"models": dict.fromkeys(names, SHIPPED), "train": SHIPPED, "test": SHIPPED if test else None}
     scores = {name: one.predictions for name, one in zip(names, explainers, strict=True) if one.predictions}
     shared["predictions"] = scores or None
-    return validated(merged(nested({**shared, **files}), tree))
+    return validated(merged(nested({**shared, **files}), tree)), shipment
 
 
 def made_with(ex: Explainer) -> dict[str, Any]:
@@ -84,8 +86,8 @@ def made_with(ex: Explainer) -> dict[str, Any]:
 
 def receive(settings: Settings) -> tuple[list[Explainer], list[Any]]:
     """The explainers and the test table, with the settings applied."""
-    with open(next(iter(settings.models.values())), "rb") as stream:
-        shipped, test = pickle.load(stream)
+    sent = session.running and session.running.shipment
+    shipped, test = pickle.loads(sent or Path(next(iter(settings.models.values()))).read_bytes())
     explain, explainers = settings.explain, []
     for ex in shipped:
         if explain.output is not None and ex.classes and not ex.model.picks_output:

@@ -2,10 +2,10 @@
 
 import base64
 import io
-import mimetypes
 import re
 import subprocess
 import tempfile
+import zipfile
 from collections.abc import Sequence
 from html import escape, unescape
 from pathlib import Path
@@ -71,7 +71,7 @@ def article(folder: Path, name: str) -> str:
 
 
 def embedded(file: Path) -> str:
-    kind = "font/ttf" if file.suffix == ".ttf" else mimetypes.guess_type(file)[0]
+    kind = {".ttf": "font/ttf", ".svg": "image/svg+xml"}.get(file.suffix, f"image/{file.suffix[1:]}")
     return f"data:{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
 
 
@@ -131,4 +131,8 @@ def write_docx(body: str, title: str, file: Path) -> None:
             style.font.size = Pt(10.5 if name == "normal" else 9.5)
     with tempfile.TemporaryDirectory() as scratch:
         look.save(reference := f"{scratch}/reference.docx")
-        pandoc("--from=html", f"--reference-doc={reference}", f"--output={file}", text=body)
+        written = pandoc("--from=html", "--to=docx", f"--reference-doc={reference}", "--output=-", text=body)
+    # Parts that come from the reference carry the local time at which it was saved.
+    with zipfile.ZipFile(io.BytesIO(written)) as dated, zipfile.ZipFile(file, "w") as archive:
+        for name in dated.namelist():
+            archive.writestr(zipfile.ZipInfo(name), dated.read(name), zipfile.ZIP_DEFLATED)

@@ -1,8 +1,6 @@
 """The files that a report is made from: the names they go by in its folder, and their hashes."""
 
 import hashlib
-import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,13 +8,10 @@ from typing import Any
 import yaml
 
 from ..errors import IhmlError
-from .settings import IN_CODE, VERSION, Settings, merged, validated
+from .settings import IN_CODE, VERSION, Settings
 
-# A report never says where its inputs were or where it ran. A build tells its kernel through this variable.
-PRIVATE = "IHML_BUILD"
-PRIVATE_SETTINGS = ("n_jobs", "scheduler")
-# Explainers that `build_report` was given travel to the kernel in a file of this name.
-SHIPPED = "explainers.cloudpickle"
+PRIVATE_SETTINGS = ("n_jobs", "scheduler")  # a report never says where it ran
+SHIPPED = "explainers.cloudpickle"  # stands for the file of explainers that `build_report` was given
 IN_MEMORY = "(in memory)"  # ends the name of an input that had no file
 
 
@@ -41,7 +36,7 @@ def require_inputs(settings: Settings) -> None:
             "A report needs a model and a table: `ihml report MODEL DATA`, or --config report.yml."
         )
     for role, file in files(settings):
-        if role != "chapter" and not file.exists():
+        if role != "chapter" and file.name != SHIPPED and not file.exists():
             raise IhmlError(f"There is no {role} file {file}. Check the path.")
 
 
@@ -49,7 +44,8 @@ def public_names(settings: Settings) -> dict[Path, str]:
     """A distinct name for each input, under which a report may keep it in ``inputs/``."""
     names: dict[Path, str] = {}
     for _, file in files(settings):
-        names.setdefault(file, f"{len(names)}/{file.name}" if file.name in names.values() else file.name)
+        taken = file.name.casefold() in map(str.casefold, names.values())  # a disk may ignore case
+        names.setdefault(file, f"{len(names)}/{file.name}" if taken else file.name)
     return names
 
 
@@ -84,22 +80,6 @@ def public_settings(settings: Settings, folder: str = "inputs") -> dict[str, Any
 
 def settings_text(settings: Settings) -> str:
     return yaml.safe_dump(public_settings(settings), sort_keys=False, allow_unicode=True)
-
-
-def private_facts(settings: Settings, staged: Path) -> str:
-    """The value of `PRIVATE`."""
-    places = {str(staged / "inputs" / name): str(file) for file, name in public_names(settings).items()}
-    hidden = {key: getattr(settings, key) for key in PRIVATE_SETTINGS}
-    return json.dumps({"places": places, "settings": hidden, "cwd": os.getcwd()})
-
-
-def with_private_facts(settings: Settings) -> tuple[Settings, Path]:
-    """The settings as the running build was given them, if there is one, and the folder it was started in."""
-    if PRIVATE not in os.environ:
-        return settings, Path.cwd()
-    facts = json.loads(os.environ[PRIVATE])
-    tree = relocated(settings, lambda file: facts["places"].get(str(file), str(file)))
-    return validated(merged(tree, facts["settings"])), Path(facts["cwd"])
 
 
 def sha256(path: Path) -> str:

@@ -45,6 +45,11 @@ data:
 #   units: {Age: years}
 #   currency: $ # the unit of the target
 
+# privacy:
+#   smallest_group: 5 # rarer levels are pooled; 1 shows every value, for public data
+#   private: [Postcode] # columns of which no value is shown, beside ids, names and free text
+#   public: [store_id] # columns that look like those, and may be shown
+
 # statements: # text, or the name of a .md file
 #   purpose: Ranks applications for a manual check.
 #   out_of_scope: Pricing.

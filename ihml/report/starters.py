@@ -43,7 +43,12 @@ def build_demo(name: str, out: Path, quiet: bool, **settings: Any) -> Path:
         chosen = read_settings(folder / "report.yml", **settings)
         if not quiet:
             print("Fitting the models", file=sys.stderr)
-        fit = subprocess.run([sys.executable, "fit.py", folder], cwd=folder, capture_output=True, text=True)
+        fit = subprocess.run(
+            [sys.executable, "-X", "utf8", "fit.py", folder],
+            cwd=folder,
+            capture_output=True,
+            encoding="utf-8",
+        )
         if fit.returncode:
             error = IhmlError(
                 f"The {name} models could not be fitted: {fit.stderr.strip().rpartition(chr(10))[2]}"

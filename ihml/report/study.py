@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,14 +23,15 @@ from ..models.adapt import ASK_FOR_FEATURES
 from ..models.frames import name_of
 from ..models.names import find_column, matches
 from ..models.unwrap import default_name, unwrap
+from ..privacy import decide
 from ..rows import Ints
 from ..wording import Labels, numbered
-from . import query
+from . import query, session
 from .forks import compile_ahead
 from .manifest import versions
-from .settings import RowById, RowChoice, RowsByQuery, Settings, read_settings
+from .settings import RowById, RowChoice, RowsByQuery, Settings, overridden, read_settings
 from .shipping import receive
-from .sources import IN_MEMORY, SHIPPED, files, require_inputs, sha256, with_private_facts
+from .sources import IN_MEMORY, SHIPPED, files, require_inputs, sha256
 
 MOST_ROWS = 20  # each gets figures of its own in several chapters
 ROWS_PER_QUERY = 3
@@ -150,22 +151,26 @@ def load_study(
     ``model`` (a path, or paths by name), ``data``, ``target`` and ``settings`` override ``config``, which
     need not exist when they say enough.
     """
-    if config and model and data and not Path(config).exists():
-        config = None
-    named = {"models": model, "train": data, "target": target}
-    overrides = {**(settings or {}), **{key: value for key, value in named.items() if value is not None}}
-    chosen, folder = with_private_facts(read_settings(config, **overrides))
+    named = {"model": model, "data": data, "target": target, "settings": settings}
+    given = {key: value for key, value in named.items() if value is not None}
+    if (build := session.running) and config == build.parameters["config"]:
+        base = build.settings
+        given = {key: value for key, value in given.items() if value != build.parameters[key]}
+    else:
+        base = read_settings(None if config and model and data and not Path(config).exists() else config)
+    flags = {"models": given.get("model"), "train": given.get("data"), "target": given.get("target")}
+    chosen = overridden(base, **{**given.get("settings", {}), **{k: v for k, v in flags.items() if v}})
     require_inputs(chosen)
-    saved = [file.stat().st_mtime_ns for role, file in files(chosen) if role != "chapter"]
+    saved = [file.stat().st_mtime_ns for _, file in files(chosen) if file.exists()]
     key = json.dumps([repr(chosen), saved])
     if key not in _loaded:
         _loaded.clear()
-        _loaded[key] = open_study(chosen, folder)
+        _loaded[key] = open_study(chosen)
     return _loaded[key]
 
 
-def open_study(settings: Settings, folder: Path) -> Study:
-    explainers, tables = receive(settings) if is_shipped(settings) else from_files(settings, folder)
+def open_study(settings: Settings) -> Study:
+    explainers, tables = receive(settings) if is_shipped(settings) else from_files(settings)
     compile_ahead(explainers)
     for ex, name in zip(explainers, numbered(ex.name for ex in explainers), strict=True):
         if not ex.model.declared:
@@ -180,15 +185,30 @@ def open_study(settings: Settings, folder: Path) -> Study:
     study = Study(with_names_checked(settings, explainers), explainers, tests)
     for text in settings.queries:
         study.select(text)
-    study.row_reasons  # noqa: B018 (a wrong row fails now, not in a late chapter)
+    protect(study)
     return study
 
 
-def from_files(settings: Settings, folder: Path) -> tuple[list[Explainer], list[Any]]:
+def protect(study: Study) -> None:
+    """Decide what the book may show. Every result words its values through an explainer's labels."""
+    settings, table = study.settings, study.explainers[0].table
+    private, public = (
+        [find_column(table, name, f"column (in privacy.{key})") for name in getattr(settings.privacy, key)]
+        for key in ("private", "public")
+    )
+    least, ids = settings.privacy.smallest_group, settings.data.id_column
+    private += [ids] if least > 1 and ids in {name for ex in study.explainers for name in ex.features} else []
+    tables = [ex.X for ex in study.explainers]
+    privacy = decide(tables, study.rows, least, private, [*public, *settings.review.groups])
+    for ex in [*study.explainers, *study.tests]:
+        ex.labels = replace(ex.labels, privacy=privacy)
+
+
+def from_files(settings: Settings) -> tuple[list[Explainer], list[Any]]:
     """The explainers, and for each the test table and its target, if there is one."""
     data = settings.data
-    models = [load_model(source, folder) for source in settings.models.values()]
-    predict = load_model(settings.predict, folder) if settings.predict else None
+    models = [load_model(source) for source in settings.models.values()]
+    predict = load_model(settings.predict) if settings.predict else None
     scores = owner_scores(settings, models)
     asked = [column for text in settings.queries for column in query.columns(text)]
     roles = Roles(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
@@ -164,3 +165,19 @@ def test_a_sound_model_is_left_in_peace(classes, boosted):
         flags += world.flagged()
     assert max(Counter(flags).values(), default=0) <= 2
     assert len(flags) <= 4
+
+
+@pytest.mark.parametrize(
+    ("model", "status"),
+    [
+        (LogisticRegression(class_weight="balanced"), "flagged"),
+        (LogisticRegression(), "passed"),
+        (RandomForestClassifier(30, random_state=0), "passed"),
+    ],
+)
+def test_calibration_is_judged_on_training_rows_where_there_are_no_others(model, status):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1500, 3))
+    y = X[:, 0] + random.logistic(size=len(X)) > 2
+    found = ihml.findings(ihml.Explainer(model.fit(X, y), X, y), checks="calibration").table.iloc[0]
+    assert found["status"] == status and "not known to be held out" in found["evidence"]
