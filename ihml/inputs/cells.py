@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.tseries.api import guess_datetime_format
+from pandas._libs.tslibs.parsing import guess_datetime_format  # public only from pandas 2.2
 
 from ..adapters.base import Expected
 from ..errors import IhmlError

@@ -123,7 +123,7 @@ def split(body: str, width: int, delimiter: str, path: Path) -> pd.DataFrame:
         pa.BufferReader(f"{body}\n".encode()),
         pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24, use_threads=False),
         pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
     for line in reversed(odd):  # a note under the table is one cell, or a total
         first, *rest = next(csv.reader([line], delimiter=delimiter))
