@@ -240,7 +240,7 @@ def estimates(
     """By metric: its value and, given a random stream, the ``low`` and ``high`` of a 95% interval."""
     bounded = {name: one for name, one in measures.items() if isinstance(one, Bounded)}
     scores = {name: one.scores if isinstance(one, Bounded) else one for name, one in measures.items()}
-    table = pd.DataFrame({"value": {name: mean(score, weights) for name, score in scores.items()}})
+    table = pd.DataFrame({"value": [mean(score, weights) for score in scores.values()]}, list(scores))
     if random is not None:
         count = min(len(weights), BLOCKS)
         block = random.permutation(len(weights)) % count
