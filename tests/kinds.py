@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 import pandas as pd
+import pytest
+from sklearn import model_selection
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
@@ -138,6 +139,16 @@ def in_statsmodels(folder):
     return Saved("model.pickle", "claims", results.predict(T).to_numpy(), "black box")
 
 
+def thresholded(kind, model, **settings):
+    wrapper = getattr(model_selection, kind, None) or pytest.skip(f"{kind} came with scikit-learn 1.5")
+    return wrapper(model, **settings)
+
+
+def with_a_threshold(folder):
+    model = thresholded("TunedThresholdClassifierCV", encoded(LogisticRegression()), cv=2)
+    return pickled(model, "left", "linear")(folder)
+
+
 def in_a_script(folder):
     (folder / "rules.py").write_text("def price(X):\n    return X['age'] * 40 + (X['plan'] == '01') * 100\n")
     return Saved(
@@ -151,7 +162,7 @@ def in_a_script(folder):
 
 KINDS = {
     "calibrated": pickled(CalibratedClassifierCV(encoded(LogisticRegression()), cv=2), "left", "sum"),
-    "threshold": pickled(TunedThresholdClassifierCV(encoded(LogisticRegression()), cv=2), "left", "linear"),
+    "threshold": with_a_threshold,
     "target": pickled(
         TransformedTargetRegressor(encoded(Ridge()), func=np.log, inverse_func=np.exp), "spend", "linear"
     ),

@@ -10,12 +10,11 @@ import polars
 import pytest
 import xgboost
 from cases import ames, recipe
-from kinds import KINDS, NUMBERS, customers, encoded
+from kinds import KINDS, NUMBERS, customers, encoded, thresholded
 from lightgbm import LGBMRegressor
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor, VotingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
-from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -114,7 +113,8 @@ def test_numbered_classes_take_the_labels_that_they_predict(adverse):
 
 
 def test_a_threshold_decides_the_scores():
-    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.2).fit(X[NUMBERS], X["left"])
+    model = thresholded("FixedThresholdClassifier", LogisticRegression(), threshold=0.2)
+    model.fit(X[NUMBERS], X["left"])
     scores = ihml.performance(ihml.Explainer(model, X, "left")).table.set_index("metric")["value"]
     assert scores["Accuracy"] == pytest.approx(np.mean(model.predict(X[NUMBERS]) == X["left"]))
 

@@ -2,11 +2,10 @@
 
 import pandas as pd
 import pytest
-from kinds import NUMBERS, T
+from kinds import NUMBERS, T, thresholded
 from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import accuracy_score, recall_score
-from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.preprocessing import scale
@@ -53,14 +52,15 @@ def test_a_kernel_machine_decides_by_its_own_vote(settings):
 
 
 @pytest.mark.parametrize(
-    "model",
+    ("inner", "settings"),
     [
-        FixedThresholdClassifier(LogisticRegression(), threshold=0.2),
-        FixedThresholdClassifier(LogisticRegression(), threshold=0.2, pos_label="no"),
-        FixedThresholdClassifier(LinearSVC(), threshold=-0.4),
+        (LogisticRegression(), {"threshold": 0.2}),
+        (LogisticRegression(), {"threshold": 0.2, "pos_label": "no"}),
+        (LinearSVC(), {"threshold": -0.4}),
     ],
 )
-def test_a_stored_cut_off_decides_everywhere(model):
+def test_a_stored_cut_off_decides_everywhere(inner, settings):
+    model = thresholded("FixedThresholdClassifier", inner, **settings)
     ex = ihml.Explainer(model.fit(X, LEFT), X, LEFT)
     assert score(ex, "Recall") == pytest.approx(recall_score(LEFT, model.predict(X), pos_label="yes"))
     rise, ratio = (
@@ -71,7 +71,8 @@ def test_a_stored_cut_off_decides_everywhere(model):
 
 
 def test_a_cut_off_leaves_the_engine_exact():
-    model = FixedThresholdClassifier(XGBClassifier(n_estimators=5), threshold=0.1).fit(X, LEFT == "yes")
+    model = thresholded("FixedThresholdClassifier", XGBClassifier(n_estimators=5), threshold=0.1)
+    model.fit(X, LEFT == "yes")
     wrapped, bare = (ihml.shapley(ihml.Explainer(one, X), [0]) for one in (model, model.estimator_))
     assert wrapped.exact and wrapped.scale == "link" and wrapped.table.equals(bare.table)
 
