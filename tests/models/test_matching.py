@@ -29,8 +29,14 @@ def from_csv(model, table, folder, *arguments, **options):
     return ihml.Explainer(model, ihml.read_table(folder / "data.csv", model), *arguments, **options)
 
 
+def need_stored_levels(of_xgboost):
+    if of_xgboost and not hasattr(xgboost.Booster, "get_categories"):
+        pytest.skip("XGBoost stores its levels from 3.1")
+
+
 @pytest.mark.parametrize("name", KINDS)
 def test_a_saved_model_predicts_as_it_did(name, tmp_path):
+    need_stored_levels(name.startswith("xgboost"))
     saved = KINDS[name](tmp_path)
     model = ihml.load_model(saved.source, tmp_path)
     ex = from_csv(model, X[X.columns[::-1]], tmp_path, saved.target, features=saved.features)
@@ -57,6 +63,7 @@ def test_ames_from_csv_through_a_default_sparse_pipeline(tmp_path):
 @pytest.mark.parametrize("kind", [xgboost.XGBRegressor, LGBMRegressor])
 @pytest.mark.parametrize("ordered", [False, True])
 def test_native_levels_come_back_from_a_file_that_lacks_one(kind, ordered, tmp_path):
+    need_stored_levels(kind is xgboost.XGBRegressor)
     table = X[["plan", *NUMBERS]].astype({"plan": pd.CategoricalDtype(["gold", "None", "01"], ordered)})
     model = kind(n_estimators=9, enable_categorical=True, verbosity=0).fit(table, X["spend"])
     rest = table[table["plan"] != "gold"]
