@@ -133,6 +133,7 @@ def started_kernel(session: Session) -> Iterator[Kernel]:
             **os.environ,
             "PYTHONPATH": os.pathsep.join(os.path.abspath(folder) for folder in sys.path),
             "PYTHONHASHSEED": "0",
+            "PYDEVD_DISABLE_FILE_VALIDATION": "1",  # or ipykernel 6 prints a warning about debugging
             "IPYTHONDIR": scratch,  # so that the user's start-up files do not run
             "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         }
