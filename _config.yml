@@ -28,7 +28,7 @@ sphinx:
       - sphinx_book_theme
       - sphinx_comments
       - sphinxcontrib.bibtex
-      - ihml.report.extension
+      - ihml.report.render.extension
     language: en
     smartquotes: false
     bibtex_reference_style: author_year

@@ -1,3 +1,3 @@
-from .cli import main
+from ihml.cli import main
 
 main()

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 
 import typer
 
-from . import __version__
-from .errors import IhmlError
+from ihml import __version__
+from ihml.core.errors import IhmlError
 
 FAILED, FLAGGED, INTERRUPTED = 1, 3, 130
 
@@ -145,8 +145,8 @@ def report(
     if not (model or config) and Path("report.yml").exists():
         config = Path("report.yml")
     with plain_errors(traceback):
-        from .report.build import build
-        from .report.settings import read_settings
+        from ihml.report.run.build import build
+        from ihml.report.settings import read_settings
 
         typer.echo(f"Open {build(read_settings(config, **flags), out, quiet=quiet)}")
 
@@ -164,7 +164,7 @@ def demo(
 ) -> None:
     """Fit a case study's models and write its book."""
     with plain_errors(traceback):
-        from .report.starters import build_demo
+        from ihml.report.starters import build_demo
 
         page = build_demo(name, out or Path(f"ihml-{name}"), quiet, audience=audience, formats=split(formats))
         typer.echo(f"Open {page}")
@@ -177,7 +177,7 @@ def init(
 ) -> None:
     """Write a commented report.yml."""
     with plain_errors():
-        from .report.starters import write_starters
+        from ihml.report.starters import write_starters
 
         typer.echo("\n".join(write_starters(folder, templates)))
 
@@ -196,7 +196,7 @@ def verify(
 ) -> None:
     """Check a report against its manifest and, given the inputs, against a rebuild."""
     with plain_errors(traceback):
-        from .report.verify import verified
+        from ihml.report.folder.verify import verified
 
         problems, remarks = verified(folder, model or [], data, test, predict, quiet)
     typer.echo("\n".join([*problems, *remarks]))

@@ -9,23 +9,23 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from .engines.base import Engine, Output
-from .engines.blackbox import BlackBox
-from .engines.choose import choose_engine, workers
-from .errors import IhmlError, NotApplicable, require_choice, require_count, unknown
-from .features import Feature, describe
-from .models.adapt import ASK_FOR_PREDICT, adapt
-from .models.conform import Conformer
-from .models.failures import attempt, explained, probe_rows
-from .models.frames import FILE_NOTES, name_of
-from .models.names import find_column, matches
-from .models.owner_scores import Reproduced, reproduce
-from .models.target import read_target, read_weights, split_target
-from .models.unwrap import default_name
-from .rows import Floats, Ints, Rows
-from .sampling import largest_affordable, stratified, stream
-from .subject import Scale, Subject
-from .wording import Labels, year_columns
+from ihml.engines.base import Engine, Output
+from ihml.engines.blackbox import BlackBox
+from ihml.engines.choose import choose_engine, workers
+from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count, unknown
+from ihml.core.features import Feature, describe
+from ihml.models.adapt import ASK_FOR_PREDICT, adapt
+from ihml.models.conform import Conformer
+from ihml.models.failures import attempt, explained, probe_rows
+from ihml.models.frames import FILE_NOTES, name_of
+from ihml.models.names import find_column, matches
+from ihml.models.owner_scores import Reproduced, reproduce
+from ihml.models.target import read_target, read_weights, split_target
+from ihml.models.unwrap import default_name
+from ihml.core.rows import Floats, Ints, Rows
+from ihml.core.draws import largest_affordable, stratified, stream
+from ihml.core.subject import Scale, Subject
+from ihml.core.wording import Labels, year_columns
 
 # What one method may spend at effort 1 on 80 columns, in the units of `Engine.work`.
 BUDGET = 300_000
@@ -118,7 +118,7 @@ class Explainer:
             exposure=self.exposure,
             exposure_as=exposure_as,
         )
-        self.model, self._conform, table = adapted.model, adapted.conform, adapted.table
+        self.model, self.conformer, table = adapted.model, adapted.conform, adapted.table
         self._notes = (*adapted.notes, *file_notes(X))
         self._training: pd.DataFrame | None = None  # the table that `on` was called from
         self._output = output
@@ -132,7 +132,7 @@ class Explainer:
         self.labels = Labels(dict(names or {}), dict(units or {}), year_columns(table))
         self.seed, self.effort, self.n_jobs = seed, effort, n_jobs
         self.outputs = self._outputs(None if self.model.picks_output else output)
-        self.memory: dict[Hashable, Any] | None = None  # a book keeps its results here, to compute each once
+        self.cache: dict[Hashable, Any] | None = None  # a book keeps its results here, to compute each once
         self._background = background
         self._load(table, Rows(adapted.X, read_weights(table, self.weights)), target)
         self.engine: Engine = choose_engine(
@@ -167,7 +167,7 @@ class Explainer:
         self.__dict__.pop("background", None)
 
     def _as_rows(self, table: pd.DataFrame, weighted: bool = True) -> Rows:
-        return Rows(self._conform(table), read_weights(table, self.weights if weighted else None))
+        return Rows(self.conformer(table), read_weights(table, self.weights if weighted else None))
 
     def _outputs(self, output: Any) -> tuple[int, ...]:
         if not self.classes:
@@ -183,12 +183,12 @@ class Explainer:
 
     def _copy(self) -> "Explainer":
         other = copy.copy(self)
-        other.memory = None if self.memory is None else {}
+        other.cache = None if self.cache is None else {}
         return other
 
     def on(self, X: Any, y: Any = None) -> "Explainer":
         """The same model on another table, such as the test data."""
-        other, table = self._copy(), self._conform.frame(X)
+        other, table = self._copy(), self.conformer.frame(X)
         other._notes, other._training = tuple(file_notes(X)), self.X
         other._load(table, self._as_rows(table), split_target(table, y, self._output))
         probe = probe_rows(other.X)
@@ -197,7 +197,7 @@ class Explainer:
         other.reproduced = other._reproduce()
         return other
 
-    def _among(self, positions: Ints) -> "Explainer":
+    def among(self, positions: Ints) -> "Explainer":
         """Some of the rows, under their old numbers and without the target."""
         other, weights = self._copy(), self.rows.weights[positions]
         other._load(self.table, self.rows.take(positions, weights if weights.any() else weights + 1), None)
@@ -224,7 +224,7 @@ class Explainer:
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on what was changed, left out or not matched between the model and the table."""
-        return (*self._notes, *self._conform.notes(self.table, self._training, self.labels.privacy))
+        return (*self._notes, *self.conformer.notes(self.table, self._training, self.labels.privacy))
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -300,7 +300,7 @@ class Explainer:
     def background(self) -> Rows:
         """The rows that all attributions share."""
         if np.ndim(self._background):
-            table = self._conform.frame(self._background)
+            table = self.conformer.frame(self._background)
             return self._as_rows(table, weighted=self.weights in table)
         if not isinstance(self._background, str):
             return self.sample(self._background)
@@ -330,7 +330,7 @@ class Explainer:
         if isinstance(rows, pd.Series) and rows.dtype.kind not in "iub":
             rows = rows.to_frame().T.infer_objects()
         if np.ndim(rows) == 2:
-            return self._as_rows(self._conform.frame(rows), weighted=False)
+            return self._as_rows(self.conformer.frame(rows), weighted=False)
         positions = np.atleast_1d(np.asarray(rows))
         if positions.dtype == bool and len(positions) == len(self.rows):
             positions = np.flatnonzero(positions)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from .base import Adapter, is_a
+from ihml.adapters.base import Adapter, is_a
 
 # The others derive from scikit-learn's base classes, so it comes last.
 LIBRARIES = {

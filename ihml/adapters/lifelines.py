@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .base import Adapter, Meaning
+from ihml.adapters.base import Adapter, Meaning
 
 
 class Lifelines(Adapter):

@@ -8,7 +8,7 @@ from typing import Any
 import mlflow
 import pandas as pd
 
-from .base import Adapter, Expected
+from ihml.adapters.base import Adapter, Expected
 
 NATIVE = ("sklearn", "xgboost", "lightgbm", "catboost", "statsmodels")
 

@@ -1,7 +1,7 @@
 """scikit-survival, whose models give a risk score."""
 
-from .base import Meaning
-from .sklearn import Sklearn
+from ihml.adapters.base import Meaning
+from ihml.adapters.sklearn import Sklearn
 
 
 class Sksurv(Sklearn):

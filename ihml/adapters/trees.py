@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rows import Floats
-from ..subject import Link
+from ihml.core.rows import Floats
+from ihml.core.subject import Link
 
 
 class Unreadable(Exception):

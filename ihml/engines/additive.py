@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..models.model import to_response
-from ..rows import Floats, Rows
-from ..subject import Link, Scale
-from .base import Engine, Output, Question
+from ihml.models.model import to_response
+from ihml.core.rows import Floats, Rows
+from ihml.core.subject import Link, Scale
+from ihml.engines.base import Engine, Output, Question
 
 if TYPE_CHECKING:
-    from .encoder import Encoder
+    from ihml.engines.encoder import Encoder
 
 
 class Additive(Engine):

@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..rows import Bools, Column, Floats, Ints, Rows
-from ..subject import Scale
-from .threads import spans
+from ihml.core.rows import Bools, Column, Floats, Ints, Rows
+from ihml.core.subject import Scale
+from ihml.engines.threads import spans
 
 Question = Literal["swap", "average", "overall", "pairwise", "walk", "shapley"]
 

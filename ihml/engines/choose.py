@@ -3,22 +3,22 @@
 from dataclasses import replace
 from typing import Any
 
-from ..adapters import adapter
-from ..adapters.trees import Unreadable
-from ..errors import IhmlError
-from ..models.calling import calls
-from ..models.model import Model
-from ..models.outputs import as_numbers
-from ..rows import Rows
-from .additive import Additive
-from .base import Engine
-from .blackbox import BlackBox
-from .encoder import Encoder
-from .gate import Gate
-from .linked import Linked, exposed
-from .threads import cores
-from .workers import Processes, Threads, Workers, thread_safe
-from .wrappers import read
+from ihml.adapters import adapter
+from ihml.adapters.trees import Unreadable
+from ihml.core.errors import IhmlError
+from ihml.models.calling import calls
+from ihml.models.model import Model
+from ihml.models.outputs import as_numbers
+from ihml.core.rows import Rows
+from ihml.engines.additive import Additive
+from ihml.engines.base import Engine
+from ihml.engines.blackbox import BlackBox
+from ihml.engines.encoder import Encoder
+from ihml.engines.gate import Gate
+from ihml.engines.linked import Linked, exposed
+from ihml.engines.threads import cores
+from ihml.engines.workers import Processes, Threads, Workers, thread_safe
+from ihml.engines.wrappers import read
 
 STRUCTURES = {"trees": "trees", "linear": "coefficients", "sum": "members"}
 
@@ -30,7 +30,7 @@ def choose_engine(
     if n_jobs is not None and (not hasattr(n_jobs, "__index__") or n_jobs == 0):
         raise IhmlError(f"n_jobs must be a number of cores, or -1 for all of them, not {n_jobs!r}.")
     if scheduler is not None:
-        from .cluster import connect
+        from ihml.engines.cluster import connect
 
         connect(scheduler).close()
     gate, encoder = Gate(Workers(model, n_jobs), rows), None
@@ -77,7 +77,7 @@ def from_structure(encoder: Encoder, gate: Gate, n_jobs: int | None) -> Engine:
         for candidate in [score] if model.exposure is None else exposed(score, model.exposure):
             engine = Linked(model, candidate)
             if gate.passes(engine, score.cuts()):
-                engine.gapless, engine.reason = gate.gapless, praise(engine, score)
+                engine.gapless, engine.reason = gate.gapless, structure_reason(engine, score)
                 return engine
     except Unreadable:
         raise
@@ -88,7 +88,7 @@ def from_structure(encoder: Encoder, gate: Gate, n_jobs: int | None) -> Engine:
     raise Unreadable(f"what ihml read of its {STRUCTURES[score.name]} did not reproduce its predictions")
 
 
-def praise(engine: Linked, score: Additive) -> str:
+def structure_reason(engine: Linked, score: Additive) -> str:
     reason = (
         f"Answers are worked out from the model’s {STRUCTURES[score.name]}, which reproduced its own "
         "predictions on real rows and on trial rows made from them."
@@ -106,7 +106,7 @@ def last_steps(model: Model, estimator: Any) -> Model:
 
 def workers(model: Model, n_jobs: int | None, scheduler: str | None) -> Workers:
     if scheduler is not None:
-        from .cluster import Cluster
+        from ihml.engines.cluster import Cluster
 
         return Cluster(model, scheduler)
     if not model.overridden and thread_safe(model.source):

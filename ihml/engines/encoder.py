@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from ..adapters.sklearn import branches, fitted_inputs
-from ..errors import IhmlError
-from ..models.forms import Form
-from ..rows import Column, Ints, Rows
-from .steps import flatten, kind, trace
-from .threads import spans
+from ihml.adapters.sklearn import branches, fitted_inputs
+from ihml.core.errors import IhmlError
+from ihml.models.forms import Form
+from ihml.core.rows import Column, Ints, Rows
+from ihml.models.steps import flatten, kind, trace
+from ihml.engines.threads import spans
 
 CELLS_PER_BATCH = 4_000_000
 # A column that becomes more encoded columns than this is kept sparse.

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..errors import IhmlError
-from ..rows import Floats, Ints, Rows
-from ..subject import Scale
-from .base import Engine, Output
-from .encoder import Encoder, pick
-from .hybrids import Hybrids
-from .workers import Workers
+from ihml.core.errors import IhmlError
+from ihml.core.rows import Floats, Ints, Rows
+from ihml.core.subject import Scale
+from ihml.engines.base import Engine, Output
+from ihml.engines.encoder import Encoder, pick
+from ihml.engines.hybrids import Hybrids
+from ihml.engines.workers import Workers
 
 PROBES = 128  # rows of each kind
 MOST_LEVELS = 512

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from ..rows import Bools, Ints, Rows
-from .encoder import Encoder, pick
+from ihml.core.rows import Bools, Ints, Rows
+from ihml.engines.encoder import Encoder, pick
 
 
 class Hybrids:

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..adapters import adapter
-from ..adapters.trees import Unreadable
-from ..rows import Floats, Ints, Rows
-from ..subject import Link
-from .additive import Additive
-from .encoder import CELLS_PER_BATCH, Encoder, groups
-from .polynomial import Polynomial
-from .steps import SELECTORS, flatten, kind, trace
-from .sums import STRIDE, Sum
+from ihml.adapters import adapter
+from ihml.adapters.trees import Unreadable
+from ihml.core.rows import Floats, Ints, Rows
+from ihml.core.subject import Link
+from ihml.engines.additive import Additive
+from ihml.engines.encoder import CELLS_PER_BATCH, Encoder, groups
+from ihml.engines.polynomial import Polynomial
+from ihml.models.steps import SELECTORS, flatten, kind, trace
+from ihml.engines.sums import STRIDE, Sum
 
 SCALERS = {"MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"}
 PROJECTIONS = {"FastICA", "GaussianRandomProjection", "IncrementalPCA", "PCA", "TruncatedSVD"}

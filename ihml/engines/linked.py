@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from ..models.model import Model, to_link
-from ..rows import Bools, Floats, Ints, Rows
-from ..subject import Scale
-from .additive import Additive, both_classes
-from .base import Engine, Output, Question, Swap, Walk
-from .encoder import CELLS_PER_BATCH
-from .polynomial import Polynomial
-from .sums import Sum, as_affine
-from .threads import spans
-from .workers import answer
+from ihml.models.model import Model, to_link
+from ihml.core.rows import Bools, Floats, Ints, Rows
+from ihml.core.subject import Scale
+from ihml.engines.additive import Additive, both_classes
+from ihml.engines.base import Engine, Output, Question, Swap, Walk
+from ihml.engines.encoder import CELLS_PER_BATCH
+from ihml.engines.polynomial import Polynomial
+from ihml.engines.sums import Sum, as_affine
+from ihml.engines.threads import spans
+from ihml.engines.workers import answer
 
 SCALES: tuple[Scale, ...] = ("response", "link")
 CURVE_WORK = 0.002  # of putting one score through a link

@@ -8,12 +8,12 @@ from math import comb
 
 import numpy as np
 
-from ..rows import Bools, Floats, Ints, Rows
-from ..subject import Link
-from .additive import Additive
-from .base import Output, Question, Swap
-from .encoder import CELLS_PER_BATCH
-from .threads import spans
+from ihml.core.rows import Bools, Floats, Ints, Rows
+from ihml.core.subject import Link
+from ihml.engines.additive import Additive
+from ihml.engines.base import Output, Question, Swap
+from ihml.engines.encoder import CELLS_PER_BATCH
+from ihml.engines.threads import spans
 
 
 class Polynomial(Additive):

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from ..rows import Bools, Floats, Ints, Rows
-from ..subject import Link
-from .additive import Additive
-from .base import Output, Question, Swap, Walk
-from .encoder import Encoder
+from ihml.core.rows import Bools, Floats, Ints, Rows
+from ihml.core.subject import Link
+from ihml.engines.additive import Additive
+from ihml.engines.base import Output, Question, Swap, Walk
+from ihml.engines.encoder import Encoder
 
 # A step so long that the intercept of an affine map vanishes beside it, and costs its slope no digit.
 STRIDE = 2.0**100

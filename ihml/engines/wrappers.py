@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters import adapter
-from ..adapters.trees import Unreadable
-from ..rows import Floats
-from ..subject import Link
-from .additive import Additive, both_classes
-from .encoder import Encoder
-from .linear import read_linear
-from .steps import Take, flatten, kind
-from .sums import Sum, as_affine
+from ihml.adapters import adapter
+from ihml.adapters.trees import Unreadable
+from ihml.core.rows import Floats
+from ihml.core.subject import Link
+from ihml.engines.additive import Additive, both_classes
+from ihml.engines.encoder import Encoder
+from ihml.engines.linear import read_linear
+from ihml.models.steps import Take, flatten, kind
+from ihml.engines.sums import Sum, as_affine
 
 # Where each wrapper keeps its fitted members.
 MEMBERS = {
@@ -51,7 +51,7 @@ def read_trees(encoder: Encoder, n_jobs: int | None) -> Additive | None:
     trees = adapter(encoder.estimator).trees(encoder)
     if trees is None:
         return None
-    from .trees.ensemble import Ensemble  # loads Numba
+    from ihml.engines.trees.ensemble import Ensemble  # loads Numba
 
     return Ensemble(trees, encoder, n_jobs)
 
@@ -65,13 +65,13 @@ def read_wrapper(model: Any, encoder: Encoder, n_jobs: int | None) -> Additive:
         if isinstance(member, str):  # "drop"
             return member
         if kind(member) == "_CalibratedClassifier":
-            return hollow(member, stand_in)
+            return with_stand_ins(member, stand_in)
         everything = features is None or np.array_equal(features, np.arange(len(encoder.owner)))
         score = read(encoder.behind(*([] if everything else [Take(features)]), member), n_jobs)
         standins.append(StandIn(member, score, standins[-1].place.stop if standins else 0))
         return standins[-1]
 
-    shell = hollow(model, stand_in)
+    shell = with_stand_ins(model, stand_in)
     members, width = [standin.score for standin in standins], standins[-1].place.stop
     vars(shell).pop("feature_names_in_", None)
     resized = {"n_features_in_": width, "n_jobs": None, "estimators_features_": [slice(None)] * len(members)}
@@ -87,7 +87,7 @@ def read_wrapper(model: Any, encoder: Encoder, n_jobs: int | None) -> Additive:
     return wrapped
 
 
-def hollow(wrapper: Any, stand_in: Callable[..., Any]) -> Any:
+def with_stand_ins(wrapper: Any, stand_in: Callable[..., Any]) -> Any:
     """A copy of the wrapper with stand-ins for its members."""
     shell, name = copy.copy(wrapper), MEMBERS[kind(wrapper)]
     members = getattr(wrapper, name)

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas._libs.tslibs.parsing import guess_datetime_format  # public only from pandas 2.2
 
-from ..adapters.base import Expected
-from ..errors import IhmlError
+from ihml.adapters.base import Expected
+from ihml.core.errors import IhmlError
 
 GAPS = {"", "na", "n/a", "nan", "null", "none", "<na>", "nat", "#n/a", "\\n", "-", "–", "—", "?", "."}
 TRUTHS = {"true": True, "false": False}

@@ -7,20 +7,20 @@ from typing import Any
 
 import pandas as pd
 
-from ..adapters import adapter
-from ..adapters.base import Expected
-from ..errors import require_choice
-from ..levels import recognised
-from ..models.adapt import lost_levels, trial
-from ..models.frames import FILE_NOTES
-from ..models.names import find_column, matches
-from ..models.schema import declared_columns, declared_count, expectations
-from ..models.unwrap import unwrap
-from ..wording import counted
-from .cells import DATE, Column, Reader
-from .readings import READINGS, Readings
-from .sheets import Sheet
-from .survey import Survey
+from ihml.adapters import adapter
+from ihml.adapters.base import Expected
+from ihml.core.errors import require_choice
+from ihml.core.levels import recognised
+from ihml.models.adapt import lost_levels, trial
+from ihml.models.frames import FILE_NOTES
+from ihml.models.names import find_column, matches
+from ihml.models.schema import declared_columns, declared_count, expectations
+from ihml.models.unwrap import unwrap
+from ihml.core.wording import counted
+from ihml.inputs.cells import DATE, Column, Reader
+from ihml.inputs.readings import READINGS, Readings
+from ihml.inputs.sheets import Sheet
+from ihml.inputs.survey import Survey
 
 TYPES = (*READINGS, "category")
 FITTING = "ihml_readings"  # in `DataFrame.attrs`: by column, the readings that give what the model recognised

@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import pandas as pd
 
-from ..wording import counted
-from .cells import GAPS, Column, plain_numbers
+from ihml.core.wording import counted
+from ihml.inputs.cells import GAPS, Column, plain_numbers
 
 TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt)\W*", re.IGNORECASE)
 MOST_TOTALS = 3  # such as a sum and then a mean

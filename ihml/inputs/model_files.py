@@ -15,9 +15,9 @@ from typing import Any
 
 import joblib
 
-from .. import limits
-from ..errors import IhmlError, quoted
-from ..models.schema import SAVED_WITH
+from ihml.core import limits
+from ihml.core.errors import IhmlError, quoted
+from ihml.models.schema import SAVED_WITH
 
 PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn", "sksurv": "scikit-survival"}
 TRUSTED_IN_SKOPS = (
@@ -112,7 +112,7 @@ def import_object(place: str, name: str, base_dir: Path) -> Any:
 def read_folder(path: Path) -> Any:
     if not (path / "MLmodel").is_file():
         raise IhmlError(f"{str(path)!r} is a folder with no MLmodel file. Name the model's own file.")
-    from ..adapters import mlflow
+    from ihml.adapters import mlflow
 
     model, columns = mlflow.load(path)
     return noted(model, columns=columns)
@@ -135,7 +135,7 @@ def read_file(path: Path) -> Any:
     if path.suffix.lower() == ".py":
         raise IhmlError(f"Say which object of {path.name} is the model, as in {path.name}:model.")
     if path.suffix.lower() == ".onnx":
-        from ..adapters.onnx import OnnxModel
+        from ihml.adapters.onnx import OnnxModel
 
         return OnnxModel(path.read_bytes())
     for mark, library in FIRST_BYTES.items():

@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..adapters.base import Expected
-from ..errors import IhmlError
-from ..levels import spelling
-from ..rows import Bools, Ints
-from .cells import GAPS, Column, Reader, UnclearDates
+from ihml.adapters.base import Expected
+from ihml.core.errors import IhmlError
+from ihml.core.levels import spelling
+from ihml.core.rows import Bools, Ints
+from ihml.inputs.cells import GAPS, Column, Reader, UnclearDates
 
 # Where the model cannot tell, the first that it accepts holds.
 OF_TEXT = ("pandas", "stripped", "text", "stripped text", "verbatim", "stringified", "tidy", "normalised")

@@ -16,10 +16,10 @@ import pyarrow.csv
 from bs4 import UnicodeDammit
 from pandas.io.common import get_handle
 
-from .. import limits
-from ..errors import IhmlError, quoted
-from ..models.names import folded
-from .footers import TOTAL, data_rows
+from ihml.core import limits
+from ihml.core.errors import IhmlError, quoted
+from ihml.models.names import folded
+from ihml.inputs.footers import TOTAL, data_rows
 
 DELIMITERS = ",;\t|"
 ROWS_SEARCHED = 100  # for the header

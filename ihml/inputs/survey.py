@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ..errors import IhmlError
-from ..rows import Bools, Floats, Ints
-from .readings import OF_TEXT, Readings
+from ihml.core.errors import IhmlError
+from ihml.core.rows import Bools, Floats, Ints
+from ihml.inputs.readings import OF_TEXT, Readings
 
 Ask = Callable[[pd.DataFrame], Floats | Exception]
 
@@ -27,7 +27,7 @@ class Survey:
         self, ask: Ask, settled: pd.DataFrame, columns: Mapping[str, Readings], scores: Floats | None
     ) -> None:
         """``settled`` has every input, the open ones as placeholders. ``scores`` are the owner's own."""
-        self.ask, self.settled, self.columns, self.scores = ask, settled, columns, scores
+        self.ask, self.snap_to_zero, self.columns, self.scores = ask, snap_to_zero, columns, scores
         self.chosen = {name: next(iter(column.candidates)) for name, column in columns.items()}
 
     def run(self) -> dict[str, str]:

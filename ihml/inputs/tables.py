@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from .. import limits
-from ..errors import IhmlError, quoted
-from ..models.calling import require_fitted
-from ..models.names import matches
-from .columns import Dialect, Roles, typed_table, with_types
-from .sheets import Sheet, read_text_table
+from ihml.core import limits
+from ihml.core.errors import IhmlError, quoted
+from ihml.models.calling import require_fitted
+from ihml.models.names import matches
+from ihml.inputs.columns import Dialect, Roles, typed_table, with_types
+from ihml.inputs.sheets import Sheet, read_text_table
 
 
 def read_table(
@@ -104,7 +104,7 @@ def columnar_kind(path: Path) -> str | None:
 def read_sheet(path: Path, wanted: list[str], everything: bool, dialect: Dialect) -> Sheet:
     if path.suffix.lower() not in (".xlsx", ".xlsm"):
         return read_text_table(path, wanted, dialect.encoding)
-    from .workbooks import read_workbook
+    from ihml.inputs.workbooks import read_workbook
 
     return read_workbook(path, wanted, dialect.sheet, everything)
 

@@ -10,12 +10,12 @@ from typing import Any
 import openpyxl
 import pandas as pd
 
-from .. import limits
-from ..errors import IhmlError, quoted, require_choice
-from ..models.names import matches
-from .cells import GAPS
-from .footers import data_rows
-from .sheets import ROWS_SEARCHED, Sheet, header_of
+from ihml.core import limits
+from ihml.core.errors import IhmlError, quoted, require_choice
+from ihml.models.names import matches
+from ihml.inputs.cells import GAPS
+from ihml.inputs.footers import data_rows
+from ihml.inputs.sheets import ROWS_SEARCHED, Sheet, header_of
 
 # A total under its own column is left out anyway.
 SUMMARY = re.compile(r"=(?:SUM|AVERAGE|COUNTA?|SUBTOTAL)\((?:\d+,)?([A-Z]+)\d+:\1\d+\)$")

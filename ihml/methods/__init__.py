@@ -1,1 +1,1 @@
-"""Each method, written once against the engine."""
+"""The chapter's methods: their arithmetic, each written once against the engine."""

@@ -3,26 +3,26 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engines.base import Output
-from ..explainer import Explainer
-from ..rows import Floats, Rows
+from ihml.engines.base import Output
+from ihml.explainer import Explainer
+from ihml.core.rows import Floats, Rows
 
 ROUNDING = 1e-12  # of a long sum in double precision, beside its largest term
 # A glance at a model takes this many rows where its means come from its structure, and where they do not.
 CHEAP_ROWS, COSTLY_ROWS = 4096, 32
 
 
-def settled(values: ArrayLike, size: ArrayLike) -> Floats:
+def snap_to_zero(values: ArrayLike, size: ArrayLike) -> Floats:
     """Zero where a value is only the rounding of terms as large as ``size``."""
     return np.where(np.abs(values) <= ROUNDING * np.abs(size), 0.0, values)
 
 
-def glance(ex: Explainer, out: Output) -> Rows:
+def probe_sample(ex: Explainer, out: Output) -> Rows:
     """Seeded rows on which a question costs little, whatever else is asked."""
-    return ex.sample(CHEAP_ROWS if ex.engine.adds_up(out) else COSTLY_ROWS)
+    return ex.sampling.sample(CHEAP_ROWS if ex.engine.adds_up(out) else COSTLY_ROWS)
 
 
-def settled_outputs(ex: Explainer, values: Floats, out: Output) -> Floats:
+def snap_outputs(ex: Explainer, values: Floats, out: Output) -> Floats:
     """The engine's predictions, or means of them, with their zeros restored.
 
     An engine that adds up the model's parts cancels them against each other. Otherwise only predictions of
@@ -34,4 +34,4 @@ def settled_outputs(ex: Explainer, values: Floats, out: Output) -> Floats:
         usual = ex.engine.predict(rows, every)
         return np.abs(usual).max() if ex.engine.adds_up(out) else max(0, min(usual.max(), -usual.min()))
 
-    return settled(values, glance(ex, out).prepared(("cancelling", ex.engine, every), cancelling))
+    return snap_to_zero(values, probe_sample(ex, out).prepared(("cancelling", ex.engine, every), cancelling))

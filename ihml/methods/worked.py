@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import limits
-from ..errors import NotApplicable, require_choice
-from ..explainer import Explainer
-from ..rows import Bools, Column, Floats, Rows
-from ..wording import decimals, listed, number
-from .rounding import settled, settled_outputs
+from ihml.core import limits
+from ihml.core.errors import NotApplicable, require_choice
+from ihml.explainer import Explainer
+from ihml.core.rows import Bools, Column, Floats, Rows
+from ihml.core.wording import decimals, listed, number
+from ihml.methods.rounding import snap_to_zero, snap_outputs
 
 Origin = Mapping[str, int]  # the row from which a feature takes its value
 MOST_ROWS = 12
@@ -70,13 +70,13 @@ class Desk:
         given = dict(zip(self.features, sources, strict=True))
         columns = {name: Column(values, given.get(name, row)) for name, values in self.cases.frame.items()}
         out = self.ex.output()
-        predictions = settled_outputs(self.ex, self.ex.engine.predict(Rows(columns), out), out)
+        predictions = snap_outputs(self.ex, self.ex.engine.predict(Rows(columns), out), out)
         return as_printed(predictions.reshape(shape))
 
     def amount(self, value: float, *, signed: bool = False) -> str:
         """A prediction as it is; anything else is a sum of predictions, which may have cancelled."""
         size = 0 if value in self.mixtures else np.abs(self.mixtures).max()
-        return self.subject.amount(float(settled(value, size)), signed=signed)
+        return self.subject.amount(float(snap_to_zero(value, size)), signed=signed)
 
     def value(self, feature: str, row: int) -> str:
         return self.ex.labels.value(feature, self.ex.X[feature].iloc[row])
@@ -247,7 +247,7 @@ def lime(desk: Desk) -> Worked:
 
 def shapley(desk: Desk) -> Worked:
     (case, *others), features, name = desk.rows, desk.features, desk.names[0]
-    random = desk.ex.random("worked", "shapley")
+    random = desk.ex.sampling.random("worked", "shapley")
     lines, gains = [], []
     for draw, donor in enumerate(others, 1):
         order = [features[j] for j in random.permutation(len(features))]

@@ -9,23 +9,23 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .. import limits
-from ..adapters import adapter
-from ..adapters.base import Call, Expected
-from ..adapters.formulas import target_function
-from ..errors import IhmlError, quoted
-from ..rows import Floats
-from .calling import calls, require_fitted
-from .conform import Conformer
-from .exposure import with_exposure, without_exposure
-from .failures import attempt, explained, probe_rows
-from .forms import Form, forms, index_columns
-from .frames import is_unnamed
-from .model import Model
-from .names import matches
-from .outputs import as_numbers, interpret, with_classes_of, with_labels
-from .schema import declared_columns, declared_count, expectations, saved_with
-from .unwrap import unwrap
+from ihml.core import limits
+from ihml.adapters import adapter
+from ihml.adapters.base import Call, Expected
+from ihml.adapters.formulas import target_function
+from ihml.core.errors import IhmlError, quoted
+from ihml.core.rows import Floats
+from ihml.models.calling import calls, require_fitted
+from ihml.models.conform import Conformer
+from ihml.models.exposure import with_exposure, without_exposure
+from ihml.models.failures import attempt, explained, probe_rows
+from ihml.models.forms import Form, forms, index_columns
+from ihml.models.frames import is_unnamed
+from ihml.models.model import Model
+from ihml.models.names import matches
+from ihml.models.outputs import as_numbers, interpret, with_classes_of, with_labels
+from ihml.models.schema import declared_columns, declared_count, expectations, saved_with
+from ihml.models.unwrap import unwrap
 
 ASK_FOR_FEATURES = "List the model's columns: --features, data.features or Explainer(features=...)."
 ASK_FOR_PREDICT = (

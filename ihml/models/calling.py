@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from ..adapters import adapter
-from ..adapters.base import Call, Meaning
-from ..adapters.sklearn import members
-from ..errors import IhmlError, quoted
-from .forms import Form
-from .unwrap import unwrap
+from ihml.adapters import adapter
+from ihml.adapters.base import Call, Meaning
+from ihml.adapters.sklearn import members
+from ihml.core.errors import IhmlError, quoted
+from ihml.models.forms import Form
+from ihml.models.unwrap import unwrap
 
 
 class Calls(NamedTuple):

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..adapters.base import Expected
-from ..errors import IhmlError, quoted
-from ..levels import recognised
-from ..privacy import Privacy
-from ..wording import counted, listed
-from .frames import as_frame, is_unnamed, numbers, plain
-from .names import matches
+from ihml.adapters.base import Expected
+from ihml.core.errors import IhmlError, quoted
+from ihml.core.levels import recognised
+from ihml.core.privacy import Privacy
+from ihml.core.wording import counted, listed
+from ihml.models.frames import as_frame, is_unnamed, numbers, plain
+from ihml.models.names import matches
 
 
 @dataclass(frozen=True)

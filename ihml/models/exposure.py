@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..adapters import adapter
-from ..adapters.base import Call
-from ..errors import IhmlError
-from .model import Model
-from .unwrap import unwrap
+from ihml.adapters import adapter
+from ihml.adapters.base import Call
+from ihml.core.errors import IhmlError
+from ihml.models.model import Model
+from ihml.models.unwrap import unwrap
 
 
 def with_exposure(model: Model, exposure: str, exposure_as: str | None, beside_offset: Call | None) -> Model:

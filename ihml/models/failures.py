@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..adapters.base import Call
-from ..errors import IhmlError
-from ..rows import Floats
+from ihml.adapters.base import Call
+from ihml.core.errors import IhmlError
+from ihml.core.rows import Floats
 
 PROBE_ROWS = 64
 MOST_ODD_ROWS = 2000

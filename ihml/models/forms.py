@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..adapters import adapter
-from ..adapters.base import Call, Expected, is_a
-from .conform import Conformer, respellings
-from .frames import name_of
-from .schema import declared_count, own_columns
-from .unwrap import unwrap
+from ihml.adapters import adapter
+from ihml.adapters.base import Call, Expected, is_a
+from ihml.models.conform import Conformer, respellings
+from ihml.models.frames import name_of
+from ihml.models.schema import declared_count, own_columns
+from ihml.models.unwrap import unwrap
 
 Container = Literal["frame", "array", "series", "sparse", "polars"]
 

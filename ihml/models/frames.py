@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .. import limits
-from ..adapters.base import is_a
-from ..errors import IhmlError, quoted
-from ..rows import Floats
+from ihml.core import limits
+from ihml.adapters.base import is_a
+from ihml.core.errors import IhmlError, quoted
+from ihml.core.rows import Floats
 
 # The key in `DataFrame.attrs` under which `read_table` says what it changed or left out.
 FILE_NOTES = "ihml_notes"

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..rows import Floats, Ints
-from ..subject import Link, Scale
+from ihml.core.rows import Floats, Ints
+from ihml.core.subject import Link, Scale
 
 # Keeps the log-odds of a forest's certain votes finite.
 SMALLEST_PROBABILITY = 1e-6

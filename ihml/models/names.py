@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import IhmlError, quoted, unknown
+from ihml.core.errors import IhmlError, quoted, unknown
 
 
 def folded(name: object) -> str:

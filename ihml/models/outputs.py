@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..adapters import adapter
-from ..adapters.base import Call, class_link
-from ..errors import IhmlError, quoted, unknown
-from ..levels import recognised
-from ..rows import Floats, Ints
-from ..subject import Link
-from ..wording import listed
-from .calling import Calls
-from .failures import columns_of
-from .model import SMALLEST_PROBABILITY, Model, to_response
-from .unwrap import layers
+from ihml.adapters import adapter
+from ihml.adapters.base import Call, class_link
+from ihml.core.errors import IhmlError, quoted, unknown
+from ihml.core.levels import recognised
+from ihml.core.rows import Floats, Ints
+from ihml.core.subject import Link
+from ihml.core.wording import listed
+from ihml.models.calling import Calls
+from ihml.models.failures import columns_of
+from ihml.models.model import SMALLEST_PROBABILITY, Model, to_response
+from ihml.models.unwrap import layers
 
 ROWS_PER_LABEL = 100
 # Labels are paired with outputs only if no other pairing comes within this much log-likelihood.

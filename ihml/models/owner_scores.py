@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..errors import IhmlError
-from ..levels import recognised
-from ..rows import Floats
-from ..subject import Scale
-from .frames import numbers
-from .model import Model
+from ihml.core.errors import IhmlError
+from ihml.core.levels import recognised
+from ihml.core.rows import Floats
+from ihml.core.subject import Scale
+from ihml.models.frames import numbers
+from ihml.models.model import Model
 
 ROWS_SHOWN = 3
 MOST_DIGITS = 12

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ..adapters import adapter
-from ..adapters.base import Expected, is_a
-from ..adapters.sklearn import branches, fitted_inputs, members
-from .unwrap import flatten, unwrap
+from ihml.adapters import adapter
+from ihml.adapters.base import Expected, is_a
+from ihml.adapters.sklearn import branches, fitted_inputs, members
+from ihml.models.unwrap import flatten, unwrap
 
 # Where `load_model` notes what a file says of its model and the object does not.
 SAVED_WITH = "ihml_saved_with_"

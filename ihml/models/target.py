@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import IhmlError, quoted
-from ..levels import recognised
-from ..rows import Floats
-from .frames import as_frame, name_of, numbers
-from .names import find_column
+from ihml.core.errors import IhmlError, quoted
+from ihml.core.levels import recognised
+from ihml.core.rows import Floats
+from ihml.models.frames import as_frame, name_of, numbers
+from ihml.models.names import find_column
 
 
 def split_target(table: pd.DataFrame, y: Any, output: Any = None) -> pd.Series | None:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..adapters import adapter
-from ..adapters.sklearn import handed_on
+from ihml.adapters import adapter
+from ihml.adapters.sklearn import handed_on
 
 
 class Unwrapped(NamedTuple):

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter, MaxNLocator
 
-from ..wording import MINUS, is_currency, is_year_like
-from .look import INK, plain, styled
+from ihml.core.wording import MINUS, is_currency, is_year_like
+from ihml.plots.look import INK, plain, styled
 
 
 class Amounts(Formatter):

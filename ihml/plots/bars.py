@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .axes import name_rows, say_cut, with_unit
-from .look import (
+from ihml.plots.axes import name_rows, say_cut, with_unit
+from ihml.plots.look import (
     BAR_HEIGHT,
     FAINT,
     INK,

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
 
-from ..rows import Floats, Ints
-from .axes import amount_axis, name_rows
-from .look import FAINT, INK, LOWERS, MUTED, RAISES, panels, plain, styled
+from ihml.core.rows import Floats, Ints
+from ihml.plots.axes import amount_axis, name_rows
+from ihml.plots.look import FAINT, INK, LOWERS, MUTED, RAISES, panels, plain, styled
 
 DIVERGING = LinearSegmentedColormap.from_list("ihml-signed", [LOWERS, "#f7f7f5", RAISES])
 MOST_CELLS_NUMBERED = 12  # along one side

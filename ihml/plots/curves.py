@@ -11,12 +11,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from ..curves import Curve
-from ..rows import Floats
-from ..wording import Labels
-from .axes import amount_axis, with_unit
-from .look import INK, MUTED, PANEL_HEIGHT, colour, legend, panels, plain, sentence_case, styled, wrapped
-from .ruler import Ruler
+from ihml.core.curves import Curve
+from ihml.core.rows import Floats
+from ihml.core.wording import Labels
+from ihml.plots.axes import amount_axis, with_unit
+from ihml.plots.look import INK, MUTED, PANEL_HEIGHT, colour, legend, panels, plain, sentence_case, styled, wrapped
+from ihml.plots.ruler import Ruler
 
 Series = Mapping[str, Sequence[Curve]]  # by model or class
 

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from ..wording import Labels
-from .axes import amount_axis, name_rows, with_unit
-from .look import FAINT, colour, legend, panels, plain, styled, wrapped
+from ihml.core.wording import Labels
+from ihml.plots.axes import amount_axis, name_rows, with_unit
+from ihml.plots.look import FAINT, colour, legend, panels, plain, styled, wrapped
 
 
 def share_axis(axis: Axis, ticks: int = 5) -> None:

@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ..subject import MOST_SERIES, Subject
-from .axes import amount_axis, name_rows, with_unit
-from .data import share_axis
-from .look import FAINT, MUTED, RAISES, colour, legend, panels, sentence_case, styled, wrapped
+from ihml.core.subject import MOST_SERIES, Subject
+from ihml.plots.axes import amount_axis, name_rows, with_unit
+from ihml.plots.data import share_axis
+from ihml.plots.look import FAINT, MUTED, RAISES, colour, legend, panels, sentence_case, styled, wrapped
 
 
 @styled

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
-from ..rows import Ints
-from .look import INK, LOWERS, RAISES, panels, plain, styled
-from .steps import ROW_HEIGHT, Bars, weight_bars
+from ihml.core.rows import Ints
+from ihml.plots.look import INK, LOWERS, RAISES, panels, plain, styled
+from ihml.plots.waterfalls import ROW_HEIGHT, Bars, weight_bars
 
 LINE, MOST_LINES = 86, 12  # characters, and lines of text
 

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 
-from ..subject import MOST_SERIES, Subject
-from ..wording import number
-from .axes import amount_axis, with_unit
-from .data import along_time, share_axis
-from .look import FAINT, INK, LOWERS, MUTED, colour, legend, panels, plain, styled, wrapped
+from ihml.core.subject import MOST_SERIES, Subject
+from ihml.core.wording import number
+from ihml.plots.axes import amount_axis, with_unit
+from ihml.plots.data import along_time, share_axis
+from ihml.plots.look import FAINT, INK, LOWERS, MUTED, colour, legend, panels, plain, styled, wrapped
 
 Tables = Mapping[str, pd.DataFrame]
 

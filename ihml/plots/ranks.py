@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
-from .axes import name_rows
-from .look import INK, LOWERS, MUTED, RAISES, legend, panels, plain, styled, wrapped
+from ihml.plots.axes import name_rows
+from ihml.plots.look import INK, LOWERS, MUTED, RAISES, legend, panels, plain, styled, wrapped
 
 
 @styled

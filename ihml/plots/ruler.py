@@ -9,11 +9,11 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..curves import Grid
-from ..rows import Floats
-from ..wording import Labels
-from .axes import Amounts, with_unit
-from .look import MUTED, SLANTED, plain
+from ihml.core.curves import Grid
+from ihml.core.rows import Floats
+from ihml.core.wording import Labels
+from ihml.plots.axes import Amounts, with_unit
+from ihml.plots.look import MUTED, SLANTED, plain
 
 GAP = 0.16  # between the largest value and missing, as a share of the axis
 LONG_TAIL = 2  # an end point this many times farther out than the rest is wide runs off the axis

@@ -10,14 +10,14 @@ from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from ..curves import Curve, Grid
-from ..errors import IhmlError
-from ..rows import Floats, Ints
-from ..wording import Labels
-from .axes import Amounts, amount_axis, with_unit
-from .curves import CHARACTERS, Panel, laid_out, limits_of
-from .look import FAINT, INK, SEQUENTIAL, colour, legend, panels, plain, sentence_case, styled, wrapped
-from .ruler import GAP, Ruler
+from ihml.core.curves import Curve, Grid
+from ihml.core.errors import IhmlError
+from ihml.core.rows import Floats, Ints
+from ihml.core.wording import Labels
+from ihml.plots.axes import Amounts, amount_axis, with_unit
+from ihml.plots.curves import CHARACTERS, Panel, laid_out, limits_of
+from ihml.plots.look import FAINT, INK, SEQUENTIAL, colour, legend, panels, plain, sentence_case, styled, wrapped
+from ihml.plots.ruler import GAP, Ruler
 
 Cell = tuple[str, Sequence[Grid], Floats]  # a panel's title, its two grids, and the surface on them
 

@@ -11,14 +11,14 @@ from matplotlib.colors import to_rgba, to_rgba_array
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 
-from ..curves import Grid, has_order
-from ..features import kind_of
-from ..rows import Floats, Ints
-from ..subject import Subject, shared_quantity
-from ..wording import Labels
-from .axes import amount_axis, name_rows, say_cut, share_scale, with_unit
-from .look import FAINT, LOW_TO_HIGH, LOWERS, MUTED, SERIES, panels, plain, styled, wrapped
-from .ruler import Ruler
+from ihml.core.curves import Grid, has_order
+from ihml.core.features import kind_of
+from ihml.core.rows import Floats, Ints
+from ihml.core.subject import Subject, shared_quantity
+from ihml.core.wording import Labels
+from ihml.plots.axes import amount_axis, name_rows, say_cut, share_scale, with_unit
+from ihml.plots.look import FAINT, LOW_TO_HIGH, LOWERS, MUTED, SERIES, panels, plain, styled, wrapped
+from ihml.plots.ruler import Ruler
 
 MOST_POINTS = 2500
 SHADES = 12

@@ -6,11 +6,11 @@ from typing import Any
 
 import matplotlib
 
-from ..plots.look import style
-from .overview import Overview
-from .provenance import Provenance
-from .remarks import Remarks
-from .study import load_study
+from ihml.plots.look import style
+from ihml.report.overview import Overview
+from ihml.report.provenance import Provenance
+from ihml.report.remarks import Remarks
+from ihml.report.study import load_study
 
 
 class Book(Overview, Remarks, Provenance):

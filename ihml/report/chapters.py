@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import IhmlError, quoted, require_choice
-from .resources import TEMPLATES
-from .settings import AUDIENCES, Settings, read_text
+from ihml.core.errors import IhmlError, quoted, require_choice
+from ihml.report.resources import TEMPLATES
+from ihml.report.settings import AUDIENCES, Settings, read_text
 
 BUILT_IN = (
     *("summary", "model-and-data", "performance", "idea", "inside", "permutation", "partial-dependence"),

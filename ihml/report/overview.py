@@ -10,15 +10,15 @@ import pandas as pd
 
 import ihml
 
-from ..checks.findings import CHECKS
-from ..explainer import Explainer
-from ..methods.data import KINDS
-from ..methods.result import Result
-from ..methods.rounding import settled_outputs
-from ..wording import counted, listed, number, percent
-from . import myst
-from .chapters import chapters_of
-from .scope import Scope
+from ihml.diagnostics.checks.findings import CHECKS
+from ihml.explainer import Explainer
+from ihml.diagnostics.data import KINDS
+from ihml.results.base import Result
+from ihml.methods.rounding import snap_outputs
+from ihml.core.wording import counted, listed, number, percent
+from ihml.report.render import myst
+from ihml.report.chapters import chapters_of
+from ihml.report.scope import Scope
 
 IN_TARGET_UNITS = ("RMSE", "MAE", "Mean error")
 STATEMENTS = {
@@ -268,7 +268,7 @@ class Overview(Scope):
                 what = "Probability" if len(self.ex.outputs) > 1 else subject.quantity
                 whose = f" ({ex.name})" * (len(self.explainers) > 1)
                 cells[what[0].upper() + what[1:] + whose] = subject.amount(
-                    settled_outputs(ex, ex.predict([case.row]), ex.output())[0]
+                    snap_outputs(ex, ex.predict([case.row]), ex.output())[0]
                 )
             if self.ex.y is not None:
                 actual = self.ex.y[case.row]

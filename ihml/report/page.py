@@ -15,12 +15,13 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 
-from ..errors import IhmlError, NotApplicable
-from ..methods.result import Result
-from ..methods.worked import Worked
-from ..wording import Labels, listed, number
-from . import myst, session
-from .painter import Painter
+from ihml.core.errors import IhmlError, NotApplicable
+from ihml.results.base import Result
+from ihml.methods.worked import Worked
+from ihml.core.wording import Labels, listed, number
+from ihml.report.render import myst
+from ihml.report.run import session
+from ihml.report.run.painter import Painter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

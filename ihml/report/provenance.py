@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..methods.result import Result
-from ..wording import counted, listed
-from .manifest import versions
-from .scope import Scope
+from ihml.results.base import Result
+from ihml.core.wording import counted, listed
+from ihml.report.folder.manifest import versions
+from ihml.report.scope import Scope
 
 # Files are listed with their hashes, and statements have a chapter. The others change no number.
 UNLISTED = {"version", "models", "predict", "statements", "chapters", "templates", "train", "test", "display"}

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import IhmlError
-from ..models.names import find_column
-from ..rows import Ints
+from ihml.core.errors import IhmlError
+from ihml.models.names import find_column
+from ihml.core.rows import Ints
 
 COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,

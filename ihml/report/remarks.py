@@ -2,11 +2,11 @@
 
 import ihml
 
-from ..methods.contest import contest
-from ..methods.dependence import parting_features
-from ..methods.result import Result
-from ..wording import listed
-from .scope import Case, Scope
+from ihml.diagnostics.comparison import contest
+from ihml.methods.effects.partial_dependence import parting_features
+from ihml.results.base import Result
+from ihml.core.wording import listed
+from ihml.report.scope import Case, Scope
 
 SCALES = {
     "logit": "The numbers here are log-odds: 0 is a probability of 0.5, −2 is 0.12 and +2 is 0.88.",

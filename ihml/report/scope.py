@@ -11,12 +11,12 @@ import pandas as pd
 
 import ihml
 
-from ..errors import IhmlError, NotApplicable
-from ..explainer import Explainer
-from ..methods.result import Result
-from ..rows import Ints
-from .page import Page
-from .study import Study
+from ihml.core.errors import IhmlError, NotApplicable
+from ihml.explainer import Explainer
+from ihml.results.base import Result
+from ihml.core.rows import Ints
+from ihml.report.page import Page
+from ihml.report.study import Study
 
 MOST_CLASSES = 10
 EXAMPLE_ROWS = 4
@@ -123,7 +123,7 @@ class Scope(Page):
     def among(self, query: str) -> list[Explainer]:
         """The explainers on the rows that match a query, so that grids cover only those rows' values."""
         positions = self.select(query)
-        return [ex._among(positions) for ex in self.explainers]
+        return [ex.among(positions) for ex in self.explainers]
 
     def weight_effect_views(self, ex: Explainer) -> Iterator[tuple[str, dict[str, Any], str]]:
         """A name, the arguments of ``plot`` and a caption for each figure of a linear model's effects."""
@@ -206,6 +206,6 @@ def with_commonest_classes(explainers: list[Explainer], like: Explainer | None =
     if not explainers or len(explainers[0].outputs) <= MOST_CLASSES:
         return explainers
     first = like or explainers[0]
-    shares = first.predict(first.sample(1000).positions).mean(axis=0)
+    shares = first.predict(first.sampling.sample(1000).positions).mean(axis=0)
     kept = [first.classes[first.outputs[at]] for at in np.sort(np.argsort(-shares)[:MOST_CLASSES])]
     return [ex.for_output(kept) for ex in explainers]

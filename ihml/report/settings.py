@@ -21,7 +21,7 @@ from pydantic import (
     model_validator,
 )
 
-from ..errors import IhmlError, require_choice, unknown
+from ihml.core.errors import IhmlError, require_choice, unknown
 
 VERSION = 1
 AUDIENCES = ("documentation", "review", "teaching")

@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..errors import IhmlError, require_choice
-from .chapters import read_template
-from .resources import BOOK, TEMPLATES
-from .settings import read_settings
+from ihml.core.errors import IhmlError, require_choice
+from ihml.report.chapters import read_template
+from ihml.report.resources import BOOK, TEMPLATES
+from ihml.report.settings import read_settings
 
 
 def write_starters(folder: Path, templates: bool) -> list[str]:
@@ -35,7 +35,7 @@ def write_starters(folder: Path, templates: bool) -> list[str]:
 
 def build_demo(name: str, out: Path, quiet: bool, **settings: Any) -> Path:
     """Run a case study's own script in a copy of its folder, and build from its own settings."""
-    from .build import build
+    from ihml.report.run.build import build
 
     require_choice("case study", name, sorted(script.parent.name for script in BOOK.glob("*/fit.py")))
     with tempfile.TemporaryDirectory(prefix="ihml-") as scratch:

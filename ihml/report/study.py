@@ -11,27 +11,28 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..adapters import adapter
-from ..checks.findings import CHECKS
-from ..checks.misreading import require_plausible
-from ..errors import IhmlError, require_choice
-from ..explainer import Explainer
-from ..inputs.columns import Dialect, Roles
-from ..inputs.model_files import load_model
-from ..inputs.tables import read_for
-from ..models.adapt import ASK_FOR_FEATURES
-from ..models.frames import name_of
-from ..models.names import find_column, matches
-from ..models.unwrap import default_name, unwrap
-from ..privacy import decide
-from ..rows import Ints
-from ..wording import Labels, numbered
-from . import query, session
-from .forks import compile_ahead
-from .manifest import versions
-from .settings import RowById, RowChoice, RowsByQuery, Settings, overridden, read_settings
-from .shipping import receive
-from .sources import IN_MEMORY, SHIPPED, files, require_inputs, sha256
+from ihml.adapters import adapter
+from ihml.diagnostics.checks.findings import CHECKS
+from ihml.diagnostics.misreading import require_plausible
+from ihml.core.errors import IhmlError, require_choice
+from ihml.explainer import Explainer
+from ihml.inputs.columns import Dialect, Roles
+from ihml.inputs.model_files import load_model
+from ihml.inputs.tables import read_for
+from ihml.models.adapt import ASK_FOR_FEATURES
+from ihml.models.frames import name_of
+from ihml.models.names import find_column, matches
+from ihml.models.unwrap import default_name, unwrap
+from ihml.core.privacy import decide
+from ihml.core.rows import Ints
+from ihml.core.wording import Labels, numbered
+from ihml.report import query
+from ihml.report.run import session
+from ihml.report.run.forks import compile_ahead
+from ihml.report.folder.manifest import versions
+from ihml.report.settings import RowById, RowChoice, RowsByQuery, Settings, overridden, read_settings
+from ihml.report.run.handover import receive
+from ihml.report.folder.sources import IN_MEMORY, SHIPPED, files, require_inputs, sha256
 
 MOST_ROWS = 20  # each gets figures of its own in several chapters
 ROWS_PER_QUERY = 3
@@ -78,7 +79,7 @@ class Study:
         elif isinstance(choice, RowsByQuery):
             matches = self.select(choice.query)
             among = "the only row" if len(matches) == 1 else f"one of {len(matches):,} rows"
-            drawn = ex.random("query", choice.query).permutation(matches)[:ROWS_PER_QUERY]
+            drawn = ex.sampling.random("query", choice.query).permutation(matches)[:ROWS_PER_QUERY]
             yield from ((position, f"{among} where {choice.query}") for position in np.sort(drawn))
         else:
             positions, predictions, about = self._predicted
@@ -91,9 +92,9 @@ class Study:
     def _predicted(self) -> tuple[Ints, Any, str]:
         ex = self.explainers[0]
         out = ex.output()
-        rows = ex.sample(ex.afford(lambda count: count, least=1000))
+        rows = ex.sampling.sample(ex.sampling.afford(lambda count: count, least=1000))
         about = f" {ex.subjects(out)[0].quantity}" if len(ex.outputs) > 1 else " prediction"
-        about += "" if ex.is_whole(rows) else f" in a sample of {len(rows):,} rows"
+        about += "" if ex.sampling.is_whole(rows) else f" in a sample of {len(rows):,} rows"
         return rows.positions, ex.engine.predict(rows, out)[:, 0], about
 
     def _with_id(self, wanted: str) -> int:
@@ -117,7 +118,7 @@ class Study:
             ]
         found = []
         for ex in self.explainers:
-            predicted = ex.engine.predict(ex.sample(FINGERPRINT_ROWS), ex.output(every_class=True))
+            predicted = ex.engine.predict(ex.sampling.sample(FINGERPRINT_ROWS), ex.output(every_class=True))
             found.append(Input("model", f"predictions of {ex.name} {IN_MEMORY}", fingerprint(predicted)))
         for role, ex in zip(("data", "test"), [self.explainers[0], *self.tests[:1]], strict=False):
             values = pd.util.hash_pandas_object(ex.X, index=False).to_numpy()
@@ -178,7 +179,7 @@ def open_study(settings: Settings) -> Study:
                 f"{adapter(unwrap(ex.model.source).first).name} does not say which columns it uses, and a "
                 "book must not print ids or names. " + ASK_FOR_FEATURES
             )
-        ex.name, ex.labels, ex.memory = name, labels_for(ex, settings), {}
+        ex.name, ex.labels, ex.cache = name, labels_for(ex, settings), {}
         if not settings.accept_poor_fit:
             require_plausible(ex)
     tests = [on_test_table(ex, *table) for ex, table in zip(explainers, tables, strict=False)]

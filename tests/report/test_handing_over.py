@@ -28,7 +28,7 @@ MARKS = re.compile(r"(?i)zq(?:x|$)|(?<![\d.])(?:73,?1\d\d,?\d\d\d|1,?98[67]\.?\d
 # Figures are pictures, so their words are written to a table as they are drawn.
 READ_FIGURES = """
 from matplotlib.text import Text
-import ihml.report.painter as painter
+import ihml.report.run.painter as painter
 
 def save(figure, file, save=painter.save, Text=Text):
     save(figure, file)

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ihml.report.manifest import read_manifest, sealed
+from ihml.report.folder.manifest import read_manifest, sealed
 from ihml.report.settings import read_settings
-from ihml.report.sources import public_settings
+from ihml.report.folder.sources import public_settings
 
 FORMATS = sorted((Path(__file__).parents[1] / "data").glob("format-*"))
 

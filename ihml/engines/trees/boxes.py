@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .bits import (
+from ihml.engines.trees.bits import (
     ALL,
     NONE,
     Array,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base import Question
+from ihml.engines.base import Question
 
 # A third of the black box's unit: people expect trees to be quick, and their samples are large anyway.
 NANOSECONDS_PER_UNIT = 17_000

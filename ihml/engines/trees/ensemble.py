@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.trees import Trees
-from ...rows import Bools, Floats, Ints, Rows
-from ..additive import Additive
-from ..base import Output, Question, Swap, Walk
-from ..encoder import CELLS_PER_BATCH, Encoder, groups
-from ..threads import cores, in_threads, spans
-from . import boxes, routing, shapley
-from .cost import BY_LEAF, NANOSECONDS_PER_UNIT, shape_of
-from .layout import Layout, Matrix, blank, joined, padded
+from ihml.adapters.trees import Trees
+from ihml.core.rows import Bools, Floats, Ints, Rows
+from ihml.engines.additive import Additive
+from ihml.engines.base import Output, Question, Swap, Walk
+from ihml.engines.encoder import CELLS_PER_BATCH, Encoder, groups
+from ihml.engines.threads import cores, in_threads, spans
+from ihml.engines.trees import boxes, routing, shapley
+from ihml.engines.trees.cost import BY_LEAF, NANOSECONDS_PER_UNIT, shape_of
+from ihml.engines.trees.layout import Layout, Matrix, blank, joined, padded
 
 ROWS_PER_TASK = 4096
 CASES_PER_TASK = 16_384

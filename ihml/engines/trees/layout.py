@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...adapters.trees import Trees
-from ...rows import Floats, Ints, Rows
-from ..encoder import CELLS_PER_BATCH, Encoder, groups
-from ..threads import spans
-from .bits import Array, kernel
+from ihml.adapters.trees import Trees
+from ihml.core.rows import Floats, Ints, Rows
+from ihml.engines.encoder import CELLS_PER_BATCH, Encoder, groups
+from ihml.engines.threads import spans
+from ihml.engines.trees.bits import Array, kernel
 
 # Nodes stand in depth-first order, so a node's left child is the next one.
 NODE = np.dtype(

@@ -1,0 +1,1 @@
+"""What every other folder builds on: rows, features, errors, metrics and the wording of numbers."""

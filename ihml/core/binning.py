@@ -1,0 +1,142 @@
+"""Split rows by the values of one column: for groups, segments, drift and series over time."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ihml.core.errors import IhmlError
+from ihml.explainer import Explainer
+from ihml.core.features import kind_of
+from ihml.models.names import find_column
+from ihml.core.privacy import SMALLEST_GROUP, is_id_like
+from ihml.core.rows import Floats, Ints, Rows
+from ihml.core.wording import MISSING, Labels
+from ihml.methods.effects.grids import as_numbers, quantiles
+
+OTHER = "(other)"
+POINTS_IN_SERIES = 800
+
+
+class Groups(NamedTuple):
+    codes: Ints  # each row's position in `names`
+    names: list[str]
+
+
+def quantile_edges(values: Floats, bins: int, weights: Floats) -> Floats:
+    return quantiles(values, weights, np.arange(1, bins) / bins)
+
+
+def quantile_codes(values: Floats, bins: int, weights: Floats) -> Ints:
+    """Right-closed bins of about equal weight, numbered from 0 with none empty. Ties stay together."""
+    codes = np.searchsorted(quantile_edges(values, bins, weights), values)
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+
+
+def merged(codes: Ints, least: int) -> Ints:
+    """Ordered bins, each joined to those after it until it has ``least`` rows.
+
+    A short last one joins back.
+    """
+    counts = np.bincount(codes)
+    joined, current, held = np.empty_like(counts), 0, 0
+    for code, count in enumerate(counts):
+        joined[code], held = current, held + count
+        if held >= least:
+            current, held = current + 1, 0
+    return joined.clip(max=max(0, current - 1))[codes]
+
+
+def microaggregated(points: pd.DataFrame, size: int) -> pd.DataFrame:
+    """Two columns of points as the means of ``size`` neighbours or more, which keep the cloud's shape."""
+    across, up = points.to_numpy().T
+    count, means = max(1, len(points) // size), []
+    for strip in np.array_split(np.argsort(across, kind="stable"), math.isqrt(count)):
+        cells = np.array_split(strip[np.argsort(up[strip], kind="stable")], max(1, len(strip) // size))
+        means += [(across[cell].mean(), up[cell].mean()) for cell in cells]
+    return pd.DataFrame(means, columns=points.columns)
+
+
+def split(series: pd.Series, labels: Labels, bins: int, levels: int, weights: Floats) -> Groups:
+    """Quantile ``bins`` of numbers and dates, or the commonest ``levels``; then the rest and the missing.
+
+    Levels that may not be shown go into the rest.
+    """
+    column, present = str(series.name), series.notna().to_numpy()
+    known, weights = series[present], weights[present]
+    names: list[str]
+    if not len(known):
+        found, names = np.zeros(0, dtype=np.intp), []
+    elif (private := column in labels.privacy.private) or kind_of(series) == "categorical":
+        found, names = _by_level(known, 0 if private else levels, labels.privacy.smallest_group, weights)
+    else:
+        numbers = as_numbers(known)
+        distinct, found = np.unique(numbers, return_inverse=True)
+        if len(distinct) > bins:
+            found = quantile_codes(numbers, bins, weights)
+        found = merged(found, labels.privacy.smallest_group)
+        order = np.argsort(numbers, kind="stable")
+        starts = np.searchsorted(found[order], np.arange(found.max() + 2))
+        lows, highs = known.iloc[order[starts[:-1]]], known.iloc[order[starts[1:] - 1]]
+        names = [span(labels, column, low, high) for low, high in zip(lows, highs, strict=True)]
+    codes = np.full(len(series), len(names), dtype=np.intp)
+    codes[present] = found
+    return Groups(codes, names if present.all() else [*names, MISSING])
+
+
+def _by_level(known: pd.Series, most: int, least: int, weights: Floats) -> Groups:
+    levels = pd.Categorical(known).remove_unused_categories()
+    commonest = np.argsort(-np.bincount(levels.codes, weights), kind="stable")
+    counts = np.bincount(levels.codes)
+    kept = np.sort(commonest[counts[commonest] >= least][: 0 if is_id_like(counts) else most])
+    place = np.full(len(commonest), len(kept))
+    place[kept] = np.arange(len(kept))
+    names = [str(level) for level in levels.categories[kept]]
+    return Groups(place[levels.codes], names if len(kept) == len(commonest) else [*names, OTHER])
+
+
+def span(labels: Labels, column: str, low: object, high: object) -> str:
+    """``3 to 7``, or ``3`` where the two ends meet."""
+    return " to ".join(dict.fromkeys(labels.ends(column, low, high)))
+
+
+def means_by(codes: Ints, weights: Floats, columns: dict[str, Floats]) -> pd.DataFrame:
+    """For each code, the weighted mean of every column, and the rows' number and weight."""
+    total = np.bincount(codes, weights)
+    means = {name: np.bincount(codes, weights * values) / total for name, values in columns.items()}
+    return pd.DataFrame({**means, "rows": np.bincount(codes), "weight": total})
+
+
+def coarse_bins(rows: int, most: int) -> int:
+    return max(1, min(most, rows // SMALLEST_GROUP))
+
+
+def over_time(
+    ex: Explainer, column: str, rows: Rows, columns: dict[str, Floats]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Means of ``columns`` along a column of dates or numbers: finely for a figure, coarsely for export."""
+    times = ex.table[find_column(ex.table, column, "time column")].iloc[rows.positions]
+    if isinstance(times.dtype, pd.PeriodDtype):
+        times = times.dt.to_timestamp()
+    elif kind_of(times) == "categorical":
+        try:
+            times = pd.to_datetime(times.astype("string"), format="ISO8601")
+        except ValueError:
+            raise IhmlError(
+                f"The time column {column!r} must hold numbers or dates. Convert it with pandas.to_datetime."
+            ) from None
+    numbers = as_numbers(times)
+    known = np.isfinite(numbers)
+    if not known.any():
+        raise IhmlError(f"The time column {column!r} is empty. Name another.")
+    numbers, columns = numbers[known], {name: values[known] for name, values in columns.items()}
+
+    def series(bins: int, least: int) -> pd.DataFrame:
+        codes = merged(quantile_codes(numbers, bins, np.ones(len(numbers))), least)
+        periods = times[known].groupby(codes).agg(time="min", until="max")
+        return periods.join(means_by(codes, rows.weights[known], columns))
+
+    privacy = ex.labels.privacy
+    fine = series(POINTS_IN_SERIES, privacy.smallest_group)
+    return fine, series(coarse_bins(len(numbers), 60), privacy.rows_per_mean)

@@ -1,0 +1,60 @@
+"""What a number is about: which model, which class, on which scale. Words every such number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ihml.core.wording import Labels, number
+
+Scale = Literal["response", "link"]
+Link = Literal["identity", "log", "logit", "softmax"]
+MOST_SERIES = 6  # models or classes in one figure
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: str
+    output: Any  # the class; None for a regressor, and for results that cover all classes at once
+    scale: Scale
+    link: Link
+    target: str | None
+    labels: Labels
+
+    @property
+    def classifier(self) -> bool:
+        return self.link in ("logit", "softmax") and self.output is not None
+
+    @property
+    def target_name(self) -> str:
+        return self.labels.name(self.target) if self.target else "the target"
+
+    @property
+    def quantity(self) -> str:
+        """``predicted Sale_Price``, ``probability of “bad”``, ``log-odds of “bad”``."""
+        on_link = self.scale == "link" and self.link != "identity"
+        if self.classifier:
+            measure = "probability" if not on_link else "log-odds" if self.link == "logit" else "margin"
+            named = isinstance(self.output, str) or not self.target
+            return f"{measure} of " + (f"“{self.output}”" if named else f"{self.target_name} = {self.output}")
+        plain = f"predicted {self.target_name}" if self.target else "prediction"
+        if on_link:
+            return f"log of the {plain}" if self.link == "log" else f"log-odds of the {plain}"
+        return plain
+
+    @property
+    def unit(self) -> str:
+        in_target_units = not self.classifier and (self.scale == "response" or self.link == "identity")
+        return self.labels.unit(self.target) if self.target and in_target_units else ""
+
+    def amount(self, value: float, *, signed: bool = False) -> str:
+        """A value of the quantity, or a change in it."""
+        return number(value, self.unit, signed=signed)
+
+
+def shared_quantity(subjects: Sequence[Subject]) -> tuple[str, str]:
+    """What several models or classes in one figure measure, and in which unit."""
+    first = subjects[0]
+    if len({subject.quantity for subject in subjects}) == 1:
+        return first.quantity, first.unit
+    measures = {subject.quantity.split(" of ")[0] for subject in subjects}
+    return (measures.pop() if first.classifier and len(measures) == 1 else "model output"), ""

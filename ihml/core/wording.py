@@ -1,0 +1,132 @@
+"""Numbers, values and lists as a reader expects them: in the user's names and units."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ihml.core.privacy import Privacy
+
+MISSING = "(missing)"
+MINUS = "−"
+
+
+def number(value: float, unit: str = "", *, signed: bool = False, digits: int = 3) -> str:
+    """``$181,339``, ``−0.0412`` or ``3,627 sq ft``: every whole digit, and at least ``digits`` in all."""
+    if not math.isfinite(value):
+        return "undefined" if math.isnan(value) else f"{MINUS if value < 0 else ''}∞"
+    size = abs(value)
+    if size and not 1e-6 <= size < 1e15:
+        figures = f"{size:.{digits - 1}e}"
+    else:
+        figures = f"{size:,.{0 if size == int(size) else decimals(size, digits)}f}"
+    sign = MINUS if value < 0 else "+" if signed and value > 0 else ""
+    return sign + with_unit(figures, unit)
+
+
+def decimals(value: float, digits: int = 3) -> int:
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])  # 0.9999 counts as 1.00
+    return max(0, digits - 1 - exponent)
+
+
+def is_currency(unit: str) -> bool:
+    return bool(unit) and unicodedata.category(unit[-1]) == "Sc"
+
+
+def with_unit(figures: str, unit: str) -> str:
+    if is_currency(unit):
+        return unit + figures
+    return figures + unit if unit in ("", "%") else f"{figures} {unit}"
+
+
+def percent(share: float) -> str:
+    """A share, never rounded to a false 0% or 100%."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    near_an_end = 0 < abs(share) < 0.095 or 0.99 < share < 1
+    return f"{share:.{1 if near_an_end else 0}%}".replace("-", MINUS)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 6) -> str:
+    """``a, b and c``; past ``most`` items, ``a, b and 7 others``."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} others"]
+    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def numbered(names: Iterable[str]) -> list[str]:
+    """The names, with a number after any that has been taken."""
+    taken: dict[str, int] = {}  # with the last number that each was given
+    for name in names:
+        own = name
+        while own in taken:
+            taken[name] += 1
+            own = f"{name} ({taken[name]})"
+        taken[own] = 1
+    return list(taken)
+
+
+def is_year_like(value: float, unit: str = "") -> bool:
+    """Years read badly with a thousands separator."""
+    return not unit and 1600 <= value <= 2300
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Display names and units by column, and which values may be shown."""
+
+    names: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    years: frozenset[str] = frozenset()
+    privacy: Privacy = field(default_factory=Privacy)
+
+    def name(self, column: str) -> str:
+        return self.names.get(column, column)
+
+    def unit(self, column: str) -> str:
+        return self.units.get(column, "")
+
+    def axis(self, column: str) -> str:
+        unit = self.unit(column)
+        return f"{self.name(column)} ({unit})" if unit else self.name(column)
+
+    def value(self, column: str, value: Any, more_digits: int = 0) -> str:
+        """One cell of the user's table."""
+        value = self.privacy.shown(column, value)
+        if pd.isna(value):
+            return MISSING
+        if isinstance(value, pd.Timestamp):
+            return str(value.date() if value == value.normalize() else value)
+        if isinstance(value, bool | np.bool_) or not isinstance(value, int | float | np.number):
+            return str(value)
+        digits = more_digits + (3 if abs(float(value)) < 10 else 4)
+        text = number(float(value), self.unit(column), digits=digits)
+        if "." in text and text[-1] == "0" and "e" not in text and not self.unit(column):
+            text = text.rstrip("0").rstrip(".")
+        return text.replace(",", "") if column in self.years and not self.unit(column) else text
+
+    def ends(self, column: str, low: Any, high: Any) -> tuple[str, str]:
+        """Two values, with as many digits as tell them apart."""
+        tries = [(self.value(column, low, more), self.value(column, high, more)) for more in (0, 2, 4, 8)]
+        return next((texts for texts in tries if texts[0] != texts[1]), tries[0])
+
+    def equation(self, column: str, value: Any) -> str:
+        return f"{self.name(column)} = {self.value(column, value)}"
+
+
+def year_columns(table: pd.DataFrame) -> frozenset[str]:
+    """Going by the first rows."""
+    firsts = {name: column.array[:50] for name, column in table.items() if column.dtype.kind in "iuf"}
+    known = {name: values[~values.isna()] for name, values in firsts.items()}
+    return frozenset(name for name, values in known.items() if len(values) and all(map(is_year_like, values)))

@@ -1,0 +1,1 @@
+"""How well a model does, and how far its explanations can be trusted."""

@@ -1,0 +1,221 @@
+"""The list of checks, and the result of running them all."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ihml.core.errors import IhmlError, NotApplicable, require_choice
+from ihml.explainer import Explainer
+from ihml.results.base import Part, Result, method
+from ihml.diagnostics.outcomes import whole_subject
+from ihml.models.names import find_column
+from ihml.core.wording import counted
+from ihml.diagnostics.checks import of_explanations, of_features, of_fit
+from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Check(NamedTuple):
+    run: Callable[[Evidence], Verdict]
+    chapter: str
+    title: str
+    limit: str  # completes "Flagged when"
+    next_step: str
+
+
+# A check's number is its place here, and reviews cite it: add new ones at the end.
+CHECKS = {
+    "baseline": Check(
+        of_fit.baseline,
+        "performance",
+        "No better than the baseline",
+        "The 95% interval of the gain over a constant prediction reaches zero.",
+        "Check that the target and the columns are those the model was fitted to. Until it clearly beats a "
+        "constant, do not rely on its explanations.",
+    ),
+    "overfitting": Check(
+        of_fit.overfitting,
+        "performance",
+        "Overfitting",
+        "From training to test data, R² falls by 0.2 or the ROC AUC by 0.1, beyond chance.",
+        "Quote only the test scores. If the test data resemble the training data, try a simpler or more "
+        "strongly regularised model; if they have drifted, the fall may come from that.",
+    ),
+    "leak": Check(
+        of_features.leak,
+        "model-and-data",
+        "A leak or an id among the features",
+        "One feature explains 90% of the target’s variance (80% for classes), or looks like an id.",
+        "Confirm that the feature is known at the time of prediction and means something for new rows. "
+        "If not, refit without it.",
+    ),
+    "correlation": Check(
+        of_features.correlated,
+        "partial-dependence",
+        "Correlated features",
+        "A leading feature has a correlation of 0.8 with another.",
+        "Partial dependence combines these features in ways that never occur. Prefer their ALE curves, and "
+        "judge their importance as a group.",
+    ),
+    "interactions": Check(
+        of_explanations.interactions,
+        "interactions",
+        "Strong interactions",
+        "One feature’s interactions make up 15% of the variance of the predictions.",
+        "One average curve misleads for these features. Read their ICE curves and two-way partial "
+        "dependence.",
+    ),
+    "lime": Check(
+        of_explanations.lime_fit,
+        "lime",
+        "Poor or unstable LIME",
+        "Even when tuned, an explained row has an R² under 0.25 or a stability under 60%.",
+        "Do not quote LIME’s weights for these rows. Use their Shapley values, which add up to the "
+        "prediction.",
+    ),
+    "agreement": Check(
+        of_explanations.disagreement,
+        "final-thoughts",
+        "Methods that disagree",
+        "One method clearly rejects half of another’s leading features. LIME is not counted.",
+        "Repeat only what the methods share. For the disputed features, look for interactions and "
+        "rare values.",
+    ),
+    "unused": Check(
+        of_features.unused,
+        "permutation",
+        "Unused features",
+        "A tenth of the features change no prediction.",
+        "Check that these columns reach the model as intended. If they do, consider dropping them.",
+    ),
+    "calibration": Check(
+        of_fit.calibration,
+        "performance",
+        "Miscalibration",
+        "Beyond chance, probabilities miss by a tenth of the rarer outcome’s share; or amounts are off "
+        "by a quarter of the RMSE on average, or have a slope outside 0.8 to 1.25.",
+        "Do not take the predictions at face value. Recalibrate them on held-out data, or refit on data more "
+        "like the test data.",
+    ),
+    "drift": Check(
+        of_features.drifted,
+        "model-and-data",
+        "Drift from training to test data",
+        "A feature’s population stability index reaches 0.1, beyond chance.",
+        "Find out why the tables differ, and which of them resembles the data that the model will meet.",
+    ),
+    "segments": Check(
+        of_fit.segments,
+        "performance",
+        "Weak segments",
+        "A segment with 5% of the rows has 1.5 times the error of similar rows, beyond chance.",
+        "Treat predictions for these rows with more care. More such rows, or a feature that describes them, "
+        "may help.",
+    ),
+    "directions": Check(
+        of_features.directions,
+        "groups",
+        "Effects against the expected direction",
+        "5% of the rows take a step of any size against an expected direction.",
+        "Refit with monotonic constraints, or record why the exceptions are acceptable.",
+    ),
+    "groups": Check(
+        of_fit.groups,
+        "groups",
+        "Gaps between groups",
+        "Beyond chance, two groups’ selection rates have a ratio under 0.8, or their errors one of 1.5.",
+        "Find out whether real differences in the outcome account for the gap, and whether it is acceptable "
+        "for the decision that the model serves.",
+    ),
+}
+COLUMNS = ["number", "check", "title", "status", "evidence", "next_step", "chapter"]
+
+
+class Findings(Result):
+    title = "Findings"
+
+    def describe(self, part: Part) -> str:
+        table = part.table
+        flagged, skipped = table[table["status"] == "flagged"], int((table["status"] == "not run").sum())
+        text = f"Of {counted(len(table) - skipped, 'check')} run, {len(flagged) or 'none'} "
+        text += f"{'are' if len(flagged) > 1 else 'is'} flagged" + f"; {skipped} could not run" * bool(
+            skipped
+        )
+        return " ".join([f"{text}.", *(f"{one.title}: {one.evidence}" for one in flagged.itertuples())])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Each check's status, with a column for each model."""
+        from ihml.plots.groups import status_grid
+
+        first = self.parts[0].table
+        statuses = {
+            name: part.table["status"] for name, part in zip(self.part_names, self.parts, strict=True)
+        }
+        return status_grid(
+            ax, pd.DataFrame(statuses).set_axis(first["number"].astype(str) + ". " + first["title"])
+        )
+
+
+@method
+def findings(
+    ex: Explainer,
+    test: Explainer | None = None,
+    rows: Sequence[int] | None = None,
+    directions: Mapping[Any, str] | None = None,
+    groups: Sequence[str] | str | None = None,
+    time: str | None = None,
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+    scale: str | None = None,
+    checks: Sequence[str] | str | None = None,
+) -> Findings:
+    """Run the numbered checks. Each is "passed", "flagged" or "not run", with its evidence.
+
+    Parameters
+    ----------
+    ex : the model on its training table.
+    test : the same model on its test table, ``ex.on(X_test, y_test)``.
+    rows : positions of the rows whose explanations are checked. Default: the highest and lowest prediction.
+    directions : "increasing" or "decreasing", by feature.
+    groups : columns by whose groups results are compared.
+    time : the time column, if there is one.
+    options : keyword arguments for the methods, under "permutation", "effects", "lime" and "shapley".
+    scale : of H, Shapley values and Break Down; by default, the one on which the model adds up.
+    checks : the names of the checks to run. Default: all.
+    """
+    if test is not None and (not isinstance(test, Explainer) or test.features != ex.features):
+        raise IhmlError("test must be the same model on the test table: ex.on(X_test, y_test).")
+    if rows is not None and np.ndim(rows) == 2:
+        raise IhmlError("rows must be a list of 0-based positions in X.")
+    for name in options or {}:
+        require_choice("section of options", name, ("permutation", "effects", "lime", "shapley"))
+    for name in _as_list(checks):
+        require_choice("check", name, CHECKS)
+    positions = None if rows is None else ex.cases(rows).positions.tolist() if len(rows) else []
+    time = None if time is None else find_column(ex.table, time, "time column")
+    given = Evidence(ex, test, positions, directions or {}, _as_list(groups), time, options or {}, scale)
+    lines = []
+    for place, (name, check) in enumerate(CHECKS.items(), 1):
+        if checks is None or name in _as_list(checks):
+            status, evidence = _run(check, given)
+            next_step = check.next_step if status == "flagged" else ""
+            lines.append((place, name, check.title, status, evidence, next_step, check.chapter))
+    table = pd.DataFrame(lines, columns=COLUMNS)
+    return Findings((Part(whole_subject(ex), table, len(ex.rows), ex.seed, exact=False),))
+
+
+def _as_list(names: Sequence[str] | str | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def _run(check: Check, given: Evidence) -> tuple[str, str]:
+    try:
+        flagged, evidence = check.run(given)
+    except Lacking as reason:
+        return "not run", f"Not run, because {reason}."
+    except NotApplicable as reason:
+        return "not run", f"Not run, because its method does not apply. {reason}"
+    return "flagged" if flagged else "passed", evidence

@@ -1,0 +1,136 @@
+"""Checks of the features: leaks and ids, correlation, disuse, drift and direction."""
+
+import numpy as np
+import pandas as pd
+
+from ihml.explainer import Explainer
+from ihml.core.features import kind_of
+from ihml.diagnostics.correlation import correlation
+from ihml.diagnostics.drift import drift
+from ihml.methods.effects.grids import as_numbers
+from ihml.core.binning import quantile_codes
+from ihml.diagnostics.groups import SMALL
+from ihml.methods.effects.ice import expected_directions
+from ihml.methods.interactions.friedman import h_statistic
+from ihml.core.privacy import ID_NAME
+from ihml.core.rows import Rows
+from ihml.core.wording import counted, listed, number, percent
+from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
+
+# The share of the target's variance that one feature explains alone. Classes are harder to explain.
+LEAK_OF_NUMBER, LEAK_OF_CLASS = 0.9, 0.8
+LEAK_ROWS = 20_000
+DISTINCT = 0.95  # the share of rows in which an id has a value of its own
+CORRELATED = 0.8
+UNUSED_SHARE = 0.1
+VIOLATING_SHARE = 0.05
+
+
+def leak(given: Evidence) -> Verdict:
+    ex = given.ex
+    given.require_rows(ex, SMALL)
+    rows = ex.sampling.sample(LEAK_ROWS)
+    ids = [name for name in ex.features if _looks_like_id(given, rows, name)]
+    verb = "has" if len(ids) == 1 else "have"
+    about_ids = f"{listed(given.names(ids), 4)} {verb} a different value in nearly every row, like an id."
+    sentences, leaks = [about_ids if ids else "No feature looks like an id."], False
+    if ex.has_target and given.leaders:
+        rows = ex.sampling.sample(LEAK_ROWS, labelled=True)
+        alone = pd.Series({name: _explained_alone(ex, rows, name) for name in given.leaders})
+        leaks = alone.max() >= (LEAK_OF_CLASS if ex.classes else LEAK_OF_NUMBER)
+        name, share = ex.labels.name(str(alone.idxmax())), percent(alone.max())
+        if leaks:
+            sentences = [f"{name} alone explains {share} of the target’s variance.", *sentences[: len(ids)]]
+        elif alone.max() > 0:
+            sentences.append(f"No leading feature alone explains more of the target than {name} ({share}).")
+    elif not ex.has_target:
+        sentences.append("Leaks cannot be sought without a target.")
+    return Verdict(bool(ids) or leaks, " ".join(sentences))
+
+
+def _looks_like_id(given: Evidence, rows: Rows, name: str) -> bool:
+    known = rows.frame[name].dropna()
+    kind = kind_of(known)
+    if kind == "date" or name == given.time or (kind == "float" and (known % 1).any()):
+        return False
+    if known.nunique() < max(SMALL, DISTINCT * len(known)):
+        return False
+    if kind == "categorical" or ID_NAME.search(name):
+        return True
+    if given.time is not None:  # a count of days is no id
+        times = given.ex.table[given.time].iloc[rows.positions[known.index]]
+        if times.iloc[np.argsort(known.to_numpy())].dropna().is_monotonic_increasing:
+            return False
+    # Measured whole numbers that were this densely packed would repeat.
+    return bool(np.ptp(as_numbers(known)) < 3 * len(given.ex.rows) and len(known) >= 2 * SMALL)
+
+
+def _explained_alone(ex: Explainer, rows: Rows, name: str) -> float:
+    """R² of predicting each row's target by the mean of the other rows in its bin or level."""
+    column, weights = rows.frame[name], rows.weights
+    y = ex.require_target("The search for leaks")[rows.positions]
+    codes = pd.factorize(column, use_na_sentinel=False)[0]
+    bins = int(np.clip(np.sqrt(len(y)), 10, 100))
+    if kind_of(column) != "categorical" and codes.max() >= bins:
+        numbers = as_numbers(column)
+        known = ~np.isnan(numbers)
+        codes = np.zeros(len(y), dtype=np.intp)
+        codes[known] = 1 + quantile_codes(numbers[known], bins, weights[known])
+    others = np.bincount(codes, weights)[codes] - weights
+    left = total = 0.0
+    for truth in (y == label for label in np.unique(y)) if ex.classes else [y]:
+        centred = truth - np.average(truth, weights=weights)
+        sums = np.bincount(codes, weights * centred)[codes] - weights * centred
+        guess = np.divide(sums, others, out=np.zeros(len(y)), where=others > 0)
+        left, total = left + np.sum(weights * (centred - guess) ** 2), total + np.sum(weights * centred**2)
+    return 1 - left / total if np.ptp(y) else 0.0
+
+
+def correlated(given: Evidence) -> Verdict:
+    given.require_pair()
+    given.require_rows(given.ex, SMALL)
+    if not given.leaders:
+        raise Lacking("no feature matters to the model")
+    pairs = correlation(given.ex).parts[0].table
+    pairs = pairs[pairs["feature"].isin(given.leaders) | pairs["feature_2"].isin(given.leaders)]
+    close, name = int((pairs["correlation"].abs() >= CORRELATED).sum()), given.ex.labels.name
+    named = [
+        f"{name(pair.feature)} with {name(pair.feature_2)} ({number(pair.correlation, digits=2)})"
+        for pair in pairs[: max(1, close)].itertuples()
+    ]
+    if not close:
+        return Verdict(False, f"The closest pair with a leading feature is {named[0]}.")
+    return Verdict(True, f"Leading features move closely with others: {listed(named, 4)}.")
+
+
+def unused(given: Evidence) -> Verdict:
+    ex = given.ex
+    given.require_rows(ex, SMALL)
+    idle = given.importance.index[given.importance == 0]
+    if len(idle) and not ex.has_target and len(ex.features) > 1:  # a flat average can hide an interaction
+        strength = h_statistic(ex, scale=given.scale).table.groupby("feature")["strength"].max()
+        idle = idle[strength[idle] == 0]
+    if not len(idle):
+        return Verdict(False, "Every feature affects the predictions.")
+    text = (
+        f"{len(idle):,} of {counted(len(ex.features), 'feature')} {'makes' if len(idle) == 1 else 'make'} no "
+        f"difference in the {given.ranking.rows_used:,} rows tried: {listed(given.names(idle), 5)}."
+    )
+    return Verdict(len(idle) >= UNUSED_SHARE * len(ex.features), text)
+
+
+def drifted(given: Evidence) -> Verdict:
+    if given.test is None:
+        raise Lacking("no test table was given")
+    for table in (given.ex, given.test):
+        given.require_rows(table, SMALL)
+    found = drift(given.ex, given.test)
+    return Verdict(found.table["drifted"].any(), found.summary())
+
+
+def directions(given: Evidence) -> Verdict:
+    if not given.directions:
+        raise Lacking("no expected direction was given")
+    found = expected_directions(given.ex, given.directions)
+    worst = max(found.parts, key=lambda part: part.table["share"].max())
+    return Verdict(worst.table["share"].max() >= VIOLATING_SHARE, found.describe(worst))

@@ -1,0 +1,77 @@
+"""A model's steps, with the settings that its author chose."""
+
+import inspect
+from collections.abc import Iterator
+from numbers import Number
+from typing import Any
+
+import pandas as pd
+
+from ihml.adapters import adapter
+from ihml.adapters.base import is_a
+from ihml.adapters.sklearn import branches, members
+from ihml.explainer import Explainer
+from ihml.models.unwrap import default_name, flatten
+from ihml.core.wording import counted
+
+# These say how or where a fit ran, which is no part of the model.
+UNSHOWN = {
+    "n_jobs",
+    "nthread",
+    "thread_count",
+    "verbose",
+    "verbosity",
+    "silent",
+    "copy",
+    "device",
+}
+UNSHOWN |= {"verbose_feature_names_out", "allow_writing_files", "remainder", "logging_level"}
+
+
+def describe_model(ex: Explainer) -> pd.DataFrame:
+    """A line for each step or member: step, kind, and the settings that differ from the defaults."""
+    return pd.DataFrame(list(lines(ex.model.source, "")), columns=["step", "kind", "settings"])
+
+
+def lines(model: Any, owner: str) -> Iterator[tuple[str, str, str]]:
+    steps = flatten(model)
+    for position, step in enumerate(steps, 1):
+        number = f"{owner}.{position}".strip(".") if len(steps) > 1 or not owner else owner
+        if is_a(step, "sklearn", "ColumnTransformer"):
+            for part, _, taken, _ in branches(step):
+                passed = isinstance(part, str) or getattr(part, "func", 0) is None
+                for _, kind, chosen in [("", "Passed through", "")] if passed else lines(part, number):
+                    yield number, kind, "; ".join(filter(None, [counted(len(taken), "column"), chosen]))
+            continue
+        yield number, default_name(step), settings(step)
+        # A calibrated model holds a copy of its estimator for each fold.
+        inner = members(step)[: 1 if is_a(step, "sklearn", "CalibratedClassifierCV") else None]
+        for place, member in enumerate([*inner, *final_of(step)], 1):
+            yield from lines(member, f"{number}.{place}")
+
+
+def final_of(step: Any) -> list[Any]:
+    return [step.final_estimator_] if hasattr(step, "final_estimator_") else []
+
+
+def settings(step: Any) -> str:
+    defaults = {
+        name: parameter.default
+        for kind in reversed(type(step).__mro__)
+        if "__init__" in vars(kind)
+        for name, parameter in inspect.signature(vars(kind)["__init__"]).parameters.items()
+    }
+    return ", ".join(
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in adapter(step).settings().items()
+        if name not in UNSHOWN and (is_plain(value) or name == "formula") and value != defaults.get(name)
+    )
+
+
+def is_plain(value: Any) -> bool:
+    """Numbers and single words. Longer text may be a path."""
+    if isinstance(value, tuple):
+        return len(value) < 8 and all(map(is_plain, value))
+    if isinstance(value, str):
+        return len(value) < 30 and not set(value) & set("/\\")
+    return isinstance(value, Number) and not pd.isna(value)

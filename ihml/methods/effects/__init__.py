@@ -1,0 +1,1 @@
+"""How does the prediction respond to a feature?"""

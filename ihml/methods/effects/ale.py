@@ -1,0 +1,182 @@
+"""Accumulated local effects: a feature's effect from small moves that stay close to the data."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ihml.core import limits
+from ihml.core.curves import Curve, Grid
+from ihml.engines.base import Swap
+from ihml.core.errors import require_count
+from ihml.explainer import Explainer
+from ihml.core.features import kind_of
+from ihml.core.rows import Floats, Ints, Rows
+from ihml.methods.costs import (
+    HANDLING,
+    batches,
+    cost,
+    courses,
+    curve_table,
+    rounding_error,
+    feature_names,
+)
+from ihml.methods.effects.grids import MOST_LEVELS, as_numbers, quantiles, side_by_side, spaced_grid
+from ihml.methods.effects.pooling import pooled
+from ihml.results.base import Part, Result, method
+from ihml.methods.rounding import snap_to_zero
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ROWS_PER_BIN = 10  # at the least, whatever the budget
+SHARE = 1 / 24  # of the budget, for each feature
+COMPARED_QUANTILES = 100
+
+
+class AccumulatedLocalEffects(Result):
+    title = "Accumulated local effects"
+
+    def describe(self, part: Part) -> str:
+        quantity = f"the effect on the {part.subject.quantity}"
+        return courses(part.subject, part.facts["curves"], quantity, signed=True)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """A panel per feature, with a line per model."""
+        from ihml.plots.curves import curve_panels
+
+        curves = {name: part.facts["curves"] for name, part in self._drawn().items()}
+        quantity, unit = self._quantity
+        return curve_panels(ax, curves, self.parts[0].subject.labels, f"effect on {quantity}", unit)
+
+
+@method
+def ale(
+    ex: Explainer, feature: Any, bins: int = 20, scale: str | None = "response"
+) -> AccumulatedLocalEffects:
+    """The mean change in prediction across each bin of a feature, among the rows in it, added up and centred.
+
+    Parameters
+    ----------
+    feature : a name, or a list of names.
+    bins : how many quantile bins a numeric feature gets.
+    scale : "response" or "link".
+
+    Returns
+    -------
+    A result with the columns feature, value and effect.
+    """
+    require_count("bins", bins, most=limits.GRID_POINTS)
+    names, out = feature_names(ex, feature), ex.output(scale)
+    ordering = HANDLING * len(ex.features)  # the work per row of putting levels in order
+    rows = ex.sampling.background_within(
+        lambda n: (cost(ex, "swap", n, 3, out) + ordering * n) / SHARE, ROWS_PER_BIN * bins
+    )
+    found: list[tuple[Grid, Floats]] = []
+    for batch in batches(names, 3 * len(rows) * len(out.columns)):
+        grids, picks, weights = zip(*(moves(ex, rows, name, bins) for name in batch), strict=True)
+        swaps = [Swap((name,), own) for name, own in zip(batch, picks, strict=True)]
+        tried = ex.engine.swap(rows, side_by_side(grids), swaps, out)
+        found += zip(grids, map(accumulated, grids, picks, weights, tried), strict=True)
+    parts = []
+    for column, subject in enumerate(ex.subjects(out)):
+        curves = [Curve(*pooled(ex.labels.privacy, grid, effects[:, column])) for grid, effects in found]
+        table = curve_table(curves, "effect")
+        parts.append(Part(subject, table, len(rows), ex.seed, ex.sampling.is_whole(rows), facts={"curves": curves}))
+    return AccumulatedLocalEffects(tuple(parts))
+
+
+def moves(ex: Explainer, rows: Rows, name: str, bins: int) -> tuple[Grid, Ints, Floats]:
+    """The grid, the points at which each row is tried, and how much each row counts."""
+    series = rows.frame[name]
+    grid = spaced_grid(rows, name, MOST_LEVELS if kind_of(series) == "categorical" else bins + 1, "edges")
+    last, missing = grid.known - 1, series.isna().to_numpy()
+    if len(grid) == 1:
+        return grid, np.zeros((len(rows), 2), np.intp), rows.weights
+    if not grid.ordered:
+        grid = by_similarity(ex, rows, grid)
+    # Each row is tried at two or three neighbouring points. Missing is compared with one typical point.
+    picks: Ints
+    if grid.categorical:
+        place = places(series, grid)
+        picks = np.clip(place[:, None] + [-1, 0, 1], 0, last)
+    else:
+        place = np.searchsorted(as_numbers(grid.values[: grid.known]), as_numbers(series))
+        picks = np.clip(np.clip(place, 1, last)[:, None] + [-1, 0], 0, last)
+    picks[missing] = typical(grid)
+    picks[missing, -1] = len(grid) - 1
+    return grid, picks, np.where((place < 0) & ~missing, 0, rows.weights)  # levels without room do not count
+
+
+def typical(grid: Grid) -> int:
+    return int(grid.shares[: grid.known].argmax()) if grid.categorical else (grid.known - 1) // 2
+
+
+def accumulated(grid: Grid, picks: Ints, weights: Floats, tried: Floats) -> Floats:
+    """(points, o), from the (rows, picks, o) predictions."""
+    if len(grid) == 1:
+        return np.zeros((1, tried.shape[2]))
+    changes = np.diff(tried, axis=1)
+    changes *= np.abs(changes).max() > rounding_error(tried)
+
+    moved = (np.diff(picks, axis=1) > 0) * weights[:, None]
+    arrival = picks[:, 1:].ravel()
+    mass = np.bincount(arrival, moved.ravel(), len(grid))
+    steps = np.zeros((len(grid), tried.shape[2]))
+    np.add.at(steps, arrival, (changes * moved[..., None]).reshape(len(arrival), -1))
+    steps /= np.where(mass > 0, mass, 1)[:, None]
+    effects = np.cumsum(steps, axis=0)
+    effects[grid.known :] = effects[typical(grid)] + steps[grid.known :]
+
+    # A row stands at its level, or midway between its bin's edges.
+    own = picks[:, [1, 1]] if grid.categorical else picks.copy()
+    own[picks[:, -1] >= grid.known] = len(grid) - 1
+    centre = np.average(effects[own].mean(axis=1), axis=0, weights=weights)
+    return snap_to_zero(effects - centre, np.abs(effects).max(axis=0))
+
+
+def places(series: pd.Series, grid: Grid) -> Ints:
+    """Each row's level as a position in the grid; -1 where it is missing or left out."""
+    return pd.Index(grid.values[: grid.known].astype(object)).get_indexer(series.astype(object))
+
+
+def by_similarity(ex: Explainer, rows: Rows, grid: Grid) -> Grid:
+    """The levels in an order that puts those whose rows are alike side by side, by classical scaling."""
+    from scipy.spatial.distance import cdist
+
+    count = grid.known
+    if count < 3:
+        return grid
+    place = places(rows.frame[grid.feature], grid)
+    kept = (place >= 0) & (rows.weights > 0)
+    place, weights = place[kept], rows.weights[kept]
+    shares = weights / np.bincount(place, weights)[place]  # within the row's level
+    distances = np.zeros((count, count))
+    coded = rows.prepared(("ale", ex.features), lambda own: {name: coarse(own, name) for name in ex.features})
+    for name, (nominal, codes) in coded.items():
+        if name == grid.feature:
+            continue
+        width = codes.max() + 1
+        profiles = np.bincount(place * width + codes[kept], shares, count * width).reshape(count, width)
+        if nominal:  # total variation
+            distances += cdist(profiles, profiles, "cityblock") / 2
+        else:  # Kolmogorov-Smirnov
+            distances += cdist(profiles.cumsum(axis=1), profiles.cumsum(axis=1), "chebyshev")
+    squares = distances**2
+    centred = squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()
+    sizes, axes = np.linalg.eigh(-centred / 2)
+    position = (axes[:, -1] * np.sqrt(max(sizes[-1], 0))).round(9)
+    position *= -np.sign(position[np.flatnonzero(position)[:1]].sum())  # the first level comes early
+    order = np.append(np.argsort(position, kind="stable"), np.arange(count, len(grid)))
+    return replace(grid, values=grid.values.take(order).reset_index(drop=True), shares=grid.shares[order])
+
+
+def coarse(rows: Rows, name: str) -> tuple[bool, Ints]:
+    """Whether the column has levels; and each row's level, or the quantiles below it, with missing last."""
+    series = rows.frame[name]
+    if kind_of(series) == "categorical":
+        return True, rows.column(name).codes
+    numbers = as_numbers(series)
+    compared = quantiles(numbers, rows.weights, np.linspace(0, 1, COMPARED_QUANTILES))
+    return False, np.searchsorted(compared, numbers)

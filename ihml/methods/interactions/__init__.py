@@ -1,0 +1,1 @@
+"""Which features change each other's effects?"""

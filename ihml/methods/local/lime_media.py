@@ -1,0 +1,230 @@
+"""LIME for a text, whose words are dropped, and for an image, whose segments are greyed out."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ihml.core import limits
+from ihml.core.errors import IhmlError, require_count, unknown
+from ihml.models.unwrap import default_name
+from ihml.core.rows import Bools, Floats, Ints
+from ihml.core.draws import stream
+from ihml.core.subject import Subject
+from ihml.core.wording import Labels
+from ihml.methods.local.lime import MOST_CELLS, Lime, fit_record, tabulate
+from ihml.results.base import Part
+from ihml.methods.local.lime_surrogate import Neighbourhood, Regression, Settings, resampled
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+CELLS_PER_BATCH = 10_000_000  # characters, or pixels times channels
+# Where segments are found, crossing one's width counts as much as this share of the range of colours.
+COMPACTNESS = 0.4
+
+
+class LimeText(Lime):
+    """Each feature is a distinct word, and its value is how often it occurs."""
+
+    def case_name(self, part: Part, place: int) -> str:
+        return "this text"
+
+    def plot(self, ax: "Axes | None" = None, *, row: Any = None, top: int = 15) -> "Axes":
+        """The text with its words marked, above their weights."""
+        from ihml.plots.media import marked_text
+
+        (part,) = self.parts
+        weights = dict(zip(part.table["feature"], part.table["weight"], strict=True))
+        return marked_text(ax, part.facts["text"], weights, self.bars(part, 0, "", top))
+
+
+class LimeImage(Lime):
+    """Each feature is a segment, and its value is its number of pixels."""
+
+    @property
+    def segments(self) -> Ints:
+        """The segment of each pixel."""
+        return self.fact("segments").copy()
+
+    def case_name(self, part: Part, place: int) -> str:
+        return "this image"
+
+    def plot(self, ax: "Axes | None" = None, *, row: Any = None, top: int = 15) -> "Axes":
+        """The image with its leading segments tinted and numbered, beside their weights."""
+        from ihml.plots.media import marked_image
+
+        (part,) = self.parts
+        weights = dict(zip(part.table["feature"].astype(int)[:top], part.table["weight"], strict=False))
+        return marked_image(ax, part.facts["image"], self.segments, weights, self.bars(part, 0, "", top))
+
+
+def lime_text(
+    predict: Callable[[list[str]], Any],
+    text: str,
+    n_features: int = 10,
+    n_permutations: int = 5000,
+    distance: str = "gower",
+    kernel_width: float | None = None,
+    selection: str = "auto",
+    label: Any = None,
+    classes: Sequence[Any] | None = None,
+    seed: int = 0,
+) -> LimeText:
+    """Which words a prediction for one text rests on. The settings are those of ``lime``.
+
+    Parameters
+    ----------
+    predict : takes a list of texts, and gives a number or a row of class probabilities for each.
+    label : the class to explain; by default the likeliest.
+    classes : the names of the classes, if ``predict`` is not a method of a model that has them.
+    """
+    settings = Settings(n_features, n_permutations, distance, kernel_width, selection)
+    pieces = re.split(r"(\w+)", text) if isinstance(text, str) else []
+    if len(pieces) < 2:
+        raise IhmlError("The text must be a string with at least one word.")
+    words, which, counts = np.unique(pieces[1::2], return_inverse=True, return_counts=True)
+    tokens = np.array(pieces, dtype=object)
+
+    def render(kept: Bools) -> list[str]:
+        shown = np.ones((len(kept), len(tokens)), dtype=bool)
+        shown[:, 1::2] = kept[:, which]
+        return ["".join(tokens[one]) for one in shown]
+
+    features = [(str(word), int(count), f"“{word}”") for word, count in zip(words, counts, strict=True)]
+    return LimeText(
+        (explain(predict, render, len(text), features, settings, label, classes, seed, text=text),)
+    )
+
+
+def lime_image(
+    predict: Callable[[Any], Any],
+    image: Any,
+    segments: Any = 50,
+    fill: Any = None,
+    n_features: int = 10,
+    n_permutations: int = 1000,
+    distance: str = "gower",
+    kernel_width: float | None = None,
+    selection: str = "auto",
+    label: Any = None,
+    classes: Sequence[Any] | None = None,
+    seed: int = 0,
+) -> LimeImage:
+    """Which parts a prediction for one image rests on. The settings are those of ``lime`` and ``lime_text``.
+
+    Parameters
+    ----------
+    predict : takes an array of images, and gives a number or a row of class probabilities for each.
+    image : (height, width), or (height, width, channels).
+    segments : about how many patches of like colour to find, or each pixel's segment as a whole number.
+    fill : the colour of a hidden segment; by default the grey halfway between the extremes.
+    """
+    settings = Settings(n_features, n_permutations, distance, kernel_width, selection)
+    image = np.array(image)
+    if (
+        image.ndim not in (2, 3)
+        or not image.size
+        or image.dtype.kind not in "fiub"
+        or not np.isfinite(image).all()
+    ):
+        raise IhmlError(
+            "The image must be an array of numbers: (height, width), or (height, width, channels)."
+        )
+    segments = np.array(segments) if np.ndim(segments) else patches(image, segments)
+    if segments.shape != image.shape[:2] or segments.dtype.kind not in "iu":
+        raise IhmlError(
+            f"segments must be a count, or whole numbers in the image's shape, {image.shape[:2]}."
+        )
+    grey = np.asarray((float(image.min()) + float(image.max())) / 2 if fill is None else fill)
+    if grey.shape not in ((), image.shape[2:], image.shape):
+        raise IhmlError("fill must be one number, one for each channel, or an image of the same shape.")
+    names, which, counts = np.unique(segments.ravel(), return_inverse=True, return_counts=True)
+
+    def render(kept: Bools) -> Any:
+        shown = kept[:, which].reshape(-1, *segments.shape, *[1] * (image.ndim - 2))
+        return np.where(shown, image, grey.astype(image.dtype))
+
+    features = [(str(name), int(count), f"segment {name}") for name, count in zip(names, counts, strict=True)]
+    facts = {"image": image, "segments": segments}
+    return LimeImage(
+        (explain(predict, render, image.size, features, settings, label, classes, seed, **facts),)
+    )
+
+
+def patches(image: Any, count: int) -> Ints:
+    """Segments by k-means on place and smoothed colour, from centres on a grid."""
+    from scipy.cluster.vq import vq
+    from scipy.ndimage import gaussian_filter
+
+    require_count("segments", count, least=2, most=limits.COLUMNS)
+    height, width = image.shape[:2]
+    side = max(1.0, math.sqrt(height * width / count))
+    colours = gaussian_filter(image.astype(float), side / 8, axes=(0, 1)).reshape(height * width, -1)
+    places = np.indices((height, width)).reshape(2, -1).T * COMPACTNESS / side
+    pixels = np.hstack([places, colours / (np.ptp(colours) or 1)])
+    down, across = (
+        ((np.arange(cells := max(1, round(size / side))) + 0.5) * size / cells).astype(int)
+        for size in (height, width)
+    )
+    centres = pixels[(down[:, None] * width + across).ravel()]
+    some = stream(0, "patches").permutation(len(pixels))[: 200 * count]
+    for _ in range(5):
+        nearest = vq(pixels[some], centres)[0]
+        centres = np.array([pixels[some[nearest == k]].mean(axis=0) for k in np.unique(nearest)])
+    return np.unique(vq(pixels, centres)[0], return_inverse=True)[1].reshape(height, width)
+
+
+def explain(
+    predict: Callable[[Any], Any],
+    render: Callable[[Bools], Any],
+    size: int,
+    features: list[tuple[str, int, str]],
+    settings: Settings,
+    label: Any,
+    classes: Sequence[Any] | None,
+    seed: int,
+    **facts: Any,
+) -> Part:
+    """Hide from none to all of the features, and fit the local model to what ``predict`` makes of it."""
+    require_count("seed", seed, least=0)
+    count, random = settings.n_permutations, stream(seed, "lime")
+    limits.require_within("Words or segments", len(features), limits.COLUMNS, "Explain a smaller piece.")
+    limits.require_within(
+        "Neighbours times features", count * len(features), MOST_CELLS, "Lower n_permutations."
+    )
+    kept = random.random((count, len(features))) < np.r_[1, random.random(count - 1)][:, None]
+    answers: list[Floats] = []
+    for batch in np.array_split(kept, min(count, 1 + count * size // CELLS_PER_BATCH)):
+        answer = np.asarray(predict(render(batch)))
+        if (
+            answer.shape[:1] != (len(batch),)
+            or answer.dtype.kind not in "fiub"
+            or not np.isfinite(answer).all()
+        ):
+            raise IhmlError(
+                "predict must give one finite number, or one row of probabilities, for each input."
+            )
+        answers.append(answer.reshape(len(batch), -1).astype(float))
+    outputs, owner = np.concatenate(answers), getattr(predict, "__self__", predict)
+    if outputs.shape[1] > 1:
+        names = np.asarray(
+            getattr(owner, "classes_", range(outputs.shape[1])) if classes is None else classes
+        ).tolist()
+        if len(names) != outputs.shape[1]:
+            raise IhmlError(f"classes must name each of the {outputs.shape[1]} columns that predict gives.")
+        label = names[outputs[0].argmax()] if label is None else label
+        if label not in names:
+            raise unknown("class", label, names)
+        outputs = outputs[:, [names.index(label)]]
+    near = Neighbourhood(kept.astype(float), 1 - kept.mean(axis=1), outputs)
+    weights = near.weights(settings)
+    fit = Regression(near, weights).fit(0, settings)
+    repeats = [half.fit(0, settings) for half in resampled(near, weights, random)]
+    lines = [(0, *features[j], weight, 0) for j, weight in zip(fit.chosen, fit.weights, strict=True)]
+    table, common = tabulate(lines, [{"row": 0, **fit_record(fit, near, 0, repeats, settings)}])
+    link: Any = "identity" if label is None else "softmax"
+    subject = Subject(default_name(owner), label, "response", link, None, Labels())
+    return Part(subject, table, 1, seed, False, {"neighbours": count}, common | facts)

@@ -1,0 +1,163 @@
+"""Check a report against its manifest and a rebuild. Nothing that the folder holds or names is run."""
+
+import csv
+import math
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ihml.core.errors import IhmlError, quoted
+from ihml.report.chapters import BUILT_IN
+from ihml.report.folder.manifest import MANIFEST, is_unchanged, read_manifest, sealed
+from ihml.report.settings import Settings, Statements, merged, nested, read_yaml, validated
+from ihml.report.folder.sources import IN_MEMORY
+
+# Of the largest number in the column: sums differ by this much between machines, and float32 models by more.
+TOLERANCE = 1e-6
+
+
+def verified(
+    folder: Path, models: Sequence[str], data: str | None, test: str | None, predict: str | None, quiet: bool
+) -> tuple[list[str], list[str]]:
+    """What is wrong, and what else to say."""
+    manifest = read_manifest(folder)
+    outputs = manifest["outputs"]
+    problems = [] if sealed(manifest) == (folder / MANIFEST).read_bytes() else [f"Changed: {MANIFEST}"]
+    problems += [
+        f"{'Changed' if (folder / name).exists() else 'Missing'}: {name}"
+        for name, recorded in outputs.items()
+        if not is_unchanged(folder, name, recorded)
+    ]
+    remarks = [] if problems else [f"All {len(outputs)} files match the manifest."]
+    present = {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()}
+    if added := sorted(present - {MANIFEST, *outputs}):
+        remarks.append(f"Not part of the report: {quoted(added)}.")
+    if not (models or data or test or predict):
+        return problems, remarks
+
+    from ihml.report.run.build import build
+
+    settings, own = rebuild_settings(folder, manifest, models, data, test, predict)
+    with tempfile.TemporaryDirectory(prefix="ihml-") as scratch:
+        again = build(settings, Path(scratch), quiet=quiet).parent
+        rebuilt = read_manifest(again)
+        old, new = (
+            {name for name in one["outputs"] if name.startswith("tables/")} for one in (manifest, rebuilt)
+        )
+        compared = sorted(old & new & present)
+        differences = [line for name in compared for line in differing(name, folder / name, again / name)]
+    if not own:
+        differences += [
+            f"{name} is only in the {'report' if name in old else 'rebuild'}." for name in sorted(old ^ new)
+        ]
+    elif old - new:
+        remarks.append(
+            f"Not rebuilt, since they come from the author's own chapters: {quoted(sorted(old - new))}."
+        )
+    inputs = list(changed_inputs(manifest, rebuilt))
+    if differences:
+        remarks.append(f"Likely cause: {likely_cause(manifest, rebuilt, bool(inputs), problems)}")
+    else:
+        remarks.append(
+            f"A rebuild gives the same numbers in all {len(compared)} tables, to within {TOLERANCE:g}."
+        )
+    return [*problems, *inputs, *differences], remarks
+
+
+def rebuild_settings(
+    folder: Path,
+    manifest: Mapping[str, Any],
+    models: Sequence[str],
+    data: str | None,
+    test: str | None,
+    predict: str | None,
+) -> tuple[Settings, bool]:
+    """The report's settings with the verifier's own files, and whether it had chapters of the author's."""
+    stated = read_yaml(folder / "report.yml")
+    names = list(stated["models"]) if isinstance(stated.get("models"), dict) else [""]
+    needed = {
+        f"--model, {len(names)} in all": len(models) != len(names),
+        "--data": not data,
+        "--test": not test and any(one["role"] == "test" for one in manifest["inputs"]),
+        "--predict": not predict and "predict" in stated,
+    }
+    if any(needed.values()):
+        raise IhmlError(f"A rebuild of this report needs {' and '.join(k for k in needed if needed[k])}.")
+    # What could name code, a file or a machine is never taken from the folder.
+    unsafe = ("models", "predict", "templates", "chapters", "scheduler", "statements", "formats", "fail_on")
+    kept = {key: value for key, value in stated.items() if key not in unsafe}
+    kept["data"] = {**kept.get("data", {}), "test": None}
+    chapters = stated.get("chapters", [])
+    mine = {
+        "models": dict(zip(names, models, strict=True)),
+        "train": data,
+        "test": test,
+        "predict": predict,
+        "keep_inputs": False,
+        "chapters": [Path(name).stem for name in chapters if Path(name).stem in BUILT_IN] or None,
+        "statements": {
+            key: "As stated." for key in stated.get("statements", {}) if key in Statements.model_fields
+        },
+    }
+    return validated(merged(kept, nested(mine))), any(name not in BUILT_IN for name in chapters)
+
+
+def differing(name: str, old: Path, new: Path) -> Iterator[str]:
+    """The first cell that differs between two tables, and how many do."""
+    csv.field_size_limit(2**31 - 1)
+    tables = []
+    for file in (old, new):
+        with file.open(encoding="utf-8", errors="replace", newline="") as stream:
+            tables.append(list(csv.reader(stream)))
+    before, after = tables
+    if list(map(len, before)) != list(map(len, after)):
+        yield f"{name} has another shape in the rebuild: {len(after)} lines for {len(before)}."
+        return
+    found = []
+    for was, now in zip(zip(*before, strict=False), zip(*after, strict=False), strict=True):
+        slack = TOLERANCE * max((abs(x) for x in map(as_number, was) if math.isfinite(x)), default=0)
+        found += [
+            (line, was[0], a, b)
+            for line, (a, b) in enumerate(zip(was, now, strict=True), start=1)
+            if a != b and not abs(as_number(a) - as_number(b)) <= slack
+        ]
+    if found:
+        line, column, a, b = min(found)
+        more = f" ({len(found) - 1:,} more cells differ)" if len(found) > 1 else ""
+        yield f"{name}, line {line}, column {column!r}: {a!r} in the report, {b!r} in the rebuild{more}."
+
+
+def as_number(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan
+
+
+def changed_inputs(manifest: Mapping[str, Any], rebuilt: Mapping[str, Any]) -> Iterator[str]:
+    """Objects that came from Python had no file to hash, so only their numbers can be compared."""
+    for role in ("model", "predict", "data", "test"):
+        old, new = ([one for one in each["inputs"] if one["role"] == role] for each in (manifest, rebuilt))
+        for was, now in zip(old, new, strict=False):
+            if was["sha256"] != now["sha256"] and not was["name"].endswith(IN_MEMORY):
+                yield f"The {role} file {now['name']!r} is not the one that the report was made from."
+
+
+def likely_cause(
+    manifest: Mapping[str, Any], rebuilt: Mapping[str, Any], inputs: bool, edits: list[str]
+) -> str:
+    old, new = manifest["versions"], rebuilt["versions"]
+    versions = [
+        f"{name} {old[name]} then, {new[name]} now" for name in old if old[name] != new.get(name, old[name])
+    ]
+    causes = {
+        "an input has changed": inputs,
+        "a setting in report.yml has changed": "Changed: report.yml" in edits,
+        "a table was edited": any("tables/" in edit for edit in edits),
+        f"library versions differ ({'; '.join(versions)})": versions,
+    }
+    others = "the model or the table in memory was another" if IN_MEMORY in str(manifest["inputs"]) else ""
+    return (
+        "; ".join(filter(causes.get, causes)) or others or "the model gives other predictions on this machine"
+    )

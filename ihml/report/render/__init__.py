@@ -1,0 +1,1 @@
+"""Turn executed chapters into pages, one HTML file, PDF and Word."""

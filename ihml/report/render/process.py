@@ -1,0 +1,111 @@
+"""Jupyter Book, in a process of its own, which loads while the chapters run and leaves no state behind."""
+
+import contextlib
+import gc
+import importlib
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import yaml
+
+from ihml.core.errors import IhmlError
+from ihml.report.chapters import Chapter
+from ihml.report.render.myst import one_line
+from ihml.report.resources import BOOK, BOOK_CONFIG
+
+EXTRAS = {"pdf": ("weasyprint",), "docx": ("pypandoc", "docx")}
+# What Sphinx would import only once it has its sources.
+LOADED_LATE = ("pydata_sphinx_theme", "sphinx.builders.html", "IPython.lib.lexers", "myst_nb.sphinx_ext")
+# So that builds are the same bytes: one date for PDF and Word files, and none of the user's own settings.
+ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "SOURCE_DATE_EPOCH": "1704067200",
+    "DOCUTILSCONFIG": "",
+    "NO_COLOR": "1",
+}
+
+
+def require_extras(formats: Sequence[str]) -> None:
+    for extra in formats:
+        if not all(map(importlib.util.find_spec, EXTRAS.get(extra, ()))):
+            raise IhmlError(f"The format {extra} needs an extra: pip install 'ihml[{extra}]'")
+
+
+def write_sources(folder: Path, title: str, chapters: Sequence[Chapter]) -> None:
+    """What Jupyter Book needs beside the notebooks."""
+    config = {"title": one_line(title), **yaml.safe_load(BOOK_CONFIG.read_text(encoding="utf-8"))}
+    later = [{"file": chapter.page} for chapter in chapters[1:]]
+    contents = {"format": "jb-book", "root": "index"}
+    for name, tree in {
+        "_config.yml": config,
+        "_toc.yml": {**contents, "options": {"numbered": 2}, "chapters": later} if later else contents,
+    }.items():
+        (folder / name).write_bytes(yaml.safe_dump(tree, sort_keys=False).encode())
+    shutil.copyfile(BOOK / "references.bib", folder / "references.bib")
+
+
+@contextlib.contextmanager
+def renderer(staged: Path, formats: Sequence[str]) -> Iterator[Callable[[], None]]:
+    """Start the process, and yield the call that has it render ``staged`` once the notebooks are there."""
+    process = subprocess.Popen(
+        [sys.executable, "-X", "utf8", "-P", "-m", __name__, str(staged), *formats],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=os.environ | ENVIRONMENT,
+        encoding="utf-8",
+        errors="replace",
+    )
+
+    def render() -> None:
+        said, _ = process.communicate("go\n")
+        if process.returncode:
+            lines = re.findall(r"^(?:.*(?:WARNING|ERROR|CRITICAL):|\w*Error\b).*", said, re.MULTILINE)
+            cause = "\n".join(list(dict.fromkeys(lines))[:5]).replace(f"{staged}{os.sep}", "")
+            error = IhmlError(f"The pages could not be rendered.\n{cause or said[-500:]}".strip())
+            error.add_note(said)
+            raise error
+
+    with process:
+        try:
+            yield render
+        finally:
+            process.kill()
+
+
+def main(staged: Path, formats: Sequence[str]) -> int:
+    gc.disable()  # the process is short, and Sphinx keeps nearly all that it makes
+    from jupyter_book.sphinx import build_sphinx
+
+    from ihml.report.render import single
+
+    for module in yaml.safe_load(BOOK_CONFIG.read_text(encoding="utf-8"))["sphinx"]["config"]["extensions"]:
+        importlib.import_module(module)
+    for module in LOADED_LATE:
+        importlib.import_module(module)
+    if not sys.stdin.readline():
+        return 1  # the build has gone
+    sources = staged / "notebooks"
+    failed = build_sphinx(
+        sources,
+        staged,
+        noconfig=True,
+        path_config=sources / "_config.yml",
+        confoverrides={"external_toc_path": str(sources / "_toc.yml"), "latex_individualpages": False},
+        quiet=True,
+        warningiserror=True,
+        keep_going=True,
+    )
+    if not failed:
+        single.write(staged, formats)
+    return int(bool(failed))
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2:]))

@@ -1,0 +1,149 @@
+"""From settings to a finished folder."""
+
+import errno
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ihml.core.errors import IhmlError
+from ihml.report.chapters import Chapter, chapters_of, read_template
+from ihml.report.folder.staging import keep_given, staging
+from ihml.report.run.kernel import Kernel, started_kernel
+from ihml.report.folder.manifest import read_manifest, write_manifest
+from ihml.report.run.memory import require_room
+from ihml.report.run.progress import Meter, progress
+from ihml.report.render.process import renderer, require_extras, write_sources
+from ihml.report.run.session import Session
+from ihml.report.settings import Settings
+from ihml.report.folder.sources import (
+    SHIPPED,
+    public_names,
+    public_settings,
+    require_inputs,
+    settings_text,
+)
+
+if TYPE_CHECKING:
+    from ihml.results.base import Explainers
+
+
+class ChecksFlagged(IhmlError):
+    """The report was written, and a check named in ``fail_on`` is flagged or could not run."""
+
+
+def build_report(
+    ex: "Explainers", out: str | os.PathLike[str] = "report", *, test: Any = None, **settings: Any
+) -> Path:
+    """Write the book for one explainer or a list of them, and return the page to open.
+
+    Parameters
+    ----------
+    ex : an Explainer, or several on the same rows. They are left as they are.
+    out : the report's folder.
+    test : ``(X, y)`` of held-out rows, or one table that holds the target too.
+    **settings : as in ``report.yml``; the keys of its sections may also be given flat, as in ``rows=[12]``.
+    """
+    from ihml.report.run.handover import ship
+
+    chosen, shipment = ship(ex, test, settings)
+    return build(chosen, Path(out), shipment=shipment)
+
+
+def build(settings: Settings, out: Path, *, quiet: bool = False, shipment: bytes | None = None) -> Path:
+    """Build the report into ``out``, and return the page to open."""
+    chapters = chapters_of(settings)
+    if any(chapter.own for chapter in chapters):
+        listed = [str(chapter.template) if chapter.own else chapter.slug for chapter in chapters]
+        settings = settings.model_copy(update={"chapters": listed})
+    require_inputs(settings)
+    require_extras(settings.formats)
+    require_room()
+    out = out.expanduser().resolve()
+    try:
+        with staging(out) as staged, progress(quiet) as meter:
+            facts = write_book(Session(settings, parameters(settings), staged, shipment), chapters, meter)
+            keep_given(public_names(settings), out, staged)
+            write_manifest(staged, {"seed": settings.seed, **facts})
+    except OSError as error:
+        mend = "Free some space" if error.errno == errno.ENOSPC else "Mend that, or use another folder"
+        raise IhmlError(f"Cannot write the report to {out}: {error.strerror or error}. {mend}.") from error
+    gate(settings.fail_on, out)
+    return out / "index.html"
+
+
+def write_book(session: Session, chapters: Sequence[Chapter], meter: Meter) -> dict[str, Any]:
+    """Fill the session's folder, and return what the manifest says of the run."""
+    settings, staged = session.settings, session.folder
+    meter.stage("Loading the model and data")
+    for name in ("notebooks", "figures", "tables"):
+        (staged / name).mkdir()
+    (staged / "report.yml").write_bytes(settings_text(settings).encode())
+    write_sources(staged / "notebooks", settings.heading, chapters)
+    with started_kernel(session) as kernel:
+        kernel.start_loading()
+        notebooks = {chapter: read_template(chapter.template, settings.audience) for chapter in chapters}
+        from ihml.report import engine  # noqa: F401 (slow, so it is imported while the kernel loads)
+
+        kernel.finish_loading()
+        with renderer(staged, settings.formats) as render:
+            facts = run_chapters(kernel, notebooks, settings, staged, meter)
+            kernel.stop()
+            meter.stage("Rendering the pages")
+            render()
+    if settings.keep_inputs:
+        for file, name in public_names(settings).items():
+            (staged / "inputs" / name).parent.mkdir(parents=True, exist_ok=True)
+            if session.shipment and name == SHIPPED:
+                (staged / "inputs" / name).write_bytes(session.shipment)
+            else:
+                (shutil.copytree if file.is_dir() else shutil.copyfile)(file, staged / "inputs" / name)
+    return facts
+
+
+def parameters(settings: Settings) -> dict[str, Any]:
+    """What papermill injects, with paths as seen from the report's notebooks."""
+    public = public_settings(settings, "../inputs")
+    return {
+        "config": "../report.yml",
+        "model": public["models"],
+        "data": public["data"]["train"],
+        "target": settings.data.target,
+        "settings": {"audience": settings.audience},
+    }
+
+
+def run_chapters(
+    kernel: Kernel, notebooks: dict[Chapter, Any], settings: Settings, staged: Path, meter: Meter
+) -> dict[str, Any]:
+    """Execute and save every notebook, and return what the manifest says of the run."""
+    import nbformat
+
+    from ihml.report.run.notebooks import exported
+
+    meter.expect(sum(1 + sum(cell.cell_type == "code" for cell in one.cells) for one in notebooks.values()))
+    for chapter in sorted(notebooks, key=lambda chapter: chapter.turn):
+        meter.stage(f"Running {chapter.slug}")
+        executed = kernel.run(notebooks[chapter], chapter.slug, meter.step)
+        text = nbformat.writes(exported(executed, chapter, settings.audience))
+        (staged / "notebooks" / f"{chapter.page}.ipynb").write_bytes(f"{text}\n".encode())
+    kernel.evaluate(f"{kernel.book}.painter.wait()", "Saving the figures")
+    if settings.fail_on:  # the checks run even in a book that does not show them
+        kernel.evaluate(f"len({kernel.book}.findings.table)", "Running the checks")
+    return kernel.evaluate(f"{kernel.book}.study.provenance() | {kernel.book}.records", "Hashing the inputs")
+
+
+def gate(fail_on: Sequence[str], out: Path) -> None:
+    """A named check passes only if it ran. `any` is for whichever checks apply, and names the others."""
+    findings = read_manifest(out).get("findings", []) if fail_on else []
+    watched = [one for one in findings if {"any", one["check"]} & {*fail_on}]
+    flagged = dict.fromkeys(one["check"] for one in watched if one["status"] == "flagged")
+    skipped = {one["check"]: one["evidence"] for one in watched if one["status"] == "not run"}
+    if unnamed := [name for name in skipped if name not in fail_on]:
+        print(f"These checks could not run, and do not count: {', '.join(unnamed)}.", file=sys.stderr)
+    faults = [f"Flagged: {', '.join(flagged)}."] * bool(flagged)
+    faults += [f"The check {name} has not passed. {why}" for name, why in skipped.items() if name in fail_on]
+    if faults:
+        raise ChecksFlagged(f"{' '.join(faults)} See {out / 'index.html'}")

@@ -1,0 +1,105 @@
+"""Explainers made in Python, on their way to the kernel that runs the chapters."""
+
+import pickle
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from ihml.engines.choose import choose_engine
+from ihml.core.errors import IhmlError, quoted
+from ihml.explainer import Explainer
+from ihml.results.base import Explainers, as_explainers
+from ihml.models.schema import declared_columns
+from ihml.models.pickling import carrying_code
+from ihml.core.wording import numbered
+from ihml.report.run import session
+from ihml.report.settings import Settings, merged, nested, validated
+from ihml.report.folder.sources import SHIPPED
+
+EXPLAINERS_OWN = (
+    "train",
+    "test",
+    "target",
+    "weights",
+    "exposure",
+    "exposure_as",
+    "predictions",
+    "features",
+    "types",
+)
+
+
+def ship(ex: Explainers, test: Any, given: Mapping[str, Any]) -> tuple[Settings, bytes]:
+    """Settings that say what the explainers were made with, and the explainers as bytes."""
+    explainers, tree = as_explainers(ex), nested(given)
+    chosen = validated(tree)
+    misplaced: list[str] = [key for key in ("models", "predict") if key in chosen.options]
+    misplaced += [key for key in EXPLAINERS_OWN if key in chosen.data.options]
+    if misplaced:
+        raise IhmlError(
+            f"build_report takes {quoted(misplaced)} from the explainer, so pass that to ihml.Explainer. "
+            "Features to plot go in explain={'features': [...]}."
+        )
+    if len({len(one.rows) for one in explainers}) > 1:
+        raise IhmlError("The explainers of one book must have the same rows. Make them on one table.")
+    if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
+        test = (test, None)
+    try:
+        with carrying_code(importable_from=sys.path):
+            shipment = cloudpickle.dumps(([one._copy() for one in explainers], test))
+    except (pickle.PicklingError, TypeError, ValueError) as error:
+        raise IhmlError(
+            f"The model cannot be sent to the process that writes the book: {error}. "
+            "Have it open files and connections when it is first called."
+        ) from error
+    first, *others = map(made_with, explainers)
+    shared = {key: value for key, value in first.items() if all(other[key] == value for other in others)}
+    names = numbered(one.name for one in explainers)
+    files = {"models": dict.fromkeys(names, SHIPPED), "train": SHIPPED, "test": SHIPPED if test else None}
+    scores = {name: one.predictions for name, one in zip(names, explainers, strict=True) if one.predictions}
+    shared["predictions"] = scores or None
+    return validated(merged(nested({**shared, **files}), tree)), shipment
+
+
+def made_with(ex: Explainer) -> dict[str, Any]:
+    """The settings that would make this explainer from files."""
+    named = {*ex.model.columns, ex.target}
+    chosen = ex.classes[ex.outputs[0]] if ex.classes and len(ex.outputs) == 1 else None
+    counted = isinstance(ex._background, str | int)
+    return {
+        "target": ex.target_column,
+        "weights": ex.weights,
+        "exposure": ex.exposure,
+        "exposure_as": ex.exposure_as,
+        "features": None if declared_columns(ex.model.source) else list(ex.model.inputs),
+        "output": ex._output if ex.model.picks_output else chosen,
+        "background": ex._background if counted else None,
+        "names": {key: name for key, name in ex.labels.names.items() if key in named} or None,
+        "units": {key: unit for key, unit in ex.labels.units.items() if key in named} or None,
+        "seed": ex.seed,
+        "effort": ex.effort,
+    }
+
+
+def receive(settings: Settings) -> tuple[list[Explainer], list[Any]]:
+    """The explainers and the test table, with the settings applied."""
+    sent = session.running and session.running.shipment
+    shipped, test = pickle.loads(sent or Path(next(iter(settings.models.values()))).read_bytes())
+    explain, explainers = settings.explain, []
+    for ex in shipped:
+        if explain.output is not None and ex.classes and not ex.model.picks_output:
+            ex = ex.for_output(explain.output)
+        ex = ex.against(explain.options.get("background", ex._background))
+        ex.seed, ex._samples = settings.options.get("seed", ex.seed), {}
+        ex.effort = settings.options.get("effort", ex.effort)
+        if settings.n_jobs or settings.scheduler:
+            ex.n_jobs = settings.n_jobs
+            kind = "black box" if ex.engine.name == "black box" else "auto"
+            ex.engine = choose_engine(
+                ex.model, ex.rows, engine=kind, n_jobs=settings.n_jobs, scheduler=settings.scheduler
+            )
+        explainers.append(ex)
+    return explainers, [test] * len(explainers) if test else []

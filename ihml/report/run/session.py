@@ -1,0 +1,27 @@
+"""What a build tells its kernel. It travels in one message, so no path and no table is left in a file."""
+
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ihml.report.run.memory import reserve_buffers
+from ihml.report.settings import Settings
+
+
+@dataclass(frozen=True)
+class Session:
+    settings: Settings  # with the inputs' real paths, which the report never states
+    parameters: dict[str, Any]  # what papermill injects in their place
+    folder: Path  # in which the report is put together
+    shipment: bytes | None  # the explainers that `build_report` was given
+
+
+running: Session | None = None
+
+
+def begin(kernel: Any) -> None:
+    """Take the session from the message that the kernel is answering."""
+    global running
+    reserve_buffers()
+    running = pickle.loads(kernel.get_parent()["buffers"][0])
