@@ -27,6 +27,7 @@ sphinx:
       - sphinx_external_toc
       - sphinx_book_theme
       - sphinx_comments
+      - sphinx_copybutton
       - sphinxcontrib.bibtex
       - ihml.report.render.extension
     language: en

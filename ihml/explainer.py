@@ -3,17 +3,21 @@
 import copy
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from ihml.core.choices import Scale
+from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count, unknown
+from ihml.core.features import Feature, describe
+from ihml.core.rows import Floats, Ints, Rows, RowSelection, Table
+from ihml.core.subject import Subject
+from ihml.core.wording import Labels, year_columns
 from ihml.engines.base import Engine, Output
 from ihml.engines.blackbox import BlackBox
 from ihml.engines.choose import choose_engine, workers
-from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count, unknown
-from ihml.core.features import Feature, describe
 from ihml.models.adapt import ASK_FOR_PREDICT, adapt
 from ihml.models.conform import Conformer
 from ihml.models.failures import attempt, explained, probe_rows
@@ -22,18 +26,7 @@ from ihml.models.names import find_column, matches
 from ihml.models.owner_scores import Reproduced, reproduce
 from ihml.models.target import read_target, read_weights, split_target
 from ihml.models.unwrap import default_name
-from ihml.core.rows import Floats, Ints, Rows
-from ihml.core.draws import largest_affordable, stratified, stream
-from ihml.core.subject import Scale, Subject
-from ihml.core.wording import Labels, year_columns
-
-# What one method may spend at effort 1 on 80 columns, in the units of `Engine.work`.
-BUDGET = 300_000
-# The shared background is at least this large. A Break Down and this many rows' Shapley values must fit.
-BACKGROUND_ROWS = 2000
-EXPLAINED_ROWS = 100
-# However cheap the model, a mean runs over this many cells at most, and about as many are kept for reuse.
-SAMPLE_CELLS = 8_000_000
+from ihml.sampling import Sampling, snap_outputs
 
 
 class Explainer:
@@ -71,7 +64,7 @@ class Explainer:
         predict: Callable[..., Any] | None = None,
         output: Any = None,
         features: Sequence[Any] | None = None,
-        background: Any = "auto",
+        background: Literal["auto", "all"] | int | Table = "auto",
         weights: str | None = None,
         exposure: str | None = None,
         exposure_as: Literal["offset", "rate"] | None = None,
@@ -80,7 +73,7 @@ class Explainer:
         names: Mapping[str, str] | None = None,
         units: Mapping[str, str] | None = None,
         effort: float = 1.0,
-        engine: str = "auto",
+        engine: Literal["auto", "black box"] = "auto",
         n_jobs: int | None = None,
         scheduler: str | None = None,
     ) -> None:
@@ -132,8 +125,8 @@ class Explainer:
         self.labels = Labels(dict(names or {}), dict(units or {}), year_columns(table))
         self.seed, self.effort, self.n_jobs = seed, effort, n_jobs
         self.outputs = self._outputs(None if self.model.picks_output else output)
-        self.cache: dict[Hashable, Any] | None = None  # a book keeps its results here, to compute each once
-        self._background = background
+        self.cache: dict[Hashable, Any] | None = None  # a book lends its own, to compute each result once
+        self.sampling = Sampling(self, background)
         self._load(table, Rows(adapted.X, read_weights(table, self.weights)), target)
         self.engine: Engine = choose_engine(
             self.model, self.rows, engine=engine, n_jobs=n_jobs, scheduler=scheduler
@@ -163,8 +156,6 @@ class Explainer:
         if target is not None and not self.model.score:
             self.y = read_target(target, self.classes, self._target_function)
         self._described: dict[str, Feature] = {}
-        self._samples: dict[tuple[int, bool], Rows] = {}
-        self.__dict__.pop("background", None)
 
     def _as_rows(self, table: pd.DataFrame, weighted: bool = True) -> Rows:
         return Rows(self.conformer(table), read_weights(table, self.weights if weighted else None))
@@ -183,7 +174,16 @@ class Explainer:
 
     def _copy(self) -> "Explainer":
         other = copy.copy(self)
+        other.sampling = Sampling(other, self.sampling.chosen)
         other.cache = None if self.cache is None else {}
+        return other
+
+    def _remembering(self) -> "Explainer":
+        """An explainer that computes each result once."""
+        if self.cache is not None:
+            return self
+        other = self._copy()
+        other.cache = {}
         return other
 
     def on(self, X: Any, y: Any = None) -> "Explainer":
@@ -206,14 +206,13 @@ class Explainer:
     def for_output(self, output: Any) -> "Explainer":
         """The same model and table, explained for one class, or for a list of them."""
         other = self._copy()
-        other.outputs = self._outputs(output)
+        other.outputs, other.cache = self._outputs(output), self.cache
         return other
 
-    def against(self, background: Any) -> "Explainer":
+    def against(self, background: Literal["auto", "all"] | int | Table) -> "Explainer":
         """The same model and table, with means taken over another background."""
         other = self._copy()
-        other._background = background
-        other.__dict__.pop("background", None)
+        other.sampling.chosen = background
         return other
 
     @property
@@ -259,69 +258,15 @@ class Explainer:
             Subject(self.name, one, out.scale, self.model.link, self.target, self.labels) for one in labels
         ]
 
-    def random(self, *names: object) -> np.random.Generator:
-        return stream(self.seed, *names)
+    @property
+    def subject(self) -> Subject:
+        """What `predict` gives: its ``quantity`` and ``unit``, and ``amount(value)`` to word one."""
+        return self.subjects(self.output())[0]
 
     @property
-    def budget(self) -> float:
-        """What one method may spend. Narrow rows are cheaper to build and to predict."""
-        return BUDGET * self.effort * min(4.0, math.sqrt(80 / len(self.model.columns)))
-
-    @property
-    def may_sample(self) -> bool:
-        return not (isinstance(self._background, str) and self._background == "all")
-
-    def afford(self, cost: Callable[[int], float], least: int, most: int | None = None) -> int:
-        """How many of ``most`` rows a method may use, given its ``cost`` for a number of rows."""
-        most = len(self.rows) if most is None else most
-        return largest_affordable(cost, self.budget, least, most) if self.may_sample else most
-
-    def sample(self, count: int, *, labelled: bool = False) -> Rows:
-        """At most ``count`` seeded rows, with rare classes kept and weighted back; in the table's order."""
-        if (count, labelled) not in self._samples:
-            usable = self.rows.weights > 0
-            if labelled and self.y is not None:
-                usable &= ~np.isnan(self.y)
-            if sum(map(len, self._samples.values())) * len(self.model.columns) > SAMPLE_CELLS:
-                self._samples.clear()
-            self._samples[count, labelled] = self._draw(np.flatnonzero(usable), count)
-        return self._samples[count, labelled]
-
-    def _draw(self, pool: Ints, count: int) -> Rows:
-        if count >= len(pool):
-            return self.rows if len(pool) == len(self.rows) else self.rows.take(pool)
-        order = self.random("rows").permutation(pool)
-        if not self.classes or self.y is None:
-            return self.rows.take(np.sort(order[:count]))
-        chosen, factor = stratified(order, np.nan_to_num(self.y, nan=-1).astype(np.intp), count)
-        return self.rows.take(chosen, self.rows.weights[chosen] * factor)
-
-    @cached_property
-    def background(self) -> Rows:
-        """The rows that all attributions share."""
-        if np.ndim(self._background):
-            table = self.conformer.frame(self._background)
-            return self._as_rows(table, weighted=self.weights in table)
-        if not isinstance(self._background, str):
-            return self.sample(self._background)
-        out = self.output(None)
-
-        def cost(n: int) -> float:
-            return self.engine.work("shapley", EXPLAINED_ROWS, n, out) + self.engine.work("walk", 1, n, out)
-
-        return self.sample(self.afford(cost, math.ceil(BACKGROUND_ROWS * self.effort)))
-
-    def background_within(self, cost: Callable[[int], float], least: int) -> Rows:
-        """The rows that a mean runs over: those the user chose, else as many as ``cost`` allows."""
-        if not isinstance(self._background, str):
-            return self.background
-        most = max(least, int(SAMPLE_CELLS * self.effort / len(self.model.columns)))
-        return self.sample(self.afford(cost, least, min(most, len(self.rows)) if self.may_sample else None))
-
-    def is_whole(self, rows: Rows) -> bool:
-        """Whether ``rows`` is no sample: it is the user's own background table, or all rows that count."""
-        given = np.ndim(self._background) > 0 and rows is self.background
-        return given or len(rows) >= int(np.count_nonzero(self.rows.weights))
+    def whole_subject(self) -> Subject:
+        """For results that cover all classes at once."""
+        return replace(self.subject, output=None)
 
     def cases(self, rows: Any) -> Rows:
         """The rows to explain: positions in ``X``, a table of new rows, or None for every row."""
@@ -341,9 +286,10 @@ class Explainer:
             raise IhmlError(f"There is no row {outside[0]}: positions run from 0 to {len(self.rows) - 1}.")
         return self.rows.take(positions.astype(np.intp))
 
-    def predict(self, rows: Any = None, *, scale: str = "response") -> Floats:
+    def predict(self, rows: RowSelection | None = None, *, scale: Scale | None = "response") -> Floats:
         """The explained output for ``rows``: one value each, or one per class where several are explained."""
-        values = self.engine.predict(self.cases(rows), self.output(scale))
+        out = self.output(scale)
+        values = snap_outputs(self, self.engine.predict(self.cases(rows), out), out)
         return values[:, 0] if len(self.outputs) == 1 else values
 
 

@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Break Down
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # Step by step, how does the average prediction become this one?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,50 +11,78 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
+import pandas as pd
+
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
 # Break Down fixes the features at one row’s values, one after another, and records how the mean prediction
-# moves {cite:p}`staniak2018`. Going *up*, each step fixes the feature that takes the mean farthest from the
-# average. Going *down*, it starts from the row and releases the feature that matters least. Where the two
-# directions disagree, features interact.
+# moves ([Staniak and Biecek 2018](references.bib#staniak2018)). Going *up*, each step fixes the feature that
+# takes the mean farthest from the average. Going *down*, it starts from the row and releases the feature
+# that matters least. Where the two directions disagree, features interact.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
 #
 # Shapley values average over every order of the features, which is fair but hard to narrate. Break Down
-# picks one telling order and reports it as a story {cite:p}`staniak2018`. With $v(S)$ for the mean
-# prediction when the features in $S$ are fixed at the row’s values, the feature fixed at step $t$
-# contributes
+# picks one telling order and reports it as a story ([Staniak and Biecek 2018](references.bib#staniak2018)).
+# With $v(S)$ for the mean prediction when the features in $S$ are fixed at the row’s values, the feature
+# fixed at step $t$ contributes
 #
 # $$c_t = v(S_t) - v(S_{t-1})$$
 #
 # The steps lead from the average prediction, with nothing fixed, to the row’s own.
-#
-# :::{admonition} Break Down, going up
-# :class: algorithm
+
+# %% [markdown] tags=["teaching", "algorithm"]
+# **Break Down, going up**
 #
 # 1. Start with no feature fixed.
 # 2. Try fixing each free feature in turn, and note the mean prediction.
 # 3. Keep the one that takes the mean farthest from the average prediction. Its contribution is the change.
 # 4. Repeat until every feature is fixed.
-# :::
-#
+
+# %% [markdown] tags=["teaching"]
 # Going *down* starts with every feature fixed, and at each step releases the one that keeps the mean
 # closest to the row’s prediction. If effects simply add up, both directions give the same contributions,
 # and those are the Shapley values.
 
 # %% [markdown] tags=["teaching"]
 # ## By hand
+#
+# We follow the first three steps for the first explained row and the first model, on 100 rows. The library
+# has found the order. We fix each feature in turn at the row’s value, and watch the mean.
 
 # %% tags=["teaching"]
-with book.if_applicable():
-    example = ihml.worked_example(book.ex, "break_down", book.example_rows, book.top_features)
-    book.worked("break-down", example)
-    book.exercise(example.question, example.answer)
+case = book.cases[0]
+ex, rows, actual, feature, values = ihml.worked_example(case.explainers[0], book.top_features)
+few, own = rows[:100], ex.X.iloc[[case.row] * 100].reset_index(drop=True)
+
+
+def mean_with(fixed):
+    return ex.predict(few.assign(**own[fixed]), scale=book.scale).mean()
+
+
+library = ihml.break_down(ex.against(few), [case.row], direction="up", scale=book.scale)
+steps = library.table[:3].rename(columns={"contribution": "library"})
+order = list(steps["feature"])
+means = pd.Series([mean_with(order[:count]) for count in range(len(order) + 1)])
+book.table(
+    "worked-break-down",
+    steps.assign(mean=means[1:].array, by_hand=means.diff()[1:].round(9).array),
+    f"Steps in the {library.subject.quantity} from {ex.name}, for {case.name}. With nothing fixed, the mean "
+    f"of these rows is {library.subject.amount(means[0])}.",
+    {
+        "feature": "Fixed next",
+        "value": "Value",
+        "mean": "Mean",
+        "by_hand": "Step, by hand",
+        "library": "By the library",
+    },
+    unit=library.subject.unit,
+)
 
 # %%
 for case in book.cases:
@@ -63,15 +90,42 @@ for case in book.cases:
     up = ihml.break_down(case.explainers, [case.row], direction="up")
     down = ihml.break_down(case.explainers, [case.row], direction="down")
     book.say(up.summary())
-    book.show_scale(up)
-    book.figure(f"break-down-up-{case.row}", up.plot(), up.table, f"Break Down of {case.name}, going up.")
-    if not book.alike(up, down):
-        book.figure(f"break-down-down-{case.row}", down.plot(), down.table, "The same row, going down.")
+    book.aside(up.scale_note())
+    book.figure(f"break-down-up-{case.row}", up.plot(), up, f"Break Down of {case.name}, going up.")
+    going_up, going_down = (one.table.set_index(["model", "feature"])["contribution"] for one in (up, down))
+    if (going_up - going_down).abs().max() > 0.03 * going_up.abs().max():
+        book.figure(f"break-down-down-{case.row}", down.plot(), down, "The same row, going down.")
     else:
         book.say("Going down gives the same contributions, to within 3% of the largest.")
-        book.export(f"break-down-down-{case.row}", down.table)
-    book.disclose(f"break-down-up-{case.row}", up)
-    book.disclose(f"break-down-down-{case.row}", down)
+        book.export(f"break-down-down-{case.row}", down)
+
+# %% [markdown] tags=["teaching"]
+# ## Exercises
+
+# %% [markdown] tags=["teaching", "exercise"]
+# **Exercise: read the figure**
+#
+# In the first figure, is the first step also the longest? If it is not, how can a later step be longer than
+# the one that was chosen as the best?
+
+# %% tags=["teaching", "answer"]
+path = ihml.break_down(ex, [book.rows[0]], direction="up", scale=book.scale).table["contribution"].abs()
+book.say(
+    f"The longest is step {path.argmax() + 1}. The first step is the best with nothing fixed. A later one is "
+    "measured with other features fixed, and so collects its interactions with them."
+)
+
+# %% [markdown] tags=["teaching", "exercise"]
+# **Exercise: change the code**
+#
+# Fix the same features in the opposite order. What does the feature that came first contribute now?
+
+# %% tags=["teaching", "answer"]
+late, amount = mean_with(order) - mean_with(order[1:]), library.subject.amount
+book.say(
+    f"Coming last of these, {ex.labels.name(order[0])} contributes {amount(late, signed=True)}, against "
+    f"{amount(means[1] - means[0], signed=True)} when it came first. Any gap is an interaction."
+)
 
 # %% [markdown]
 # ## How far to trust it
@@ -83,5 +137,5 @@ for case in book.cases:
 # Shapley value is the fairer figure.
 
 # %% tags=["setup"]
-book.show_making(up)
-book.show_flags("break-down")
+book.aside(up.sampling_note())
+book.flags("break-down")

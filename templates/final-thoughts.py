@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Final thoughts
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # Where do the methods agree, and what can none of them say?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,7 +11,7 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
@@ -24,7 +23,7 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # ## The model as a whole
 
 # %%
-overall = ihml.agreement(book.global_results())
+overall = ihml.agreement(book.rankings())
 book.say(overall.summary())
 book.figure(
     "agreement",
@@ -36,27 +35,32 @@ book.figure(
 # %%
 for case in book.cases:
     book.heading(case.title)
-    local = ihml.agreement(book.local_results(case))
+    results = book.rankings(case)
+    local = ihml.agreement(results)
     book.say(local.summary())
-    book.show_lime_left_out(case)
+    if not any(isinstance(result, ihml.Lime) for result in results.values()):
+        book.aside("LIME is left out: even when tuned, it fits this row too poorly for at least one model.")
     book.figure(
         f"agreement-{case.row}",
         local.plot(),
         local.table,
         f"The rank that each local method gives the leading features of {case.name}.",
     )
-book.show_flags("final-thoughts")
+
+# %% tags=["setup"]
+book.flags("final-thoughts")
 
 # %% [markdown]
 # ## What none of them can say
 #
 # **What causes what.** Every figure here describes how a model responds to its inputs. The model learnt
-# associations, and a feature can predict well because it is a symptom, a proxy or a coincidence. Changing
-# it in the world may change nothing. That question needs an experiment or a causal design
-# {cite:p}`cunningham2021`.
+# associations, and a feature can predict well because it is a symptom, a proxy or a coincidence. Changing it
+# in the world may change nothing. That question needs an experiment or a causal design
+# ([Cunningham 2021](references.bib#cunningham2021)).
 #
 # **Whether the model is right.** A faithful explanation of a mistaken model is a faithful account of the
-# mistake. Another model that predicts equally well may rely on other features {cite:p}`fisher2019`.
+# mistake. Another model that predicts equally well may rely on other features
+# ([Fisher et al. 2019](references.bib#fisher2019)).
 #
 # **What happens elsewhere.** The results hold for rows like those in this table. They do not reach other
 # populations, later times or values outside the ranges seen.

@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Directions, groups and reasons
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # Does the model behave as its owners expect, and for whom?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,13 +11,14 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
 import ihml
+from ihml.text import listed
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
-
-# %%
 review = book.settings.review
+
+# %% tags=["setup"]
 if review.directions:
     book.heading("Expected directions")
     book.say(
@@ -26,12 +26,17 @@ if review.directions:
         "expectation if, with its other features unchanged, its prediction moves the other way at any step, "
         "however small. The curve as a whole may still run the expected way."
     )
-    book.show_directions()
+    ways = {"increasing": "rise", "decreasing": "fall"}
+    expected = [f"{ways[way]} with {book.ex.labels.name(name)}" for name, way in review.directions.items()]
+    book.say(f"The {book.ex.subject.quantity} should {listed(expected, 20)}.")
+
+# %% tags=["optional"]
+if review.directions:
     directions = ihml.expected_directions(book.explainers, review.directions)
     book.say(directions.summary())
     book.figure("directions", directions.plot(), directions, "The share of rows that violate each direction.")
 
-# %%
+# %% tags=["setup"]
 if review.groups:
     book.heading("Results by group")
     book.say(
@@ -44,8 +49,10 @@ if review.groups and book.ex.classes:
         "rate the share that are in it. The true and false positive rates are the selection rates among the "
         "rows that are in that class and among those that are not."
     )
+
+# %% tags=["optional"]
 for position, column in enumerate(review.groups, 1):
-    name = book.labels.name(column)
+    name = book.ex.labels.name(column)
     book.heading(name, level=3)
     with book.if_applicable():
         groups = ihml.group_performance(book.held_out, column)
@@ -57,18 +64,27 @@ for position, column in enumerate(review.groups, 1):
             f"Results by {name} on {book.held_out_name}, with 95% intervals.",
         )
 
-# %%
+# %% tags=["optional"]
 if review.adverse:
     book.heading("Adverse reasons")
+    query = review.adverse.background
     book.say(
         "The reasons for a row are the features whose Shapley values push it hardest towards the adverse "
-        f"outcome, compared with {book.adverse_background_name}. Up to four are given, by {book.ex.name}, "
-        "for every explained row, even one whose prediction is favourable."
+        f"outcome, compared with {f'the rows where {query}' if query else 'all rows'}. Up to four are "
+        f"given, by {book.ex.name}, for every explained row, even one whose prediction is favourable."
     )
-    reasons = ihml.adverse_reasons(
-        book.ex, book.rows, book.adverse_output, background=book.adverse_background
-    )
+    adverse = review.adverse.output or (book.ex.subject.output if book.ex.classes else "high")
+    reasons = ihml.adverse_reasons(book.ex, book.rows, adverse, book.select(query) if query else None)
     book.say(reasons.summary())
-    book.show_scale(reasons)
-    book.show_reasons(reasons)
-book.show_flags("groups")
+    book.aside(reasons.scale_note())
+    book.table(
+        "adverse-reasons",
+        reasons,
+        f"Adverse reasons of {book.ex.name}, with their contributions to the {reasons.subject.quantity}.",
+        {"row": "Row", "rank": "Rank", "feature": "Reason", "value": "Value", "contribution": "Contribution"},
+        unit=reasons.subject.unit,
+        most=None,
+    )
+
+# %% tags=["setup"]
+book.flags("groups")

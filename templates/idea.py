@@ -1,9 +1,8 @@
 # %% [markdown]
 # # The idea
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # How can we learn what a model does without reading it?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -13,7 +12,10 @@ target = None
 settings = {}
 
 # %% tags=["setup"]
+import pandas as pd
+
 import ihml
+from ihml.text import counted
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
@@ -22,17 +24,19 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # record and the rest from another. *Global* methods average the answers over the table, to show which
 # features matter and how. *Local* methods account for one prediction. Most are *model-agnostic*: they need
 # only predictions, so different kinds of model can be compared on equal terms. The book follows
-# {cite:t}`boehmke2019`, chapter 16, and {cite:t}`orduz2021`.
+# [Boehmke and Greenwell 2019](references.bib#boehmke2019), chapter 16, and
+# [Orduz 2021](references.bib#orduz2021).
 
 # %% [markdown] tags=["teaching"]
 # A model with thousands of fitted numbers cannot be understood by reading them. Yet whoever acts on its
-# predictions needs to know what they rest on {cite:p}`doshivelez2017`. The way out is to treat the model as
-# a scientist treats nature, and run experiments on it: change an input, and watch the output.
+# predictions needs to know what they rest on ([Doshi-Velez and Kim 2017](references.bib#doshivelez2017)).
+# The way out is to treat the model as a scientist treats nature, and run experiments on it: change an input,
+# and watch the output.
 #
 # Nearly every experiment in this book uses *hybrid rows*, which take some features from one record and the
-# rest from another. The methods differ only in which hybrids they build and how they sum up the answers.
-# The book follows {cite:t}`boehmke2019`, chapter 16, and {cite:t}`orduz2021`; {cite:t}`molnar2019` goes
-# further.
+# rest from another. The methods differ only in which hybrids they build and how they sum up the answers. The
+# book follows [Boehmke and Greenwell 2019](references.bib#boehmke2019), chapter 16, and
+# [Orduz 2021](references.bib#orduz2021); [Molnar 2019](references.bib#molnar2019) goes further.
 #
 # ## Global and local
 #
@@ -52,10 +56,53 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # ## Which method answers what
 
 # %% tags=["setup"]
-book.show_method_guide()
+guide = {
+    "inside": ("What do the model’s own parts say?", "Coefficients, tree splits", "Global, model-specific"),
+    "permutation": ("Which features does it need?", "Permutation importance", "Global"),
+    "partial-dependence": ("How does it respond on average?", "Partial dependence, ALE", "Global"),
+    "ice": ("Do all rows respond alike?", "ICE curves", "Both"),
+    "interactions": ("Which features act together?", "Friedman’s H", "Global"),
+    "lime": ("Which simple rule holds near one row?", "LIME", "Local"),
+    "shapley": ("What does each feature contribute?", "Shapley values", "Both"),
+    "break-down": ("How does one prediction build up?", "Break Down", "Local"),
+}
+lines = [
+    [question, book.link(chapter, method), scope] for chapter, (question, method, scope) in guide.items()
+]
+table = pd.DataFrame(lines, columns=["Question", "Method", "Scope"], dtype=object)
+book.table("methods", table, "The methods, by the question that each answers.", save=False)
 
 # %% [markdown]
 # ## The rows to be explained
 
 # %% tags=["setup"]
-book.show_explained_rows()
+book.say(
+    f"The local methods explain {counted(len(book.cases), 'row')} of {book.data_name}. "
+    "Rows are counted from 0, in the order of the table."
+)
+first, labels, columns = book.ex, book.ex.labels, {}
+for case in book.cases:
+    cells = [("Why this row", case.reason)]
+    if id_column := book.settings.data.id_column:
+        cells.append((labels.name(id_column), str(first.table[id_column].iloc[case.row])))
+    if len(first.outputs) > 1:
+        cells.append(("Class explained", str(case.explainers[0].subject.output)))
+    for ex in case.explainers:
+        quantity = "probability" if len(first.outputs) > 1 else ex.subject.quantity
+        whose = f" ({ex.name})" if len(book.explainers) > 1 else ""
+        cells.append(
+            (quantity[0].upper() + quantity[1:] + whose, ex.subject.amount(ex.predict([case.row])[0]))
+        )
+    if first.y is not None:
+        actual = first.y[case.row]
+        actual = first.classes[int(actual)] if first.classes and pd.notna(actual) else actual
+        cells.append((f"Actual {first.subject.target_name}", labels.value(first.target or "", actual)))
+    cells += [
+        (labels.name(name), labels.value(name, first.X[name].iloc[case.row])) for name in book.top_features
+    ]
+    columns[""], columns[f"Row {case.row}"] = zip(*cells, strict=True)
+table = pd.DataFrame(columns)
+book.export("explained-rows", table)
+for start in range(1, table.shape[1], 4):
+    some = table[["", *table.columns[start : start + 4]]]
+    book.table(f"explained-rows-{start}", some, "The explained rows and their leading features.", save=False)

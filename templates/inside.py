@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Inside the model
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # What do the model’s own parts say about it?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,7 +11,9 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
+from contextlib import suppress
+
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
@@ -34,48 +35,73 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # unit. The *weight effect* $\beta_k (z_k - \bar z_k)$ is what the term adds to one row’s output, compared
 # with the average row. Weight effects share one unit and can be compared.
 #
-# A tree ensemble has no coefficients, but it keeps accounts of its splits {cite:p}`chen2016`: how often a
-# feature was used (*weight*), how many rows those splits saw (*cover*), and how much they improved the fit
-# (*gain*). A random forest can also test each tree on the rows that the tree never saw, with one feature
-# shuffled {cite:p}`breiman2001`.
+# A tree ensemble has no coefficients, but it keeps accounts of its splits
+# ([Chen and Guestrin 2016](references.bib#chen2016)): how often a feature was used (*weight*), how many rows
+# those splits saw (*cover*), and how much they improved the fit (*gain*). A random forest can also test each
+# tree on the rows that the tree never saw, with one feature shuffled
+# ([Breiman 2001](references.bib#breiman2001)).
+
+
+# %%
+def those_with(method):
+    """The models to which a method applies."""
+    found = []
+    for ex in book.explainers:
+        with suppress(ihml.NotApplicable):
+            method(ex)
+            found.append(ex)
+    return found
+
+
+linear, trees, forests = map(those_with, [ihml.coefficients, ihml.tree_importance, ihml.oob_importance])
 
 # %% tags=["setup"]
-linear, trees, forests = map(book.supporting, [ihml.coefficients, ihml.tree_importance, ihml.oob_importance])
 if not linear and not trees:
     book.end_chapter(
         "This kind of model has no single set of coefficients or trees to read. "
         "The methods of the other chapters need only its predictions."
     )
 
-# %%
+# %% tags=["optional"]
 for position, ex in enumerate(linear, 1):
     book.heading(f"Coefficients of {ex.name}")
     coefficients = ihml.coefficients(ex)
     book.say(coefficients.summary())
-    book.show_scale(coefficients)
+    book.aside(coefficients.scale_note())
     book.figure(f"coefficients-{position}", coefficients.plot(), coefficients, "The largest coefficients.")
 
     book.heading(f"Weight effects of {ex.name}")
     effects = ihml.weight_effects(ex, sample="auto")
     book.say(effects.summary())
-    for name, view, caption in book.weight_effect_views(ex):
-        book.figure(f"weight-effects-{position}-{name}", effects.plot(**view), effects, caption)
+    name, prefix = ex.labels.name, f"weight-effects-{position}"
+    caption = "What each of the leading terms adds to each row’s output."
+    book.figure(f"{prefix}-strips", effects.plot(kind="strips"), effects, caption)
+    caption = "The mean size of each term’s weight effect."
+    book.figure(f"{prefix}-importance", effects.plot(kind="importance"), effects, caption)
+    for feature in [one for one in book.top_features if not ex.feature(one).categorical][:1]:
+        caption = f"The weight effect of {name(feature)}."
+        book.figure(f"{prefix}-feature", effects.plot(kind="feature", feature=feature), effects, caption)
+    for pair in book.settings.explain.pairs[:1]:
+        caption = f"The total weight effect of {name(pair[0])} and {name(pair[1])}."
+        book.figure(f"{prefix}-pair", effects.plot(kind="pair", feature=pair), effects, caption)
     case = book.cases[0]
-    one_row = ihml.weight_effects(case.explained_by(ex), [case.row])
+    one_row = ihml.weight_effects(case.explainers[book.explainers.index(ex)], [case.row])
     book.figure(
-        f"weight-effects-{position}-row",
+        f"{prefix}-row",
         one_row.plot(kind="row"),
         one_row.table,
         f"What each term adds to the output for {case.name}. A level that the row lacks has an effect too, "
         "since the average row has a share of it.",
     )
 
-# %%
+# %% tags=["optional"]
 for position, ex in enumerate(trees, 1):
     book.heading(f"Splits of {ex.name}")
     splits = ihml.tree_importance(ex)
     book.say(splits.summary())
     book.figure(f"tree-importance-{position}", splits.plot(), splits, "How the trees use each feature.")
+
+# %% tags=["optional"]
 if forests:
     out_of_bag = ihml.oob_importance(forests)
     book.say(out_of_bag.summary())

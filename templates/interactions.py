@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Interactions
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # Which features change each other’s effects?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,7 +11,10 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
+import numpy as np
+import pandas as pd
+
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
@@ -20,15 +22,17 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %% [markdown] tags=["documentation", "review"]
 # Two features *interact* when the effect of one depends on the value of the other. Friedman’s *H* compares
 # their joint effect with the sum of their separate effects: 0 means that the effects simply add up
-# {cite:p}`friedman2008`. Since H is a ratio, it can be large for features that hardly matter. The figures
-# therefore rank by *strength*, the typical size of the interaction in the units of the output.
+# ([Friedman and Popescu 2008](references.bib#friedman2008)). Since H is a ratio, it can be large for
+# features that hardly matter. The figures therefore rank by *strength*, the typical size of the interaction
+# in the units of the output.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
 #
 # Two features *interact* when the effect of one depends on the value of the other. If they do not, their
 # joint partial dependence is just the sum of their separate ones. Friedman’s *H* measures what that sum
-# leaves over {cite:p}`friedman2008`. With every function centred, and evaluated at each row of the table,
+# leaves over ([Friedman and Popescu 2008](references.bib#friedman2008)). With every function centred, and
+# evaluated at each row of the table,
 #
 # $$H^2_{jk} = \frac{\sum_i (\mathrm{PD}_{jk} - \mathrm{PD}_j - \mathrm{PD}_k)^2}{\sum_i \mathrm{PD}_{jk}^2}$$
 #
@@ -38,51 +42,77 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 #
 # H is 0 where effects simply add up. Being a ratio, it can be large for a pair that hardly matters. So we
 # rank by *strength*: the root mean square of the leftover, in the units of the output.
-#
-# :::{admonition} Finding interactions
-# :class: algorithm
+
+# %% [markdown] tags=["teaching", "algorithm"]
+# **Finding interactions**
 #
 # 1. For each feature, measure its interaction with all the others.
 # 2. Take the strongest, and measure its interaction with each other feature.
 # 3. Plot the joint partial dependence of the strongest pair, to see what form the interaction takes.
-# :::
 
 # %% tags=["setup"]
-if len(book.ex.features) < 2:
-    book.end_chapter("The model has a single feature, so nothing can interact.")
+if len(book.ex.features) < 2 or len(book.ex.X) < 2:
+    book.end_chapter("An interaction needs two features and two rows.")
 
 # %% [markdown] tags=["teaching"]
 # ## By hand
+#
+# We test one leading feature against all the others, on 40 rows. A partial dependence *at* each row needs
+# that row’s value combined with every other row: 1,600 hybrids.
 
 # %% tags=["teaching"]
-with book.if_applicable():
-    example = ihml.worked_example(book.ex, "interaction", book.example_rows, book.top_features)
-    book.worked("interaction", example)
-    book.exercise(example.question, example.answer)
+ex, rows, actual, feature, values = ihml.worked_example(book.ex, book.top_features)
+few = rows[:40]
+
+
+def dependence_at_rows(names, scale):
+    hybrids = few.drop(columns=names).merge(few[names], how="cross")
+    means = ex.predict(hybrids, scale=scale).reshape(len(few), len(few)).mean(axis=0)
+    return means - means.mean()
+
+
+def h_of(name, scale):
+    whole = ex.predict(few, scale=scale) - ex.predict(few, scale=scale).mean()
+    others = list(few.columns.drop(name))
+    leftover = whole - dependence_at_rows([name], scale) - dependence_at_rows(others, scale)
+    return np.sqrt((leftover**2).sum() / ((whole**2).sum() or 1)).round(4)
+
+
+library = ihml.h_statistic(ex, scale=book.scale, rows=few)
+h = library.table.set_index("feature")["h"].round(4)
+book.table(
+    "worked-interaction",
+    pd.DataFrame({"feature": [feature], "by_hand": h_of(feature, book.scale), "library": h[feature]}),
+    f"H for the {library.subject.quantity} from {ex.name}, on the same 40 rows.",
+    {"feature": "Feature", "by_hand": "By hand", "library": "By the library"},
+)
 
 # %% [markdown]
 # ## Each feature with all the others
 
 # %%
-with book.if_applicable():
-    overall = ihml.h_statistic(book.explainers)
-    book.say(overall.summary())
-    book.show_scale(overall)
-    strongest = book.strongest(overall)
-    if strongest:
-        book.figure("h-overall", overall.plot(top=12), overall, "How strongly each feature interacts.")
-    else:
-        book.export("h-overall", overall)
-
-# %%
+overall = ihml.h_statistic(book.explainers)
+book.say(overall.summary())
+book.aside(overall.scale_note())
+interacting = (overall.table["h"] > 1e-4).any()
+if interacting:
+    book.figure("h-overall", overall.plot(top=12), overall, "How strongly each feature interacts.")
+else:
+    book.export("h-overall", overall)
 leading_pairs = []
-if len(book.ex.features) > 1 and strongest:
-    book.heading(f"The partners of {book.labels.name(strongest)}")
+
+# %% tags=["optional"]
+if interacting:
+    strongest = book.leaders(overall, "strength")[0]
+    book.heading(f"The partners of {book.ex.labels.name(strongest)}")
     partners = ihml.h_pairwise(book.explainers, strongest)
     book.say(partners.summary())
     book.figure("h-pairs", partners.plot(top=10), partners, "The strength of the interaction in each pair.")
 
-    leading_pairs = book.leading_pairs(partners)
+    leading_pairs = [(strongest, other) for other in book.leaders(partners, "strength", of="feature_2")[:5]]
+
+# %% tags=["optional"]
+if leading_pairs:
     second_opinion = ihml.pd_interaction(
         book.explainers, leading_pairs, scale=partners.scale, **book.options("effects")
     )
@@ -94,15 +124,51 @@ if len(book.ex.features) > 1 and strongest:
         "varies along the other. It weighs all grid points alike, rare or common.",
     )
 
-# %%
-for position, (pair, why) in enumerate(book.joint_pairs(leading_pairs), 1):
-    names = " and ".join(map(book.labels.name, pair))
-    joint = ihml.partial_dependence(book.explainers, pair, **book.options("effects"))
+# %% tags=["optional"]
+chosen, leading = book.settings.explain.pairs, [set(pair) for pair in leading_pairs[:1]]
+pairs = chosen + [pair for pair in leading_pairs[:1] if set(pair) not in map(set, chosen)]
+for position, pair in enumerate(pairs, 1):
+    names = " and ".join(map(book.ex.labels.name, pair))
+    why = "the strongest pair above" if set(pair) in leading else "a pair that the author chose"
     book.heading(f"The joint effect of {names}")
+    joint = ihml.partial_dependence(book.explainers, pair, **book.options("effects"))
     book.say(joint.summary())
     book.figure(
         f"pd-pair-{position}", joint.plot(), joint, f"The joint partial dependence on {names}: {why}."
     )
+
+# %% [markdown] tags=["teaching"]
+# ## Exercises
+
+# %% [markdown] tags=["teaching", "exercise"]
+# **Exercise: read the figure**
+#
+# Which feature has the first model’s longest bar of interaction strength? Is that the feature which the
+# Summary ranks first?
+
+# %% tags=["teaching", "answer"]
+first = overall.table.query("model == @ex.name").nlargest(1, "strength").iloc[0]
+if interacting:
+    book.say(
+        f"{ex.labels.name(first['feature'])} interacts most, and "
+        f"{ex.labels.name(book.leaders(book.ranking, 'importance')[0])} is the most important. Strength is "
+        "in the units of the output, so important features tend to lead here too."
+    )
+else:
+    book.say("There are no bars, since no feature interacts with another.")
+
+# %% [markdown] tags=["teaching", "exercise"]
+# **Exercise: change the code**
+#
+# Call `h_of` on the other scale, `"link"` or `"response"`. Why can the two differ for a classifier or a
+# model of counts, and not for a plain regression?
+
+# %% tags=["teaching", "answer"]
+book.say(
+    f"H is {h_of(feature, 'response'):.3f} on the response scale and {h_of(feature, 'link'):.3f} on the "
+    "link scale. Effects that add up in log-odds or logs do not add up in probabilities or counts. A plain "
+    "regression has only one scale."
+)
 
 # %% [markdown]
 # ## How far to trust it
@@ -114,6 +180,5 @@ for position, (pair, why) in enumerate(book.joint_pairs(leading_pairs), 1):
 # no real rows.
 
 # %% tags=["setup"]
-if len(book.ex.features) > 1:
-    book.show_making(overall)
-book.show_flags("interactions")
+book.aside(overall.sampling_note())
+book.flags("interactions")

@@ -1,9 +1,8 @@
 # %% [markdown]
 # # LIME
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # Near one row, which simple rule imitates the model?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,7 +11,11 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
@@ -20,45 +23,80 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %% [markdown] tags=["documentation", "review"]
 # LIME (local interpretable model-agnostic explanations) invents rows around the one to be explained, asks
 # the model about them, and fits a small linear model in which closer rows count for more
-# {cite:p}`ribeiro2016`. Each weight is the effect of being in the same range or category as the row. The
-# weights deserve belief only as far as that small model fits, which its R² shows.
+# ([Ribeiro et al. 2016](references.bib#ribeiro2016)). Each weight is the effect of being in the same range
+# or category as the row. The weights deserve belief only as far as that small model fits, which its R²
+# shows.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
 #
 # A winding road is nearly straight if you look at a short enough stretch. LIME (local interpretable
-# model-agnostic explanations) bets that a model is like that: near one row $x$, a small linear model $g$
-# can imitate it {cite:p}`ribeiro2016`. It invents rows $z$, counts each by its closeness $w(z)$ to $x$, and
-# chooses $g$ to minimise
+# model-agnostic explanations) bets that a model is like that: near one row $x$, a small linear model $g$ can
+# imitate it ([Ribeiro et al. 2016](references.bib#ribeiro2016)). It invents rows $z$, counts each by its
+# closeness $w(z)$ to $x$, and chooses $g$ to minimise
 #
 # $$\sum_z w(z) \, (f(z) - g(z))^2$$
 #
 # The inputs of $g$ are not the features themselves, but whether each lies in the same bin or category as in
 # $x$. So a coefficient of $g$ is the effect of *being like this row* in that feature, compared with being
 # otherwise. LIME calls these coefficients its *weights*.
-#
-# :::{admonition} LIME
-# :class: algorithm
+
+# %% [markdown] tags=["teaching", "algorithm"]
+# **LIME**
 #
 # 1. Cut numeric features into bins, and draw new rows feature by feature from the table’s frequencies.
 # 2. Code each feature 1 if it is in the same bin or category as the row to be explained, and 0 if not.
 # 3. Measure each new row’s closeness to that row.
 # 4. Ask the model for its predictions.
 # 5. Select a few features, and fit a linear model on their codes, in which closer rows count for more.
-# :::
-#
+
+# %% [markdown] tags=["teaching"]
 # The number of bins, the distance, the width of the neighbourhood and the way of selecting features are all
 # free choices, and they change the answer. Tuning them needs care: a very narrow neighbourhood holds so few
 # rows that anything fits it. Every setting is therefore judged on one and the same fresh set of rows.
 
 # %% [markdown] tags=["teaching"]
 # ## By hand
+#
+# We explain the first model’s prediction for the first explained row. The library selects the features, and
+# we do the other steps. Closeness here is the share of features in the row’s own bin or level.
 
 # %% tags=["teaching"]
-with book.if_applicable():
-    example = ihml.worked_example(book.ex, "lime", book.example_rows, book.top_features)
-    book.worked("lime", example)
-    book.exercise(example.question, example.answer)
+case = book.cases[0]
+ex, bins = case.explainers[0], book.options("lime").get("n_bins") or 4
+random, shares = np.random.default_rng(0), np.linspace(0, 1, bins + 1)
+
+
+def draw(column, count=2000):
+    """New values of one feature, and whether each is in the row’s own bin or level."""
+    drawn, own = column.sample(count, replace=True, random_state=random, ignore_index=True), column[case.row]
+    if column.dtype.kind not in "iuf" or column.nunique() <= bins or pd.isna(own):
+        return drawn, drawn.isna() if pd.isna(own) else drawn.isin([own])
+    edges = column.quantile(shares).to_numpy(dtype=float)
+    spread = pd.Series(np.interp(random.random(count), shares, edges))  # evenly within each bin
+    spread = (spread if column.dtype.kind == "f" else spread.round()).astype(column.dtype).mask(drawn.isna())
+    cell = np.searchsorted(edges[1:-1], spread.astype(float))
+    return spread, (cell == np.searchsorted(edges[1:-1], own)) & drawn.notna()
+
+
+draws = {name: draw(ex.X[name]) for name in ex.features}
+neighbours = (
+    ex.X.iloc[[case.row] * 2000].reset_index(drop=True).assign(**{name: draws[name][0] for name in draws})
+)
+same = pd.DataFrame({name: draws[name][1] for name in draws}, dtype=float)
+predictions, closeness = ex.predict(neighbours), same.mean(axis=1)
+
+library = ihml.lime(ex, [case.row], n_bins=bins).table.rename(columns={"weight": "library"})
+selected = same[list(library["feature"]) or list(same)]
+local = LinearRegression().fit(selected, predictions, sample_weight=closeness)
+book.table(
+    "worked-lime",
+    library.assign(by_hand=local.coef_[: len(library)])[:5],
+    f"The leading weights on the {ex.subject.quantity} from {ex.name}, for {case.name}. The library draws "
+    "other neighbours and measures closeness more finely, so its weights differ a little.",
+    {"condition": "Condition", "by_hand": "By hand", "library": "By the library"},
+    unit=ex.subject.unit,
+)
 
 # %%
 fits = []
@@ -66,15 +104,48 @@ for case in book.cases:
     book.heading(case.title)
     usual = ihml.lime(case.explainers, [case.row], **book.options("lime"))
     book.say(usual.summary())
-    book.figure(f"lime-{case.row}", usual.plot(), usual.table, f"LIME’s weights for {case.name}.")
+    book.figure(f"lime-{case.row}", usual.plot(), usual, f"LIME’s weights for {case.name}.")
     tuned = ihml.lime(case.explainers, [case.row], tune=True, **book.options("lime"))
     book.figure(
         f"lime-tuned-{case.row}",
         tuned.plot(),
-        tuned.table,
+        tuned,
         "The same row, tuned: with the bins, distance and selection of features that do best on fresh rows.",
     )
     fits.append((usual, tuned))
+
+# %% [markdown] tags=["teaching"]
+# ## Exercises
+
+# %% [markdown] tags=["teaching", "exercise"]
+# **Exercise: read the figure**
+#
+# The first figure gives, above its bars, what the local model and the real model predict for the row. How
+# far apart are they, and what does that say about adding up LIME’s weights?
+
+# %% tags=["teaching", "answer"]
+fit = fits[0][0].fit.iloc[0]
+book.say(
+    f"They are {ex.subject.amount(abs(fit['local_prediction'] - fit['prediction']))} apart. The local model "
+    "is fitted to the whole neighbourhood and need not pass through the row, so its weights do not add up "
+    "to the prediction."
+)
+
+# %% [markdown] tags=["teaching", "exercise"]
+# **Exercise: change the code**
+#
+# Make the neighbourhood narrower, by raising `closeness` to the 20th power. What happens to the R², and to
+# the number of neighbours that count?
+
+# %% tags=["teaching", "answer"]
+for power in (1, 20):
+    weights = closeness**power
+    r2 = LinearRegression().fit(selected, predictions, weights).score(selected, predictions, weights)
+    book.say(
+        f"At the power {power}, R² is {r2:.2f}, on the worth of "
+        f"{weights.sum() ** 2 / (weights**2).sum():,.0f} neighbours."
+    )
+book.say("The fewer neighbours count, the less an R² says, however high it is.")
 
 # %% [markdown]
 # ## How far to trust it
@@ -90,5 +161,16 @@ for case in book.cases:
 # neighbourhood. *Effective rows* is how many rows of equal closeness the invented ones are worth.
 
 # %% tags=["setup"]
-book.show_lime_fits(fits)
-book.show_flags("lime")
+tables = []
+for usual, tuned in fits:
+    for result, prefix, score in ((usual, "", "untuned_score"), (tuned, "Tuned: ", "score")):
+        named = [
+            f"{prefix}{'no' if pd.isna(fit.n_bins) else fit.n_bins} bins, {fit.distance.capitalize()}"
+            + (f" {fit.kernel_width:.2g}" if fit.kernel_width > 0 else "")
+            for fit in result.fit.itertuples()
+        ]
+        tables.append(result.fit.assign(settings=named, score=tuned.fit[score]))
+columns = {"row": "Row", "settings": "Settings", "r2": "R²", "score": "Fresh R²"}
+columns |= {"stability": "Stability", "effective_size": "Effective rows"}
+book.table("lime-fits", pd.concat(tables), "How well each local model fits.", columns)
+book.flags("lime")

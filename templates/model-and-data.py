@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Model and data
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # What exactly is being explained, and on which rows?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,8 +11,9 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
 import ihml
+from ihml.text import percent
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
@@ -27,7 +27,8 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 
 # %%
 for position, ex in enumerate(book.explainers, 1):
-    book.say(" ".join([f"{ex.name} {book.role(ex)}.", *ex.notes]))
+    quantity = "probability of each class" if len(ex.classes) > 2 else ex.subject.quantity
+    book.say(" ".join([f"{ex.name} gives the {quantity}.", *ex.notes]))
     book.table(
         f"model-{position}",
         ihml.describe_model(ex),
@@ -39,27 +40,41 @@ for position, ex in enumerate(book.explainers, 1):
 # ## The data
 
 # %%
-data_description = ihml.describe_data(book.ex)
-book.say(data_description.summary())
-book.show_features(data_description)
+description = ihml.describe_data(book.ex)
+book.say(description.summary())
 
-# %%
-if book.has_target:
+# %% tags=["setup"]
+ranks = {name: rank for rank, name in enumerate(book.leaders(book.ranking, "importance"))}
+features = description.table.sort_values("feature", key=lambda names: names.map(ranks), kind="stable")
+features["kind"] = features["kind"].replace({"float": "numeric", "integer": "numeric"})
+features["missing"] = [percent(share) if share else "" for share in features["missing"]]
+columns = {"feature": "Feature", "kind": "Kind", "values": "Values"}
+columns |= {"missing": "Missing"} if features["missing"].any() else {}
+book.table(
+    "features",
+    features,
+    f"The features, in the order of their {book.ranking.title.lower()}.",
+    columns,
+    most=20,
+)
+
+# %% tags=["optional"]
+if book.ex.has_target:
+    caption = f"The distribution of {book.ex.subject.target_name} in {book.data_name}."
+    book.figure("target", description.plot(kind="target"), description.details("target"), caption)
+
+# %% tags=["optional"]
+if book.ex.has_target and book.settings.data.time_column:
+    series = ihml.target_over_time(book.ex, book.settings.data.time_column, test=book.test)
     book.figure(
-        "target",
-        data_description.plot(kind="target"),
-        data_description.details("target"),
-        f"The distribution of {book.target_name} in {book.data_name}.",
+        "target-over-time", series.plot(), series, f"The target, {book.ex.subject.target_name}, over time."
     )
-if book.has_target and book.time_column:
-    series = ihml.target_over_time(book.ex, book.time_column, test=book.test)
-    book.figure("target-over-time", series.plot(), series, f"The target, {book.target_name}, over time.")
 
 # %%
 book.figure(
     "distributions",
-    data_description.plot(features=book.top_features),
-    data_description.details("features", features=book.top_features),
+    description.plot(features=book.top_features),
+    description.details("features", features=book.top_features),
     "The distributions of the features that the following chapters look at most closely.",
 )
 
@@ -82,7 +97,7 @@ with book.if_applicable():
         "How strongly pairs of features are associated.",
     )
 
-# %%
+# %% tags=["optional"]
 if book.test:
     book.heading("Training and test data")
     drift = ihml.drift(book.ex, book.test)
@@ -94,4 +109,6 @@ if book.test:
         "How far each feature’s distribution shifts in the test data. The index is 0 for equal "
         "distributions, slight under 0.1, and large over 0.25.",
     )
-book.show_flags("model-and-data")
+
+# %% tags=["setup"]
+book.flags("model-and-data")

@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Performance
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # Does the model predict well enough to be worth explaining?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,13 +11,13 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% tags=["setup"]
-if not book.has_target:
+if not book.ex.has_target:
     book.end_chapter("No target column was given, so the predictions cannot be compared with the truth.")
 
 # %% [markdown] tags=["documentation", "review"]
@@ -38,36 +37,65 @@ if not book.has_target:
 # %% [markdown]
 # ## Scores
 
+# %% tags=["setup"]
+if book.held_out is book.tests:
+    book.say("The scores are for the test data, which the author gave as held out from fitting.")
+else:
+    book.say(
+        "No test table with a target was given, so these rows are not known to be held out. "
+        "If the model was fitted to them, its scores are too good."
+    )
+
 # %%
-if book.has_target:
-    scores = ihml.performance(book.held_out, reference=book.ex, time=book.time_column)
-    book.say(book.held_out_caveat)
-    book.say(scores.summary())
-    book.show_contests()
-    book.show_scores("scores", scores, f"Scores on {book.held_out_name}, with 95% intervals.")
-if book.has_target and book.ex.classes:
+scores = ihml.performance(book.held_out, reference=book.explainers, time=book.settings.data.time_column)
+book.say(scores.summary())
+for rival in book.held_out[1:]:
+    with book.if_applicable():
+        book.say(ihml.compare_scores(book.held_out[0], rival).summary())
+book.export("scores", scores)
+book.table("scores", scores.worded(), f"Scores on {book.held_out_name}, with 95% intervals.", save=False)
+
+# %% tags=["setup"]
+if book.ex.classes:
     book.say(
         "The ROC AUC is the chance that a row of a class gets a higher probability of it than a row of "
         "another. The log loss and the Brier score grow as probabilities miss what happened: lower is better."
     )
-if book.has_target and book.held_out is book.tests:
-    training_scores = ihml.performance(book.explainers)
-    book.show_scores("training-scores", training_scores, "Scores on the training data, for comparison.")
+
+# %% tags=["optional"]
+if book.held_out is book.tests:
+    training = ihml.performance(book.explainers)
+    book.export("training-scores", training)
+    book.table(
+        "training-scores", training.worded(), "Scores on the training data, for comparison.", save=False
+    )
 
 # %% [markdown]
 # ## Where the predictions go wrong
 
 # %%
-if book.has_target:
-    for kind, caption in book.performance_figures.items():
-        book.figure(kind.replace("_", "-"), scores.plot(kind=kind), scores.details(kind), caption)
+least = book.settings.privacy.smallest_group
+captions = {
+    "roc": f"ROC curve on {book.held_out_name}. The closer to the top left corner, the better the ranking.",
+    "precision_recall": "Precision against recall: how often the model is right when it names a class, "
+    "as it is made to find more of that class.",
+    "calibration": "Calibration. On the diagonal, predicted probabilities match what happened.",
+    "confusion": "Actual classes against those that the model chooses.",
+    "fit": (
+        f"Predicted against actual values on {book.held_out_name}. Perfect predictions lie on the diagonal."
+    )
+    + (f" Each dot is the mean of {least} similar rows." if least > 1 else ""),
+    "errors": "The distribution of the errors: prediction minus actual value.",
+    "time": "Predicted and actual values over time.",
+}
+for kind in scores.kinds:
+    book.figure(kind.replace("_", "-"), scores.plot(kind=kind), scores.details(kind), captions[kind])
 
 # %%
-if book.has_target:
-    with book.if_applicable():
-        segments = ihml.weak_segments(book.held_out)
-        book.say(segments.summary())
-        book.export("segments", segments)
+with book.if_applicable():
+    segments = ihml.weak_segments(book.held_out)
+    book.say(segments.summary())
+    book.export("segments", segments)
 
 # %% [markdown]
 # ## How far to trust it
@@ -77,4 +105,4 @@ if book.has_target:
 # was consulted while the model was tuned.
 
 # %% tags=["setup"]
-book.show_flags("performance")
+book.flags("performance")

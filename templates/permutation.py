@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Permutation importance
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # Which features does the model need in order to predict well?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,19 +11,23 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
+import numpy as np
+import pandas as pd
+
 import ihml
+from ihml.text import number
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% tags=["setup"]
-if not book.has_target:
+if not book.ex.has_target:
     book.end_chapter("This method measures errors, so it needs the target, and no target column was given.")
 
 # %% [markdown] tags=["documentation", "review"]
 # Shuffle one feature’s values among the rows and score the model again. The feature keeps its distribution
 # but loses its tie to the target, so the rise in error shows how much the model relied on it
-# {cite:p}`breiman2001,fisher2019`.
+# ([Breiman 2001; Fisher et al. 2019](references.bib#breiman2001,fisher2019)).
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
@@ -32,50 +35,84 @@ if not book.has_target:
 # To learn what a feature is worth, take it away and see what breaks. We cannot delete a column, since the
 # model expects it. We can make it useless, by shuffling its values among the rows. The column keeps its
 # distribution and loses its tie to the target. If the error jumps, the model relied on the feature; if the
-# error stays put, it did not {cite:p}`breiman2001,fisher2019`.
+# error stays put, it did not ([Breiman 2001; Fisher et al. 2019](references.bib#breiman2001,fisher2019)).
 #
 # With a loss $L$, and $X^{(j)}$ for the table in which feature $j$ is shuffled, the importance is
 #
 # $$I_j = L(y, f(X^{(j)})) - L(y, f(X))$$
 #
 # or the ratio of the two losses. The model is never refitted.
-#
-# :::{admonition} Permutation importance
-# :class: algorithm
+
+# %% [markdown] tags=["teaching", "algorithm"]
+# **Permutation importance**
 #
 # 1. Score the model on the table as it is.
 # 2. Shuffle one feature, predict, and score again.
 # 3. Compare the two scores.
 # 4. Repeat with fresh shuffles and average; then go on to the next feature.
-# :::
 
 # %% [markdown] tags=["teaching"]
 # ## By hand
+#
+# `worked_example` gives the first model, 500 rows drawn from its table, their targets and a leading feature.
+# We score those rows, shuffle that one feature five times, and score them again.
 
 # %% tags=["teaching"]
-with book.if_applicable():
-    example = ihml.worked_example(book.ex, "permutation", book.example_rows, book.top_features)
-    book.worked("permutation", example)
-    book.exercise(example.question, example.answer)
+ex, rows, actual, feature, values = ihml.worked_example(book.ex, book.top_features)
+
+
+def loss(table):
+    """The root mean squared error; for classes, the log loss."""
+    if not ex.classes:
+        return np.sqrt(np.mean((ex.predict(table) - actual) ** 2))
+    chances = ex.for_output(list(ex.classes)).predict(table)
+    return -np.log(chances[np.arange(len(table)), actual.astype(int)].clip(1e-15)).mean()
+
+
+def rise(name, seed):
+    shuffled = rows[name].sample(frac=1, random_state=seed, ignore_index=True)
+    return loss(rows.assign(**{name: shuffled})) - loss(rows)
+
+
+library = ihml.permutation_importance(book.ex).table.set_index("feature")["importance"]
+by_hand = np.mean([rise(feature, seed) for seed in range(5)])
+book.table(
+    "worked-permutation",
+    pd.DataFrame(
+        {"feature": [feature], "before": loss(rows), "by_hand": by_hand, "library": library[feature]}
+    ),
+    f"The rise in the {'log loss' if ex.classes else 'RMSE'} of {ex.name} on {book.data_name}. The library "
+    "draws other rows and other shuffles, so the two figures differ by chance.",
+    {
+        "feature": "Shuffled",
+        "before": "Loss before",
+        "by_hand": "Rise, by hand",
+        "library": "Rise, by the library",
+    },
+    unit=ex.subject.unit,
+)
 
 # %% [markdown]
 # ## Single features
 
+# %% tags=["setup"]
+if book.held_out is book.tests:
+    book.say("These results are for the test data. The second figure has those for the training data.")
+
 # %%
-if book.has_target:
-    options = book.options("permutation", without="groups")
-    importance = ihml.permutation_importance(book.held_out, **options)
-    book.show_shuffled_table()
-    book.say(importance.summary())
-    book.figure(
-        "permutation",
-        importance.plot(top=15),
-        importance,
-        f"Permutation importance on {book.held_out_name}. Lines are 95% intervals. A bar below zero "
-        "means that shuffling helped.",
-    )
-if book.has_target and book.held_out is book.tests:
-    in_training = ihml.permutation_importance(book.explainers, **options)
+importance = ihml.permutation_importance(book.held_out, **book.options("permutation"))
+book.say(importance.summary())
+book.figure(
+    "permutation",
+    importance.plot(top=15),
+    importance,
+    f"Permutation importance on {book.held_out_name}. Lines are 95% intervals. A bar below zero "
+    "means that shuffling helped.",
+)
+
+# %% tags=["optional"]
+if book.held_out is book.tests:
+    in_training = ihml.permutation_importance(book.explainers, **book.options("permutation"))
     book.figure(
         "permutation-training",
         in_training.plot(top=10),
@@ -91,22 +128,52 @@ if book.has_target and book.held_out is book.tests:
 # look less important than they are. Shuffling them as one group shows what that information is worth.
 
 # %%
-if book.has_target:
-    with book.if_applicable():
-        correlation = ihml.correlation(book.ex)
-        book.figure(
-            "dendrogram",
-            correlation.plot(kind="dendrogram", top=36),
-            correlation,
-            "Features joined by how strongly they are associated. Those that join early form a group.",
-        )
-        groups = book.settings.methods.permutation.groups or correlation.groups
-        if groups:
-            grouped = ihml.permutation_importance(book.held_out, groups=groups, **options)
-            book.say(grouped.summary())
-            book.figure("permutation-groups", grouped.plot(top=10), grouped, "Importance by group.")
-        else:
-            book.say("No features are related closely enough to form a group.")
+with book.if_applicable():
+    correlation = ihml.correlation(book.ex)
+    book.figure(
+        "dendrogram",
+        correlation.plot(kind="dendrogram", top=36),
+        correlation,
+        "Features joined by how strongly they are associated. Those that join early form a group.",
+    )
+    if groups := book.settings.methods.permutation.groups or correlation.groups:
+        grouped = ihml.permutation_importance(book.held_out, groups=groups, **book.options("permutation"))
+        book.say(grouped.summary())
+        book.figure("permutation-groups", grouped.plot(top=10), grouped, "Importance by group.")
+    else:
+        book.say("No features are related closely enough to form a group.")
+
+# %% [markdown] tags=["teaching"]
+# ## Exercises
+
+# %% [markdown] tags=["teaching", "exercise"]
+# **Exercise: read the figure**
+#
+# In the first figure, find the first model’s longest bar and its interval. How many other features have an
+# interval that reaches it, and so might matter as much?
+
+# %% tags=["teaching", "answer"]
+own = importance.table.query("model == @ex.name")
+rivals = own[1:][own["high"][1:] >= own["low"].iloc[0]]
+book.say(
+    f"For {ex.name}, {ex.labels.name(own['feature'].iloc[0])} leads. Intervals that reach its own: "
+    f"{len(rivals)}."
+)
+
+# %% [markdown] tags=["teaching", "exercise"]
+# **Exercise: change the code**
+#
+# Change `rise` so that it shuffles the two leading features together, with one order of the rows for both.
+# Is the rise the sum of their separate rises?
+
+# %% tags=["teaching", "answer"]
+pair = book.top_features[:2]
+together = loss(rows.assign(**rows[pair].sample(frac=1, random_state=0, ignore_index=True))) - loss(rows)
+book.say(
+    f"Together the loss rises by {number(together)}, against a sum of "
+    f"{number(sum(rise(name, 0) for name in pair))}. Importances do not add up, since the loss is not "
+    "linear and features share information."
+)
 
 # %% [markdown]
 # ## How far to trust it
@@ -116,6 +183,5 @@ if book.has_target:
 # of the rise in error may come from the model’s guesses about those.
 
 # %% tags=["setup"]
-if book.has_target:
-    book.show_making(importance)
-book.show_flags("permutation")
+book.aside(importance.sampling_note())
+book.flags("permutation")

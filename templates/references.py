@@ -1,8 +1,8 @@
 # %% [markdown]
 # # References
-#
-# :::{bibliography}
-# :::
+
+# %% [markdown] tags=["bibliography"]
+# The works that this book cites are in [references.bib](references.bib).
 
 # %% tags=["parameters"]
 config = "../report.yml"

@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Shapley values
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # How much does each feature contribute to one prediction?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,16 +11,20 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
+import numpy as np
+import pandas as pd
+
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
 # Shapley values split the gap between one row’s prediction and the average prediction among the features
-# {cite:p}`strumbelj2014,lundberg2017`. A feature’s share is the change that its value brings, averaged over
-# every order in which the features could be revealed. The shares add up to the gap exactly. Features not
-# yet revealed take their values from the *background*: the rows of the table, or a sample of them.
+# ([Štrumbelj and Kononenko 2014; Lundberg and Lee 2017](references.bib#strumbelj2014,lundberg2017)). A
+# feature’s share is the change that its value brings, averaged over every order in which the features could
+# be revealed. The shares add up to the gap exactly. Features not yet revealed take their values from the
+# *background*: the rows of the table, or a sample of them.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
@@ -29,7 +32,7 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # One row’s prediction differs from the average prediction. How much of that gap is due to each feature? We
 # could reveal the row’s values one at a time and credit each with the change that it brings. But where
 # features interact, the credit depends on the order. Shapley’s answer, from the theory of games, is to
-# average over all orders {cite:p}`strumbelj2014`.
+# average over all orders ([Štrumbelj and Kononenko 2014](references.bib#strumbelj2014)).
 #
 # Let $v(S)$ be the mean prediction when the features in a set $S$ are fixed at the row’s values and the
 # others come from the *background*: the rows of the table, or a sample of them. With $p$ features, feature
@@ -40,43 +43,73 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # These values add up to the gap exactly, and a feature that the model ignores gets zero. The sum has
 # $2^{p-1}$ terms. For trees, linear models and weighted sums of them, the model’s structure is a short cut
 # to the exact result. For other models with many features it must be estimated:
-#
-# :::{admonition} Shapley values by sampling
-# :class: algorithm
+
+# %% [markdown] tags=["teaching", "algorithm"]
+# **Shapley values by sampling**
 #
 # 1. Draw a background row and a random order of the features.
 # 2. Starting from the background row, switch the features to the explained row’s values in that order.
 # 3. Credit each feature with the change in prediction at its switch.
 # 4. Repeat, and average each feature’s credits.
-# :::
-#
-# KernelSHAP reaches the same values by another road {cite:p}`lundberg2017`. It draws sets $S$ and regresses
-# $v(S)$ on which features are in them, with a weight that is greatest for very small and very large sets:
+
+# %% [markdown] tags=["teaching"]
+# KernelSHAP reaches the same values by another road ([Lundberg and Lee 2017](references.bib#lundberg2017)).
+# It draws sets $S$ and regresses $v(S)$ on which features are in them, with a weight that is greatest for
+# very small and very large sets:
 #
 # $$\pi(S) = \frac{p - 1}{\binom{p}{|S|} \, |S| \, (p - |S|)}$$
 
 # %% [markdown] tags=["teaching"]
 # ## By hand
+#
+# We estimate one feature’s value for the first explained row and the first model. Each of 500 draws has a
+# background row and a random order of all the features. Those that come before ours are switched to the
+# explained row’s values; then ours is switched too.
 
 # %% tags=["teaching"]
-with book.if_applicable():
-    example = ihml.worked_example(book.ex, "shapley", book.example_rows, book.top_features)
-    book.worked("shapley", example)
-    book.exercise(example.question, example.answer)
+case = book.cases[0]
+ex, rows, actual, feature, values = ihml.worked_example(case.explainers[0], book.top_features)
+own = ex.X.iloc[[case.row] * len(rows)].reset_index(drop=True)
+
+
+def gains_of(name, turn):
+    """``turn`` holds, for each draw and feature, a number that gives its place in the order."""
+    before = rows.mask(turn.lt(turn[name], axis=0), own)
+    after = before.assign(**{name: own[name]})
+    return pd.Series(ex.predict(after, scale=book.scale) - ex.predict(before, scale=book.scale))
+
+
+turn = pd.DataFrame(np.random.default_rng(0).random(rows.shape), columns=rows.columns)
+gains = gains_of(feature, turn)
+library = ihml.shapley(ex, [case.row], scale=book.scale, **book.options("shapley"))
+line = library.table.query("feature == @feature").rename(columns={"contribution": "library"})
+book.table(
+    "worked-shapley",
+    line.assign(by_hand=gains.mean(), error=round(gains.sem(), 9)),
+    f"A contribution to the {library.subject.quantity} from {ex.name}, for {case.name}. An estimate is "
+    "usually within two standard errors of the exact value.",
+    {
+        "feature": "Feature",
+        "value": "Value",
+        "by_hand": "By hand",
+        "error": "Standard error",
+        "library": "By the library",
+    },
+    unit=library.subject.unit,
+)
 
 # %%
 for case in book.cases:
     book.heading(case.title)
     shares = ihml.shapley(case.explainers, [case.row], **book.options("shapley"))
     book.say(shares.summary())
-    book.show_scale(shares)
+    book.aside(shares.scale_note())
     book.figure(
         f"shapley-{case.row}",
         shares.plot(kind="waterfall"),
-        shares.table,
+        shares,
         f"From the average prediction to that for {case.name}, feature by feature.",
     )
-    book.disclose(f"shapley-{case.row}", shares)
 
 # %% [markdown]
 # ## Across the table
@@ -105,6 +138,36 @@ book.figure(
     "Contribution against value. Dots at one value spread vertically where the feature interacts.",
 )
 
+# %% [markdown] tags=["teaching"]
+# ## Exercises
+
+# %% [markdown] tags=["teaching", "exercise"]
+# **Exercise: read the figure**
+#
+# In the first waterfall, how far is the prediction from the average, and how much of that gap does the
+# longest bar cover?
+
+# %% tags=["teaching", "answer"]
+amounts, amount = library.table.set_index("feature")["contribution"], library.subject.amount
+longest = amounts.abs().idxmax()
+book.say(
+    f"The gap is {amount(amounts.sum(), signed=True)}, the sum of all the bars. The longest, "
+    f"{ex.labels.name(longest)}, is {amount(amounts[longest], signed=True)}."
+)
+
+# %% [markdown] tags=["teaching", "exercise"]
+# **Exercise: change the code**
+#
+# Change `turn` so that our feature always comes first, and then so that it always comes last. Why do the two
+# means differ, if they do?
+
+# %% tags=["teaching", "answer"]
+first, last = (gains_of(feature, turn.assign(**{feature: place})).mean() for place in (-1, 2))
+book.say(
+    f"Coming first it gains {amount(first, signed=True)}, and coming last {amount(last, signed=True)}. Any "
+    "gap is an interaction with the row’s other values. The Shapley value averages over all places."
+)
+
 # %% [markdown]
 # ## How far to trust it
 #
@@ -114,5 +177,5 @@ book.figure(
 # related one stands in for it.
 
 # %% tags=["setup"]
-book.show_making(many)
-book.show_flags("shapley")
+book.aside(many.sampling_note())
+book.flags("shapley")

@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Statements
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # What does the author say that the numbers cannot?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -13,6 +12,8 @@ target = None
 settings = {}
 
 # %% tags=["setup"]
+import pandas as pd
+
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
@@ -21,7 +22,21 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # The text in this chapter was supplied by the model’s author. Nothing in it was computed or checked.
 
 # %% tags=["setup"]
-book.show_statements()
+sections = {
+    "purpose": ("Purpose", "what the model is for"),
+    "out_of_scope": ("Uses that are out of scope", "what the model must not be used for"),
+    "data_origin": ("Origin of the data", "where the data came from"),
+    "limits": ("Known limits", "where the model is known to be weak"),
+    "monitoring": ("Monitoring", "how the model will be watched in use"),
+    "owner": ("Owner", "who answers for the model"),
+}
+for key, (title, topic) in sections.items():
+    if statement := getattr(book.settings.statements, key):
+        book.heading(title)
+        book.quote(statement)
+    elif book.settings.audience == "review":
+        book.heading(title)
+        book.box("gap", "Not supplied", "The author has not stated %s.", topic)
 
 # %% [markdown] tags=["review"]
 # ## Sign-off
@@ -30,4 +45,6 @@ book.show_statements()
 # regulation or standard.
 
 # %% tags=["review", "setup"]
-book.show_sign_off()
+blanks = dict.fromkeys(["Name", "Decision", "Date", "Signature"], "")
+table = pd.DataFrame({"Role": ["Author", "Reviewer", "Approver"], **blanks})
+book.table("sign-off", table, "Sign-off.", style="sign-off", save=False)

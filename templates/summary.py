@@ -6,37 +6,143 @@ target = None
 settings = {}
 
 # %% tags=["setup"]
+import pandas as pd
+
 import ihml
+from ihml.text import Markup, counted, listed
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% tags=["setup"]
+ex, subject = book.ex, book.ex.subject
+names = [one.name for one in book.explainers]
+features = counted(len(ex.features), "feature")
+if not ex.classes:
+    role = f"predicts {subject.target_name if ex.target else 'a number'} from {features}"
+elif len(ex.classes) == 2:
+    role = f"gives the {subject.quantity} from {features}"
+else:
+    role = (
+        f"tells {len(ex.classes)} classes apart ({listed(f'“{one}”' for one in ex.classes)}) from {features}"
+    )
+rivals = f", and compares it with {listed(names[1:])}" if names[1:] else ""
 book.heading(book.settings.heading, level=1)
-book.show_introduction()
-book.show_contests()
-book.show_purpose()
+book.write("This book explains %s, a model that %s%s.", ex.name, role, rivals, style="lede")
+
+# %% tags=["setup"]
+tiles = []
+if ex.has_target:
+    scores = ihml.performance(book.held_out, reference=book.explainers, time=book.settings.data.time_column)
+    worded = scores.worded(intervals=False).set_index("Measure")
+    measures = [one for one in worded.index if one in ("ROC AUC", "Accuracy", "RMSE", "R²")]
+    for measure in measures[:1] if rivals else measures:
+        constant = "" if measure == "R²" else f"; a constant scores {worded.loc[measure].iloc[-1]}"
+        for name, value in worded.loc[measure].iloc[:-1].items():
+            whose = f" of {name}" if rivals else ""
+            tiles += [value, f"{measure}{whose} on {book.held_out_name}{constant}"]
+checks = book.findings.table
+ran, flagged = checks.query("status != 'not run'"), checks.query("status == 'flagged'")
+tiles += [f"{len(ex.X):,}", f"rows in {book.data_name}"]
+tiles += [f"{flagged['check'].nunique()} of {ran['check'].nunique()}", "checks flagged"]
+book.write("**%s** %s\n\n" * (len(tiles) // 2), *tiles, style="tiles")
+
+# %% tags=["setup"]
+checked = [one for one in book.explainers if one.reproduced]
+columns = listed(one.reproduced.column for one in checked)
+if checked:
+    on_test = [one.reproduced.rows for one in book.tests if one.reproduced]
+    book.aside(
+        f"{listed(one.name for one in checked)} {'reproduce' if checked[1:] else 'reproduces'} the author’s "
+        f"own scores ({listed(dict.fromkeys(one.reproduced.what for one in checked))}, in {columns}) on all "
+        f"{min(one.reproduced.rows for one in checked):,} scored rows of {book.data_name}"
+        + (f" and {min(on_test):,} of the test data." if on_test else ".")
+    )
+if unchecked := [one.name for one in book.explainers if not one.reproduced]:
+    book.aside(
+        f"The author gave no scores of their own{f' for {listed(unchecked)}' if rivals else ''}, so nothing "
+        "confirms that the table is prepared here as it was for the model."
+    )
+if ex.has_target and book.held_out is not book.tests:
+    book.aside(
+        "No test table with a target was given, so these rows are not known to be held out. "
+        "If the model was fitted to them, its scores are too good."
+    )
+if 1 < len(ex.outputs) < len(ex.classes):
+    book.aside(f"Figures cover the {len(ex.outputs)} commonest classes.")
+for rival in book.held_out[1:] if ex.has_target else []:
+    with book.if_applicable():
+        book.say(ihml.compare_scores(book.held_out[0], rival).summary())
+if purpose := book.settings.statements.purpose:
+    book.heading("Purpose, as the author states it")
+    book.quote(purpose)
+
+
+# %% tags=["setup"]
+def show_flags():
+    book.flags()
+    if flagged.empty:
+        book.say("No check is flagged.")
+
+
+def show_checks():
+    book.export("findings", checks)
+    marks = {"passed": "Passed", "flagged": Markup("**Flagged**"), "not run": Markup("*Not run*")}
+    for position, (name, lines) in enumerate(checks.groupby("model", sort=False), 1):
+        cells = [
+            [line.number, book.link(line.chapter, line.title), marks[line.status], line.evidence]
+            for line in lines.itertuples()
+        ]
+        table = pd.DataFrame(cells, columns=["No.", "Looks for", "Result", "Evidence"], dtype=object)
+        book.table(f"checks-{position}", table, f"Every check of {name}.", style="checks", save=False)
+
+
+def show_limits():
+    columns = {"number": "No.", "title": "Looks for", "limit": "Flagged when"}
+    with book.fold("When each check is flagged"):
+        book.table("limits", book.findings.limits, "The limit of each check.", columns, save=False)
+
 
 # %% tags=["review", "setup"]
 book.heading("Findings")
-book.show_flags()
-book.show_gaps()
-book.show_checks()
-book.show_limits()
+show_flags()
+topics = {
+    "purpose": "what the model is for",
+    "out_of_scope": "what the model must not be used for",
+    "data_origin": "where the data came from",
+    "limits": "where the model is known to be weak",
+    "monitoring": "how the model will be watched in use",
+    "owner": "who answers for the model",
+}
+if missing := [topic for key, topic in topics.items() if not getattr(book.settings.statements, key)]:
+    link = book.link("statements", "See the statements.")
+    book.box("gap", "Gaps in the statements", "The author has not stated %s. %s", listed(missing), link)
+show_checks()
+show_limits()
 
 # %% tags=["setup"]
 book.heading("What drives the predictions")
-book.show_ranking_method()
+method = book.ranking.title.lower()
+if ex.has_target:
+    book.aside(
+        f"By {method}: how much the error grows when one feature’s values are shuffled among the rows. "
+        f"It is measured on {book.data_name}"
+        + (", where errors are usually smaller than on the test data." if book.tests else ".")
+    )
+else:
+    book.aside(
+        f"By {method}: how far the average prediction moves as one feature changes, on {book.data_name}."
+    )
 book.say(book.ranking.summary())
 book.figure(
     "drivers",
     book.ranking.plot(top=book.settings.explain.top_features),
     book.ranking,
-    f"The leading features, by {book.ranking.title.lower()} on {book.data_name}.",
+    f"The leading features, by {method} on {book.data_name}.",
 )
 
 # %% tags=["documentation", "teaching", "setup"]
 book.heading("What to look at")
-book.show_flags()
-with book.folded("Every check, with its evidence"):
-    book.show_checks()
-book.show_limits()
+show_flags()
+with book.fold("Every check, with its evidence"):
+    show_checks()
+show_limits()

@@ -44,3 +44,4 @@ chapters:
   - final-thoughts
   - chapters/beside-the-chapter.py
   - reproducibility
+keep_inputs: true # so that the notebooks run

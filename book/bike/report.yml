@@ -43,3 +43,4 @@ chapters:
   - final-thoughts
   - chapters/beside-the-talk.py
   - reproducibility
+keep_inputs: true # so that the notebooks run

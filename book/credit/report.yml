@@ -25,6 +25,7 @@ display:
     Amount: Loan amount
     Price: Purchase price
   units: {Seniority: years}
+keep_inputs: true # the table is public, and the notebooks then run
 statements:
   purpose: >
     To estimate the chance that a consumer loan turns out **bad**, so that risky applications go to a

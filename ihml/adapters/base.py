@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ihml.adapters.trees import Encoding, Trees
 from ihml.core.rows import Floats
 from ihml.core.subject import Link
-from ihml.adapters.trees import Encoding, Trees
 
 Call = Callable[[Any], Any]
 

@@ -11,10 +11,10 @@ import catboost
 import numpy as np
 import pandas as pd
 
-from ihml.core.rows import Floats
-from ihml.core.subject import Link
 from ihml.adapters.base import Adapter, Call, CutOff, Expected, Meaning, numbers_but
 from ihml.adapters.trees import Encoding, Trees, Unreadable
+from ihml.core.rows import Floats
+from ihml.core.subject import Link
 
 RANKERS = ("YetiRank", "PairLogit", "Query", "Stochastic", "LambdaMart", "GroupQuantile")
 SCORES = {"Cox": "log hazard ratio", "SurvivalAft": "log survival time"}

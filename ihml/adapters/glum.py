@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ihml.core.subject import Link
 from ihml.adapters.base import Adapter, Call, Expected, Linear, Meaning
 from ihml.adapters.formulas import only_as_levels
+from ihml.core.subject import Link
 
 LINKS: dict[str, Link] = {"identity": "identity", "log": "log", "logit": "logit"}
 FITS: dict[tuple[str, str], Literal["squares", "logistic", "poisson"]] = {

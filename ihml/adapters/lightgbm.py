@@ -11,13 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse, special
 
+from ihml.adapters.base import Adapter, Call, Expected, Meaning, numbers_but
+from ihml.adapters.sklearn import is_fitted
+from ihml.adapters.trees import Encoding, Trees, Unreadable
 from ihml.core.errors import IhmlError, quoted
 from ihml.core.levels import recognised
 from ihml.core.rows import Floats
 from ihml.core.subject import Link
-from ihml.adapters.base import Adapter, Call, Expected, Meaning, numbers_but
-from ihml.adapters.sklearn import is_fitted
-from ihml.adapters.trees import Encoding, Trees, Unreadable
 
 RANKERS = ("lambdarank", "rank_xendcg")
 LINKS: dict[str, Link] = {

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ihml.core.errors import IhmlError, quoted
 from ihml.adapters.base import Adapter, Call, Expected, Meaning
+from ihml.core.errors import IhmlError, quoted
 
 TYPES = {"float": np.float32, "double": np.float64, "int64": np.int64, "int32": np.int32, "bool": np.bool_}
 

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ihml.core.rows import Floats, Ints
-from ihml.core.subject import Link
 from ihml.adapters.base import Adapter, Call, CutOff, Expected, Linear, Meaning, is_a, numbers_but
 from ihml.adapters.trees import Encoding, Trees, Unreadable
+from ihml.core.rows import Floats, Ints
+from ihml.core.subject import Link
 
 LINKS: dict[str, Link] = {"LogLink": "log", "LogitLink": "logit", "MultinomialLogit": "softmax"}
 ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ihml.core.rows import Floats
-from ihml.core.subject import Link
 from ihml.adapters.base import Adapter, Call, Expected, Linear, Meaning, class_link, is_a
 from ihml.adapters.formulas import mentions, only_as_levels
+from ihml.core.rows import Floats
+from ihml.core.subject import Link
 
 LINKS: dict[str, Link] = {"identity": "identity", "log": "log", "logit": "logit"}
 CONSTANTS = ("const", "Intercept")

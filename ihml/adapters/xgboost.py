@@ -14,11 +14,11 @@ import xgboost
 from numpy.typing import NDArray
 from scipy import special
 
-from ihml.core.rows import Floats
-from ihml.core.subject import Link
 from ihml.adapters.base import Adapter, Call, Expected, Meaning, class_link, numbers_but
 from ihml.adapters.sklearn import is_fitted
 from ihml.adapters.trees import Encoding, Trees, Unreadable
+from ihml.core.rows import Floats
+from ihml.core.subject import Link
 
 SCORES = {"rank": "ranking score", "survival:cox": "hazard ratio", "survival:aft": "survival time"}
 LINKS: dict[str, Link] = {

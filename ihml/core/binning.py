@@ -6,17 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ihml.core.errors import IhmlError
-from ihml.explainer import Explainer
 from ihml.core.features import kind_of
-from ihml.models.names import find_column
 from ihml.core.privacy import SMALLEST_GROUP, is_id_like
-from ihml.core.rows import Floats, Ints, Rows
+from ihml.core.quantiles import as_numbers, quantiles
+from ihml.core.rows import Floats, Ints
 from ihml.core.wording import MISSING, Labels
-from ihml.methods.effects.grids import as_numbers, quantiles
 
 OTHER = "(other)"
-POINTS_IN_SERIES = 800
 
 
 class Groups(NamedTuple):
@@ -110,33 +106,3 @@ def means_by(codes: Ints, weights: Floats, columns: dict[str, Floats]) -> pd.Dat
 
 def coarse_bins(rows: int, most: int) -> int:
     return max(1, min(most, rows // SMALLEST_GROUP))
-
-
-def over_time(
-    ex: Explainer, column: str, rows: Rows, columns: dict[str, Floats]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Means of ``columns`` along a column of dates or numbers: finely for a figure, coarsely for export."""
-    times = ex.table[find_column(ex.table, column, "time column")].iloc[rows.positions]
-    if isinstance(times.dtype, pd.PeriodDtype):
-        times = times.dt.to_timestamp()
-    elif kind_of(times) == "categorical":
-        try:
-            times = pd.to_datetime(times.astype("string"), format="ISO8601")
-        except ValueError:
-            raise IhmlError(
-                f"The time column {column!r} must hold numbers or dates. Convert it with pandas.to_datetime."
-            ) from None
-    numbers = as_numbers(times)
-    known = np.isfinite(numbers)
-    if not known.any():
-        raise IhmlError(f"The time column {column!r} is empty. Name another.")
-    numbers, columns = numbers[known], {name: values[known] for name, values in columns.items()}
-
-    def series(bins: int, least: int) -> pd.DataFrame:
-        codes = merged(quantile_codes(numbers, bins, np.ones(len(numbers))), least)
-        periods = times[known].groupby(codes).agg(time="min", until="max")
-        return periods.join(means_by(codes, rows.weights[known], columns))
-
-    privacy = ex.labels.privacy
-    fine = series(POINTS_IN_SERIES, privacy.smallest_group)
-    return fine, series(coarse_bins(len(numbers), 60), privacy.rows_per_mean)

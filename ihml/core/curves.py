@@ -1,6 +1,6 @@
 """A feature's grid and a curve along it: what the effect methods compute and their plots draw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -50,7 +50,7 @@ class Grid:
 class Curve:
     grid: Grid
     mean: Floats  # (points,)
-    lines: Floats | None = None  # (rows, points): the curves behind the mean, or some of them
+    lines: Floats = field(default_factory=lambda: np.empty((0, 0)))  # (rows, points): those behind the mean
 
     @property
     def span(self) -> float:

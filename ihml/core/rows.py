@@ -1,8 +1,8 @@
 """A set of rows, held as a table or as coded columns, whichever a caller has and an engine wants."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,17 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 T = TypeVar("T")
+
+
+class Table(Protocol):
+    """A pandas or polars DataFrame, an array or a sparse matrix."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+# How a user names rows: by their 0-based positions, by a mask, or as a table of new ones.
+RowSelection = int | Sequence[int] | Table
 
 
 class Column(NamedTuple):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ihml.core.choices import Scale
 from ihml.core.wording import Labels, number
 
-Scale = Literal["response", "link"]
 Link = Literal["identity", "log", "logit", "softmax"]
 MOST_SERIES = 6  # models or classes in one figure
 

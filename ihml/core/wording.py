@@ -130,3 +130,7 @@ def year_columns(table: pd.DataFrame) -> frozenset[str]:
     firsts = {name: column.array[:50] for name, column in table.items() if column.dtype.kind in "iuf"}
     known = {name: values[~values.isna()] for name, values in firsts.items()}
     return frozenset(name for name, values in known.items() if len(values) and all(map(is_year_like, values)))
+
+
+class Markup(str):
+    """Markdown that ihml or a template wrote itself, and that `escape` therefore lets through."""

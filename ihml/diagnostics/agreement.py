@@ -5,70 +5,22 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import permutations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ihml.core.errors import IhmlError, NotApplicable, require_count
-from ihml.core.wording import listed
-from ihml.results.attributions import MOST_ROWS_TOLD, Attribution, RowResult, Selection
+from ihml.results.agreement import Agreement, AgreementPart
+from ihml.results.attributions import RowResult, RowsPart
 from ihml.results.base import Part, Result
-from ihml.methods.local.shapley import importance
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Sizes within this ratio are a tie. The others are shares of a method's largest size.
 TIE = 0.75
 MATTERS, NOTHING = 0.1, 0.01
-GLOBAL_MEASURES = ("importance", "total_gain", "prediction_change")
 
 
-class Agreement(RowResult):
-    """Columns: row (for local methods), feature, and each method's rank, missing where it finds nothing."""
-
-    title = "Agreement between methods"
-
-    @property
-    def overlap(self) -> float:
-        """The share of one method's leading features that another does not clearly reject, over all pairs.
-
-        Of several models, classes or rows, the lowest. ``overlaps`` has each, and its ``worst`` pair's.
-        """
-        return float(self.overlaps["overlap"].min())
-
-    @property
-    def overlaps(self) -> pd.DataFrame:
-        return self.stacked([part.facts["overlaps"] for part in self.parts])
-
-    @property
-    def conflicts(self) -> pd.DataFrame:
-        """Each clear difference, widest first: ``method`` against ``other``, in "rank" or in "sign"."""
-        return self.stacked([part.facts["conflicts"] for part in self.parts])
-
-    def aggregates(self) -> pd.DataFrame:
-        return self.overlaps if "row" in self.parts[0].table else self.table
-
-    def describe(self, part: Part) -> str:
-        told = [verdict(part, place) for place in range(min(len(part.facts["rows"]), MOST_ROWS_TOLD))]
-        return " ".join(told + self.untold(part))
-
-    def plot(self, ax: "Axes | None" = None, *, row: Any = None) -> "Axes":
-        """A grid of ranks for the features that lead in any method."""
-        from ihml.plots.ranks import rank_grids
-
-        local = "row" in self.parts[0].table
-        drawn = []
-        for part, place, title in self.chosen(row if local else None):
-            ranks, top = part.facts["ranks"][place], part.facts["overlaps"]["top"].iat[place]
-            shown = ranks[(ranks.abs() <= max(top, part.facts["top"])).any(axis=1)]
-            title = title if local else part.subject.model * (len(self.parts) > 1)
-            drawn.append((title, shown.rename(index=part.subject.labels.name)))
-        return rank_grids(ax, drawn, signed=local)
-
-
-def agreement(*results: Result | Mapping[str, Result], top: int = 5) -> Agreement:
+def agreement(*results: Result[Any] | Mapping[str, Result[Any]], top: int = 5) -> Agreement:
     """Compare how several methods rank the features, for each model, or for each row that they explain.
 
     Parameters
@@ -79,7 +31,7 @@ def agreement(*results: Result | Mapping[str, Result], top: int = 5) -> Agreemen
     """
     require_count("top", top)
     named = by_name(results)
-    local = all(isinstance(result, Attribution | Selection) for result in named.values())
+    local = all(isinstance(result, RowResult) for result in named.values())
     # By model and class, then by row, then by method.
     found: dict[Any, dict[int, dict[str, list[pd.DataFrame]]]] = defaultdict(lambda: defaultdict(dict))
     sources = defaultdict(list)
@@ -88,7 +40,7 @@ def agreement(*results: Result | Mapping[str, Result], top: int = 5) -> Agreemen
             key = part.subject.model, part.subject.output if local else None
             sources[key].append(part)
             others = [other for other in named.values() if other is not result] or [result]
-            for row, sizes in local_sizes(result, part, others) if local else [(0, global_sizes(name, part))]:
+            for row, sizes in local_sizes(part, others) if local else [(0, global_sizes(name, part))]:
                 found[key][row].setdefault(name, []).append(sizes)
 
     parts = []
@@ -107,11 +59,22 @@ def agreement(*results: Result | Mapping[str, Result], top: int = 5) -> Agreemen
             .reset_index(drop=True)
             for pieces in tables
         )
-        facts = {"rows": np.array(list(compared)), "ranks": ranks, "top": top}
-        facts |= {"overlaps": overlaps, "conflicts": conflicts}
         first, exact = sources[key][0], all(part.exact for part in sources[key])
         used = min(part.rows_used for part in sources[key])
-        parts.append(Part(replace(first.subject, output=key[1]), table, used, first.seed, exact, {}, facts))
+        part = AgreementPart(
+            replace(first.subject, output=key[1]),
+            table,
+            used,
+            first.seed,
+            exact,
+            rows=np.array(list(compared)),
+            local=local,
+            ranks=ranks,
+            top=top,
+            overlaps=overlaps,
+            conflicts=conflicts,
+        )
+        parts.append(part)
     if not parts:
         raise NotApplicable("Comparing methods needs two or more results on the same model and rows.")
     return Agreement(tuple(parts))
@@ -133,31 +96,17 @@ def by_name(results: tuple[Any, ...]) -> dict[str, Any]:
 
 def global_sizes(name: str, part: Part) -> pd.DataFrame:
     """By feature: its size, the noise in that, and its sign, which is zero where there is none."""
-    table = importance(part) if "contributions" in part.facts else part.table
-    measure = next((one for one in GLOBAL_MEASURES if one in table and table[one].notna().any()), None)
-    if measure is None:
+    ranking = part.ranking()
+    if ranking is None:
         raise IhmlError(f"{name} does not rank features for the model as a whole. Compare like with like.")
-    table = table.set_index("feature")
-    size = (table[measure] - (part.facts.get("compare") == "ratio")).clip(lower=0)
-    noise = ((table["high"] - table["low"]) / 2).fillna(0) if "low" in table else 0.0
-    return pd.DataFrame({"size": size, "noise": noise, "sign": 0.0})
+    return ranking.assign(size=ranking["size"].clip(lower=0), sign=0.0)
 
 
-def local_sizes(result: Any, part: Part, others: list[Result]) -> Iterator[tuple[int, pd.DataFrame]]:
+def local_sizes(part: RowsPart, others: list[RowResult[RowsPart]]) -> Iterator[tuple[int, pd.DataFrame]]:
     """The same for each row that one of the ``others`` explains too."""
-    rows, first = np.unique(part.facts["rows"], return_index=True)
-    shared = np.isin(rows, np.concatenate([one.facts["rows"] for other in others for one in other.parts]))
-    for place in np.sort(first[shared]):
-        lines = result.lines(part, place).set_index("feature")
-        amounts = lines[result.amount]
-        noise = 2 * lines["std_error"].fillna(0) if "std_error" in lines else 0.0
-        sizes = pd.DataFrame({"size": amounts.abs(), "noise": noise, "sign": np.sign(amounts)})
-        if "fit" in part.facts:
-            # What LIME leaves out may be as large as the least that it keeps. A slope's sign is no direction.
-            sizes["sign"] *= pd.notna(part.facts["fit"]["n_bins"].iat[place])
-            left_out = {"size": 0.0, "noise": amounts.abs().min(), "sign": 0.0}
-            sizes = sizes.reindex(part.facts["features"]).fillna(left_out)
-        yield int(part.facts["rows"][place]), sizes
+    rows, first = np.unique(part.rows, return_index=True)
+    shared = np.isin(rows, np.concatenate([one.rows for other in others for one in other.parts]))
+    return ((int(part.rows[place]), part.ranking_at(place)) for place in np.sort(first[shared]))
 
 
 def compare(found: dict[str, list[pd.DataFrame]], top: int) -> tuple[pd.DataFrame, ...]:
@@ -192,36 +141,3 @@ def compare(found: dict[str, list[pd.DataFrame]], top: int) -> tuple[pd.DataFram
         pd.DataFrame({"overlap": [np.mean(shares or 1.0)], "worst": min(shares, default=1.0), "top": top}),
         table.sort_values("gap", ascending=False, kind="stable").drop(columns="gap"),
     )
-
-
-def verdict(part: Part, place: int) -> str:
-    name, conflicts, start = part.subject.labels.name, part.facts["conflicts"], "The"
-    ranks = part.facts["ranks"][place].abs()
-    top = part.facts["overlaps"]["top"].iat[place]
-    if "row" in conflicts:
-        row = part.facts["rows"][place]
-        conflicts, start = conflicts[conflicts["row"] == row], f"For row {row}, the"
-    methods = f"{start} methods"
-    if ranks.isna().all(axis=None):
-        return f"{methods} find no feature that matters."
-    shared = listed(map(name, ranks.index[(ranks <= top).all(axis=1)]))
-    leading = "first" if top == 1 else f"among the top {top}"
-    every = "both" if ranks.shape[1] == 2 else "all"
-    told = [
-        f"{methods} {every} put {shared} {leading}."
-        if shared
-        else f"{methods} have no leading feature in common."
-    ]
-    for (feature, kind), lines in list(conflicts.groupby(["feature", "kind"], sort=False))[:2]:
-        ones, others = listed(lines["method"].unique()), listed(lines["other"].unique())
-        if kind == "sign":
-            told.append(f"In {ones}, {name(feature)} raises the prediction; in {others} it lowers it.")
-        else:
-            told.append(f"In {ones}, {name(feature)} is {leading}; in {others} it is clearly weaker.")
-    leaders = ranks[(ranks <= top).any(axis=1) & ~(ranks <= top).all(axis=1)]
-    gaps = (leaders.max(axis=1) - leaders.min(axis=1)).drop(conflicts["feature"], errors="ignore")
-    if gaps.max() > 1:
-        own = ranks.loc[gaps.idxmax()]
-        best, worst = (f"{own[method]:.0f} in {method}" for method in (own.idxmin(), own.idxmax()))
-        told.append(f"The rank of {name(str(own.name))} runs from {best} to {worst}.")
-    return " ".join(told)

@@ -1,62 +1,45 @@
 """Whether one model predicts better than another, by their scores on the same rows."""
 
-from typing import NamedTuple
+import math
 
 import numpy as np
+import pandas as pd
 
 from ihml.core.errors import NotApplicable
+from ihml.core.intervals import DRAWS, Bootstrap
+from ihml.core.metrics import RMSE, ROC_AUC
 from ihml.explainer import Explainer
-from ihml.core.rows import Floats
-from ihml.core.wording import counted, number
-from ihml.diagnostics import outcomes
-from ihml.diagnostics.outcomes import Outcomes
+from ihml.methods.method import Explainers, as_explainers, method
+from ihml.methods.outcomes import is_every_labelled_row, outcomes, scored_rows
+from ihml.results.performance import ComparisonPart, ScoreComparison
 
 
-class Contest(NamedTuple):
-    """The first model's score less the second's, with a 95% interval from a paired bootstrap of the rows."""
+@method
+def compare_scores(ex: Explainer, other: Explainers) -> ScoreComparison:
+    """One model's RMSE or ROC AUC less another's, with a 95% interval from a paired bootstrap of the rows.
 
-    names: tuple[str, str]
-    metric: str  # "RMSE" or "ROC AUC"
-    unit: str
-    rows: int
-    gap: float
-    low: float
-    high: float
-
-    def summary(self) -> str:
-        first_is_better = (self.gap > 0) == (self.metric == "ROC AUC")
-        better, worse = self.names if first_is_better else self.names[::-1]
-        start = f"On the same {counted(self.rows, 'row')}"
-        if self.low == self.high == 0:
-            return f"{start}, {worse} and {better} have the same {self.metric}."
-        ends = (self.low, self.high) if self.gap >= 0 else (-self.high, -self.low)
-        low, high = (number(end, self.unit) for end in ends)
-        verdict = (
-            "more than chance would explain" if self.low * self.high > 0 else "which chance could explain"
-        )
-        return (
-            f"{start}, the {self.metric} of {better} is better than that of {worse} by "
-            f"{number(abs(self.gap), self.unit)} (95% interval {low} to {high}), {verdict}."
-        )
-
-
-def contest(first: Explainer, second: Explainer) -> Contest:
-    """Two intervals of single scores can overlap although one model is better on nearly every resample."""
-    count = min(len(scores.outcomes(ex).rows) for ex in (first, second))
-    one, other = (scores.outcomes(ex, most=count) for ex in (first, second))
-    if first.classes != second.classes or not np.array_equal(one.rows.positions, other.rows.positions):
+    The intervals of two single scores can overlap although one model is better in nearly every draw.
+    """
+    (second,) = as_explainers(other)
+    for one in (ex, second):
+        one.require_target("A comparison of scores")
+    count = min(len(scored_rows(one)) for one in (ex, second))
+    rows, others = (scored_rows(one, most=count) for one in (ex, second))
+    if ex.classes != second.classes or not np.array_equal(rows.positions, others.positions):
         raise NotApplicable("The models are not scored on the same rows and classes, so neither is ranked.")
-    differences = {"gap": row_scores(first, one) - row_scores(second, other)}
-    gap, low, high = scores.estimates(differences, one.rows.weights, first.sampling.random("contest")).loc["gap"]
-    if np.isnan(low):
+    metric, bootstrap = (
+        ROC_AUC if ex.classes else RMSE,
+        Bootstrap(rows.weights, ex.sampling.random("comparison")),
+    )
+    seen = outcomes(ex, rows), outcomes(second, others)
+    first_draws, second_draws = (metric.finish(bootstrap.means(metric.scores(one))) for one in seen)
+    gap = bootstrap.interval(metric(seen[0]) - metric(seen[1]), first_draws - second_draws)
+    if math.isnan(gap.low):
         raise NotApplicable("These rows are too few or too much alike to rank the models.")
-    metric, unit = ("ROC AUC", "") if first.classes else ("RMSE", scores.whole_subject(first).unit)
-    return Contest((first.name, second.name), metric, unit, count, gap, low, high)
-
-
-def row_scores(ex: Explainer, seen: Outcomes) -> Floats:
-    """Each row's first-order part in the ROC AUC or the RMSE, which is their mean."""
-    if ex.classes:
-        return scores.roc_auc(scores.rankings(seen, scores.covered_classes(ex)), len(seen.rows))
-    mean_square = scores.mean(seen.squared_errors, seen.rows.weights)
-    return (seen.squared_errors + mean_square) / (2 * np.sqrt(mean_square) or 1)
+    table = pd.DataFrame(
+        [(second.name, metric.name, *gap)], columns=["other", "metric", "value", "low", "high"]
+    )
+    made = len(rows), ex.seed, is_every_labelled_row(ex, rows), {"bootstrap draws": DRAWS}
+    return ScoreComparison(
+        (ComparisonPart(ex.whole_subject, table, *made, other=second.name, metric=metric, gap=gap),)
+    )

@@ -1,84 +1,24 @@
 """How closely features of any kind go together, and the groups that this suggests."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ihml.core.curves import has_order
-from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count
-from ihml.explainer import Explainer
+from ihml.core.errors import IhmlError, NotApplicable
+from ihml.core.quantiles import as_numbers
 from ihml.core.rows import Floats, Ints, Rows
-from ihml.core.wording import counted, listed, number
-from ihml.methods.effects.grids import as_numbers
-from ihml.results.base import Part, Result, method
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ihml.explainer import Explainer
+from ihml.methods.method import method
+from ihml.results.data import Correlation, CorrelationPart
 
 MOST_FEATURES = 3000  # the table has a line for every pair
-MOST_PAIRS_EXPORTED = 5000
 FEWEST_ROWS, MOST_ROWS = 500, 50_000
 # The work per row and pair: of two ranked features, and of a categorical with any other.
 RANKED_WORK, NOMINAL_WORK = 5e-6, 2e-4
 SPARE_ROWS = 30  # beyond one per level, without which an association is mostly chance
-
-
-class Correlation(Result):
-    title = "Correlation between features"
-
-    @property
-    def groups(self) -> dict[str, list[str]]:
-        """The features that the dendrogram joins at the threshold, ready for ``permutation_importance``."""
-        return {name: list(members) for name, members in self.parts[0].facts["groups"].items()}
-
-    def aggregates(self) -> pd.DataFrame:
-        """The strongest 5,000 pairs."""
-        return self.stacked([part.table[:MOST_PAIRS_EXPORTED] for part in self.parts])
-
-    def describe(self, part: Part) -> str:
-        table, name, threshold = part.table, part.subject.labels.name, part.facts["threshold"]
-        closest = [f"{name(a)} with {name(b)} ({number(r, digits=2)})" for a, b, r in table[:3].to_numpy()]
-        strong, level = int((table["correlation"].abs() >= threshold).sum()), f"{threshold:g}"
-        if not strong:
-            nearest = f"; the closest is {closest[0]}" if table["correlation"].iloc[0] else ""
-            return f"No pair of features has a correlation of {level} or more, in either direction{nearest}."
-        groups = [[name(member) for member in members] for members in part.facts["groups"].values()]
-        text = (
-            f"Of {counted(len(table), 'pair')} of features, {strong:,} {'has' if strong == 1 else 'have'} a "
-            f"correlation of {level} or more, in either direction{', led by' if strong > 3 else ':'} "
-            f"{listed(closest[:strong])}."
-        )
-        if len(groups[0]) > 2 or len(groups) > 1:
-            largest = f"; the largest holds {listed(groups[0])}" if len(groups[0]) > 2 else " of two"
-            text += f" They form {counted(len(groups), 'group')}{largest}."
-        return text
-
-    def plot(self, ax: "Axes | None" = None, *, kind: str = "dendrogram", top: int = 25) -> "Axes":
-        """A "dendrogram" or a "matrix" of the ``top`` features closest to another, with their groups."""
-        from scipy.cluster.hierarchy import leaves_list
-
-        from ihml.plots.axes import say_cut
-        from ihml.plots.correlation import correlation_matrix, dendrogram
-
-        require_choice("kind of plot", kind, ("dendrogram", "matrix"))
-        require_count("top", top, least=2)
-        part = self.parts[0]
-        matrix, tree = part.facts["matrix"], part.facts["tree"]
-        closest = np.abs(matrix - np.eye(len(matrix))).max(axis=1)
-        group = part.facts["clusters"]
-        ranked = np.lexsort((group, -pd.Series(closest).groupby(group).transform("max")))
-        shown = ranked[np.isin(group[ranked], group[ranked[:top]])][: 2 * top]  # a group stays whole
-        order = leaves_list(tree)[np.isin(leaves_list(tree), shown)]
-        names = [part.subject.labels.name(part.facts["features"][index]) for index in order]
-        if kind == "matrix":
-            drawn = correlation_matrix(ax, matrix[np.ix_(order, order)], names)
-        else:
-            drawn = dendrogram(ax, tree, order, names, part.facts["threshold"])
-        say_cut(drawn, len(order), len(matrix))
-        return drawn
 
 
 @method
@@ -116,11 +56,21 @@ def correlation(ex: Explainer, threshold: float = 0.7) -> Correlation:
     table = pd.DataFrame({"feature": names[first[order]], "feature_2": names[second[order]]})
     table["correlation"] = values[order]
     tree = linkage(1 - np.abs(values), "average")
-    facts = {"matrix": matrix, "tree": tree, "features": ex.features, "threshold": threshold}
     clusters = fcluster(tree, 1 - threshold, "distance")
-    facts |= {"clusters": clusters, "groups": named_groups(ex, clusters)}
-    subject = replace(ex.subjects(ex.output())[0], output=None)
-    return Correlation((Part(subject, table, len(rows), ex.seed, ex.sampling.is_whole(rows), facts=facts),))
+    part = CorrelationPart(
+        ex.whole_subject,
+        table,
+        len(rows),
+        ex.seed,
+        ex.sampling.is_whole(rows),
+        features=ex.features,
+        matrix=matrix,
+        tree=tree,
+        threshold=threshold,
+        clusters=clusters,
+        groups=named_groups(ex, clusters),
+    )
+    return Correlation((part,))
 
 
 def named_groups(ex: Explainer, numbers: Ints) -> dict[str, tuple[str, ...]]:

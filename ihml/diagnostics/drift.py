@@ -1,80 +1,35 @@
 """How far the test data have moved from the training data, feature by feature."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ihml.core.errors import IhmlError
-from ihml.explainer import Explainer
-from ihml.core.features import kind_of
-from ihml.core.rows import Bools, Floats, Ints, Rows
-from ihml.core.wording import counted, listed, number, percent
-from ihml.methods.effects.grids import as_numbers
 from ihml.core.binning import quantile_edges
-from ihml.results.base import Part, Result, method
-from ihml.diagnostics.outcomes import effective_rows, mean, whole_subject
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ihml.core.features import kind_of
+from ihml.core.intervals import effective_rows, mean
+from ihml.core.quantiles import as_numbers
+from ihml.core.rows import Bools, Floats, Ints, Rows
+from ihml.core.thresholds import DRIFTED
+from ihml.explainer import Explainer
+from ihml.methods.method import Explainers, counterpart, method
+from ihml.results.base import Part
+from ihml.results.data import Drift
 
 BINS = 10
 ROWS = 50_000
-# A feature has drifted if its index passes this, beyond what chance explains among all the features.
-DRIFTED = 0.1
-
-
-class Drift(Result):
-    title = "Drift from training to test data"
-
-    def plot(self, ax: "Axes | None" = None, top: int = 10) -> "Axes":
-        from ihml.plots.bars import ranked_bars
-
-        table = self.table  # models that are compared share their data, so one bar serves all
-        bars = pd.DataFrame(
-            {"name": table["feature"].map(self.parts[0].subject.labels.name), "value": table["psi"]}
-        )
-        return ranked_bars(ax, {"": bars}, "Population stability index, from training to test data", top=top)
-
-    def describe(self, part: Part) -> str:
-        table, name = part.table, part.subject.labels.name
-        drifted = table[table["drifted"]]
-        if not len(drifted):
-            return (
-                "No feature differs clearly between training and test data. The largest population stability "
-                f"index is {number(table['psi'].max(), digits=2)}"
-                + (
-                    f"; under {DRIFTED} is slight."
-                    if table["psi"].max() < DRIFTED
-                    else ", which may be chance."
-                )
-            )
-        named = [f"{name(row.feature)} ({number(row.psi, digits=2)})" for row in drifted.itertuples()]
-        text = (
-            f"{len(drifted):,} of {counted(len(table), 'feature')} "
-            f"{'differs' if len(drifted) == 1 else 'differ'}"
-            f" between training and test data, by the population stability index: {listed(named, 4)}."
-        )
-        furthest = drifted.loc[drifted["outside"].idxmax()]
-        if furthest["outside"] >= 0.05:
-            text += (
-                f" In {percent(furthest['outside'])} of test rows, {name(furthest['feature'])} lies outside"
-                " anything in the training data."
-            )
-        return text
 
 
 @method
-def drift(ex: Explainer, test: Explainer) -> Drift:
+def drift(ex: Explainer, test: Explainers) -> Drift:
     """Compare each feature's distribution in ``test``, which is ``ex.on(X_test)``, with that in ``ex``.
 
     ``psi`` is the population stability index over the training deciles or the ten commonest levels;
     ``outside`` is the share of test rows beyond the training range, or with a level that it lacks.
     """
-    if not isinstance(test, Explainer) or test.features != ex.features:
-        raise IhmlError("test must be the same model on the test table: ex.on(X_test, y_test).")
-    before, after = (one.sampling.sample(ROWS if ex.sampling.may_sample else len(one.rows)) for one in (ex, test))
+    test = counterpart(ex, test, "test")
+    before, after = (
+        one.sampling.sample(ROWS if ex.sampling.may_sample else len(one.rows)) for one in (ex, test)
+    )
     lines = []
     for name in ex.features:
         psi, p_value = _shift(*_cells(name, before, after), before.weights, after.weights)
@@ -85,7 +40,7 @@ def drift(ex: Explainer, test: Explainer) -> Drift:
     table["drifted"] = (table["psi"] >= DRIFTED) & (table["p_value"] < 0.01 / len(table))
     table = table.sort_values("psi", ascending=False, kind="stable", ignore_index=True)
     whole = ex.sampling.is_whole(before) and test.sampling.is_whole(after)
-    return Drift((Part(whole_subject(ex), table, len(before), ex.seed, whole, {"test rows": len(after)}),))
+    return Drift((Part(ex.whole_subject, table, len(before), ex.seed, whole, {"test rows": len(after)}),))
 
 
 def _cells(name: str, before: Rows, after: Rows) -> tuple[Ints, Ints]:

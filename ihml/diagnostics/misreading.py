@@ -6,14 +6,15 @@ import numpy as np
 
 from ihml.adapters import adapter
 from ihml.adapters.base import Expected
-from ihml.engines.base import Swap
 from ihml.core.errors import IhmlError, quoted
-from ihml.explainer import Explainer
-from ihml.diagnostics import outcomes
-from ihml.methods.effects.grids import quantiles
-from ihml.diagnostics.outcomes import Outcomes, mean
-from ihml.core.rows import Column, Floats, Rows
+from ihml.core.intervals import effective_rows, mean
+from ihml.core.outcomes import Outcomes
+from ihml.core.quantiles import quantiles
+from ihml.core.rows import Column, Floats, Ints, Rows
 from ihml.core.wording import number
+from ihml.engines.base import Swap
+from ihml.explainer import Explainer
+from ihml.methods.outcomes import outcomes, scored_rows
 
 CLEAR = 4.0  # standard errors
 ROWS_TRIED, LEVELS_TRIED = 30, 30
@@ -38,8 +39,8 @@ CLEANING = (
 
 def require_plausible(ex: Explainer) -> None:
     cause = unknown_levels(ex) or idle_levels(ex)
-    if cause is None and ex.has_target and len((seen := scores.outcomes(ex)).rows) > 1:
-        cause = reversed_classes(ex, seen) if ex.classes else wrong_amounts(ex, seen)
+    if cause is None and ex.has_target and len(rows := scored_rows(ex)) > 1:
+        cause = (reversed_classes if ex.classes else wrong_amounts)(ex, outcomes(ex, rows), rows.positions)
     if cause is not None:
         raise IhmlError(
             f"There is no book, because {ex.name} looks misread. {cause} If the model really is like this, "
@@ -84,14 +85,14 @@ def idle_levels(ex: Explainer) -> str | None:
 def clearly_positive(values: Floats, weights: Floats) -> bool:
     centre = mean(values, weights)
     return centre > CLEAR * np.sqrt(
-        mean(np.square(values - centre), weights) / (scores.effective_rows(weights) - 1 or 1)
+        mean(np.square(values - centre), weights) / (effective_rows(weights) - 1 or 1)
     )
 
 
-def reversed_classes(ex: Explainer, seen: Outcomes) -> str | None:
+def reversed_classes(ex: Explainer, seen: Outcomes, positions: Ints) -> str | None:
     """Going by the ranking alone, since class weights make a sound model's probabilities look bad."""
-    weights = seen.rows.weights
-    for output, ranking in scores.rankings(seen, scores.covered_classes(ex)).items():
+    weights = seen.weights
+    for output, ranking in seen.ranked.items():
         auc, hits = ranking.auc(), int(ranking.hit.sum())
         chance = np.sqrt((len(auc) + 1) / (12 * hits * (len(auc) - hits)))  # the spread of a blind model's
         if mean(auc, weights) < min(REVERSED_AUC, 0.5 - CLEAR * chance):
@@ -101,7 +102,7 @@ def reversed_classes(ex: Explainer, seen: Outcomes) -> str | None:
             )
             return (
                 f"It ranks the class {label!r} of {ex.target or 'the target'!r} backwards, with a ROC AUC of "
-                f"{number(mean(auc, weights))}: row {seen.rows.positions[row]} is one, and gets a "
+                f"{number(mean(auc, weights))}: row {positions[row]} is one, and gets a "
                 f"probability of {number(seen.predicted[row, output])}. The classes are likely swapped. "
                 "Code the target as it was in training, or have predict return a column for each class, in "
                 "their order."
@@ -109,8 +110,8 @@ def reversed_classes(ex: Explainer, seen: Outcomes) -> str | None:
     return None
 
 
-def wrong_amounts(ex: Explainer, seen: Outcomes) -> str | None:
-    actual, predicted, weights = seen.actual, seen.predicted[:, 0], seen.rows.weights
+def wrong_amounts(ex: Explainer, seen: Outcomes, positions: Ints) -> str | None:
+    actual, predicted, weights = seen.actual, seen.predicted[:, 0], seen.weights
     level, own_level = mean(actual, weights), mean(predicted, weights)
     errors, spread = np.square(predicted - actual), np.square(actual - level)
     if not np.ptp(actual) or not clearly_positive(errors - spread, weights):
@@ -126,7 +127,7 @@ def wrong_amounts(ex: Explainer, seen: Outcomes) -> str | None:
     row, name = int(np.argmin(np.abs(errors - np.median(errors)))), ex.target or "the target"
     return (
         f"It is clearly worse than a constant on its training table: {name!r} averages {number(level)} and "
-        f"the predictions {number(own_level)}, and row {seen.rows.positions[row]} has {number(actual[row])} "
+        f"the predictions {number(own_level)}, and row {positions[row]} has {number(actual[row])} "
         f"against {number(predicted[row])}. {likely_cause(ex, seen, name)}"
     )
 
@@ -135,7 +136,7 @@ def is_a_quantile(seen: Outcomes) -> bool:
     """A model of a median or another quantile is worse than the mean by design, but beats a constant
     quantile.
     """
-    actual, predicted, weights = seen.actual, seen.predicted[:, 0], seen.rows.weights
+    actual, predicted, weights = seen.actual, seen.predicted[:, 0], seen.weights
     share = mean((actual <= predicted).astype(float), weights)
 
     def pinball(guess: Floats) -> float:

@@ -10,9 +10,9 @@ import pandas as pd
 from ihml.adapters import adapter
 from ihml.adapters.base import is_a
 from ihml.adapters.sklearn import branches, members
+from ihml.core.wording import counted
 from ihml.explainer import Explainer
 from ihml.models.unwrap import default_name, flatten
-from ihml.core.wording import counted
 
 # These say how or where a fit ran, which is no part of the model.
 UNSHOWN = {

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ihml.models.model import to_response
+from ihml.core.choices import Scale
 from ihml.core.rows import Floats, Rows
-from ihml.core.subject import Link, Scale
+from ihml.core.subject import Link
 from ihml.engines.base import Engine, Output, Question
+from ihml.models.model import to_response
 
 if TYPE_CHECKING:
     from ihml.engines.encoder import Encoder

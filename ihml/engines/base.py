@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ihml.core.choices import Scale
 from ihml.core.rows import Bools, Column, Floats, Ints, Rows
-from ihml.core.subject import Scale
 from ihml.engines.threads import spans
 
 Question = Literal["swap", "average", "overall", "pairwise", "walk", "shapley"]

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ihml.adapters.sklearn import is_slow
-from ihml.models.unwrap import unwrap
 from ihml.core.rows import Bools, Floats, Ints, Rows
 from ihml.engines.base import HYBRIDS_PER_CALL, Engine, Output, Swap
 from ihml.engines.encoder import CELLS_PER_BATCH, Encoder
 from ihml.engines.hybrids import Hybrids, kinds
 from ihml.engines.threads import spans
 from ihml.engines.workers import Workers
+from ihml.models.unwrap import unwrap
 
 MOST_ROWS = 1 << 16  # in one call, which bounds what the model itself allocates
 # A job is cut into up to this many calls of at least so many rows, for the workers to share. The cuts

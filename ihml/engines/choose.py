@@ -6,9 +6,6 @@ from typing import Any
 from ihml.adapters import adapter
 from ihml.adapters.trees import Unreadable
 from ihml.core.errors import IhmlError
-from ihml.models.calling import calls
-from ihml.models.model import Model
-from ihml.models.outputs import as_numbers
 from ihml.core.rows import Rows
 from ihml.engines.additive import Additive
 from ihml.engines.base import Engine
@@ -19,6 +16,9 @@ from ihml.engines.linked import Linked, exposed
 from ihml.engines.threads import cores
 from ihml.engines.workers import Processes, Threads, Workers, thread_safe
 from ihml.engines.wrappers import read
+from ihml.models.calling import calls
+from ihml.models.model import Model
+from ihml.models.outputs import as_numbers
 
 STRUCTURES = {"trees": "trees", "linear": "coefficients", "sum": "members"}
 

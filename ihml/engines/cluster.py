@@ -9,12 +9,12 @@ from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import Any
 
+from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError
+from ihml.core.rows import Floats
+from ihml.engines.workers import Build, Workers, answer, in_order, thread_safe
 from ihml.models.model import Model
 from ihml.models.pickling import dumps
-from ihml.core.rows import Floats
-from ihml.core.subject import Scale
-from ihml.engines.workers import Build, Workers, answer, in_order, thread_safe
 
 try:
     import distributed

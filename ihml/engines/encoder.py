@@ -12,10 +12,11 @@ from scipy import sparse
 
 from ihml.adapters.sklearn import branches, fitted_inputs
 from ihml.core.errors import IhmlError
-from ihml.models.forms import Form
 from ihml.core.rows import Column, Ints, Rows
-from ihml.models.steps import flatten, kind, trace
 from ihml.engines.threads import spans
+from ihml.models.forms import Form
+from ihml.models.steps import flatten, kind
+from ihml.models.terms import trace
 
 CELLS_PER_BATCH = 4_000_000
 # A column that becomes more encoded columns than this is kept sparse.

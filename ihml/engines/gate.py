@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError
 from ihml.core.rows import Floats, Ints, Rows
-from ihml.core.subject import Scale
 from ihml.engines.base import Engine, Output
 from ihml.engines.encoder import Encoder, pick
 from ihml.engines.hybrids import Hybrids

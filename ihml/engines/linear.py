@@ -13,8 +13,9 @@ from ihml.core.subject import Link
 from ihml.engines.additive import Additive
 from ihml.engines.encoder import CELLS_PER_BATCH, Encoder, groups
 from ihml.engines.polynomial import Polynomial
-from ihml.models.steps import SELECTORS, flatten, kind, trace
 from ihml.engines.sums import STRIDE, Sum
+from ihml.models.steps import SELECTORS, flatten, kind
+from ihml.models.terms import trace
 
 SCALERS = {"MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"}
 PROJECTIONS = {"FastICA", "GaussianRandomProjection", "IncrementalPCA", "PCA", "TruncatedSVD"}

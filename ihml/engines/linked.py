@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from ihml.models.model import Model, to_link
+from ihml.core.choices import Scale
 from ihml.core.rows import Bools, Floats, Ints, Rows
-from ihml.core.subject import Scale
 from ihml.engines.additive import Additive, both_classes
 from ihml.engines.base import Engine, Output, Question, Swap, Walk
 from ihml.engines.encoder import CELLS_PER_BATCH
@@ -15,6 +14,7 @@ from ihml.engines.polynomial import Polynomial
 from ihml.engines.sums import Sum, as_affine
 from ihml.engines.threads import spans
 from ihml.engines.workers import answer
+from ihml.models.model import Model, to_link
 
 SCALES: tuple[Scale, ...] = ("response", "link")
 CURVE_WORK = 0.002  # of putting one score through a link

@@ -12,12 +12,12 @@ import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError
+from ihml.core.rows import Floats
+from ihml.engines.threads import cores, in_threads
 from ihml.models.model import Model
 from ihml.models.pickling import dumps
-from ihml.core.rows import Floats
-from ihml.core.subject import Scale
-from ihml.engines.threads import cores, in_threads
 
 Build = Callable[[slice], Any]  # gives the table of one batch
 IDLE_SECONDS = 60  # after which a worker process ends

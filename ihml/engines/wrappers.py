@@ -16,8 +16,8 @@ from ihml.core.subject import Link
 from ihml.engines.additive import Additive, both_classes
 from ihml.engines.encoder import Encoder
 from ihml.engines.linear import read_linear
-from ihml.models.steps import Take, flatten, kind
 from ihml.engines.sums import Sum, as_affine
+from ihml.models.steps import Take, flatten, kind
 
 # Where each wrapper keeps its fitted members.
 MEMBERS = {

@@ -11,16 +11,16 @@ from ihml.adapters import adapter
 from ihml.adapters.base import Expected
 from ihml.core.errors import require_choice
 from ihml.core.levels import recognised
-from ihml.models.adapt import lost_levels, trial
-from ihml.models.frames import FILE_NOTES
-from ihml.models.names import find_column, matches
-from ihml.models.schema import declared_columns, declared_count, expectations
-from ihml.models.unwrap import unwrap
 from ihml.core.wording import counted
 from ihml.inputs.cells import DATE, Column, Reader
 from ihml.inputs.readings import READINGS, Readings
 from ihml.inputs.sheets import Sheet
 from ihml.inputs.survey import Survey
+from ihml.models.adapt import lost_levels, trial
+from ihml.models.frames import FILE_NOTES
+from ihml.models.names import find_column, matches
+from ihml.models.schema import declared_columns, declared_count, expectations
+from ihml.models.unwrap import unwrap
 
 TYPES = (*READINGS, "category")
 FITTING = "ihml_readings"  # in `DataFrame.attrs`: by column, the readings that give what the model recognised

@@ -18,8 +18,8 @@ from pandas.io.common import get_handle
 
 from ihml.core import limits
 from ihml.core.errors import IhmlError, quoted
-from ihml.models.names import folded
 from ihml.inputs.footers import TOTAL, data_rows
+from ihml.models.names import folded
 
 DELIMITERS = ",;\t|"
 ROWS_SEARCHED = 100  # for the header

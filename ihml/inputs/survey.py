@@ -27,7 +27,7 @@ class Survey:
         self, ask: Ask, settled: pd.DataFrame, columns: Mapping[str, Readings], scores: Floats | None
     ) -> None:
         """``settled`` has every input, the open ones as placeholders. ``scores`` are the owner's own."""
-        self.ask, self.snap_to_zero, self.columns, self.scores = ask, snap_to_zero, columns, scores
+        self.ask, self.settled, self.columns, self.scores = ask, settled, columns, scores
         self.chosen = {name: next(iter(column.candidates)) for name, column in columns.items()}
 
     def run(self) -> dict[str, str]:

@@ -10,10 +10,10 @@ import pandas as pd
 
 from ihml.core import limits
 from ihml.core.errors import IhmlError, quoted
-from ihml.models.calling import require_fitted
-from ihml.models.names import matches
 from ihml.inputs.columns import Dialect, Roles, typed_table, with_types
 from ihml.inputs.sheets import Sheet, read_text_table
+from ihml.models.calling import require_fitted
+from ihml.models.names import matches
 
 
 def read_table(

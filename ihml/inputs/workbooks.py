@@ -12,10 +12,10 @@ import pandas as pd
 
 from ihml.core import limits
 from ihml.core.errors import IhmlError, quoted, require_choice
-from ihml.models.names import matches
 from ihml.inputs.cells import GAPS
 from ihml.inputs.footers import data_rows
 from ihml.inputs.sheets import ROWS_SEARCHED, Sheet, header_of
+from ihml.models.names import matches
 
 # A total under its own column is left out anyway.
 SUMMARY = re.compile(r"=(?:SUM|AVERAGE|COUNTA?|SUBTOTAL)\((?:\d+,)?([A-Z]+)\d+:\1\d+\)$")

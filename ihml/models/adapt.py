@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ihml.core import limits
 from ihml.adapters import adapter
 from ihml.adapters.base import Call, Expected
 from ihml.adapters.formulas import target_function
+from ihml.core import limits
 from ihml.core.errors import IhmlError, quoted
 from ihml.core.rows import Floats
 from ihml.models.calling import calls, require_fitted

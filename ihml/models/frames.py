@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ihml.core import limits
 from ihml.adapters.base import is_a
+from ihml.core import limits
 from ihml.core.errors import IhmlError, quoted
 from ihml.core.rows import Floats
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ihml.core.rows import Floats, Ints
-from ihml.core.subject import Link, Scale
+from ihml.core.choices import Scale
+from ihml.core.rows import Floats
+from ihml.core.subject import Link
 
 # Keeps the log-odds of a forest's certain votes finite.
 SMALLEST_PROBABILITY = 1e-6
@@ -43,12 +44,6 @@ class Model:
     @property
     def width(self) -> int:
         return len(self.classes) or 1
-
-    def chosen(self, probabilities: Floats) -> Ints:
-        """The class that the model chooses, from (..., classes) probabilities."""
-        if self.threshold is None:
-            return probabilities.argmax(axis=-1)
-        return (probabilities[..., 1] >= self.threshold).astype(np.intp)
 
     def __call__(self, table: Any, scale: Scale) -> Floats:
         """(rows, width) outputs."""

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError
 from ihml.core.levels import recognised
+from ihml.core.outcomes import chosen_classes
 from ihml.core.rows import Floats
-from ihml.core.subject import Scale
 from ihml.models.frames import numbers
 from ihml.models.model import Model
 
@@ -71,7 +72,7 @@ def readings(
         and len(labels) <= model.width
         and ((places := recognised(labels, model.classes)) >= 0).all()
     ):
-        chosen = model.decide(X) if model.decide else model.chosen(response)
+        chosen = model.decide(X) if model.decide else chosen_classes(response, model.threshold)
         yield Reading("chosen class", chosen.astype(float), places[codes].astype(float), 0.0)
         if column.dtype.kind != "f":
             return

@@ -15,7 +15,18 @@ from ihml.core.curves import Curve
 from ihml.core.rows import Floats
 from ihml.core.wording import Labels
 from ihml.plots.axes import amount_axis, with_unit
-from ihml.plots.look import INK, MUTED, PANEL_HEIGHT, colour, legend, panels, plain, sentence_case, styled, wrapped
+from ihml.plots.look import (
+    INK,
+    MUTED,
+    PANEL_HEIGHT,
+    colour,
+    legend,
+    panels,
+    plain,
+    sentence_case,
+    styled,
+    wrapped,
+)
 from ihml.plots.ruler import Ruler
 
 Series = Mapping[str, Sequence[Curve]]  # by model or class
@@ -66,7 +77,6 @@ class Panel:
             ax.plot(*self.turned(places[alone], curve.mean[alone]), **dots)
 
     def bundle(self, ax: Axes, curve: Curve, tint: str) -> None:
-        assert curve.lines is not None
         places, joined, alone = self.shown(curve)
         alpha = float(np.clip(2.2 / np.sqrt(len(curve.lines)), 0.1, 0.8))
         points = np.stack(np.broadcast_arrays(*self.turned(places, curve.lines)), axis=-1)
@@ -195,7 +205,7 @@ def ice_panels(ax: Axes | None, series: Series, labels: Labels, label: str, unit
         name if len(series) > 1 else plan.ruler.title if len(cells) > 1 else ""
         for (_, name, _), plan in zip(cells, plans, strict=True)
     ]
-    lines = [curve.lines for _, _, curve in cells if curve.lines is not None]
+    lines = [curve.lines for _, _, curve in cells]
     axes = laid_out(ax, plans, titles, columns, limits_of(lines + [c.mean for *_, c in cells]), label, unit)
     for panel, plan, (index, _, curve) in zip(axes, plans, cells, strict=True):
         plan.bundle(panel, curve, colour(index))

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from ihml.core.metrics import MEAN_ERROR
 from ihml.core.subject import MOST_SERIES, Subject
 from ihml.plots.axes import amount_axis, name_rows, with_unit
 from ihml.plots.data import share_axis
@@ -37,7 +38,7 @@ def group_intervals(
             share_axis(panel.xaxis, 3)
         else:
             amount_axis(panel.xaxis, subject.unit, ticks=3)
-        if metric == "Mean error":
+        if metric == MEAN_ERROR.name:
             panel.axvline(0, color=FAINT, linewidth=0.8)
     axes[0].set_ylabel(wrapped(f"{subject.labels.name(column)} (rows)", max(14, int(12 * height))))
     keys = {

@@ -16,7 +16,18 @@ from ihml.core.rows import Floats, Ints
 from ihml.core.wording import Labels
 from ihml.plots.axes import Amounts, amount_axis, with_unit
 from ihml.plots.curves import CHARACTERS, Panel, laid_out, limits_of
-from ihml.plots.look import FAINT, INK, SEQUENTIAL, colour, legend, panels, plain, sentence_case, styled, wrapped
+from ihml.plots.look import (
+    FAINT,
+    INK,
+    SEQUENTIAL,
+    colour,
+    legend,
+    panels,
+    plain,
+    sentence_case,
+    styled,
+    wrapped,
+)
 from ihml.plots.ruler import GAP, Ruler
 
 Cell = tuple[str, Sequence[Grid], Floats]  # a panel's title, its two grids, and the surface on them

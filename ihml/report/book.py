@@ -1,42 +1,313 @@
 """The object through which a chapter reads its study and writes its page."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import matplotlib
+import numpy as np
+import pandas as pd
 
+from ihml.core.errors import NotApplicable
+from ihml.core.rows import Ints
+from ihml.core.wording import Markup, listed
+from ihml.diagnostics.checks.findings import findings
+from ihml.diagnostics.choices import Case, Choices
+from ihml.explainer import Explainer
+from ihml.methods.method import shared_scale
 from ihml.plots.look import style
-from ihml.report.overview import Overview
-from ihml.report.provenance import Provenance
-from ihml.report.remarks import Remarks
-from ihml.report.study import load_study
+from ihml.report.blocks import Box, Figure, Fold, Heading, Statement, Table, Text
+from ihml.report.chapters import templates_of
+from ihml.report.folder.manifest import versions
+from ihml.report.folder.sources import require_inputs
+from ihml.report.markdown import escape, fill
+from ihml.report.page import Page
+from ihml.report.run import session
+from ihml.report.settings import overridden, read_settings
+from ihml.report.study import Study, open_study
+from ihml.report.tables import as_csv, is_numeric, worded
+from ihml.results.attributions import RowsPart
+from ihml.results.base import Result, Summary
+from ihml.results.findings import Findings
+from ihml.results.importance import PDImportance, PermutationImportance
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-class Book(Overview, Remarks, Provenance):
-    """The models, tables and settings of a report, and the means to put results on a page."""
+MOST_CLASSES = 10
+MOST_TABLE_LINES = 25
 
 
-_open: list[Book] = []
+class Book:
+    """The models, tables and settings of a report, and the means to put results on a page.
+
+    `open_book` makes one. Every string that goes onto a page stays text, except the ``markup`` of `write`
+    and `box`.
+
+    Attributes
+    ----------
+    settings : Settings
+        Those of ``report.yml``, as in ``book.settings.explain.pairs``.
+    explainers, tests : list of Explainer
+        Each model on the training table, and on the test table if there is one.
+    ex, test : Explainer
+        The first of each; ``test`` is None without a test table.
+    held_out : list of Explainer
+        ``tests`` if that table has the target, else ``explainers``.
+    data_name, held_out_name : str
+        What a sentence calls those two tables.
+    rows : list of int
+        The positions of the explained rows.
+    scale : str
+        "link" if every model adds up on the same link, else "response".
+    """
+
+    def __init__(self, study: Study) -> None:
+        self._study, self._page, self.settings = study, Page(study.settings.n_jobs), study.settings
+        self._samples: dict[str, dict[str, Any]] = {}
+        explainers, data = with_commonest_classes(study.explainers, study.explainers[0]), self.settings.data
+        tests = with_commonest_classes(study.tests, study.explainers[0])
+        options = {name: section.options for name, section in self.settings.methods}
+        self._choices = chosen = Choices(
+            explainers, tests, study.row_reasons, options, data.time_column, data.id_column
+        )
+        self.explainers, self.tests, self.held_out = chosen.explainers, chosen.tests, chosen.held_out
+        self.ex, self.test, self.rows, self.scale = (
+            chosen.ex,
+            chosen.test,
+            study.rows,
+            shared_scale(explainers),
+        )
+        self.data_name = "the training data" if tests else "the data"
+        self.held_out_name = "the test data" if chosen.is_held_out else self.data_name
+
+    @property
+    def cases(self) -> list[Case]:
+        """The explained rows, each with its ``row``, ``name``, ``title``, ``reason`` and ``explainers``."""
+        return self._choices.cases
+
+    @property
+    def ranking(self) -> PermutationImportance | PDImportance:
+        """Permutation importance on the training table; without a target, PD importance."""
+        return self._choices.ranking
+
+    @cached_property
+    def top_features(self) -> list[str]:
+        """Those that the settings name, else the most important that every model has."""
+        explain = self.settings.explain
+        return explain.features or self.leaders(self.ranking, "importance")[: explain.top_features]
+
+    @cached_property
+    def findings(self) -> Findings:
+        """The numbered checks of every model."""
+        review, chosen = self.settings.review, self._choices
+        tests = self.tests or None
+        return findings(
+            self.explainers, tests, self.rows, review.directions, review.groups, chosen.time, chosen.options
+        )
+
+    def options(self, method: Literal["permutation", "effects", "lime", "shapley"]) -> dict[str, Any]:
+        """The keyword arguments that the settings give a method, but for permutation's ``groups``."""
+        return self._choices.arguments(method)
+
+    def leaders(self, result: Result[Any], column: str, of: str = "feature") -> list[str]:
+        """A result's features that every model has and that may be shown, by ``column``, largest first."""
+        return self._choices.leaders(result, column, of)
+
+    def rankings(self, case: Case | None = None) -> dict[str, Result[Any]]:
+        """By name, each global method's result; for a case, each local one's that may be quoted."""
+        if case is None:
+            return self._choices.global_results()
+        fits = self._choices.lime_fits(case)
+        return self._choices.attributions(case) | {name: fit for name, fit in fits.items() if fit.sound}
+
+    def select(self, query: str) -> Ints:
+        """The positions of the rows that match a query, such as ``"Age < 25"``."""
+        return self._study.select(query)
+
+    def provenance(self) -> dict[str, Any]:
+        """As in the manifest: ``inputs`` and ``versions``, and the ``samples`` and ``findings`` so far."""
+        found = {"inputs": [one._asdict() for one in self._study.inputs], "versions": versions()}
+        checked = {"findings": self.findings.table.to_dict("records")} if "findings" in vars(self) else {}
+        return {**found, "samples": self._samples, **checked}
+
+    def heading(self, text: str, level: int = 2) -> None:
+        """Start a section."""
+        self._page.show(Heading(text=text, level=level))
+
+    def say(self, text: str) -> None:
+        """Plain paragraphs. Of a result's summary, those that say the same of several models are joined."""
+        paragraphs = (
+            text.paragraphs
+            if isinstance(text, Summary)
+            else [("", one) for one in re.split(r"\n\s*\n", text)]
+        )
+        self.write(led(paragraphs))
+
+    def aside(self, text: str) -> None:
+        """A remark in smaller type; nothing, if the text is empty."""
+        if text:
+            self.write("%s", text, style="aside")
+
+    def write(self, markup: str, *values: object, style: Literal["", "lede", "aside", "tiles"] = "") -> None:
+        """MyST Markdown, with each ``%s`` replaced by a value as text."""
+        self._page.show(Text(markdown=fill(markup, *values), style=style))
+
+    def quote(self, statement: str) -> None:
+        """Markdown from the settings: it may format and link, but holds no HTML, image or directive."""
+        self._page.show(Statement(text=statement))
+
+    def box(
+        self,
+        style: Literal["flagged", "gap", "algorithm", "exercise"],
+        title: str,
+        markup: str,
+        *values: object,
+    ) -> None:
+        """Like `write`, in a box with a title."""
+        self._page.show(Box(style=style, title=title, markdown=fill(markup, *values)))
+
+    def link(self, chapter: str, text: str) -> str:
+        """A link to a chapter, as a value for `write` or a table; only the text if the book lacks it."""
+        slugs = list(templates_of(self.settings))
+        page = chapter if chapter not in slugs[:1] else "index"
+        return fill(f"[%s]({page}.ipynb)", text) if chapter in slugs else text
+
+    @contextmanager
+    def fold(self, title: str) -> Iterator[None]:
+        """What is shown inside ``with book.fold(title):`` opens on a click."""
+        self._page.folds.append(Fold(title=title, blocks=[]))
+        try:
+            yield
+        finally:
+            self._page.show(self._page.folds.pop())
+
+    def figure(self, name: str, axes: "Axes", numbers: Result[Any] | pd.DataFrame, caption: str) -> None:
+        """A numbered figure, saved as ``figures/NAME.png``, with its ``numbers`` as ``tables/NAME.csv``."""
+        self._page.draw(Figure(name=name, caption=caption), axes.figure)
+        self.export(name, numbers)
+
+    def table(
+        self,
+        name: str,
+        numbers: Result[Any] | pd.DataFrame,
+        caption: str,
+        columns: Mapping[str, str] | None = None,
+        *,
+        unit: str = "",
+        most: int | None = MOST_TABLE_LINES,
+        style: str = "",
+        save: bool = True,
+    ) -> None:
+        """A numbered table of ``most`` lines, with ``columns`` under their headers and amounts in ``unit``.
+
+        Unless ``save`` is false, all of it is exported.
+        """
+        frame = numbers.table if isinstance(numbers, Result) else numbers
+        if save:
+            self.export(name, numbers)
+        if save and most is not None and len(frame) > most:
+            caption += f" The first {most} of {len(frame):,} lines; tables/{name}.csv has them all."
+            frame = frame.head(most)
+        cells = worded(frame, columns, self.ex.labels, unit)
+        right = [place > 0 and is_numeric(cells.iloc[:, place]) for place in range(cells.shape[1])]
+        lines, header = cells.to_numpy().tolist(), list(cells.columns)
+        self._page.show(
+            Table(name=name, caption=caption, header=header, lines=lines, flush_right=right, style=style)
+        )
+
+    def export(self, name: str, numbers: Result[Any] | pd.DataFrame) -> None:
+        """Save numbers as ``tables/NAME.csv``. Of a result, only explained rows are listed one by one."""
+        if isinstance(numbers, Result):
+            made = {"method": numbers.title, "exact": numbers.exact, "rows": numbers.rows_used}
+            self._samples[name] = made | numbers.samples
+            explained = all(
+                isinstance(part, RowsPart) and np.isin(part.rows, self.rows).all() for part in numbers.parts
+            )
+            numbers = numbers.table if explained or self.settings.row_tables else numbers.aggregates()
+        if file := self._page.place("tables", name, "csv"):
+            file.write_bytes(as_csv(numbers, self.ex.labels.privacy))
+
+    def flags(self, chapter: str | None = None) -> None:
+        """A box for each flagged check: all of them, or those whose evidence is in one chapter."""
+        if chapter and "summary" not in templates_of(self.settings):  # a book without findings
+            return
+        table = self.findings.table
+        flagged = table[(table["status"] == "flagged") & ((table["chapter"] == chapter) | (chapter is None))]
+        for _, lines in flagged.groupby("number"):
+            first, models = lines.iloc[0], lines["model"] if len(self.explainers) > 1 else [""] * len(lines)
+            evidence = led(list(zip(models, lines["evidence"], strict=True)))
+            where = "" if chapter else self.link(first["chapter"], "See the evidence.")
+            title = f"Check {first['number']} is flagged: {first['title']}"
+            self.box("flagged", title, "%s %s\n\n**Next step.** %s", evidence, where, first["next_step"])
+
+    @contextmanager
+    def if_applicable(self) -> Iterator[None]:
+        """Where a method inside ``with book.if_applicable():`` does not apply, say why in its place."""
+        try:
+            yield
+        except NotApplicable as reason:
+            self.aside(str(reason))
+
+    def end_chapter(self, reason: str) -> None:
+        """Say why the chapter does not apply. The cells after this one do not run."""
+        self._page.show(Text(markdown=escape(reason), ends_chapter=True))
+        if not session.running:
+            raise SystemExit(0)
+
+
+def led(paragraphs: Sequence[tuple[str, str]]) -> Markup:
+    """Each paragraph once, behind the names in bold of those that it is about."""
+    names: dict[str, list[str]] = {}
+    for name, said in paragraphs:
+        names.setdefault(said, []).append(name)
+    return Markup(
+        "\n\n".join(
+            fill("**%s**: %s", listed(own), said) if any(own) else escape(said) for said, own in names.items()
+        )
+    )
+
+
+def with_commonest_classes(explainers: list[Explainer], first: Explainer) -> list[Explainer]:
+    """A page has room for only so many classes."""
+    if len(first.outputs) <= MOST_CLASSES:
+        return explainers
+    shares = first.predict(first.sampling.sample(1000).positions).mean(axis=0)
+    kept = [first.classes[first.outputs[at]] for at in np.sort(np.argsort(-shares)[:MOST_CLASSES])]
+    return [ex.for_output(kept) for ex in explainers]
 
 
 def open_book(
     config: str | Path | None = None,
     *,
-    model: Any = None,
+    model: str | Path | Mapping[str, str] | None = None,
     data: str | Path | None = None,
     target: str | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Book:
-    """Open the book that a template's parameters describe. Chapters that share a kernel share the book.
-
-    Parameters
-    ----------
-    config : the path of a ``report.yml``.
-    model, data, target, settings : override it. ``model`` is a path, or a dict of paths by name.
-    """
-    study = load_study(config, model, data, target, settings)
-    if not _open or _open[0].study is not study:
-        _open[:] = [Book(study)]
-        matplotlib.rcParams.update(style())  # so that a chapter's own drawing has the book's look
-    return _open[0]
+    """Open the book that a template's parameters describe. The chapters of one build share it."""
+    named = {"model": model, "data": data, "target": target, "settings": settings}
+    given: dict[str, Any] = {key: value for key, value in named.items() if value}
+    build = session.running
+    if build and config == build.parameters["config"]:
+        base, given = (
+            build.settings,
+            {key: given[key] for key in given if given[key] != build.parameters[key]},
+        )
+        if not given:
+            if build.book is None:
+                matplotlib.rcParams.update(style())  # so that a chapter's own drawing has the book's look
+                build.book = Book(open_study(base))
+            return build.book
+    else:
+        base = read_settings(None if config and model and data and not Path(config).exists() else config)
+    flags = {"models": given.get("model"), "train": given.get("data"), "target": given.get("target")}
+    chosen = overridden(
+        base, **{**given.get("settings", {}), **{key: flags[key] for key in flags if flags[key]}}
+    )
+    require_inputs(chosen)
+    return Book(open_study(chosen))

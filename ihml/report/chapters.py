@@ -19,6 +19,7 @@ BUILT_IN = (
 RUN_LAST = ("final-thoughts", "summary", "reproducibility")
 TAKEN = ("index", "report", "search", "genindex")  # names of the book's own pages
 SUFFIXES = (".ipynb", ".py")
+CITES = re.compile(r"\{cite|references\.bib#")
 KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -37,8 +38,8 @@ class Chapter:
         return RUN_LAST.index(self.slug) if self.slug in RUN_LAST else -1
 
 
-def chapters_of(settings: Settings) -> list[Chapter]:
-    """In reading order, with the summary first."""
+def templates_of(settings: Settings) -> dict[str, Path]:
+    """By each chapter's name, in reading order, with the summary first."""
     templates = [template_for(name, settings.templates) for name in settings.chapters or by_default(settings)]
     slugs = [re.sub(r"[^\w]+", "-", template.stem.lower()).strip("-") for template in templates]
     clashes = [slug for slug, count in Counter([*slugs, *TAKEN, ""]).items() if count > 1]
@@ -46,11 +47,15 @@ def chapters_of(settings: Settings) -> list[Chapter]:
         raise IhmlError(
             f"The chapter name {quoted(clashes)} is used twice, or by the book itself. Change it."
         )
-    found = dict(zip(slugs, templates, strict=True))
-    if any("{cite" in read_text(template, "chapter") for template in templates):
+    return dict(sorted(zip(slugs, templates, strict=True), key=lambda pair: pair[0] != "summary"))
+
+
+def chapters_of(settings: Settings) -> list[Chapter]:
+    """With the references, if any chapter cites one."""
+    found = templates_of(settings)
+    if any(CITES.search(read_text(template, "chapter")) for template in found.values()):
         found.setdefault("references", template_for("references", settings.templates))
-    order = sorted(found, key=lambda slug: slug != "summary")
-    return [Chapter(slug, found[slug], "index" if slug == order[0] else slug) for slug in order]
+    return [Chapter(slug, found[slug], slug if place else "index") for place, slug in enumerate(found)]
 
 
 def by_default(settings: Settings) -> list[str]:

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from ihml.core.errors import IhmlError
-from ihml.models.names import find_column
 from ihml.core.rows import Ints
+from ihml.models.names import find_column
 
 COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,

@@ -21,6 +21,7 @@ from pydantic import (
     model_validator,
 )
 
+from ihml.core.choices import Contrast, Direction, Distance, Selector, ShapleyMethod, Spacing
 from ihml.core.errors import IhmlError, require_choice, unknown
 
 VERSION = 1
@@ -128,7 +129,7 @@ class Explain(Section):
 
 class Permutation(Section):
     loss: str | None = None
-    compare: Literal["difference", "ratio"] | None = None
+    compare: Contrast | None = None
     repeats: PositiveInt | None = None
     sample_frac: Share | None = None
     groups: dict[Text, Names] | None = None
@@ -136,19 +137,17 @@ class Permutation(Section):
 
 class Effects(Section):
     grid: Annotated[int, Field(ge=2)] | dict[Text, list[Any]] | None = None
-    spacing: Literal["quantile", "even"] | None = None
+    spacing: Spacing | None = None
 
 
 class Lime(Section):
     n_features: PositiveInt | None = None
     n_bins: Annotated[int, Field(ge=2)] | Literal["none"] | None = None
-    spacing: Literal["quantile", "even"] | None = None
+    spacing: Spacing | None = None
     n_permutations: PositiveInt | None = None
-    distance: Literal["gower", "euclidean", "manhattan"] | None = None
+    distance: Distance | None = None
     kernel_width: PositiveFloat | None = None
-    selection: (
-        Literal["auto", "forward_selection", "highest_weights", "lasso_path", "tree", "none"] | None
-    ) = None
+    selection: Selector | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -156,7 +155,7 @@ class Lime(Section):
 
 
 class Shapley(Section):
-    method: Literal["auto", "exact", "sampling", "kernel", "tree_path"] | None = None
+    method: ShapleyMethod | None = None
     n_samples: PositiveInt | None = None
 
 
@@ -173,7 +172,7 @@ class Adverse(Section):
 
 
 class Review(Section):
-    directions: dict[Text, Literal["increasing", "decreasing"]] = {}
+    directions: dict[Text, Direction] = {}
     groups: Names = []
     adverse: Adverse | None = None
 
@@ -188,6 +187,10 @@ class Disclosure(Section):
     smallest_group: PositiveInt = 5
     private: Names = []
     public: Names = []
+
+
+class Teaching(Section):
+    key: Location | None = None  # the folder for the answers, which then leave the book
 
 
 class Statements(Section):
@@ -213,6 +216,7 @@ class Settings(Section):
     display: Display = Field(default_factory=Display)
     privacy: Disclosure = Field(default_factory=Disclosure)
     statements: Statements = Field(default_factory=Statements)
+    teaching: Teaching = Field(default_factory=Teaching)
     chapters: Annotated[list[Annotated[Text, AfterValidator(located_template)]], Listed] = []
     templates: Location | None = None
     accept_poor_fit: bool = False
@@ -220,7 +224,7 @@ class Settings(Section):
     row_tables: bool = False
     fail_on: Names = []
     effort: PositiveFloat = 1.0
-    n_jobs: PositiveInt | None = None
+    n_jobs: int | None = None
     scheduler: str | None = None
     seed: Annotated[int, Field(ge=0)] = 0
 
@@ -250,6 +254,7 @@ SECTIONS: dict[str, type[Section]] = {
     "statements": Statements,
     "display": Display,
     "privacy": Disclosure,
+    "teaching": Teaching,
     "review": Review,
     "methods": Methods,
     "explain": Explain,

@@ -58,6 +58,8 @@ data:
 #   monitoring: Recalibrated each quarter.
 #   owner: Credit risk team
 
+# teaching: {key: ../answers} # the answers to the exercises go to this folder, and leave the book
+
 # chapters: [summary, performance, shapley, reproducibility] # built-in names, or paths of your own
 # templates: templates # a folder whose files replace the built-in chapters of the same name
 

@@ -1,7 +1,6 @@
 """What a book is about: its settings, its explainers, and the rows that it explains."""
 
 import hashlib
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,9 +11,13 @@ import numpy as np
 import pandas as pd
 
 from ihml.adapters import adapter
-from ihml.diagnostics.checks.findings import CHECKS
-from ihml.diagnostics.misreading import require_plausible
 from ihml.core.errors import IhmlError, require_choice
+from ihml.core.privacy import decide
+from ihml.core.rows import Ints
+from ihml.core.wording import Labels, numbered
+from ihml.diagnostics.checks.findings import CHECKS
+from ihml.diagnostics.choices import extreme_rows
+from ihml.diagnostics.misreading import require_plausible
 from ihml.explainer import Explainer
 from ihml.inputs.columns import Dialect, Roles
 from ihml.inputs.model_files import load_model
@@ -23,16 +26,11 @@ from ihml.models.adapt import ASK_FOR_FEATURES
 from ihml.models.frames import name_of
 from ihml.models.names import find_column, matches
 from ihml.models.unwrap import default_name, unwrap
-from ihml.core.privacy import decide
-from ihml.core.rows import Ints
-from ihml.core.wording import Labels, numbered
 from ihml.report import query
-from ihml.report.run import session
+from ihml.report.folder.sources import IN_MEMORY, SHIPPED, files, sha256
 from ihml.report.run.forks import compile_ahead
-from ihml.report.folder.manifest import versions
-from ihml.report.settings import RowById, RowChoice, RowsByQuery, Settings, overridden, read_settings
 from ihml.report.run.handover import receive
-from ihml.report.folder.sources import IN_MEMORY, SHIPPED, files, require_inputs, sha256
+from ihml.report.settings import RowById, RowChoice, RowsByQuery, Settings
 
 MOST_ROWS = 20  # each gets figures of its own in several chapters
 ROWS_PER_QUERY = 3
@@ -82,20 +80,7 @@ class Study:
             drawn = ex.sampling.random("query", choice.query).permutation(matches)[:ROWS_PER_QUERY]
             yield from ((position, f"{among} where {choice.query}") for position in np.sort(drawn))
         else:
-            positions, predictions, about = self._predicted
-            yield (
-                positions[predictions.argmax() if choice == "highest" else predictions.argmin()],
-                choice + about,
-            )
-
-    @cached_property
-    def _predicted(self) -> tuple[Ints, Any, str]:
-        ex = self.explainers[0]
-        out = ex.output()
-        rows = ex.sampling.sample(ex.sampling.afford(lambda count: count, least=1000))
-        about = f" {ex.subjects(out)[0].quantity}" if len(ex.outputs) > 1 else " prediction"
-        about += "" if ex.sampling.is_whole(rows) else f" in a sample of {len(rows):,} rows"
-        return rows.positions, ex.engine.predict(rows, out)[:, 0], about
+            yield extreme_rows(ex)[choice]
 
     def _with_id(self, wanted: str) -> int:
         column = self.settings.data.id_column
@@ -125,9 +110,6 @@ class Study:
             found.append(Input(role, f"table {IN_MEMORY}", fingerprint(values, ex.rows.weights, ex.y)))
         return found
 
-    def provenance(self) -> dict[str, Any]:
-        return {"inputs": [one._asdict() for one in self.inputs], "versions": versions()}
-
 
 def fingerprint(*arrays: Any) -> str:
     return hashlib.sha256(b"".join(one.tobytes() for one in arrays if one is not None)).hexdigest()
@@ -135,39 +117,6 @@ def fingerprint(*arrays: Any) -> str:
 
 def is_shipped(settings: Settings) -> bool:
     return any(Path(source).name == SHIPPED for source in settings.models.values())
-
-
-_loaded: dict[str, Study] = {}
-
-
-def load_study(
-    config: str | Path | None = None,
-    model: Any = None,
-    data: str | Path | None = None,
-    target: str | None = None,
-    settings: Mapping[str, Any] | None = None,
-) -> Study:
-    """The study that a template's parameters describe. One kernel loads it once for all chapters.
-
-    ``model`` (a path, or paths by name), ``data``, ``target`` and ``settings`` override ``config``, which
-    need not exist when they say enough.
-    """
-    named = {"model": model, "data": data, "target": target, "settings": settings}
-    given = {key: value for key, value in named.items() if value is not None}
-    if (build := session.running) and config == build.parameters["config"]:
-        base = build.settings
-        given = {key: value for key, value in given.items() if value != build.parameters[key]}
-    else:
-        base = read_settings(None if config and model and data and not Path(config).exists() else config)
-    flags = {"models": given.get("model"), "train": given.get("data"), "target": given.get("target")}
-    chosen = overridden(base, **{**given.get("settings", {}), **{k: v for k, v in flags.items() if v}})
-    require_inputs(chosen)
-    saved = [file.stat().st_mtime_ns for _, file in files(chosen) if file.exists()]
-    key = json.dumps([repr(chosen), saved])
-    if key not in _loaded:
-        _loaded.clear()
-        _loaded[key] = open_study(chosen)
-    return _loaded[key]
 
 
 def open_study(settings: Settings) -> Study:
@@ -179,7 +128,7 @@ def open_study(settings: Settings) -> Study:
                 f"{adapter(unwrap(ex.model.source).first).name} does not say which columns it uses, and a "
                 "book must not print ids or names. " + ASK_FOR_FEATURES
             )
-        ex.name, ex.labels, ex.cache = name, labels_for(ex, settings), {}
+        ex.name, ex.labels = name, labels_for(ex, settings)
         if not settings.accept_poor_fit:
             require_plausible(ex)
     tests = [on_test_table(ex, *table) for ex, table in zip(explainers, tables, strict=False)]

@@ -1,66 +1,83 @@
-"""What Shapley values and Break Down share: contributions that lead from a baseline to a prediction."""
+"""Results about single rows: contributions that lead from a baseline to each prediction."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ihml.core.errors import require_count, unknown
-from ihml.core.rows import Floats, Ints, Rows
-from ihml.core.wording import counted, listed
+from ihml.core.choices import BreakDownOrder, ShapleyMethod
+from ihml.core.errors import require_choice, require_count, unknown
+from ihml.core.features import kind_of
+from ihml.core.rounding import snap_to_zero
+from ihml.core.rows import Floats, Ints
 from ihml.results.base import Part, Result
-from ihml.methods.rounding import snap_to_zero
+from ihml.results.importance import sizes
+from ihml.results.tables import ranked
+from ihml.text.attributions import MOST_ROWS_TOLD, describe_break_down, describe_reasons, describe_shapley
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+
 MOST_PANELS = 8
-MOST_ROWS_TOLD = 4
-# A sentence leaves out what is this small beside the largest contribution.
-NEGLIGIBLE = 0.02
+PARTNER_ROWS = 5000
 
 
-def long_table(cases: Rows, columns: tuple[str, ...], order: Ints | None = None) -> pd.DataFrame:
-    """A line per row and column, the columns as they stand or in each row's own ``order``."""
-    values = np.empty((len(cases), len(columns)), dtype=object)
-    for j, name in enumerate(columns):
-        values[:, j] = cases.frame[name].to_numpy(dtype=object)
-    if order is None:
-        order = np.broadcast_to(np.arange(len(columns)), values.shape)
-    else:
-        values = np.take_along_axis(values, order, axis=1)
-    return pd.DataFrame(
-        {
-            "row": np.repeat(cases.positions, len(columns)),
-            "feature": pd.Index(columns).take(order.ravel()),
-            "value": pd.Series(values.ravel(), dtype=object, copy=False),
-        },
-        copy=False,
-    )
-
-
-def mean_absolute(part: Part, column: str) -> pd.DataFrame:
-    """Each feature's mean absolute ``column`` over the rows; a row that lacks the feature counts as zero."""
-    total = part.table[column].abs().groupby(part.table["feature"], sort=False).sum()
-    return (total / len(part.facts["rows"])).rename("importance").reset_index()
-
-
-class RowResult(Result):
-    """A result about single rows. Each part's fact ``rows`` lists their positions."""
-
+@dataclass(frozen=True, kw_only=True)
+class RowsPart(Part):
+    rows: Ints  # the positions of the explained rows
     amount: ClassVar[str] = "contribution"  # the column that holds a feature's number
 
+    def lines(self, place: int) -> pd.DataFrame:
+        """Those of the table that belong to one of the ``rows``."""
+        width = len(self.table) // len(self.rows)
+        return self.table.iloc[place * width : (place + 1) * width]
+
+    def ranking_at(self, place: int) -> pd.DataFrame:
+        """Like ``ranking``, for one of the ``rows``, and with each amount's ``sign``."""
+        lines = self.lines(place).set_index("feature")
+        noise = 2 * lines["std_error"].fillna(0) if "std_error" in lines else 0.0
+        return pd.DataFrame(
+            {"size": lines[self.amount].abs(), "noise": noise, "sign": np.sign(lines[self.amount])}
+        )
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """Each feature's mean absolute amount; a row that lacks the feature counts as zero."""
+        total = self.table[self.amount].abs().groupby(self.table["feature"], sort=False).sum()
+        return (total / len(self.rows)).rename("importance").reset_index()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionPart(RowsPart):
+    """Only a few features for each row."""
+
+    places: Ints  # for each line of the table, whose it is
+
+    def lines(self, place: int) -> pd.DataFrame:
+        return self.table[self.places == place]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttributionPart(RowsPart):
+    baseline: float
+    predictions: Floats  # the rows' own: a sum of contributions would blur a small one
+
+
+RowsType = TypeVar("RowsType", bound=RowsPart, covariant=True)
+AttributionType = TypeVar("AttributionType", bound=AttributionPart, covariant=True)
+
+
+class RowResult(Result[RowsType]):
     def aggregates(self) -> pd.DataFrame:
-        return self.stacked([mean_absolute(part, self.amount) for part in self.parts])
+        """Each feature's mean absolute amount over the explained rows."""
+        return self._stacked([part.importance for part in self.parts])
 
-    @staticmethod
-    def untold(part: Part) -> list[str]:
-        more = len(part.facts["rows"]) - MOST_ROWS_TOLD
-        return [f"The table has {counted(more, 'more row')}."] if more > 0 else []
-
-    def chosen(self, row: Any) -> list[tuple[Part, int, str]]:
+    def _panels(self, row: Any) -> list[tuple[RowsType, int, str]]:
         """The part, the row's place in it, and a title, for each panel of a figure."""
-        known = list(dict.fromkeys(int(one) for part in self.parts for one in part.facts["rows"]))
+        known = list(dict.fromkeys(int(one) for part in self.parts for one in part.rows))
         wanted = known[:MOST_PANELS] if row is None else np.atleast_1d(row).tolist()
         panels = []
         for position in wanted:
@@ -68,75 +85,23 @@ class RowResult(Result):
                 raise unknown("explained row", position, known)
             for part, name in zip(self.parts, self.part_names, strict=True):
                 title = f"Row {position}" + (f", {name}" if len(self.parts) > 1 else "")
-                panels += [
-                    (part, int(at), title) for at in np.flatnonzero(part.facts["rows"] == position)[:1]
-                ]
+                panels += [(part, int(at), title) for at in np.flatnonzero(part.rows == position)[:1]]
         return panels[:MOST_PANELS]
 
 
-class Selection(RowResult):
-    """A few features for each row. The fact ``places`` says whose each line of a part's table is."""
-
-    @staticmethod
-    def lines(part: Part, place: int) -> pd.DataFrame:
-        return part.table[part.facts["places"] == place]
-
-
-class Attribution(RowResult):
-    """Each part's table has the same number of lines for every row.
-
-    The fact ``predictions`` holds the rows' own: a sum of contributions would blur a small one.
-    """
-
+class Attribution(RowResult[AttributionType]):
     @property
-    def baseline(self) -> Any:
+    def baseline(self) -> float | dict[str, float]:
         """The mean prediction over the background; with several models or classes, a dict of it."""
-        return self.fact("baseline")
+        return self._each(lambda part: part.baseline)
 
-    @staticmethod
-    def lines(part: Part, place: int) -> pd.DataFrame:
-        width = len(part.table) // len(part.facts["rows"])
-        return part.table.iloc[place * width : (place + 1) * width]
-
-    def story(self, part: Part, place: int) -> str:
-        """How one row's prediction comes about."""
-        subject, lines, baseline = part.subject, self.lines(part, place), part.facts["baseline"]
-        prediction = part.facts["predictions"][place]
-        amounts: Floats = lines["contribution"].to_numpy()
-        sizes = np.abs(amounts)
-        noise = 2 * lines["std_error"].fillna(0).to_numpy() if "std_error" in lines else 0
-        clear = (sizes > noise) & (sizes > NEGLIGIBLE * sizes.max())
-        leading = [j for j in np.argsort(-sizes, kind="stable") if clear[j]][:3]
-
-        def named(sign: int) -> str:
-            return listed(
-                f"{subject.labels.equation(lines['feature'].iat[j], lines['value'].iat[j])} "
-                f"({subject.amount(amounts[j], signed=True)})"
-                for j in leading
-                if np.sign(amounts[j]) == sign
-            )
-
-        moves = [f"{verb} by {named(sign)}" for sign, verb in ((1, "raised"), (-1, "lowered")) if named(sign)]
-        moves = moves[::-1] if leading and amounts[leading[0]] < 0 else moves
-        start = (
-            f"For row {part.facts['rows'][place]}, the {subject.quantity} is "
-            f"{subject.amount(prediction)}, against an average of {subject.amount(baseline)}"
-        )
-        if not moves:
-            return f"{start}; no feature moves it{' by more than the sampling error' if sizes.any() else ''}."
-        return f"{start}. It is chiefly {', and '.join(moves)}."
-
-    def stories(self, part: Part) -> list[str]:
-        told = range(min(len(part.facts["rows"]), MOST_ROWS_TOLD))
-        return [self.story(part, place) for place in told] + self.untold(part)
-
-    def waterfall(self, ax: "Axes | None", row: Any, top: int, *, in_order: bool) -> "Axes":
+    def _waterfall(self, ax: "Axes | None", row: Any, top: int, *, in_order: bool) -> "Axes":
         from ihml.plots.waterfalls import Waterfall, waterfalls
 
         require_count("top", top)
         drawn = []
-        for part, place, title in self.chosen(row):
-            lines, labels = self.lines(part, place), part.subject.labels
+        for part, place, title in self._panels(row):
+            lines, labels = part.lines(place), part.subject.labels
             amounts = lines["contribution"].to_numpy()
             count = min(top, max(1, int(np.count_nonzero(amounts))))
             count += count == len(amounts) - 1  # one feature is never lumped
@@ -147,6 +112,182 @@ class Attribution(RowResult):
             steps = steps.sort_index() if in_order else steps
             rest = np.delete(amounts, shown)
             lumped = float(snap_to_zero(rest.sum(), np.abs(rest).sum()))
-            ends = part.facts["baseline"], part.facts["predictions"][place]
+            ends = part.baseline, part.predictions[place]
             drawn.append(Waterfall(title, part.subject, *ends, steps, len(rest), lumped))
         return waterfalls(ax, drawn)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShapleyPart(AttributionPart):
+    method: ShapleyMethod
+    draws_are: str  # what a sampler drew, as ``samples`` calls it
+    whole_background: bool
+    weights: Floats
+    cases: pd.DataFrame  # the rows' values, as far as they may be shown
+    contributions: pd.DataFrame  # rows by features
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        means = np.average(np.abs(self.contributions.to_numpy()), axis=0, weights=self.weights)
+        return ranked(
+            pd.DataFrame({"feature": self.contributions.columns, "importance": means}), "importance"
+        )
+
+    def ranking(self) -> pd.DataFrame:
+        return sizes(self.importance, "importance")
+
+    def partner(self, feature: str) -> str | None:
+        """The feature that best accounts for the spread of contributions among rows alike in ``feature``."""
+        cases = self.cases[:PARTNER_ROWS]
+
+        def ranks(name: str) -> Any:
+            return pd.factorize(cases[name], sort=True, use_na_sentinel=False)[0]
+
+        order = np.argsort(ranks(feature), kind="stable")
+        own = self.contributions[feature].to_numpy()[order]
+        windows = np.array_split(np.arange(len(order)), max(1, min(20, len(order) // 15)))
+
+        def wobble(values: Floats) -> list[Floats]:
+            # The difference between neighbours is free of the feature's own trend.
+            return [np.diff(values[window]) for window in windows]
+
+        def explained(name: str) -> float:
+            pairs = zip(wobble(own), wobble(ranks(name)[order].astype(float)), strict=True)
+            return sum(float((a @ b) ** 2 / (b @ b)) for a, b in pairs if b.any())
+
+        def colourable(name: str) -> bool:
+            if name == feature or name in self.subject.labels.privacy.private:
+                return False
+            return kind_of(cases[name]) != "categorical" or cases[name].nunique() <= 30
+
+        used = self.importance.query("importance > 0")["feature"]
+        return max(filter(colourable, used[:20]), key=explained, default=None)
+
+
+class Shapley(Attribution[ShapleyPart]):
+    """What `shapley` returns."""
+
+    title = "Shapley values"
+
+    @property
+    def method(self) -> ShapleyMethod | dict[str, ShapleyMethod]:
+        """How the values were computed: "exact", "sampling", "kernel" or "tree_path"."""
+        return self._each(lambda part: part.method)
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """Each feature's mean absolute contribution over the explained rows, largest first."""
+        return self.aggregates()
+
+    def _describe(self, part: ShapleyPart) -> str:
+        return describe_shapley(part)
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        kind: Literal["waterfall", "beeswarm", "bar", "dependence"] | None = None,
+        row: int | Sequence[int] | None = None,
+        top: int = 10,
+        feature: str | Sequence[str] | None = None,
+        color: str | None = None,
+    ) -> "Axes":
+        """Draw the contributions.
+
+        Parameters
+        ----------
+        kind : "waterfall" (the default for up to four rows), "beeswarm", "bar" or "dependence".
+        row : the row or rows of a waterfall.
+        top : how many features to show.
+        feature : the feature or features of a dependence plot; by default the most important.
+        color : a second feature that colours a dependence plot; "auto" picks the likeliest to interact.
+        """
+        from ihml.plots import swarms
+        from ihml.plots.bars import ranked_bars
+
+        if kind is None:
+            few = row is not None or len(self.parts[0].rows) <= MOST_ROWS_TOLD
+            kind = "dependence" if feature is not None else "waterfall" if few else "beeswarm"
+        require_choice("kind of plot", kind, ("waterfall", "beeswarm", "bar", "dependence"))
+        require_count("top", top)
+        if kind == "waterfall":
+            return self._waterfall(ax, row, top, in_order=False)
+        parts = self._drawn(MOST_PANELS - 2)
+        subject = self.subject
+        if kind == "bar":
+            series = {
+                name: pd.DataFrame({"name": t["feature"].map(subject.labels.name), "value": t["importance"]})
+                for name, t in zip(parts, (part.importance for part in parts.values()), strict=True)
+            }
+            label = f"mean absolute contribution to the {self._quantity[0]}"
+            return ranked_bars(ax, series, label, unit=subject.unit, top=top)
+        ranked = self.importance.groupby("feature", sort=False)["importance"].mean()
+        ranked = ranked.sort_values(ascending=False, kind="stable").index
+        clouds = {
+            name: swarms.Cloud(part.subject, part.cases, part.contributions) for name, part in parts.items()
+        }
+        if kind == "beeswarm":
+            return swarms.beeswarms(ax, clouds, list(ranked[:top]))
+        features = [str(name) for name in np.atleast_1d(ranked[0] if feature is None else feature)]
+        for name in features + ([] if color in (None, "auto") else [str(color)]):
+            require_choice("feature", name, ranked)
+        shown = []
+        for name in features:
+            for title, cloud in clouds.items():
+                if name in cloud.values:
+                    second = parts[title].partner(name) if color == "auto" else color
+                    shown.append((title, cloud, name, str(second) if str(second) in cloud.values else None))
+        return swarms.dependence(ax, shown[:MOST_PANELS], titled=len(clouds) > 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BreakDownPart(AttributionPart):
+    direction: BreakDownOrder
+
+
+class BreakDown(Attribution[BreakDownPart]):
+    """What `break_down` returns. Each row's lines are in the order of its steps."""
+
+    title = "Break Down"
+
+    def _describe(self, part: BreakDownPart) -> str:
+        return describe_break_down(part)
+
+    def plot(
+        self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None, top: int = 10
+    ) -> "Axes":
+        """A waterfall for each row, or for ``row``: the ``top`` largest steps in their order."""
+        return self._waterfall(ax, row, top, in_order=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReasonsPart(SelectionPart):
+    baseline: float
+    raises: bool  # whether a reason raises the output, or lowers it
+
+    def named(self, place: int) -> pd.Series:
+        """One row's contributions, by ``feature = value``."""
+        lines = self.lines(place)
+        names = [self.subject.labels.equation(*pair) for pair in lines[["feature", "value"]].to_numpy()]
+        return lines["contribution"].set_axis(names)
+
+
+class AdverseReasons(RowResult[ReasonsPart]):
+    """What `adverse_reasons` returns."""
+
+    title = "Adverse reasons"
+
+    @property
+    def baseline(self) -> float | dict[str, float]:
+        """The mean prediction over the background; with several models, a dict of it."""
+        return self._each(lambda part: part.baseline)
+
+    def _describe(self, part: ReasonsPart) -> str:
+        return describe_reasons(part)
+
+    def plot(self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None) -> "Axes":
+        """The reasons as bars, with a panel for each row, or for ``row``."""
+        from ihml.plots.waterfalls import Bars, weight_bars
+
+        drawn = [Bars(title, "", part.subject, part.named(place)) for part, place, title in self._panels(row)]
+        return weight_bars(ax, drawn, "contribution to the")

@@ -10,26 +10,29 @@ from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from toys import normal_table
 
 import ihml
-from ihml.diagnostics.comparison import contest
 from ihml.core.wording import numbered
 
 
 @pytest.mark.parametrize("classes", [False, True])
-def test_a_contest_agrees_with_a_plain_paired_bootstrap(classes):
+def test_a_comparison_agrees_with_a_plain_paired_bootstrap(classes):
     X, random = normal_table(800, 3), np.random.default_rng(1)
     y = X["x0"] + 0.4 * X["x1"] + random.normal(size=len(X))
     y, link, score = (
         (1 * (y > 0), expit, roc_auc_score) if classes else (y, np.array, root_mean_squared_error)
     )
     full, short = (lambda rows: link(rows["x0"] + 0.4 * rows["x1"])), (lambda rows: link(rows["x0"]))
-    found = contest(ihml.Explainer(short, X, y, name="Short"), ihml.Explainer(full, X, y, name="Full"))
+    found = ihml.compare_scores(
+        ihml.Explainer(short, X, y, name="Short"), ihml.Explainer(full, X, y, name="Full")
+    )
 
     def gap(rows):
         return score(y[rows], short(X.iloc[rows])) - score(y[rows], full(X.iloc[rows]))
 
     gaps = [gap(random.integers(len(X), size=len(X))) for _ in range(400)]
-    assert found.gap == pytest.approx(gap(np.arange(len(X))))
-    assert found[-2:] == pytest.approx(np.quantile(gaps, [0.025, 0.975]), abs=0.5 * np.std(gaps))
+    assert found.table["value"][0] == pytest.approx(gap(np.arange(len(X))))
+    assert list(found.table.loc[0, ["low", "high"]]) == pytest.approx(
+        np.quantile(gaps, [0.025, 0.975]), abs=0.5 * np.std(gaps)
+    )
     assert "of Full is better than that of Short" in found.summary()
     assert found.summary().endswith("more than chance would explain.")
 
@@ -37,7 +40,7 @@ def test_a_contest_agrees_with_a_plain_paired_bootstrap(classes):
 def test_a_model_does_not_beat_itself():
     X = normal_table(50, 2)
     ex = ihml.Explainer(lambda rows: rows["x0"], X, X["x1"])
-    assert contest(ex, ex).summary().endswith("have the same RMSE.")
+    assert ihml.compare_scores(ex, ex).summary().endswith("have the same RMSE.")
 
 
 def test_a_wide_gap_in_rank_is_named_though_it_starts_from_a_near_tie():

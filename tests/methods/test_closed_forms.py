@@ -75,7 +75,7 @@ def test_a_wide_function_is_explained_within_its_budget():
     ex = ihml.Explainer(model, table)
     ours, truth = matrix(ihml.shapley(ex, [0])), model.shapley(table[:1], table)
     assert np.abs(ours - truth).max() < 0.05 * np.abs(truth).max()
-    assert model.predicted < ex.budget
+    assert model.predicted < ex.sampling.budget
 
 
 @pytest.mark.parametrize("selection", ["forward_selection", "highest_weights", "lasso_path", "tree"])

@@ -159,7 +159,7 @@ def test_log_loss_is_that_of_scikit_learn_for_certain_mistakes(model):
     assert chances[np.arange(300), y].min() < np.finfo(chances.dtype).eps
     ex, truth = ihml.Explainer(model, X, y), pytest.approx(log_loss(y, chances), rel=2e-3)
     assert metrics_of(ex).value["Log loss"] == truth
-    assert ihml.permutation_importance(ex).fact("baseline") == truth
+    assert ihml.permutation_importance(ex).baseline == truth
 
 
 def grid_points(ex, feature, asked=None):

@@ -109,9 +109,7 @@ def test_papermill_runs_an_exported_template(kept, tmp_path):
     assert (tmp_path / name).read_bytes() == (kept / "report" / name).read_bytes()
 
 
-def test_kept_notebooks_run_again_and_jupyter_book_renders_them(kept, tmp_path):
+def test_jupyter_book_renders_the_kept_notebooks(kept, tmp_path):
     copy = shutil.copytree(kept / "report", tmp_path / "moved")
-    (copy / "figures/partial-dependence.png").unlink()
-    tool(copy / "notebooks", "jupyter-execute", "partial-dependence.ipynb")
     tool(copy, "jupyter-book", "build", "--warningiserror", "notebooks")
     assert words(copy / "notebooks/_build/html/index.html") == words(kept / "report/index.html")

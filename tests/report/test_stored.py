@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from ihml.report.folder.manifest import read_manifest, sealed
-from ihml.report.settings import read_settings
 from ihml.report.folder.sources import public_settings
+from ihml.report.settings import read_settings
 
 FORMATS = sorted((Path(__file__).parents[1] / "data").glob("format-*"))
 

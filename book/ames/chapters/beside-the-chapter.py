@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Beside the chapter
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # How close do we come to the published numbers, and what could the chapter not afford?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,7 +11,7 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)

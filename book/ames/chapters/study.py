@@ -1,9 +1,8 @@
 # %% [markdown]
 # # The study
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # Two models put a price on a house. What are they looking at?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,16 +11,16 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown]
 # The table records 2,930 house sales in Ames, Iowa, each with 80 facts about the property
-# {cite:p}`decock2011`. Chapter 16 of *Hands-On Machine Learning with R* {cite:p}`boehmke2019` uses it to
-# introduce interpretable machine learning. This book retraces that chapter, with its 2,199 training houses
-# and its settings.
+# ([De Cock 2011](references.bib#decock2011)). Chapter 16 of *Hands-On Machine Learning with R*
+# ([Boehmke and Greenwell 2019](references.bib#boehmke2019)) uses it to introduce interpretable machine
+# learning. This book retraces that chapter, with its 2,199 training houses and its settings.
 #
 # ## The two models
 #
@@ -52,7 +51,8 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 #
 # ## How to use this book
 #
-# Each method has a chapter with four parts: the concept, a small example by hand with an exercise, the
-# results for these models, and how far to trust them. In the code, `book.explainers`
-# is the list of the two models with their data, each an `ihml.Explainer`. The lines that only lay out the
-# page are left out here; the notebooks in this book’s folder have them all.
+# Each method has a chapter with five parts: the concept, the method by hand in a few lines of pandas, the
+# results for these models, exercises, and how far to trust it. The code on a page is the code that ran. To
+# run it yourself, start Python in this book’s `notebooks` folder and paste a page’s code in order, or open
+# that page’s notebook in Jupyter. `book.explainers` is the list of the two models with their data, each an
+# `ihml.Explainer`.

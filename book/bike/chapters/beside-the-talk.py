@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Beside the talk
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # Do the talk’s numbers come out again, and how firm are they?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,12 +11,12 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
-# %% tags=["setup"]
+# %%
 import warnings
 
 import numpy as np
@@ -97,9 +96,9 @@ book.say(
 # ## Do the models reason alike?
 
 # %%
-book.show_contests()
+book.say(ihml.compare_scores(*book.tests).summary())
 sizes = ihml.shapley(book.explainers, sample="auto").importance
-sizes = sizes.pivot(index="feature", columns="model", values="importance").rename(book.labels.name)
+sizes = sizes.pivot(index="feature", columns="model", values="importance").rename(book.ex.labels.name)
 lead = (sizes["Lasso"] - sizes["XGBoost"]).sort_values()
 book.say(
     f"By mean absolute Shapley value, both lean on {' and '.join(sizes.min(axis=1).nlargest(2).index)}. "

@@ -1,9 +1,8 @@
 # %% [markdown]
 # # The study
-#
-# :::{container} lede
+
+# %% [markdown] tags=["lede"]
 # Two very different models forecast bike rentals. Do they reason alike?
-# :::
 
 # %% tags=["parameters"]
 config = "../report.yml"
@@ -12,15 +11,15 @@ data = None
 target = None
 settings = {}
 
-# %% tags=["setup"]
+# %%
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown]
 # The table counts the bikes that were rented on each day of 2011 and 2012 in a city’s sharing scheme, with
-# the weather and the calendar {cite:p}`fanaee2013`. This book retraces a talk by {cite:t}`orduz2021`, who
-# fitted two models to it.
+# the weather and the calendar ([Fanaee-T and Gama 2013](references.bib#fanaee2013)). This book retraces a
+# talk by [Orduz 2021](references.bib#orduz2021), who fitted two models to it.
 #
 # - **Lasso** is a linear model on the features and all their products in pairs, with a penalty that sets
 #   most coefficients to zero.
@@ -35,7 +34,9 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %%
 shown = ["date", "season", "weekday", "weathersit", "temp", "hum", "windspeed", "cnt"]
 first_days = book.ex.table[shown].head(5).astype({"date": str}).round(1)
-book.table("bike-days", first_days, "The first five days.", {name: book.labels.name(name) for name in shown})
+book.table(
+    "bike-days", first_days, "The first five days.", {name: book.ex.labels.name(name) for name in shown}
+)
 
 # %% [markdown]
 # ## The weather and the calendar
@@ -48,7 +49,7 @@ weather = ["temp", "hum", "windspeed"]
 panels = ihml.new_axes(3, columns=1, height=1.3)
 for ax, column in zip(panels, weather, strict=True):
     ax.plot(days["date"], days[column], linewidth=0.8)
-    ax.set_title(book.labels.axis(column), loc="left")
+    ax.set_title(book.ex.labels.axis(column), loc="left")
 monthly = days.resample("MS", on="date")[weather].mean().reset_index()
 book.figure("bike-weather", panels[0], monthly, "The three weather measurements, day by day.")
 
@@ -57,7 +58,7 @@ panels = ihml.new_axes(6, height=1.9)
 means = {column: days.groupby(column, observed=True)["cnt"].mean() for column in calendar}
 for ax, (column, by_level) in zip(panels, means.items(), strict=True):
     ax.bar([level[:3] if column == "mnth" else level for level in by_level.index], by_level)
-    ax.set_title(book.labels.name(column), loc="left")
+    ax.set_title(book.ex.labels.name(column), loc="left")
     ax.tick_params(axis="x", labelsize=8)
 table = pd.concat(means, names=["feature", "level"]).reset_index()
 book.figure("bike-calendar", panels[0], table, "Mean daily rentals by each categorical feature.")

@@ -1,22 +1,20 @@
-"""The list of checks, and the result of running them all."""
+"""The list of checks, and the function that runs them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ihml.core.choices import Direction, Scale
 from ihml.core.errors import IhmlError, NotApplicable, require_choice
-from ihml.explainer import Explainer
-from ihml.results.base import Part, Result, method
-from ihml.diagnostics.outcomes import whole_subject
-from ihml.models.names import find_column
-from ihml.core.wording import counted
 from ihml.diagnostics.checks import of_explanations, of_features, of_fit
 from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ihml.diagnostics.choices import Options, extreme_rows
+from ihml.explainer import Explainer
+from ihml.methods.method import Explainers, counterpart, method
+from ihml.models.names import find_column
+from ihml.results.findings import Findings, FindingsPart
 
 
 class Check(NamedTuple):
@@ -135,41 +133,16 @@ CHECKS = {
 COLUMNS = ["number", "check", "title", "status", "evidence", "next_step", "chapter"]
 
 
-class Findings(Result):
-    title = "Findings"
-
-    def describe(self, part: Part) -> str:
-        table = part.table
-        flagged, skipped = table[table["status"] == "flagged"], int((table["status"] == "not run").sum())
-        text = f"Of {counted(len(table) - skipped, 'check')} run, {len(flagged) or 'none'} "
-        text += f"{'are' if len(flagged) > 1 else 'is'} flagged" + f"; {skipped} could not run" * bool(
-            skipped
-        )
-        return " ".join([f"{text}.", *(f"{one.title}: {one.evidence}" for one in flagged.itertuples())])
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Each check's status, with a column for each model."""
-        from ihml.plots.groups import status_grid
-
-        first = self.parts[0].table
-        statuses = {
-            name: part.table["status"] for name, part in zip(self.part_names, self.parts, strict=True)
-        }
-        return status_grid(
-            ax, pd.DataFrame(statuses).set_axis(first["number"].astype(str) + ". " + first["title"])
-        )
-
-
 @method
 def findings(
     ex: Explainer,
-    test: Explainer | None = None,
+    test: Explainers | None = None,
     rows: Sequence[int] | None = None,
-    directions: Mapping[Any, str] | None = None,
+    directions: Mapping[str, Direction] | None = None,
     groups: Sequence[str] | str | None = None,
     time: str | None = None,
-    options: Mapping[str, Mapping[str, Any]] | None = None,
-    scale: str | None = None,
+    options: Options | None = None,
+    scale: Scale | None = None,
     checks: Sequence[str] | str | None = None,
 ) -> Findings:
     """Run the numbered checks. Each is "passed", "flagged" or "not run", with its evidence.
@@ -186,17 +159,21 @@ def findings(
     scale : of H, Shapley values and Break Down; by default, the one on which the model adds up.
     checks : the names of the checks to run. Default: all.
     """
-    if test is not None and (not isinstance(test, Explainer) or test.features != ex.features):
-        raise IhmlError("test must be the same model on the test table: ex.on(X_test, y_test).")
+    tests = [] if test is None else [counterpart(ex, test, "test")]
     if rows is not None and np.ndim(rows) == 2:
         raise IhmlError("rows must be a list of 0-based positions in X.")
     for name in options or {}:
         require_choice("section of options", name, ("permutation", "effects", "lime", "shapley"))
     for name in _as_list(checks):
         require_choice("check", name, CHECKS)
-    positions = None if rows is None else ex.cases(rows).positions.tolist() if len(rows) else []
+    if rows is None:
+        explained = dict(extreme_rows(ex).values())
+    else:
+        explained = dict.fromkeys(ex.cases(rows).positions.tolist() if len(rows) else [], "chosen")
     time = None if time is None else find_column(ex.table, time, "time column")
-    given = Evidence(ex, test, positions, directions or {}, _as_list(groups), time, options or {}, scale)
+    given = Evidence(
+        [ex], tests, explained, options or {}, time, None, scale, directions or {}, _as_list(groups)
+    )
     lines = []
     for place, (name, check) in enumerate(CHECKS.items(), 1):
         if checks is None or name in _as_list(checks):
@@ -204,7 +181,8 @@ def findings(
             next_step = check.next_step if status == "flagged" else ""
             lines.append((place, name, check.title, status, evidence, next_step, check.chapter))
     table = pd.DataFrame(lines, columns=COLUMNS)
-    return Findings((Part(whole_subject(ex), table, len(ex.rows), ex.seed, exact=False),))
+    limits = [CHECKS[name].limit for name in table["check"]]
+    return Findings((FindingsPart(ex.whole_subject, table, len(ex.rows), ex.seed, False, limits=limits),))
 
 
 def _as_list(names: Sequence[str] | str | None) -> list[str]:

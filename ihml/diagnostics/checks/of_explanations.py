@@ -1,16 +1,11 @@
 """Checks of how far the explanations themselves can be trusted."""
 
-from typing import Any
-
-from ihml.diagnostics.agreement import Agreement, agreement
-from ihml.methods.local.break_down import break_down
-from ihml.methods.effects.partial_dependence import pd_importance
-from ihml.diagnostics.groups import SMALL
-from ihml.methods.interactions.friedman import h_statistic
-from ihml.methods.local.lime import LEAST_STABILITY, lime
-from ihml.methods.local.shapley import shapley
+from ihml.core.thresholds import LEAST_STABILITY, SMALL
 from ihml.core.wording import listed, percent
+from ihml.diagnostics.agreement import agreement
 from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
+from ihml.methods.interactions.friedman import h_statistic
+from ihml.results.agreement import Agreement
 
 INTERACTING = 0.15  # the share of the predictions' variance in one feature's interactions
 OVERLAP = 0.5  # of one method's leading features, in the pair of methods that agree least
@@ -38,18 +33,17 @@ def lime_fit(given: Evidence) -> Verdict:
     given.require_rows(given.ex, SMALL)
     if not given.cases:
         raise Lacking("no row is explained")
-    options, told = given.arguments("lime"), []
-    for row, ex in given.cases.items():
-        used = usual = lime(ex, [row], **options)
-        if not usual._sound:
-            used = lime(ex, [row], tune=True, **options)
+    told = []
+    for case in given.cases:
+        fits, row = list(given.lime_fits(case).values()), case.row
+        usual, used = fits[0], fits[-1]
         fit = used.fit.iloc[0]
         text = f"{fit['r2']:.2f} for row {row}".replace("nan", "undefined")
         text += f" when tuned ({usual.fit['r2'].iloc[0]:.2f} untuned)" * (used is not usual)
         text += f", with a stability of {percent(fit['stability'])}" * bool(
             fit["stability"] < LEAST_STABILITY
         )
-        told.append((used._sound, text))
+        told.append((used.sound, text))
     poor = [text for sound, text in told if not sound]
     return Verdict(bool(poor), f"The local model’s R² is {listed(poor or [text for _, text in told], 4)}.")
 
@@ -57,19 +51,11 @@ def lime_fit(given: Evidence) -> Verdict:
 def disagreement(given: Evidence) -> Verdict:
     given.require_pair()
     given.require_rows(given.ex, SMALL)
-    ex = given.ex
-    options: dict[str, Any] = given.arguments("shapley") | {"scale": given.scale}
-    overall: dict[str, Any] = {"Permutation": given.ranking} if ex.has_target else {}
-    overall["Partial dependence"] = pd_importance(ex, **given.arguments("effects"))
-    overall["Shapley"] = shapley(ex, sample="auto", **options)
-    found: list[Agreement] = [agreement(overall)]
-    for row, one in given.cases.items():
-        # LIME answers another question, on another scale, and has a check of its own.
-        local = {
-            "Shapley": shapley(one, [row], **options),
-            "Break Down": break_down(one, [row], direction="up", scale=given.scale),
-        }
-        found.append(agreement(local))
+    # LIME answers another question, on another scale, and has a check of its own.
+    found = [
+        agreement(given.global_results()),
+        *(agreement(given.attributions(case)) for case in given.cases),
+    ]
     if poor := [one for one in found if one.overlaps["worst"].min() <= OVERLAP]:
         return Verdict(True, poor[0].summary())
     text = f"The global methods share {_shared(found[:1])}"
@@ -81,9 +67,9 @@ def disagreement(given: Evidence) -> Verdict:
 
 
 def _shared(found: list[Agreement], hedge: str = "") -> str:
-    facts = [one.parts[0].facts for one in found]
-    top = facts[0]["overlaps"]["top"].iloc[0]
-    count = min(int((one["ranks"][0].abs() <= top).all(axis=1).sum()) for one in facts)
+    parts = [one.parts[0] for one in found]
+    top = parts[0].overlaps["top"].iloc[0]
+    count = min(int((one.ranks[0].abs() <= top).all(axis=1).sum()) for one in parts)
     if top == 1:
         return "their leading feature" if count else "no leading feature"
     return f"{'all' if count >= top else f'{hedge}{count}'} of their top {top} features"

@@ -3,19 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from ihml.explainer import Explainer
-from ihml.core.features import kind_of
-from ihml.diagnostics.correlation import correlation
-from ihml.diagnostics.drift import drift
-from ihml.methods.effects.grids import as_numbers
 from ihml.core.binning import quantile_codes
-from ihml.diagnostics.groups import SMALL
-from ihml.methods.effects.ice import expected_directions
-from ihml.methods.interactions.friedman import h_statistic
+from ihml.core.features import kind_of
 from ihml.core.privacy import ID_NAME
+from ihml.core.quantiles import as_numbers
 from ihml.core.rows import Rows
+from ihml.core.thresholds import SMALL
 from ihml.core.wording import counted, listed, number, percent
 from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
+from ihml.diagnostics.correlation import correlation
+from ihml.diagnostics.drift import drift
+from ihml.explainer import Explainer
+from ihml.methods.effects.directions import expected_directions
+from ihml.methods.interactions.friedman import h_statistic
+from ihml.text.effects import describe_directions
 
 # The share of the target's variance that one feature explains alone. Classes are harder to explain.
 LEAK_OF_NUMBER, LEAK_OF_CLASS = 0.9, 0.8
@@ -34,9 +35,9 @@ def leak(given: Evidence) -> Verdict:
     verb = "has" if len(ids) == 1 else "have"
     about_ids = f"{listed(given.names(ids), 4)} {verb} a different value in nearly every row, like an id."
     sentences, leaks = [about_ids if ids else "No feature looks like an id."], False
-    if ex.has_target and given.leaders:
+    if ex.has_target and given.leading:
         rows = ex.sampling.sample(LEAK_ROWS, labelled=True)
-        alone = pd.Series({name: _explained_alone(ex, rows, name) for name in given.leaders})
+        alone = pd.Series({name: _explained_alone(ex, rows, name) for name in given.leading})
         leaks = alone.max() >= (LEAK_OF_CLASS if ex.classes else LEAK_OF_NUMBER)
         name, share = ex.labels.name(str(alone.idxmax())), percent(alone.max())
         if leaks:
@@ -89,10 +90,10 @@ def _explained_alone(ex: Explainer, rows: Rows, name: str) -> float:
 def correlated(given: Evidence) -> Verdict:
     given.require_pair()
     given.require_rows(given.ex, SMALL)
-    if not given.leaders:
+    if not given.leading:
         raise Lacking("no feature matters to the model")
     pairs = correlation(given.ex).parts[0].table
-    pairs = pairs[pairs["feature"].isin(given.leaders) | pairs["feature_2"].isin(given.leaders)]
+    pairs = pairs[pairs["feature"].isin(given.leading) | pairs["feature_2"].isin(given.leading)]
     close, name = int((pairs["correlation"].abs() >= CORRELATED).sum()), given.ex.labels.name
     named = [
         f"{name(pair.feature)} with {name(pair.feature_2)} ({number(pair.correlation, digits=2)})"
@@ -133,4 +134,4 @@ def directions(given: Evidence) -> Verdict:
         raise Lacking("no expected direction was given")
     found = expected_directions(given.ex, given.directions)
     worst = max(found.parts, key=lambda part: part.table["share"].max())
-    return Verdict(worst.table["share"].max() >= VIOLATING_SHARE, found.describe(worst))
+    return Verdict(worst.table["share"].max() >= VIOLATING_SHARE, describe_directions(worst))

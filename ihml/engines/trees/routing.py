@@ -8,7 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ihml.engines.trees.bits import NONE, ONE, Array, count, first_rows, going_left, helper, index, kernel, lowest, weigh
+from ihml.engines.trees.bits import (
+    NONE,
+    ONE,
+    Array,
+    count,
+    first_rows,
+    going_left,
+    helper,
+    index,
+    kernel,
+    lowest,
+    weigh,
+)
 
 
 @helper

@@ -12,7 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from ihml.engines.trees.bits import NONE, ONE, Array, add_where, count, first_rows, goes_left, helper, index, kernel, lowest
+from ihml.engines.trees.bits import (
+    NONE,
+    ONE,
+    Array,
+    add_where,
+    count,
+    first_rows,
+    goes_left,
+    helper,
+    index,
+    kernel,
+    lowest,
+)
 
 # Empty groups are dropped only once there are more groups than this.
 FEW_GROUPS = 128

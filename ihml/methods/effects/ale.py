@@ -1,59 +1,36 @@
 """Accumulated local effects: a feature's effect from small moves that stay close to the data."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from ihml.core import limits
+from ihml.core.choices import Scale
 from ihml.core.curves import Curve, Grid
-from ihml.engines.base import Swap
 from ihml.core.errors import require_count
-from ihml.explainer import Explainer
 from ihml.core.features import kind_of
+from ihml.core.quantiles import as_numbers, quantiles
+from ihml.core.rounding import rounding_error, snap_to_zero
 from ihml.core.rows import Floats, Ints, Rows
-from ihml.methods.costs import (
-    HANDLING,
-    batches,
-    cost,
-    courses,
-    curve_table,
-    rounding_error,
-    feature_names,
-)
-from ihml.methods.effects.grids import MOST_LEVELS, as_numbers, quantiles, side_by_side, spaced_grid
+from ihml.engines.base import Swap
+from ihml.explainer import Explainer
+from ihml.methods.costs import HANDLING, batches, cost
+from ihml.methods.effects.grids import MOST_LEVELS, side_by_side, spaced_grid
 from ihml.methods.effects.pooling import pooled
-from ihml.results.base import Part, Result, method
-from ihml.methods.rounding import snap_to_zero
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ihml.methods.method import feature_names, method
+from ihml.results.effects import AccumulatedLocalEffects, CurvesPart
+from ihml.results.tables import curve_table
 
 ROWS_PER_BIN = 10  # at the least, whatever the budget
 SHARE = 1 / 24  # of the budget, for each feature
 COMPARED_QUANTILES = 100
 
 
-class AccumulatedLocalEffects(Result):
-    title = "Accumulated local effects"
-
-    def describe(self, part: Part) -> str:
-        quantity = f"the effect on the {part.subject.quantity}"
-        return courses(part.subject, part.facts["curves"], quantity, signed=True)
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """A panel per feature, with a line per model."""
-        from ihml.plots.curves import curve_panels
-
-        curves = {name: part.facts["curves"] for name, part in self._drawn().items()}
-        quantity, unit = self._quantity
-        return curve_panels(ax, curves, self.parts[0].subject.labels, f"effect on {quantity}", unit)
-
-
 @method
 def ale(
-    ex: Explainer, feature: Any, bins: int = 20, scale: str | None = "response"
+    ex: Explainer, feature: str | Sequence[str], bins: int = 20, scale: Scale | None = "response"
 ) -> AccumulatedLocalEffects:
     """The mean change in prediction across each bin of a feature, among the rows in it, added up and centred.
 
@@ -83,7 +60,9 @@ def ale(
     for column, subject in enumerate(ex.subjects(out)):
         curves = [Curve(*pooled(ex.labels.privacy, grid, effects[:, column])) for grid, effects in found]
         table = curve_table(curves, "effect")
-        parts.append(Part(subject, table, len(rows), ex.seed, ex.sampling.is_whole(rows), facts={"curves": curves}))
+        parts.append(
+            CurvesPart(subject, table, len(rows), ex.seed, ex.sampling.is_whole(rows), curves=curves)
+        )
     return AccumulatedLocalEffects(tuple(parts))
 
 

@@ -1,20 +1,21 @@
-"""The values at which a feature is tried, and the weighted quantiles behind them."""
+"""The values at which a feature is tried."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from ihml.core import limits
+from ihml.core.choices import Spacing
 from ihml.core.curves import Grid
 from ihml.core.errors import IhmlError, require_choice, require_count, unknown
-from ihml.explainer import Explainer
 from ihml.core.features import kind_of
-from ihml.core.rows import Column, Floats, Ints, Rows
+from ihml.core.quantiles import as_numbers, distribution, from_numbers, quantile_positions
+from ihml.core.rows import Column, Floats, Rows
+from ihml.explainer import Explainer
 
 GridSetting = int | Sequence[Any] | Mapping[str, Any]
 
@@ -25,51 +26,11 @@ TAILS = np.array([0, 0.0005, 0.002, 0.005])  # the quantiles of a trimmed end th
 DECILES = np.arange(1, 10) / 10
 
 
-def as_numbers(series: pd.Series) -> Floats:
-    """A numeric or date column as floats, with NaN for missing. Dates count in their own unit."""
-    if kind_of(series) != "date":
-        return series.to_numpy(dtype=float, na_value=np.nan)
-    known = series.notna().to_numpy()
-    numbers = np.full(len(series), np.nan)
-    numbers[known] = series[known].astype("int64")
-    return numbers
-
-
-def from_numbers(numbers: Floats, like: pd.Series) -> pd.Series:
-    """Known numbers as values of the column ``like``. Integers and dates are rounded down."""
-    whole = kind_of(like) != "float"
-    return pd.Series(np.floor(numbers).astype(np.int64) if whole else numbers).astype(like.dtype)
-
-
-def distribution(numbers: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The distinct finite values in order, with the weight of each."""
-    counted = np.isfinite(numbers) & (weights > 0)
-    if weights.min() == weights.max():  # a plain sort is several times faster
-        values, counts = np.unique(numbers[counted], return_counts=True)
-        return values, counts * weights[0]
-    values, which = np.unique(numbers[counted], return_inverse=True)
-    return values, np.bincount(which, weights[counted], len(values)).astype(float)
-
-
-def quantile_positions(weights: Floats, probabilities: ArrayLike) -> Ints:
-    """The first position at which the running weight reaches each share of the total."""
-    running = np.cumsum(weights)
-    return np.searchsorted(running, np.asarray(probabilities) * running[-1] * (1 - 1e-12))
-
-
-def quantiles(numbers: Floats, weights: Floats, probabilities: ArrayLike) -> Floats:
-    """Type-1 quantiles of the finite values: a weight of 2 is a duplicated row. NaN if there are none."""
-    values, mass = distribution(numbers, weights)
-    if not len(values):
-        return np.full(np.shape(probabilities), np.nan)
-    return values[quantile_positions(mass, probabilities)]
-
-
 def grid_of(ex: Explainer, feature: Any, grid: GridSetting, spacing: str) -> Grid:
     """A feature's grid from the user's settings and the table. ``tails.grids_of`` asks the model too."""
     name = str(feature)
     require_choice("feature", name, ex.features)
-    require_choice("spacing", spacing, ("quantile", "even"))
+    require_choice("spacing", spacing, get_args(Spacing))
     if isinstance(grid, Mapping):
         for key in grid:
             require_choice("feature", str(key), ex.features)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ihml.core.curves import Grid
+from ihml.core.quantiles import as_numbers, from_numbers
+from ihml.core.rounding import rounding_error
+from ihml.core.rows import Column, Floats, Rows
 from ihml.engines.base import Output, Swap
 from ihml.explainer import Explainer
-from ihml.core.rows import Column, Floats, Rows
-from ihml.methods.costs import rounding_error
-from ihml.methods.effects.grids import GridSetting, as_numbers, from_numbers, grid_of, with_tails
-from ihml.methods.rounding import probe_sample, snap_outputs
+from ihml.methods.effects.grids import GridSetting, grid_of, with_tails
+from ihml.sampling import probe_sample, snap_outputs
 
 INNER_POINTS = 5
 LARGE = 0.25  # a change that counts, as a share of the inner curve's range

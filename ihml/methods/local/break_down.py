@@ -1,58 +1,31 @@
 """Break Down: the path of the mean prediction as a row's values are fixed one at a time."""
 
-from typing import TYPE_CHECKING, Any
+from typing import get_args
 
 import numpy as np
 
-from ihml.engines.base import Output
+from ihml.core.choices import BreakDownOrder, Scale
 from ihml.core.errors import require_choice
+from ihml.core.rounding import snap_to_zero
+from ihml.core.rows import Floats, Ints, Rows, RowSelection
+from ihml.engines.base import Output
 from ihml.explainer import Explainer
-from ihml.core.rows import Floats, Ints, Rows
-from ihml.core.wording import counted
-from ihml.results.attributions import Attribution, long_table
-from ihml.results.base import Part, method
-from ihml.methods.rounding import snap_to_zero, snap_outputs
 from ihml.methods.local.shapley_samplers import Queue
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ihml.methods.method import method
+from ihml.results.attributions import BreakDown, BreakDownPart
+from ihml.results.tables import long_table
+from ihml.sampling import snap_outputs
 
 FEWEST_ORDER_ROWS = 32
 FEWEST_MEASURED_STEPS = 40
 # Differences this small beside the predictions are rounding.
 ROUNDING_SHARE = 1e-11
-ORDERS = {
-    "up": "Each step fixes the feature that takes the mean furthest from the average",
-    "down": "Features are released from the prediction, least missed first, and shown in reverse",
-    "once": "Features are fixed in the order of their effects on their own",
-}
-
-
-class BreakDown(Attribution):
-    """Columns: row, feature, value, contribution, cumulative; each row's lines are in step order."""
-
-    title = "Break Down"
-
-    def describe(self, part: Part) -> str:
-        how, samples = ORDERS[part.facts["direction"]], part.samples
-        background = counted(part.rows_used, "background row")
-        if "rows for the order" in samples:
-            steps = samples.get("steps measured on the whole background")
-            how += (
-                f"; the order was chosen on {samples['rows for the order']:,} of the {background}, and "
-                f"{f'the {steps:,} largest steps' if steps else 'the steps'} measured on all of them"
-            )
-        elif not part.exact:
-            how += f", over a sample of {background}"
-        return " ".join(self.stories(part) + [f"{how}."] * (not part.exact))
-
-    def plot(self, ax: "Axes | None" = None, *, row: Any = None, top: int = 10) -> "Axes":
-        """A waterfall for each row, or for ``row``: the ``top`` largest steps in their order."""
-        return self.waterfall(ax, row, top, in_order=True)
 
 
 @method
-def break_down(ex: Explainer, rows: Any, direction: str = "up", scale: str | None = None) -> BreakDown:
+def break_down(
+    ex: Explainer, rows: RowSelection, direction: BreakDownOrder = "up", scale: Scale | None = None
+) -> BreakDown:
     """Contributions as the steps of one greedy path from ``.baseline`` to each row's prediction.
 
     Parameters
@@ -62,7 +35,7 @@ def break_down(ex: Explainer, rows: Any, direction: str = "up", scale: str | Non
         one that keeps it closest to the prediction; "once" orders the features by their single effects.
     scale : "response" or "link"; by default the one on which the model adds up.
     """
-    require_choice("direction", direction, ORDERS)
+    require_choice("direction", direction, get_args(BreakDownOrder))
     cases, out, background = ex.cases(rows), ex.output(scale), ex.sampling.background
     p = len(ex.model.columns)
     small, sweeps, measured = plan(ex, out, direction)
@@ -94,10 +67,19 @@ def break_down(ex: Explainer, rows: Any, direction: str = "up", scale: str | Non
         steps[np.abs(steps) <= ROUNDING_SHARE * sizes / p] = 0
         table = long_table(cases, ex.model.columns, orders)
         table = table.assign(contribution=steps.ravel(), cumulative=paths[:, 1:].ravel())
-        facts = {"baseline": float(baselines[k]), "rows": cases.positions, "direction": direction}
-        facts["predictions"] = predictions[:, k]
-        exact = ex.sampling.is_whole(background) and not samples
-        parts.append(Part(subject, table, len(background), ex.seed, exact, samples, facts))
+        part = BreakDownPart(
+            subject,
+            table,
+            len(background),
+            ex.seed,
+            ex.sampling.is_whole(background) and not samples,
+            samples,
+            rows=cases.positions,
+            baseline=float(baselines[k]),
+            predictions=predictions[:, k],
+            direction=direction,
+        )
+        parts.append(part)
     return BreakDown(tuple(parts))
 
 
@@ -131,14 +113,14 @@ def search(
     """The order and the path of means. After ``sweeps`` steps, each feature's last known effect is used."""
     down, p = direction == "down", len(ex.model.columns)
     walk = ex.engine.walk(case, rows, out, fixed=down)
-    origin, rounding_error = ends[down], ROUNDING_SHARE * max(map(abs, ends))
+    origin, rounding = ends[down], ROUNDING_SHARE * max(map(abs, ends))
     left, order, path = np.arange(p), [], [origin]
     for step in range(p):
         if step < sweeps:
             effects = walk.means(left) - path[-1]
         distance = np.abs(effects if direction == "once" else path[-1] + effects - origin)
         merit = -distance if down else distance
-        best = int(np.argmax(merit >= merit.max() - max(rounding_error, ROUNDING_SHARE * distance.max())))
+        best = int(np.argmax(merit >= merit.max() - max(rounding, ROUNDING_SHARE * distance.max())))
         if step + 1 < sweeps:
             walk.toggle(int(left[best]))
         order.append(left[best])

@@ -3,129 +3,46 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
 import pandas as pd
 
 from ihml.core import limits
-from ihml.engines.base import Output
+from ihml.core.choices import Distance, Scale, Selector, Spacing
 from ihml.core.errors import IhmlError, require_choice, require_count
+from ihml.core.rows import Column, Floats, Rows, RowSelection
+from ihml.core.subject import Subject
+from ihml.engines.base import Output
 from ihml.explainer import Explainer
-from ihml.core.rows import Column, Floats, Rows
-from ihml.core.wording import counted, listed, number, percent
 from ihml.methods.local import lime_surrogate
-from ihml.results.attributions import MOST_ROWS_TOLD, Selection
 from ihml.methods.local.lime_neighbours import Bins, Levels, marginals
-from ihml.results.base import Part, method
-from ihml.methods.rounding import snap_outputs
 from ihml.methods.local.lime_surrogate import Fit, Neighbourhood, Regression, Settings
+from ihml.methods.method import method
+from ihml.results.lime import Lime, LimePart
+from ihml.sampling import snap_outputs
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ihml.plots.waterfalls import Bars
-
-POOR_FIT, ROUGH_FIT, GOOD_FIT, STABLE = 0.25, 0.5, 0.8, 0.8
-# A sentence leaves out what is this small beside the largest weight.
-MINOR = 0.1
-LEAST_STABILITY = 0.6
 MOST_CELLS = 200_000_000
 COLUMNS = ["row", "feature", "value", "condition", "weight"]
 T = TypeVar("T")
 
 
-class Lime(Selection):
-    """Columns: row, feature, value, condition, weight."""
-
-    title = "LIME"
-    amount = "weight"
-
-    @property
-    def fit(self) -> pd.DataFrame:
-        """For each row: how well the local model fits, how stable it is, and the settings used."""
-        return self.stacked([part.facts["fit"] for part in self.parts])
-
-    @property
-    def _sound(self) -> bool:
-        """A neighbourhood in which the prediction never changes has no R², and nothing to get wrong."""
-        fit = self.fit
-        return not ((fit["r2"] < POOR_FIT) | (fit["stability"] < LEAST_STABILITY)).any()
-
-    def case_name(self, part: Part, place: int) -> str:
-        return f"row {part.facts['rows'][place]}"
-
-    def describe(self, part: Part) -> str:
-        fits = part.facts["fit"]
-        told = [self.story(part, place) for place in range(min(len(fits), MOST_ROWS_TOLD))]
-        if len(fits) > len(told):
-            poor = int((fits["r2"] < POOR_FIT).sum())
-            told.append(f"The fit is poor for {poor or 'none'} of the {counted(len(fits), 'row')} explained.")
-        return " ".join(told)
-
-    def story(self, part: Part, place: int) -> str:
-        subject, fit, lines = part.subject, part.facts["fit"].iloc[place], self.lines(part, place)
-        start = f"Around {self.case_name(part, place)}"
-        if not len(lines):
-            if fit["effective_size"] < 2:
-                return f"{start}, the kernel is too narrow to reach any neighbour; widen it."
-            return f"{start}, no feature that could be varied changes the {subject.quantity}."
-        leading = lines[lines["weight"].abs() >= MINOR * lines["weight"].abs().max()][:3]
-        terms = listed(
-            f"{condition} ({subject.amount(weight, signed=True)})"
-            for condition, weight in leading[["condition", "weight"]].to_numpy()
-        )
-        numbers = (
-            f"R² {fit['r2']:.2f}; it gives {subject.amount(fit['local_prediction'])} "
-            f"where the model gives {subject.amount(fit['prediction'])}"
-        )
-        if fit["effective_size"] < surrogate.ROWS_PER_FEATURE * len(lines):
-            size = number(round(fit["effective_size"], 1), digits=2)
-            verdict = f"rests on an effective sample of only {size}, too few to trust it ({numbers})"
-        elif fit["r2"] < POOR_FIT:
-            verdict = f"is poor ({numbers}), so these weights should not be quoted"
-        elif fit["r2"] < ROUGH_FIT:
-            verdict = f"is loose ({numbers}), so these weights are a rough guide"
-        else:
-            verdict = f"is {'good' if fit['r2'] >= GOOD_FIT else 'fair'} ({numbers})"
-        if fit["stability"] < STABLE:
-            verdict += f"; another draw keeps only {percent(fit['stability'])} of the weight"
-        if subject.classifier and subject.scale == "response" and not 0 <= fit["local_prediction"] <= 1:
-            verdict += ". Being linear, it can leave the range of a probability"
-        return f"{start}, the local model of the {subject.quantity} leans most on {terms}. Its fit {verdict}."
-
-    def plot(self, ax: "Axes | None" = None, *, row: Any = None, top: int = 15) -> "Axes":
-        """The weights as bars, with a panel for each row, or for ``row``."""
-        from ihml.plots.waterfalls import weight_bars
-
-        return weight_bars(ax, [self.bars(*panel, top) for panel in self.chosen(row)], "local weight on the")
-
-    def bars(self, part: Part, place: int, title: str, top: int) -> "Bars":
-        from ihml.plots.waterfalls import Bars
-
-        require_count("top", top)
-        fit, amount = part.facts["fit"].iloc[place], part.subject.amount
-        note = "" if math.isnan(fit["r2"]) else f"R² {fit['r2']:.2f}; "
-        note += f"local model {amount(fit['local_prediction'])}, real model {amount(fit['prediction'])}"
-        return Bars(title, note, part.subject, self.lines(part, place).set_index("condition")["weight"][:top])
-
-
 @method
 def lime(
     ex: Explainer,
-    rows: Any,
+    rows: RowSelection,
     n_features: int = 10,
     n_bins: int | None = 4,
     n_permutations: int = 5000,
-    distance: str = "gower",
+    distance: Distance = "gower",
     kernel_width: float | None = None,
-    selection: str = "auto",
-    spacing: str = "quantile",
+    selection: Selector = "auto",
+    spacing: Spacing = "quantile",
     labels: Any = None,
     n_labels: int | None = None,
     tune: bool = False,
-    stability: str | None = "auto",
-    scale: str = "response",
+    stability: Literal["auto", "redraw"] | None = "auto",
+    scale: Scale = "response",
 ) -> Lime:
     """A weighted linear model of the prediction around each row.
 
@@ -147,7 +64,7 @@ def lime(
     asked = Settings(n_features, n_permutations, distance, kernel_width, selection)
     if n_bins is not None:
         require_count("n_bins", n_bins, least=2, most=limits.GRID_POINTS)
-    require_choice("spacing", spacing, ("quantile", "even"))
+    require_choice("spacing", spacing, get_args(Spacing))
     require_choice("stability", stability, ("auto", "redraw", None))
     cells = n_permutations * len(ex.features)
     limits.require_within("Neighbours times features", cells, MOST_CELLS, "Lower n_permutations.")
@@ -179,9 +96,8 @@ def lime(
     parts = []
     explained = Output(out.scale, tuple(fits))
     for column, subject in zip(fits, ex.subjects(explained), strict=True):
-        table, facts = tabulate(lines[column], fits[column])
-        facts["features"] = list(ex.features)
-        parts.append(Part(subject, table, len(source), ex.seed, False, {"neighbours": n_permutations}, facts))
+        made = len(source), ex.seed, n_permutations
+        parts.append(lime_part(subject, lines[column], fits[column], ex.features, *made))
     return Lime(tuple(parts))
 
 
@@ -194,7 +110,7 @@ def fit_record(
         "local_prediction": fit.predict(near.design[:1])[0],
         "prediction": near.outputs[0, k],
         "effective_size": fit.effective_size,
-        "stability": surrogate.stability(repeats),
+        "stability": lime_surrogate.stability(repeats),
         "n_features": len(fit.chosen),
         "n_permutations": used.n_permutations,
         "distance": used.distance,
@@ -203,14 +119,21 @@ def fit_record(
     }
 
 
-def tabulate(
-    lines: list[tuple[Any, ...]], records: list[dict[str, Any]]
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """A part's table and facts. Each line ends in its row's place among the ``records``."""
+def lime_part(
+    subject: Subject,
+    lines: list[tuple[Any, ...]],
+    records: list[dict[str, Any]],
+    features: Sequence[str],
+    rows_used: int,
+    seed: int,
+    neighbours: int,
+) -> LimePart:
+    """Each line ends in its row's place among the ``records``."""
     table = pd.DataFrame(lines, columns=[*COLUMNS, "place"], dtype=object)
     table = table.astype({"row": int, "feature": str, "condition": str, "weight": float})
-    fit = pd.DataFrame(records)
-    return table[COLUMNS], {"fit": fit, "rows": fit["row"].to_numpy(), "places": table["place"].to_numpy()}
+    fit, made = pd.DataFrame(records), (rows_used, seed, False, {"neighbours": neighbours})
+    rows, places = fit["row"].to_numpy(), table["place"].to_numpy()
+    return LimePart(subject, table[COLUMNS], *made, rows=rows, places=places, fit=fit, features=features)
 
 
 def classes_by_row(ex: Explainer, cases: Rows, labels: Any, n_labels: int | None) -> list[tuple[int, ...]]:
@@ -282,9 +205,9 @@ class Around:
     def repeats(self, bins: int | None, settings: Settings, redraw: bool) -> list[Regression]:
         """Resamples cannot stand in for new draws where a few neighbours hold all the weight."""
         if redraw:
-            return [self.regression(bins, settings, stream) for stream in range(surrogate.REPEATS)]
+            return [self.regression(bins, settings, stream) for stream in range(lime_surrogate.REPEATS)]
         whole, random = self.regression(bins, settings), self.ex.sampling.random("lime", self.row)
-        return self.once(whole, lambda: surrogate.resampled(whole.near, whole.shares, random))
+        return self.once(whole, lambda: lime_surrogate.resampled(whole.near, whole.shares, random))
 
     def tuned(
         self, k: int, n_bins: int | None, asked: Settings

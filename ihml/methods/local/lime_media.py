@@ -3,62 +3,25 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ihml.core import limits
-from ihml.core.errors import IhmlError, require_count, unknown
-from ihml.models.unwrap import default_name
-from ihml.core.rows import Bools, Floats, Ints
+from ihml.core.choices import Distance, Selector
 from ihml.core.draws import stream
+from ihml.core.errors import IhmlError, require_count, unknown
+from ihml.core.rows import Bools, Floats, Ints
 from ihml.core.subject import Subject
 from ihml.core.wording import Labels
-from ihml.methods.local.lime import MOST_CELLS, Lime, fit_record, tabulate
-from ihml.results.base import Part
+from ihml.methods.local.lime import MOST_CELLS, fit_record, lime_part
 from ihml.methods.local.lime_surrogate import Neighbourhood, Regression, Settings, resampled
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ihml.models.unwrap import default_name
+from ihml.results.lime import ImagePart, LimeImage, LimePart, LimeText, TextPart
 
 CELLS_PER_BATCH = 10_000_000  # characters, or pixels times channels
 # Where segments are found, crossing one's width counts as much as this share of the range of colours.
 COMPACTNESS = 0.4
-
-
-class LimeText(Lime):
-    """Each feature is a distinct word, and its value is how often it occurs."""
-
-    def case_name(self, part: Part, place: int) -> str:
-        return "this text"
-
-    def plot(self, ax: "Axes | None" = None, *, row: Any = None, top: int = 15) -> "Axes":
-        """The text with its words marked, above their weights."""
-        from ihml.plots.media import marked_text
-
-        (part,) = self.parts
-        weights = dict(zip(part.table["feature"], part.table["weight"], strict=True))
-        return marked_text(ax, part.facts["text"], weights, self.bars(part, 0, "", top))
-
-
-class LimeImage(Lime):
-    """Each feature is a segment, and its value is its number of pixels."""
-
-    @property
-    def segments(self) -> Ints:
-        """The segment of each pixel."""
-        return self.fact("segments").copy()
-
-    def case_name(self, part: Part, place: int) -> str:
-        return "this image"
-
-    def plot(self, ax: "Axes | None" = None, *, row: Any = None, top: int = 15) -> "Axes":
-        """The image with its leading segments tinted and numbered, beside their weights."""
-        from ihml.plots.media import marked_image
-
-        (part,) = self.parts
-        weights = dict(zip(part.table["feature"].astype(int)[:top], part.table["weight"], strict=False))
-        return marked_image(ax, part.facts["image"], self.segments, weights, self.bars(part, 0, "", top))
 
 
 def lime_text(
@@ -66,9 +29,9 @@ def lime_text(
     text: str,
     n_features: int = 10,
     n_permutations: int = 5000,
-    distance: str = "gower",
+    distance: Distance = "gower",
     kernel_width: float | None = None,
-    selection: str = "auto",
+    selection: Selector = "auto",
     label: Any = None,
     classes: Sequence[Any] | None = None,
     seed: int = 0,
@@ -94,9 +57,8 @@ def lime_text(
         return ["".join(tokens[one]) for one in shown]
 
     features = [(str(word), int(count), f"“{word}”") for word, count in zip(words, counts, strict=True)]
-    return LimeText(
-        (explain(predict, render, len(text), features, settings, label, classes, seed, text=text),)
-    )
+    part = explain(predict, render, len(text), features, settings, label, classes, seed)
+    return LimeText((TextPart(**vars(part), text=text),))
 
 
 def lime_image(
@@ -106,9 +68,9 @@ def lime_image(
     fill: Any = None,
     n_features: int = 10,
     n_permutations: int = 1000,
-    distance: str = "gower",
+    distance: Distance = "gower",
     kernel_width: float | None = None,
-    selection: str = "auto",
+    selection: Selector = "auto",
     label: Any = None,
     classes: Sequence[Any] | None = None,
     seed: int = 0,
@@ -148,10 +110,8 @@ def lime_image(
         return np.where(shown, image, grey.astype(image.dtype))
 
     features = [(str(name), int(count), f"segment {name}") for name, count in zip(names, counts, strict=True)]
-    facts = {"image": image, "segments": segments}
-    return LimeImage(
-        (explain(predict, render, image.size, features, settings, label, classes, seed, **facts),)
-    )
+    part = explain(predict, render, image.size, features, settings, label, classes, seed)
+    return LimeImage((ImagePart(**vars(part), image=image, segments=segments),))
 
 
 def patches(image: Any, count: int) -> Ints:
@@ -186,8 +146,7 @@ def explain(
     label: Any,
     classes: Sequence[Any] | None,
     seed: int,
-    **facts: Any,
-) -> Part:
+) -> LimePart:
     """Hide from none to all of the features, and fit the local model to what ``predict`` makes of it."""
     require_count("seed", seed, least=0)
     count, random = settings.n_permutations, stream(seed, "lime")
@@ -224,7 +183,7 @@ def explain(
     fit = Regression(near, weights).fit(0, settings)
     repeats = [half.fit(0, settings) for half in resampled(near, weights, random)]
     lines = [(0, *features[j], weight, 0) for j, weight in zip(fit.chosen, fit.weights, strict=True)]
-    table, common = tabulate(lines, [{"row": 0, **fit_record(fit, near, 0, repeats, settings)}])
+    records = [{"row": 0, **fit_record(fit, near, 0, repeats, settings)}]
     link: Any = "identity" if label is None else "softmax"
     subject = Subject(default_name(owner), label, "response", link, None, Labels())
-    return Part(subject, table, 1, seed, False, {"neighbours": count}, common | facts)
+    return lime_part(subject, lines, records, [name for name, *_ in features], 1, seed, count)

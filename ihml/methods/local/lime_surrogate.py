@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from numbers import Real
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
+from ihml.core.choices import Selector
 from ihml.core.errors import IhmlError, require_choice, require_count
+from ihml.core.rounding import snap_to_zero
 from ihml.core.rows import Floats, Ints
-from ihml.methods.rounding import snap_to_zero
+from ihml.core.thresholds import ROWS_PER_FEATURE
 
-SELECTIONS = ("auto", "forward_selection", "highest_weights", "lasso_path", "tree", "none")
 # R's names for the distances, and SciPy's.
 DISTANCES = {
     "gower": None,
@@ -26,7 +27,6 @@ DISTANCES = {
     "canberra": "canberra",
     "binary": "jaccard",
 }
-ROWS_PER_FEATURE = 10  # the least effective sample size to trust
 FEWEST_NEIGHBOURS, MOST_NEIGHBOURS = 50, 1_000_000
 FEWEST_CONTRASTS = 5  # draws on each side of a condition, without which its weight would be noise
 REPEATS = 4
@@ -44,7 +44,7 @@ class Settings:
         require_count("n_features", self.n_features)
         require_count("n_permutations", self.n_permutations, FEWEST_NEIGHBOURS, MOST_NEIGHBOURS)
         require_choice("distance", self.distance, DISTANCES)
-        require_choice("selection", self.selection, SELECTIONS)
+        require_choice("selection", self.selection, get_args(Selector))
         width = self.kernel_width
         if width is not None and not (isinstance(width, Real) and 0 < width < math.inf):
             raise IhmlError(f"kernel_width must be a positive number, not {width!r}.")

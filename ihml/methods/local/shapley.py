@@ -1,29 +1,26 @@
 """Shapley values: each feature's fair share of the distance from the average prediction."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
 from ihml.core import limits
-from ihml.engines.base import Output
+from ihml.core.choices import SampleSize, Scale, ShapleyMethod
 from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count
+from ihml.core.rounding import snap_to_zero
+from ihml.core.rows import Floats, Rows, RowSelection
+from ihml.engines.base import Output
 from ihml.explainer import Explainer
-from ihml.core.features import kind_of
-from ihml.core.rows import Floats, Rows
-from ihml.core.wording import counted, listed, percent
-from ihml.results.attributions import MOST_PANELS, MOST_ROWS_TOLD, NEGLIGIBLE, Attribution, long_table
-from ihml.results.base import Part, method
-from ihml.methods.rounding import snap_to_zero, snap_outputs
-from ihml.methods.local.shapley_samplers import FEWEST_ROWS, Estimate, Precision, Sampler, share_of_table
+from ihml.methods.local.shapley_samplers import FEWEST_ROWS, Precision, SampledValues, Sampler, share_of_table
 from ihml.methods.local.tree_path import library_contributions
+from ihml.methods.method import method
+from ihml.results.attributions import Shapley, ShapleyPart
+from ihml.results.tables import long_table
+from ihml.sampling import snap_outputs
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-METHODS = ("auto", "exact", "sampling", "kernel", "tree_path")
-DRAWS = {"sampling": "permutations", "kernel": "coalitions"}
+DRAWS_ARE = {"sampling": "permutations", "kernel": "coalitions"}
 SAMPLE_ROWS, FEWEST_SAMPLE_ROWS, SAMPLE_CELLS = 5000, 20, 2_000_000
 ESTIMATED_ROWS = 300  # the most that sample="auto" gives to a sampler, at effort 1
 SAMPLE_BUDGETS = 3.5  # a whole table needs many explanations, so it may spend what this many methods do
@@ -33,95 +30,14 @@ MOST_ENUMERATED = 20
 CHECKED_ROWS = 32
 
 
-class Shapley(Attribution):
-    """Columns: row, feature, value, contribution, std_error."""
-
-    title = "Shapley values"
-
-    @property
-    def method(self) -> Any:
-        """How the values were computed: "exact", "sampling", "kernel" or "tree_path"."""
-        return self.fact("method")
-
-    @property
-    def importance(self) -> pd.DataFrame:
-        """Each feature's mean absolute contribution over the explained rows, largest first."""
-        return self.stacked([importance(part) for part in self.parts])
-
-    def aggregates(self) -> pd.DataFrame:
-        return self.importance
-
-    def describe(self, part: Part) -> str:
-        few = len(part.facts["rows"]) <= MOST_ROWS_TOLD
-        return " ".join([*(self.stories(part) if few else [overview(part)]), provenance(part, few)])
-
-    def plot(
-        self,
-        ax: "Axes | None" = None,
-        *,
-        kind: str | None = None,
-        row: Any = None,
-        top: int = 10,
-        feature: Any = None,
-        color: str | None = None,
-    ) -> "Axes":
-        """Draw the contributions.
-
-        Parameters
-        ----------
-        kind : "waterfall" (the default for up to four rows), "beeswarm", "bar" or "dependence".
-        row : the row or rows of a waterfall.
-        top : how many features to show.
-        feature : the feature or features of a dependence plot; by default the most important.
-        color : a second feature that colours a dependence plot; "auto" picks the likeliest to interact.
-        """
-        from ihml.plots import swarms
-        from ihml.plots.bars import ranked_bars
-
-        if kind is None:
-            few = row is not None or len(self.parts[0].facts["rows"]) <= MOST_ROWS_TOLD
-            kind = "dependence" if feature is not None else "waterfall" if few else "beeswarm"
-        require_choice("kind of plot", kind, ("waterfall", "beeswarm", "bar", "dependence"))
-        require_count("top", top)
-        if kind == "waterfall":
-            return self.waterfall(ax, row, top, in_order=False)
-        parts = self._drawn(MOST_PANELS - 2)
-        subject = self.parts[0].subject
-        if kind == "bar":
-            series = {
-                name: pd.DataFrame({"name": t["feature"].map(subject.labels.name), "value": t["importance"]})
-                for name, t in zip(parts, map(importance, parts.values()), strict=True)
-            }
-            label = f"mean absolute contribution to the {self._quantity[0]}"
-            return ranked_bars(ax, series, label, unit=subject.unit, top=top)
-        ranked = self.importance.groupby("feature", sort=False)["importance"].mean()
-        ranked = ranked.sort_values(ascending=False, kind="stable").index
-        clouds = {
-            name: swarms.Cloud(part.subject, part.facts["cases"], part.facts["contributions"])
-            for name, part in parts.items()
-        }
-        if kind == "beeswarm":
-            return swarms.beeswarms(ax, clouds, list(ranked[:top]))
-        features = [str(name) for name in np.atleast_1d(ranked[0] if feature is None else feature)]
-        for name in features + ([] if color in (None, "auto") else [str(color)]):
-            require_choice("feature", name, ranked)
-        shown = []
-        for name in features:
-            for title, cloud in clouds.items():
-                if name in cloud.values:
-                    second = partner(parts[title], name) if color == "auto" else color
-                    shown.append((title, cloud, name, str(second) if str(second) in cloud.values else None))
-        return swarms.dependence(ax, shown[:MOST_PANELS], titled=len(clouds) > 1)
-
-
 @method
 def shapley(
     ex: Explainer,
-    rows: Any = None,
-    method: str = "auto",
-    scale: str | None = None,
+    rows: RowSelection | None = None,
+    method: ShapleyMethod = "auto",
+    scale: Scale | None = None,
     n_samples: int | None = None,
-    sample: int | str | None = None,
+    sample: SampleSize = None,
 ) -> Shapley:
     """Interventional Shapley values, which sum to each row's prediction minus ``.baseline``.
 
@@ -135,7 +51,7 @@ def shapley(
         standard errors, at a tighter tolerance for the ``rows`` that you name than for a whole table.
     sample : explain a seeded sample of this many rows; "auto" takes as many as are affordable.
     """
-    require_choice("Shapley method", method, METHODS)
+    require_choice("Shapley method", method, get_args(ShapleyMethod))
     if n_samples is not None:
         require_count("n_samples", n_samples, least=4)
         if method in ("exact", "tree_path"):
@@ -149,7 +65,7 @@ def shapley(
     if method == "auto":
         cheap = exact_cost(ex, 1, out) <= ex.sampling.budget / (1 if rows is not None else 50)
         method = "exact" if ex.engine.adds_up(out) or (cheap and not n_samples) else "sampling"
-    known: dict[int, Estimate] = {}
+    known: dict[int, SampledValues] = {}
     if sample == "auto":
         sample = affordable_rows(ex, out, method, precision, n_samples, known)
     cases = ex.cases(rows) if sample is None else ex.sampling.sample(int(sample))
@@ -173,29 +89,34 @@ def shapley(
         values = np.stack([estimate.values for estimate in estimates])
         errors = np.sqrt([estimate.variance + estimate.background_variance for estimate in estimates])
         if draws := [estimate.draws for estimate in estimates if estimate.draws]:
-            samples[DRAWS[method]] = min(draws)
+            samples[DRAWS_ARE[method]] = min(draws)
         background, baseline = sampler.background, sampler.baseline
     check_additivity(ex, cases, out, values, baseline)
     values = snap_to_zero(values, np.abs(baseline) + np.abs(values).sum(axis=1, keepdims=True))
-    baseline, predictions = (
-        snap_outputs(ex, one, out) for one in (baseline, ex.engine.predict(cases, out))
-    )
+    baseline, predictions = (snap_outputs(ex, one, out) for one in (baseline, ex.engine.predict(cases, out)))
 
     table, parts = long_table(cases, columns), []
     whole = method == "tree_path" or ex.sampling.is_whole(background)
     for k, subject in enumerate(ex.subjects(out)):
-        facts = {
-            "method": method,
-            "baseline": float(baseline[k]),
-            "predictions": predictions[:, k],
-            "whole": whole,
-            "rows": cases.positions,
-            "weights": cases.weights if cases.weights.any() else np.ones(len(cases)),
-            "cases": ex.labels.privacy.masked(cases.frame),
-            "contributions": pd.DataFrame(values[:, :, k], columns=list(columns)),
-        }
         numbers = table.assign(contribution=values[:, :, k].ravel(), std_error=errors[:, :, k].ravel())
-        parts.append(Part(subject, numbers, len(background), ex.seed, whole and not samples, samples, facts))
+        part = ShapleyPart(
+            subject,
+            numbers,
+            len(background),
+            ex.seed,
+            whole and not samples,
+            samples,
+            rows=cases.positions,
+            baseline=float(baseline[k]),
+            predictions=predictions[:, k],
+            method=method,
+            draws_are=DRAWS_ARE.get(method, ""),
+            whole_background=whole,
+            weights=cases.weights if cases.weights.any() else np.ones(len(cases)),
+            cases=ex.labels.privacy.masked(cases.frame),
+            contributions=pd.DataFrame(values[:, :, k], columns=list(columns)),
+        )
+        parts.append(part)
     return Shapley(tuple(parts))
 
 
@@ -216,7 +137,7 @@ def affordable_rows(
     method: str,
     precision: Precision,
     draws: int | None,
-    known: dict[int, Estimate],
+    known: dict[int, SampledValues],
 ) -> int:
     """How many rows to explain. A sampler's cost shows on a few rows, whose estimates go into ``known``."""
     if not ex.sampling.may_sample:
@@ -227,11 +148,15 @@ def affordable_rows(
         return most
     if method == "exact":
         budgets = 1 if ex.engine.adds_up(out) else SAMPLE_BUDGETS
-        return ex.sampling.afford(lambda count: exact_cost(ex, count, out) / budgets, FEWEST_SAMPLE_ROWS, most)
+        return ex.sampling.afford(
+            lambda count: exact_cost(ex, count, out) / budgets, FEWEST_SAMPLE_ROWS, most
+        )
     pilot = Sampler(ex, ex.sampling.sample(FEWEST_SAMPLE_ROWS), out, precision)
     known.update({row: getattr(pilot, method)(case, draws) for case, row in enumerate(pilot.cases.positions)})
     each = pilot.spent / len(known) / SAMPLE_BUDGETS
-    return ex.sampling.afford(lambda count: count * each, len(known), min(most, math.ceil(ESTIMATED_ROWS * ex.effort)))
+    return ex.sampling.afford(
+        lambda count: count * each, len(known), min(most, math.ceil(ESTIMATED_ROWS * ex.effort))
+    )
 
 
 def exact_values(ex: Explainer, cases: Rows, out: Output, batches: int) -> tuple[Floats, Floats]:
@@ -268,83 +193,3 @@ def check_additivity(ex: Explainer, cases: Rows, out: Output, values: Floats, ba
             f"The contributions miss the model's own prediction by {gap.max():.3g}. "
             "Check that the model gives the same answer for a row on every call, in any batch."
         )
-
-
-def importance(part: Part) -> pd.DataFrame:
-    contributions, weights = part.facts["contributions"], part.facts["weights"]
-    means = np.average(np.abs(contributions.to_numpy()), axis=0, weights=weights)
-    table = pd.DataFrame({"feature": contributions.columns, "importance": means})
-    return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
-
-
-def partner(part: Part, feature: str) -> str | None:
-    """The feature that best accounts for the spread of contributions among rows alike in ``feature``."""
-    cases = part.facts["cases"][:SAMPLE_ROWS]
-
-    def ranks(name: str) -> Any:
-        return pd.factorize(cases[name], sort=True, use_na_sentinel=False)[0]
-
-    order = np.argsort(ranks(feature), kind="stable")
-    own = part.facts["contributions"][feature].to_numpy()[order]
-    windows = np.array_split(np.arange(len(order)), max(1, min(20, len(order) // 15)))
-
-    def wobble(values: Floats) -> list[Floats]:
-        # The difference between neighbours is free of the feature's own trend.
-        return [np.diff(values[window]) for window in windows]
-
-    def explained(name: str) -> float:
-        pairs = zip(wobble(own), wobble(ranks(name)[order].astype(float)), strict=True)
-        return sum(float((a @ b) ** 2 / (b @ b)) for a, b in pairs if b.any())
-
-    def colourable(name: str) -> bool:
-        if name == feature or name in part.subject.labels.privacy.private:
-            return False
-        return kind_of(cases[name]) != "categorical" or cases[name].nunique() <= 30
-
-    used = importance(part).query("importance > 0")["feature"]
-    return max(filter(colourable, used[:20]), key=explained, default=None)
-
-
-def overview(part: Part) -> str:
-    subject, table = part.subject, importance(part)
-    sizes, rows = table["importance"].to_numpy(), counted(len(part.facts["rows"]), "row")
-    if not sizes.any():
-        return f"No feature moves the {subject.quantity} in any of the {rows} explained."
-    leading = table[sizes > NEGLIGIBLE * sizes[0]][:3]
-    names = listed(
-        f"{subject.labels.name(name)} ({subject.amount(size)})" for name, size in leading.to_numpy()
-    )
-    text = (
-        f"Over {rows}, the {subject.quantity} is moved furthest from its average of "
-        f"{subject.amount(part.facts['baseline'])} by {names}, in mean absolute contribution."
-    )
-    if len(leading) == len(table):
-        return text
-    idle = int(np.count_nonzero(sizes == 0))
-    return (
-        f"{text} {'That is' if len(leading) == 1 else 'Together they make up'} "
-        f"{percent(sizes[: len(leading)].sum() / sizes.sum())} of the total for all {len(table):,} features"
-        + (f", of which {idle:,} {'contributes' if idle == 1 else 'contribute'} nothing." if idle else ".")
-    )
-
-
-def provenance(part: Part, few: bool) -> str:
-    facts = part.facts
-    if facts["method"] == "tree_path":
-        return (
-            "These are the library’s own contributions, which follow the trees’ paths "
-            "and so differ from Shapley values against a background."
-        )
-    background = counted(part.rows_used, "background row")
-    against = f"against {'' if facts['whole'] else 'a sample of '}{background}"
-    how, unit = "exact", DRAWS.get(facts["method"], "")
-    if unit in part.samples:
-        how = f"estimated from {'at least ' * (len(facts['rows']) > 1)}{part.samples[unit]:,} {unit} a row,"
-    sizes, errors = facts["contributions"].abs().to_numpy(), part.table["std_error"].to_numpy()
-    # A few rows are each read on their own, and many are read on one scale.
-    largest = sizes.max(axis=1) if few else np.full(len(sizes), sizes.max())
-    shares = errors.reshape(sizes.shape).max(axis=1)[largest > 0] / largest[largest > 0]
-    if not (shares > 1e-9).any():
-        return f"The values are {how} {against}."
-    bound = f"at most {percent(shares.max())}".replace("at most under", "under")
-    return f"The values are {how} {against}; standard errors are {bound} of the largest contribution."

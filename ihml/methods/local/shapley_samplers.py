@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ihml.core.quantiles import as_numbers
+from ihml.core.rows import Bools, Floats, Ints, Rows
 from ihml.engines.base import Output, Swap
 from ihml.explainer import Explainer
-from ihml.core.rows import Bools, Floats, Ints, Rows
-from ihml.methods.effects.grids import as_numbers
 
 CELLS_PER_CALL = 1 << 24
 TREND_POINTS, TREND_ROWS = 12, 8
@@ -31,7 +31,7 @@ class Precision(NamedTuple):
     tolerance: float  # it stops at this standard error, as a share of the largest contribution
 
 
-class Estimate(NamedTuple):
+class SampledValues(NamedTuple):
     values: Floats  # (p, o)
     variance: Floats  # of the sampler, around the exact values for this background
     background_variance: Floats
@@ -87,7 +87,7 @@ class Sampler:
             ]
         )
 
-    def sampling(self, case: int, count: int | None) -> Estimate:
+    def sampling(self, case: int, count: int | None) -> SampledValues:
         """Random orders of the features, each walked forward and backward."""
         random = self.ex.sampling.random("shapley", self.cases.positions[case])
         queue, (predictions, fewest, tolerance) = Queue(self.background, random), self.precision
@@ -116,7 +116,7 @@ class Sampler:
                 break
         return estimate
 
-    def kernel(self, case: int, count: int | None) -> Estimate:
+    def kernel(self, case: int, count: int | None) -> SampledValues:
         """A regression on coalitions, drawn by the Shapley kernel, each with its complement."""
         random = self.ex.sampling.random("kernel shapley", self.cases.positions[case])
         predictions, _, tolerance = self.precision
@@ -131,7 +131,7 @@ class Sampler:
                 point = np.full(len(masks), case)
                 worths = self.ex.engine.coalitions(self.cases, point, masks, self.background, self.out)
                 values[players] += regress(members, beyond_even(members, worths, total), weights)[0]
-            return Estimate(values, variance, background_variance, 0)
+            return SampledValues(values, variance, background_variance, 0)
         fewest = max(10 * q, FEWEST_PAIRS)
         members, gains = np.empty((0, q), dtype=bool), np.empty((0, len(total)))
         for size in (
@@ -143,7 +143,7 @@ class Sampler:
             gains = np.concatenate([gains, self.gains(case, rows, players, new)])
             deviations, variance[players] = regress(members, gains, np.ones(size))
             values[players] = total / q + deviations
-            estimate = Estimate(values, variance, background_variance, 2 * size)
+            estimate = SampledValues(values, variance, background_variance, 2 * size)
             if estimate.within(tolerance):
                 break
         return estimate
@@ -245,7 +245,9 @@ class Sampler:
         pairs = zip(self.trends, self.coded, strict=True)
         return np.stack([self.background.shares @ trend[column.codes] ** 2 for trend, column in pairs])
 
-    def average(self, case: int, queue: Queue, draws: Floats, noise: Floats | None, count: int) -> Estimate:
+    def average(
+        self, case: int, queue: Queue, draws: Floats, noise: Floats | None, count: int
+    ) -> SampledValues:
         """The background mean of ``draws`` (k, p, o), one for each row at the front of the queue.
 
         ``noise`` is the variance of a draw given its row, where that is known.
@@ -280,7 +282,7 @@ class Sampler:
         noise = mean(squares) if noise is None else noise
         variance = mean(squares, shares**2 * (1 - chances)) + noise * (shares**2 @ chances)
         unsampled = (1 - self.coverage) * np.sum(self.background.shares**2)
-        return Estimate(values, variance, unsampled * np.maximum(between - noise, 0), count)
+        return SampledValues(values, variance, unsampled * np.maximum(between - noise, 0), count)
 
 
 def beyond_even(members: Bools, worths: Floats, total: Floats) -> Floats:

@@ -3,13 +3,13 @@
 import numpy as np
 
 from ihml.adapters import adapter
+from ihml.core.errors import NotApplicable
+from ihml.core.rows import Floats, Rows
 from ihml.engines.base import Output
 from ihml.engines.encoder import Encoder
 from ihml.engines.threads import spans
-from ihml.core.errors import NotApplicable
 from ihml.explainer import Explainer
 from ihml.models.calling import after
-from ihml.core.rows import Floats, Rows
 
 CELLS_PER_BATCH = 10_000_000
 
@@ -43,7 +43,9 @@ def library_contributions(ex: Explainer, cases: Rows, out: Output) -> tuple[Floa
     baseline = values[0, p]
     if model.offset:
         # The exposure is an offset, which the library does not see.
-        mean = ex.sampling.background.shares @ np.log(ex.sampling.background.frame[ex.exposure].to_numpy(dtype=float))
+        mean = ex.sampling.background.shares @ np.log(
+            ex.sampling.background.frame[ex.exposure].to_numpy(dtype=float)
+        )
         values[:, p - 1] += ex.engine.predict(cases, out) - values.sum(axis=1) - mean
         baseline = baseline + mean
     return values[:, :p], baseline

@@ -1,32 +1,24 @@
 """The columns that a Pipeline's last step sees, named in the user's words."""
 
-import copy
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ihml.adapters.base import is_a
-from ihml.adapters.sklearn import branches, fitted_inputs, selected
-from ihml.engines.encoder import CELLS_PER_BATCH, dense
-from ihml.models.steps import COLUMNWISE, kind
-from ihml.engines.threads import spans
+from ihml.adapters.sklearn import fitted_inputs
 from ihml.core.errors import NotApplicable
+from ihml.core.privacy import RARE, WITHHELD
+from ihml.engines.encoder import CELLS_PER_BATCH, dense
+from ihml.engines.threads import spans
 from ihml.explainer import Explainer
 from ihml.models.calling import after
-from ihml.models.unwrap import flatten, unwrap
-from ihml.core.privacy import RARE, WITHHELD
-from ihml.core.wording import MISSING, numbered
+from ihml.models.terms import Term, distinct, traced
+from ihml.models.unwrap import unwrap
 
 USUAL_ROWS = 101  # from which a term’s commonest value is taken
-SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-
-class Term(NamedTuple):
-    name: str
-    features: frozenset[str]  # the original columns that it is made from
 
 
 class Inside:
@@ -92,85 +84,9 @@ class Inside:
             table = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table).reindex(
                 columns=names
             )
-        return distinct(_through(self.steps, table, terms))
+        return distinct(traced(self.steps, terms, table) or [])
 
 
 def holds(name: str, factors: set[str]) -> bool:
     """Whether a product, or a power, has one of these factors."""
     return any(re.sub(r"^\((.*)\)[⁰¹²³⁴-⁹]+$", r"\1", one) in factors for one in name.split(" × "))
-
-
-def distinct(terms: Sequence[Term]) -> list[Term]:
-    """With a number after any name that repeats."""
-    names = numbered(term.name for term in terms)
-    return [Term(name, term.features) for name, term in zip(names, terms, strict=True)]
-
-
-def product(factors: Sequence[Term]) -> Term:
-    return Term(" × ".join(one.name for one in factors) or "(constant)", _features(factors))
-
-
-def _features(terms: Sequence[Term]) -> frozenset[str]:
-    return frozenset().union(*(term.features for term in terms))
-
-
-def _through(steps: Sequence[Any], table: Any, terms: list[Term]) -> list[Term]:
-    for step in steps:
-        output = step.transform(table)
-        terms, table = _made_by(step, table, output, terms), output
-    return terms
-
-
-def _made_by(step: Any, table: Any, output: Any, terms: list[Term]) -> list[Term]:
-    """The terms of a step's ``output``, given those of its input ``table``."""
-
-    def inner(part: Any) -> list[Any]:
-        return [] if isinstance(part, str) else flatten(part)
-
-    if kind(step) == "ColumnTransformer":
-        return [
-            term
-            for branch in branches(step)
-            for term in _through(
-                inner(branch.step), selected(table, branch), [terms[i] for i in branch.taken]
-            )
-        ]
-    if kind(step) == "FeatureUnion":
-        parts = [part for _, part in step.transformer_list if part != "drop"]
-        return [term for part in parts for term in _through(inner(part), table, terms)]
-    if kind(step) == "PolynomialFeatures":
-        return [product([_power(terms[i], row[i]) for i in np.flatnonzero(row)]) for row in step.powers_]
-    if kind(step) in COLUMNWISE:
-        nameless = copy.copy(step)
-        vars(nameless).pop("feature_names_in_", None)
-        names = nameless.get_feature_names_out([f"<{position}>" for position in range(len(terms))])
-        return [_renamed(kind(step), name, terms) for name in names]
-    if kind(step) == "FunctionTransformer" and (step.func is None or isinstance(step.func, np.ufunc)):
-        return [Term(f"{step.func.__name__}({name})", made) for name, made in terms] if step.func else terms
-    # Of any other step's columns, only those that keep their name are known to come from one input.
-    source = f"{terms[0].name}: " if len(terms) == 1 else ""
-    kept = dict(zip(getattr(table, "columns", ()), terms, strict=False))
-    names = getattr(output, "columns", [f"{type(step).__name__} {k + 1}" for k in range(output.shape[1])])
-    everything = _features(terms)
-    return [kept.get(name) or Term(f"{source}{name}", everything) for name in names]
-
-
-def _power(term: Term, power: int) -> Term:
-    base = f"({term.name})" if " " in term.name else term.name
-    return term if power == 1 else Term(base + str(power).translate(SUPERSCRIPTS), term.features)
-
-
-def _renamed(step: str, output: str, terms: list[Term]) -> Term:
-    """scikit-learn names an output after its input, such as ``<3>_JUL`` for the input ``<3>``."""
-    before, position, suffix = re.split(r"<(\d+)>_?", output, maxsplit=1)
-    name, features = terms[int(position)]
-    if before.startswith("missingindicator"):
-        name = f"{name} = {MISSING}"
-    elif step == "OneHotEncoder":
-        name = f"{name} = {({'nan': MISSING, 'infrequent_sklearn': '(infrequent)'}).get(suffix, suffix)}"
-    elif suffix and step in ("KBinsDiscretizer", "SplineTransformer"):
-        piece = "spline" if suffix.startswith("sp_") else "bin"
-        name = f"{name}, {piece} {int(float(suffix.removeprefix('sp_'))) + 1}"
-    elif suffix:
-        name = f"{name}, {suffix}"
-    return Term(name, features)

@@ -10,7 +10,11 @@ import yaml
 from ihml.core.errors import IhmlError
 from ihml.report.settings import IN_CODE, VERSION, Settings
 
-PRIVATE_SETTINGS = ("n_jobs", "scheduler")  # a report never says where it ran
+PRIVATE_SETTINGS = (
+    "n_jobs",
+    "scheduler",
+    "teaching",
+)  # a report never says where it ran, or where its key is
 SHIPPED = "explainers.cloudpickle"  # stands for the file of explainers that `build_report` was given
 IN_MEMORY = "(in memory)"  # ends the name of an input that had no file
 

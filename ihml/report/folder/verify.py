@@ -10,8 +10,8 @@ from typing import Any
 from ihml.core.errors import IhmlError, quoted
 from ihml.report.chapters import BUILT_IN
 from ihml.report.folder.manifest import MANIFEST, is_unchanged, read_manifest, sealed
-from ihml.report.settings import Settings, Statements, merged, nested, read_yaml, validated
 from ihml.report.folder.sources import IN_MEMORY
+from ihml.report.settings import Settings, Statements, merged, nested, read_yaml, validated
 
 # Of the largest number in the column: sums differ by this much between machines, and float32 models by more.
 TOLERANCE = 1e-6
@@ -85,7 +85,17 @@ def rebuild_settings(
     if any(needed.values()):
         raise IhmlError(f"A rebuild of this report needs {' and '.join(k for k in needed if needed[k])}.")
     # What could name code, a file or a machine is never taken from the folder.
-    unsafe = ("models", "predict", "templates", "chapters", "scheduler", "statements", "formats", "fail_on")
+    unsafe = (
+        "models",
+        "predict",
+        "templates",
+        "chapters",
+        "scheduler",
+        "teaching",
+        "statements",
+        "formats",
+        "fail_on",
+    )
     kept = {key: value for key, value in stated.items() if key not in unsafe}
     kept["data"] = {**kept.get("data", {}), "test": None}
     chapters = stated.get("chapters", [])

@@ -13,7 +13,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 
 from ihml import __version__
-from ihml.report.run.notebooks import page
+from ihml.report.render.pages import page
 from ihml.report.resources import BOOK, FONTS
 
 MATHS_SIZE, EM = 16.5, 17.4  # pixels: its letters are then as tall as the text's, at any size
@@ -33,9 +33,10 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("builder-inited", lambda app: setattr(app.builder, "imagedir", "figures"))
     app.connect("html-page-context", link_figures)
     app.connect("html-page-context", bind_signs)
+    app.add_config_value("ihml_articles", None, "", types=[dict])
+    app.connect("html-page-context", keep_article)
     app.connect("html-page-context", escape_titles, priority=900)
     app.connect("source-read", read_page)
-    app.connect("missing-reference", omitted_chapter)
     app.connect("build-finished", finish, priority=900)
     return {"version": __version__}
 
@@ -58,6 +59,12 @@ def bind_signs(app: Sphinx, page: str, template: str, context: dict[str, Any], d
         context["body"] = re.sub(r"([−+])(?=[$€£¥₹]\d)", "\\1\u2060", context["body"])
 
 
+def keep_article(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    """Hand a build each page's own HTML, before the theme frames it, for the single file."""
+    if "body" in context and app.config.ihml_articles is not None:
+        app.config.ihml_articles[page] = context["body"]
+
+
 def escape_titles(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
     """The theme prints these as they are. It would also repeat the book's title as the first page's name."""
     context.update(
@@ -70,15 +77,6 @@ def escape_titles(app: Sphinx, page: str, template: str, context: dict[str, Any]
 def read_page(app: Sphinx, docname: str, source: list[str]) -> None:
     if str(app.env.doc2path(docname)).endswith(".ipynb"):
         source[0] = page(source[0])
-
-
-def omitted_chapter(app: Sphinx, env: Any, node: Any, text: nodes.Element) -> nodes.Node | None:
-    """A link to a chapter that this book leaves out is plain text."""
-    target = node["reftarget"]
-    if not target.startswith("chapter-"):
-        return None
-    name = target.removeprefix("chapter-").replace("-", " ")
-    return nodes.inline(text=text.astext() if node.get("refexplicit") else name)
 
 
 @functools.cache

@@ -1,32 +1,37 @@
-"""MyST Markdown in which users' text stays text."""
+"""Blocks as MyST, from which Jupyter Book makes the pages, and with them the PDF and the Word file."""
 
 import json
 import re
-from collections.abc import Sequence
 
-from markdown_it import MarkdownIt
-
-ASCII_PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
-# White space, control characters, and the marks that would reverse the text after them.
-BLANKS = re.compile(r"[\s\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]+")
+from ihml.core.wording import Markup
+from ihml.report.blocks import Block, Box, Code, Figure, Fold, Statement, Table, Text
+from ihml.report.markdown import authored, code_block, escape, grid, one_line
+from ihml.report.render.plain import as_markdown, folded
 
 
-class Markup(str):
-    """MyST that ihml wrote itself, and that `escape` therefore lets through."""
-
-
-def one_line(text: object) -> str:
-    return BLANKS.sub(" ", str(text)).strip()
-
-
-def escape(text: object) -> Markup:
-    """Any text as one line that shows as it was typed."""
-    return text if isinstance(text, Markup) else Markup(ASCII_PUNCTUATION.sub(r"\\\1", one_line(text)))
-
-
-def fill(markup: str, *values: object) -> Markup:
-    """Trusted ``markup`` with each ``%s`` replaced by a value, as text."""
-    return Markup(markup % tuple(map(escape, values)) if values else markup)
+def as_myst(block: Block) -> str:
+    match block:
+        case Text() if block.style:
+            return directive("container", block.style, block.markdown)
+        case Statement():
+            return directive("raw", "html", authored(block.text))
+        case Code():
+            return code_block(block.source, "ipython3")
+        case Figure(name=name):
+            alt = f"{block.caption} The numbers are in tables/{name}.csv."
+            return directive(
+                "figure", f"../figures/{name}.png", escape(block.caption), name=f"figure-{name}", alt=alt
+            )
+        case Table():
+            options = {"name": f"table-{block.name}", **({"class_": block.style} if block.style else {})}
+            return directive(
+                "table", escape(block.caption), grid(block.header, block.lines, block.flush_right), **options
+            )
+        case Box():
+            return directive("admonition", escape(block.title), block.markdown, class_=block.style)
+        case Fold():
+            return folded(block.title, map(as_myst, block.blocks))
+    return as_markdown(block)
 
 
 def directive(kind: str, argument: str, body: str, **options: str) -> Markup:
@@ -37,19 +42,3 @@ def directive(kind: str, argument: str, body: str, **options: str) -> Markup:
         for key, value in options.items()
     ]
     return Markup("\n".join([f"{fence}{{{kind}}} {argument}".rstrip(), *settings, "", body, fence]))
-
-
-def authored(markdown: str) -> Markup:
-    """An author's own Markdown: lists, emphasis, tables and links, but no HTML, image or directive."""
-    parser = MarkdownIt("js-default").disable("image")
-    tokens = parser.parse(markdown)
-    for token in tokens:
-        if token.type.startswith("heading"):
-            token.tag = "h3"  # below the section that holds the text
-    return directive("raw", "html", parser.renderer.render(tokens, parser.options, {}))
-
-
-def grid(header: Sequence[object], rows: Sequence[Sequence[object]], right: Sequence[bool]) -> Markup:
-    """A table; ``right`` says which columns hold numbers."""
-    rule = [Markup("--:" if flush else ":--") for flush in right]
-    return Markup("\n".join("| " + " | ".join(map(escape, row)) + " |" for row in [header, rule, *rows]))

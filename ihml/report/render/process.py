@@ -16,7 +16,7 @@ import yaml
 
 from ihml.core.errors import IhmlError
 from ihml.report.chapters import Chapter
-from ihml.report.render.myst import one_line
+from ihml.report.markdown import one_line
 from ihml.report.resources import BOOK, BOOK_CONFIG
 
 EXTRAS = {"pdf": ("weasyprint",), "docx": ("pypandoc", "docx")}
@@ -91,19 +91,23 @@ def main(staged: Path, formats: Sequence[str]) -> int:
         importlib.import_module(module)
     if not sys.stdin.readline():
         return 1  # the build has gone
-    sources = staged / "notebooks"
+    sources, articles = staged / "notebooks", dict[str, str]()
     failed = build_sphinx(
         sources,
         staged,
         noconfig=True,
         path_config=sources / "_config.yml",
-        confoverrides={"external_toc_path": str(sources / "_toc.yml"), "latex_individualpages": False},
+        confoverrides={
+            "external_toc_path": str(sources / "_toc.yml"),
+            "latex_individualpages": False,
+            "ihml_articles": articles,
+        },
         quiet=True,
         warningiserror=True,
         keep_going=True,
     )
     if not failed:
-        single.write(staged, formats)
+        single.write(staged, articles, formats)
     return int(bool(failed))
 
 

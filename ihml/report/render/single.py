@@ -6,7 +6,7 @@ import re
 import subprocess
 import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape, unescape
 from pathlib import Path
 from urllib.parse import unquote
@@ -17,18 +17,17 @@ from ihml.core.errors import IhmlError
 from ihml.report.resources import BOOK
 
 # The pages' markup is Sphinx's own, in which users' text has no bare "<", ">" or quotation mark.
-ARTICLE = re.compile(r'<article class="bd-article">(.*)</article>', re.S)
 HEADER_LINK = re.compile(r'<a class="headerlink".*?</a>')
 OPENING_TAG = re.compile(r"<(?!path )[a-z][^>]*>")
 MATHS = re.compile(r'<(span|div) class="math" role="img" aria-label="([^"]*)">.*?</svg></\1>', re.S)
 
 
-def write(folder: Path, formats: Sequence[str]) -> None:
+def write(folder: Path, articles: Mapping[str, str], formats: Sequence[str]) -> None:
     config, toc = (
         yaml.safe_load((folder / "notebooks" / n).read_bytes()) for n in ("_config.yml", "_toc.yml")
     )
     names = [toc["root"], *(chapter["file"] for chapter in toc.get("chapters", []))]
-    pages = {name: article(folder, name) for name in names}
+    pages = {name: article(folder, name, articles[name]) for name in names}
     first, *others = (f'<div class="chapter" id="{name}">{body}</div>' for name, body in pages.items())
     body = "\n".join([first, contents(pages), *others])
     sheets = [folder / "_static" / "pygments.css", BOOK / "style.css", Path(__file__).with_name("single.css")]
@@ -52,7 +51,7 @@ def write(folder: Path, formats: Sequence[str]) -> None:
         write_docx(MATHS.sub(tex_script, on_paper), config["title"], folder / "report.docx")
 
 
-def article(folder: Path, name: str) -> str:
+def article(folder: Path, name: str, body: str) -> str:
     """A page's text, with its images inside it and its ids and links made to work beside other pages."""
 
     def attribute(match: re.Match[str]) -> str:
@@ -65,7 +64,7 @@ def article(folder: Path, name: str) -> str:
             value = f"#{link[1] or name}" + (f"--{link[2]}" if link[2] else "")
         return f' {key}="{value}"'
 
-    text = HEADER_LINK.sub("", ARTICLE.findall((folder / f"{name}.html").read_text(encoding="utf-8"))[0])
+    text = HEADER_LINK.sub("", body)
     text = re.sub(r'<a class="reference internal image-reference"[^>]*>(.*?)</a>', r"\1", text, flags=re.S)
     return OPENING_TAG.sub(lambda tag: re.sub(r' (id|href|src)="([^"]*)"', attribute, tag[0]), text)
 

@@ -10,24 +10,26 @@ from typing import TYPE_CHECKING, Any
 
 from ihml.core.errors import IhmlError
 from ihml.report.chapters import Chapter, chapters_of, read_template
-from ihml.report.folder.staging import keep_given, staging
-from ihml.report.run.kernel import Kernel, started_kernel
 from ihml.report.folder.manifest import read_manifest, write_manifest
-from ihml.report.run.memory import require_room
-from ihml.report.run.progress import Meter, progress
-from ihml.report.render.process import renderer, require_extras, write_sources
-from ihml.report.run.session import Session
-from ihml.report.settings import Settings
 from ihml.report.folder.sources import (
     SHIPPED,
+    files,
     public_names,
     public_settings,
     require_inputs,
     settings_text,
 )
+from ihml.report.folder.staging import keep_given, staging
+from ihml.report.render.process import renderer, require_extras, write_sources
+from ihml.report.run.answers import key_file, take_answers, write_key
+from ihml.report.run.kernel import Kernel, started_kernel
+from ihml.report.run.memory import require_room
+from ihml.report.run.progress import Meter, progress
+from ihml.report.run.session import Session
+from ihml.report.settings import Settings
 
 if TYPE_CHECKING:
-    from ihml.results.base import Explainers
+    from ihml.methods.method import Explainers
 
 
 class ChecksFlagged(IhmlError):
@@ -61,12 +63,17 @@ def build(settings: Settings, out: Path, *, quiet: bool = False, shipment: bytes
     require_inputs(settings)
     require_extras(settings.formats)
     require_room()
-    out = out.expanduser().resolve()
+    out, answers = out.expanduser().resolve(), list[str]()
+    key = key_file(settings.teaching.key, out) if settings.teaching.key else None
     try:
         with staging(out) as staged, progress(quiet) as meter:
-            facts = write_book(Session(settings, parameters(settings), staged, shipment), chapters, meter)
+            facts = write_book(
+                Session(settings, parameters(settings), staged, shipment), chapters, answers, meter
+            )
             keep_given(public_names(settings), out, staged)
             write_manifest(staged, {"seed": settings.seed, **facts})
+        if key:
+            write_key(key, settings.heading, answers)
     except OSError as error:
         mend = "Free some space" if error.errno == errno.ENOSPC else "Mend that, or use another folder"
         raise IhmlError(f"Cannot write the report to {out}: {error.strerror or error}. {mend}.") from error
@@ -74,8 +81,10 @@ def build(settings: Settings, out: Path, *, quiet: bool = False, shipment: bytes
     return out / "index.html"
 
 
-def write_book(session: Session, chapters: Sequence[Chapter], meter: Meter) -> dict[str, Any]:
-    """Fill the session's folder, and return what the manifest says of the run."""
+def write_book(
+    session: Session, chapters: Sequence[Chapter], answers: list[str], meter: Meter
+) -> dict[str, Any]:
+    """Fill the session's folder and ``answers``, and return what the manifest says of the run."""
     settings, staged = session.settings, session.folder
     meter.stage("Loading the model and data")
     for name in ("notebooks", "figures", "tables"):
@@ -85,16 +94,18 @@ def write_book(session: Session, chapters: Sequence[Chapter], meter: Meter) -> d
     with started_kernel(session) as kernel:
         kernel.start_loading()
         notebooks = {chapter: read_template(chapter.template, settings.audience) for chapter in chapters}
-        from ihml.report import engine  # noqa: F401 (slow, so it is imported while the kernel loads)
 
         kernel.finish_loading()
         with renderer(staged, settings.formats) as render:
-            facts = run_chapters(kernel, notebooks, settings, staged, meter)
+            facts = run_chapters(kernel, notebooks, answers, meter)
             kernel.stop()
             meter.stage("Rendering the pages")
             render()
     if settings.keep_inputs:
+        withheld = {file for role, file in files(settings) if role == "chapter" and settings.teaching.key}
         for file, name in public_names(settings).items():
+            if file in withheld:  # a template holds its answers
+                continue
             (staged / "inputs" / name).parent.mkdir(parents=True, exist_ok=True)
             if session.shipment and name == SHIPPED:
                 (staged / "inputs" / name).write_bytes(session.shipment)
@@ -116,23 +127,26 @@ def parameters(settings: Settings) -> dict[str, Any]:
 
 
 def run_chapters(
-    kernel: Kernel, notebooks: dict[Chapter, Any], settings: Settings, staged: Path, meter: Meter
+    kernel: Kernel, notebooks: dict[Chapter, Any], answers: list[str], meter: Meter
 ) -> dict[str, Any]:
     """Execute and save every notebook, and return what the manifest says of the run."""
     import nbformat
 
     from ihml.report.run.notebooks import exported
 
+    settings, staged = kernel.session.settings, kernel.session.folder
     meter.expect(sum(1 + sum(cell.cell_type == "code" for cell in one.cells) for one in notebooks.values()))
     for chapter in sorted(notebooks, key=lambda chapter: chapter.turn):
         meter.stage(f"Running {chapter.slug}")
         executed = kernel.run(notebooks[chapter], chapter.slug, meter.step)
-        text = nbformat.writes(exported(executed, chapter, settings.audience))
+        kept = exported(executed, chapter, settings.audience)
+        answers += take_answers(kept) if settings.teaching.key else ()
+        text = nbformat.writes(kept)
         (staged / "notebooks" / f"{chapter.page}.ipynb").write_bytes(f"{text}\n".encode())
-    kernel.evaluate(f"{kernel.book}.painter.wait()", "Saving the figures")
+    kernel.evaluate(f"{kernel.book}._page.painter.wait()", "Saving the figures")
     if settings.fail_on:  # the checks run even in a book that does not show them
         kernel.evaluate(f"len({kernel.book}.findings.table)", "Running the checks")
-    return kernel.evaluate(f"{kernel.book}.study.provenance() | {kernel.book}.records", "Hashing the inputs")
+    return kernel.evaluate(f"{kernel.book}.provenance()", "Hashing the inputs")
 
 
 def gate(fail_on: Sequence[str], out: Path) -> None:

@@ -8,16 +8,16 @@ from typing import Any
 
 import cloudpickle
 
-from ihml.engines.choose import choose_engine
 from ihml.core.errors import IhmlError, quoted
-from ihml.explainer import Explainer
-from ihml.results.base import Explainers, as_explainers
-from ihml.models.schema import declared_columns
-from ihml.models.pickling import carrying_code
 from ihml.core.wording import numbered
+from ihml.engines.choose import choose_engine
+from ihml.explainer import Explainer
+from ihml.methods.method import Explainers, as_explainers
+from ihml.models.pickling import carrying_code
+from ihml.models.schema import declared_columns
+from ihml.report.folder.sources import SHIPPED
 from ihml.report.run import session
 from ihml.report.settings import Settings, merged, nested, validated
-from ihml.report.folder.sources import SHIPPED
 
 EXPLAINERS_OWN = (
     "train",
@@ -68,7 +68,7 @@ def made_with(ex: Explainer) -> dict[str, Any]:
     """The settings that would make this explainer from files."""
     named = {*ex.model.columns, ex.target}
     chosen = ex.classes[ex.outputs[0]] if ex.classes and len(ex.outputs) == 1 else None
-    counted = isinstance(ex._background, str | int)
+    counted = isinstance(ex.sampling.chosen, str | int)
     return {
         "target": ex.target_column,
         "weights": ex.weights,
@@ -76,7 +76,7 @@ def made_with(ex: Explainer) -> dict[str, Any]:
         "exposure_as": ex.exposure_as,
         "features": None if declared_columns(ex.model.source) else list(ex.model.inputs),
         "output": ex._output if ex.model.picks_output else chosen,
-        "background": ex._background if counted else None,
+        "background": ex.sampling.chosen if counted else None,
         "names": {key: name for key, name in ex.labels.names.items() if key in named} or None,
         "units": {key: unit for key, unit in ex.labels.units.items() if key in named} or None,
         "seed": ex.seed,
@@ -92,8 +92,8 @@ def receive(settings: Settings) -> tuple[list[Explainer], list[Any]]:
     for ex in shipped:
         if explain.output is not None and ex.classes and not ex.model.picks_output:
             ex = ex.for_output(explain.output)
-        ex = ex.against(explain.options.get("background", ex._background))
-        ex.seed, ex._samples = settings.options.get("seed", ex.seed), {}
+        ex = ex.against(explain.options.get("background", ex.sampling.chosen))
+        ex.seed = settings.options.get("seed", ex.seed)
         ex.effort = settings.options.get("effort", ex.effort)
         if settings.n_jobs or settings.scheduler:
             ex.n_jobs = settings.n_jobs

@@ -38,8 +38,9 @@ class Kernel:
         """Have the kernel load the model and data while this process imports papermill."""
         # Frozen objects are left out of every later garbage collection.
         code = (
-            "import gc, ihml.report.run.session; gc.disable(); ihml.report.run.session.begin(get_ipython().kernel)\n"
-            f"try: {self.book}\nfinally: gc.freeze(); gc.enable()"
+            "import gc, ihml.report.run.session; gc.disable(); "
+            f"ihml.report.run.session.begin(get_ipython().kernel)\ntry: {self.book}\nfinally: gc.freeze(); "
+            "gc.enable()"
         )
         message = self.client.session.msg("execute_request", {"code": code, "silent": True})
         self.client.shell_channel.send({**message, "buffers": [pickle.dumps(self.session)]})
@@ -86,7 +87,7 @@ class Kernel:
                 progress_bar=False,
                 km=self.manager,
                 kc=self.client,
-                on_cell_executed=lambda **_: after_cell(),
+                after_cell=after_cell,
             )
         except papermill.PapermillExecutionError as error:
             doing += f", in the cell that starts `{error.source.strip().splitlines()[0]}`,"
@@ -133,7 +134,6 @@ def started_kernel(session: Session) -> Iterator[Kernel]:
             **os.environ,
             "PYTHONPATH": os.pathsep.join(os.path.abspath(folder) for folder in sys.path),
             "PYTHONHASHSEED": "0",
-            "PYDEVD_DISABLE_FILE_VALIDATION": "1",  # or ipykernel 6 prints a warning about debugging
             "IPYTHONDIR": scratch,  # so that the user's start-up files do not run
             "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         }

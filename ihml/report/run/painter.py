@@ -1,5 +1,6 @@
 """Save figures. Drawing is much of a build's time, so forked copies share it."""
 
+import io
 import os
 from collections import deque
 from pathlib import Path
@@ -9,18 +10,22 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
+from ihml.plots.look import styled
 from ihml.report.run.forks import forked, usable_cores
 
 DOTS_PER_INCH = 180
 
 
-def save(figure: Any, file: Path) -> None:
+@styled
+def save(figure: Any, file: Path | io.BytesIO) -> None:
     """``savefig`` would draw everything twice, the first time to lay it out."""
-    canvas = FigureCanvasAgg(figure)
+    own_canvas, own_dpi, canvas = figure.canvas, figure.dpi, FigureCanvasAgg(figure)
     figure.set_dpi(DOTS_PER_INCH)
     canvas.draw()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    picture.save(file, dpi=(DOTS_PER_INCH, DOTS_PER_INCH), compress_level=3)
+    picture.save(file, "png", dpi=(DOTS_PER_INCH, DOTS_PER_INCH), compress_level=3)
+    figure.set_canvas(own_canvas)
+    figure.set_dpi(own_dpi)
 
 
 class Painter:

@@ -9,12 +9,13 @@ from ihml.report.run.memory import reserve_buffers
 from ihml.report.settings import Settings
 
 
-@dataclass(frozen=True)
+@dataclass
 class Session:
     settings: Settings  # with the inputs' real paths, which the report never states
     parameters: dict[str, Any]  # what papermill injects in their place
     folder: Path  # in which the report is put together
     shipment: bytes | None  # the explainers that `build_report` was given
+    book: Any = None  # which the first chapter opens, and the others share
 
 
 running: Session | None = None

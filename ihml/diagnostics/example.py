@@ -1,0 +1,50 @@
+"""The few things with which a method can be carried out by hand."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ihml.core.privacy import Privacy
+from ihml.core.rows import Floats
+from ihml.explainer import Explainer
+from ihml.methods.method import feature_names
+
+ROWS, VALUES = 500, 4
+
+
+class WorkedExample(NamedTuple):
+    """What `worked_example` returns."""
+
+    ex: Explainer  # for one class
+    rows: pd.DataFrame  # of the model's columns
+    actual: Floats | None  # their targets: numbers, or positions among the classes
+    feature: str
+    values: list[Any]  # a few of that feature's
+
+
+def worked_example(ex: Explainer, features: Sequence[str]) -> WorkedExample:
+    """A sample of rows, a feature and some of its values, with which to carry out a method by hand."""
+    names = feature_names(ex, features)
+    feature = next(
+        (name for name in names if not ex.feature(name).categorical and ex.X[name].count()), names[0]
+    )
+    pool = ex.sampling.sample(len(ex.rows), labelled=ex.has_target)
+    drawn = pool.take(ex.sampling.random("example").choice(len(pool), ROWS, p=pool.shares))
+    known = drawn.frame[feature].dropna()
+    if ex.feature(feature).categorical:
+        counts = known.value_counts(sort=False)
+        values = counts[counts > 0].sort_values(ascending=False, kind="stable").index[:VALUES]
+    else:
+        values = (
+            known.sort_values().iloc[((np.arange(VALUES) + 0.5) / VALUES * len(known)).astype(int)].unique()
+        )
+    single = ex._copy()
+    single.outputs, single.labels = (
+        ex.outputs[:1],
+        replace(ex.labels, privacy=Privacy()),
+    )  # no level is pooled
+    actual = ex.y[drawn.positions] if ex.y is not None and ex.has_target else None
+    return WorkedExample(single, drawn.frame, actual, feature, values.tolist())

@@ -1,0 +1,68 @@
+"""Search every feature for rows on which the model errs more than on similar ones."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ihml.core.binning import quantile_codes, split
+from ihml.core.errors import NotApplicable
+from ihml.core.rows import Floats, Ints
+from ihml.core.thresholds import SMALL, WEAK_RATIO, WEAK_SHARE
+from ihml.diagnostics.groups import LEVELS
+from ihml.explainer import Explainer
+from ihml.methods.method import method
+from ihml.methods.outcomes import is_every_labelled_row, outcomes, scored_rows
+from ihml.results.performance import SegmentsPart, WeakSegments
+
+SEGMENT_ROWS = 50_000
+
+
+@method
+def weak_segments(ex: Explainer) -> WeakSegments:
+    """Each feature's quartile or level in which the model errs most, against rows with similar predictions.
+
+    Errors are absolute for a regressor, and Brier scores for a classifier. A segment is ``weak`` if its error
+    is 1.5 times the others', beyond what chance explains among all the segments tried.
+    """
+    ex.require_target("The search for weak segments")
+    rows = scored_rows(ex, most=SEGMENT_ROWS)
+    seen, weights = outcomes(ex, rows), rows.weights
+    errors = seen.squared_errors if ex.classes else np.sqrt(seen.squared_errors)
+    # Large amounts and close calls have larger errors in any model: that alone makes no segment weak.
+    level = seen.predicted.max(axis=1)
+    band = quantile_codes(level, min(20, 1 + len(level) // SMALL), weights) if len(level) else level
+    lines = []
+    for name in ex.features if len(level) >= 2 * SMALL else ():
+        codes, names = split(rows.frame[name], ex.labels, 4, LEVELS, weights)
+        for code, comparison in _compare(codes, band, errors, weights).items():
+            verb = "is" if " to " in names[code] or names[code].startswith("(") else "="
+            segment = f"{ex.labels.name(name)} {verb} {names[code]}".replace("is (missing)", "is missing")
+            lines.append((name, segment, *comparison))
+    if not lines:
+        raise NotApplicable(f"No feature splits the rows with a target into parts of {SMALL} rows or more.")
+    table = pd.DataFrame(lines, columns=["feature", "segment", "rows", "ratio", "z"])
+    table["weak"] = (table["ratio"] >= WEAK_RATIO) & (special.ndtr(-table.pop("z")) < 0.05 / len(lines))
+    table = table.sort_values(["weak", "ratio"], ascending=False, kind="stable")
+    table = table.drop_duplicates("feature", ignore_index=True)
+    whole = is_every_labelled_row(ex, rows)
+    return WeakSegments((SegmentsPart(ex.whole_subject, table, len(rows), ex.seed, whole, tried=len(lines)),))
+
+
+def _compare(codes: Ints, band: Ints, errors: Floats, weights: Floats) -> dict[int, tuple[int, float, float]]:
+    """For each large enough group: its rows, its error relative to the rest within bands, and a z-score."""
+    usual = (np.bincount(band, weights * errors) / np.bincount(band, weights))[band]
+    sizes = np.bincount(codes)
+
+    def sums(values: Floats) -> Floats:
+        """(2, groups): inside each group, and outside it."""
+        inside = np.bincount(codes, values)
+        return np.array([inside, inside.sum() - inside])
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        made, expected = weights * errors, weights * usual
+        relative = sums(made) / sums(expected)
+        scatter = sums(made**2) - 2 * relative * sums(made * expected) + relative**2 * sums(expected**2)
+        z = (relative[0] - relative[1]) / np.sqrt((np.maximum(scatter, 0) / sums(expected) ** 2).sum(axis=0))
+        ratios = np.nan_to_num(relative[0] / np.maximum(relative[1], 1e-3), nan=1.0)
+    large = (sizes >= max(SMALL, WEAK_SHARE * len(codes))) & (sizes <= len(codes) - SMALL)
+    return {int(code): (int(sizes[code]), ratios[code], z[code]) for code in np.flatnonzero(large)}

@@ -1,0 +1,69 @@
+"""Whether each row's ICE curve runs the way that is expected of it."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from ihml.core.choices import Direction, Scale, Spacing
+from ihml.core.curves import Grid
+from ihml.core.errors import IhmlError, require_choice
+from ihml.core.rounding import rounding_error
+from ihml.explainer import Explainer
+from ihml.methods.effects.grids import GridSetting
+from ihml.methods.effects.ice import affordable_rows, row_curves
+from ihml.methods.effects.tails import grids_of
+from ihml.methods.method import feature_names, method
+from ihml.results.effects import DirectionsPart, ExpectedDirections
+
+
+@method
+def expected_directions(
+    ex: Explainer,
+    directions: Mapping[str, Direction],
+    grid: GridSetting = 20,
+    spacing: Spacing = "quantile",
+    scale: Scale | None = "response",
+) -> ExpectedDirections:
+    """How often a row's ICE curve takes a step against the direction that is expected of it.
+
+    Parameters
+    ----------
+    directions : "increasing" or "decreasing", by feature. A flat step fits both.
+    grid, spacing, scale : as for ``partial_dependence``.
+
+    Returns
+    -------
+    A result with the columns feature, direction, share (of rows with a wrong step), worst_step (the largest
+    in any row) and average_step (the largest in the partial dependence).
+    """
+    if not isinstance(directions, Mapping):
+        raise IhmlError('directions must be a dict such as {"Income": "decreasing"}.')
+    out, ways = ex.output(scale), {str(name): way for name, way in directions.items()}
+    grids = grids_of(ex, feature_names(ex, list(ways)), grid, spacing, out)
+    for one in grids:
+        require_choice("direction", ways[one.feature], get_args(Direction))
+        if not one.ordered:
+            raise IhmlError(f"The levels of {one.feature!r} have no order. Make it an ordered categorical.")
+    samples = [ex.sampling.sample(affordable_rows(ex, one, out)) for one in grids]
+    subjects = ex.subjects(out)
+    found: list[list[tuple[Any, ...]]] = [[] for _ in subjects]
+    steps: list[dict[str, tuple[Grid, int]]] = [{} for _ in subjects]
+    for one, rows in zip(grids, samples, strict=True):
+        (lines,) = row_curves(ex, [one], rows, out)
+        sign, rounding = -1 if ways[one.feature] == "increasing" else 1, rounding_error(lines)
+        for column in range(len(subjects)):
+            wrong = sign * np.diff(lines[:, : one.known, column], axis=1)  # (rows, steps)
+            wrong[np.abs(wrong) <= rounding] = 0
+            share = np.average(wrong.max(axis=1, initial=0) > 0, weights=rows.weights)
+            average = np.einsum("nk,n->k", wrong, rows.shares).max(initial=0)
+            found[column].append((one.feature, ways[one.feature], share, wrong.max(initial=0), average))
+            steps[column][one.feature] = (one, int(wrong.max(axis=0).argmax()) if share else 0)
+    columns = ["feature", "direction", "share", "worst_step", "average_step"]
+    rows, tables = min(samples, key=len), [pd.DataFrame(own, columns=columns) for own in found]
+    parts = [
+        DirectionsPart(subject, table, len(rows), ex.seed, ex.sampling.is_whole(rows), steps=at)
+        for subject, table, at in zip(subjects, tables, steps, strict=True)
+    ]
+    return ExpectedDirections(tuple(parts))

@@ -1,0 +1,108 @@
+"""How one function serves one model or several, and how a book computes each result once."""
+
+import functools
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import joblib
+import pandas as pd
+
+from ihml.core.choices import Scale
+from ihml.core.errors import IhmlError, require_choice
+from ihml.core.wording import numbered
+from ihml.explainer import Explainer
+from ihml.results.base import Result
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=Result[Any])
+Explainers = Explainer | Sequence[Explainer]
+
+
+def method(compute: Callable[Concatenate[Explainer, P], R]) -> Callable[Concatenate[Explainers, P], R]:
+    """Let a method of one explainer take a list too, and let a book compute each result once."""
+    signature = inspect.signature(compute)
+
+    @functools.wraps(compute)
+    def public(ex: Explainers, *args: P.args, **kwargs: P.kwargs) -> R:
+        explainers = as_explainers(ex)
+        call = signature.bind(None, *args, **kwargs)
+        call.apply_defaults()
+        if call.arguments.get("scale", "") is None:
+            call.arguments["scale"] = shared_scale(explainers)
+        results = []
+        for index, one in enumerate(explainers):
+            own = [own_of(value, index, len(explainers)) for value in call.args[1:]]
+            run = functools.partial(compute, one, *own, **call.kwargs)
+            if one.cache is None:
+                results.append(run())
+                continue
+            known = [value if isinstance(value, Explainer) else joblib.hash(value) for value in own]
+            key = (compute.__name__, one.outputs, *known, joblib.hash(run.keywords))
+            if key not in one.cache:
+                one.cache[key] = run()
+            results.append(one.cache[key])
+        return combine(results)
+
+    first, *others = signature.parameters.values()
+    public.__signature__ = signature.replace(parameters=[first.replace(annotation=Explainers), *others])  # type: ignore[attr-defined]
+    return public
+
+
+def as_explainers(ex: Explainers) -> list[Explainer]:
+    explainers: list[Any] = list(ex) if isinstance(ex, list | tuple) else [ex]
+    if not explainers or not all(isinstance(one, Explainer) for one in explainers):
+        raise IhmlError("The first argument must be ihml.Explainer(model, X, y), or a list of them.")
+    return explainers
+
+
+def own_of(value: Any, index: int, count: int) -> Any:
+    """An argument for one of ``count`` models: of a list of explainers, such as on test data, its own."""
+    if not (isinstance(value, list | tuple) and value and isinstance(value[0], Explainer)):
+        return value
+    if len(value) != count:
+        raise IhmlError(f"Pass one explainer for each model: {count} were expected, not {len(value)}.")
+    return value[index]
+
+
+def counterpart(ex: Explainer, given: Explainers, name: str) -> Explainer:
+    """The argument ``name``, which has to be the same model on another table."""
+    if not isinstance(given, Explainer) or (given.features, given.classes) != (ex.features, ex.classes):
+        raise IhmlError(f"{name} must be the same model on another table, as from ex.on(X, y).")
+    return given
+
+
+def shared_scale(explainers: Sequence[Explainer]) -> Scale:
+    """Models in one figure share the response scale, unless all add up on the same link."""
+    kinds = {(one.model.additive_scale, one.model.link) for one in explainers}
+    return kinds.pop()[0] if len(kinds) == 1 else "response"
+
+
+def combine(results: Sequence[R]) -> R:
+    """Several models' results as one, with a number after any name that repeats."""
+    names = numbered(result.parts[0].subject.model for result in results)
+    parts = [
+        replace(part, subject=replace(part.subject, model=name))
+        for name, result in zip(names, results, strict=True)
+        for part in result.parts
+    ]
+    return results[0]._with(parts)
+
+
+def remembered(ex: Explainer, *key: Hashable) -> dict[Any, Any]:
+    """A store that the calls of one book share. Outside a book, each call has its own."""
+    return {} if ex.cache is None else ex.cache.setdefault(key, {})
+
+
+def feature_names(ex: Explainer, feature: Any) -> list[str]:
+    """One feature or several, each checked and named once."""
+    several = pd.api.types.is_list_like(feature)
+    names = list(dict.fromkeys(map(str, feature if several else [feature])))
+    if not names:
+        raise IhmlError("Name at least one feature.")
+    known = set(ex.features)
+    for name in names:
+        if name not in known:
+            require_choice("feature", name, ex.features)
+    return names

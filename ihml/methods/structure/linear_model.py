@@ -1,0 +1,108 @@
+"""A linear model opened up: its terms and slopes, checked against its own predictions."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ihml.adapters import adapter
+from ihml.adapters.formulas import mentions
+from ihml.core.errors import NotApplicable
+from ihml.core.rows import Floats, Rows
+from ihml.engines.encoder import dense
+from ihml.explainer import Explainer
+from ihml.methods.structure.inside import Inside
+from ihml.models.terms import Term, distinct, product
+
+LACKING = "This model has no coefficients"
+PROBE_ROWS = 200
+
+
+class LinearModel(Inside):
+    """A model whose link-scale output is ``intercepts + encode(table) @ slopes.T``, which is checked."""
+
+    def __init__(self, ex: Explainer) -> None:
+        super().__init__(ex, LACKING)
+        self.library = adapter(self.final)
+        linear = self.library.linear()
+        if linear is None:
+            raise NotApplicable(f"{LACKING}: it is not a linear model.")
+        self.linear, slopes, intercepts = linear, linear.slopes, linear.intercepts
+        named = linear.names is not None
+        self.linear_terms = (
+            distinct([_formula_term(ex, one) for one in linear.names or ()]) if named else self.terms()
+        )
+        if len(slopes) == 1 and ex.model.width == 2:
+            slopes, intercepts = np.vstack([-slopes, slopes]), np.append(-intercepts, intercepts)
+        if slopes.shape != (ex.model.width, len(self.linear_terms)):
+            raise NotApplicable(f"{LACKING} for each class or output that it predicts.")
+        self.slopes = slopes[list(ex.outputs)]
+        self.intercepts = intercepts[list(ex.outputs)]
+        self.subjects = ex.subjects(ex.output("link"))
+        if self.target_step is not None or linear.other_link:
+            function = getattr(getattr(self.target_step, "func", None), "__name__", "<lambda>")
+            change = (
+                linear.other_link[0] if linear.other_link else function.replace("<lambda>", "transformed")
+            )
+            self.subjects = [
+                replace(
+                    one,
+                    target=f"{change}({one.quantity if ex.classes else one.target_name})",
+                    link="identity",
+                )
+                for one in self.subjects
+            ]
+        self.offset = False  # whether the log of the exposure is a last term, whose coefficient is 1
+        self._agree(ex.sampling.sample(PROBE_ROWS))
+        self.linear_terms = self.pooled(self.linear_terms)
+
+    def encode(self, table: pd.DataFrame) -> Any:
+        values = super().encode(table)
+        values = self.linear.design(values) if self.linear.design else values
+        values = values if sparse.issparse(values) else np.asarray(values, dtype=float)
+        if not self.offset:
+            return values
+        return np.column_stack([dense(values), np.log(table[self.ex.exposure].to_numpy(dtype=float))])
+
+    def values(self, rows: Rows) -> Iterator[tuple[slice, Floats]]:
+        for span, batch in self.batches(rows.frame, len(self.linear_terms)):
+            yield span, dense(batch)
+
+    def _agree(self, rows: Rows) -> None:
+        """Hold the terms against the model's own predictions, which also settle a hidden intercept."""
+        ex = self.ex
+        if self.linear.other_link:
+            own = np.reshape(self.linear.other_link[1](super().encode(rows.frame)), (-1, 1))
+            own = np.hstack([-own, own])[:, list(ex.outputs)] if ex.classes else own
+        elif self.target_step is None:
+            own = ex.engine.predict(rows, ex.output("link"))
+        else:
+            own = self.target_step.transform(ex.engine.predict(rows, ex.output()))
+        rest = own - np.einsum("nt,ot->no", dense(self.encode(rows.frame)), self.slopes)
+        tolerance = 1e-5 * (np.abs(own).max() + np.abs(rest).max())
+        if ex.exposure is not None and ex.model.offset:
+            rest = rest - np.log(rows.frame[[ex.exposure]].to_numpy(dtype=float))
+            self.offset = True
+            self.linear_terms.append(Term(f"log({ex.labels.name(ex.exposure)})", frozenset([ex.exposure])))
+            self.slopes = np.column_stack([self.slopes, np.ones(len(self.slopes))])
+        if not np.ptp(rest, axis=0).max() <= tolerance:
+            raise NotApplicable("This model's coefficients do not add up to its predictions.")
+        if np.abs(rest - self.intercepts).max() > tolerance:
+            self.intercepts = rest.mean(axis=0)
+
+
+def _formula_term(ex: Explainer, name: str) -> Term:
+    """``C(season)[T.FALL]:temp`` becomes ``season = FALL × temp``."""
+    factors = []
+    for code, level in re.findall(
+        r"((?:[^:\[(]|\((?:[^()]|\([^()]*\))*\))+)(?:\[(?:T\.)?(.*?)\](?=:|$))?", name
+    ):
+        used = [one for one in ex.model.columns if mentions(code, one)]
+        whole = len(used) == 1 and (code == used[0] or code.startswith(("C(", "Q(")))
+        label = ex.labels.name(used[0]) if whole else code[2:-1] if code.startswith("I(") else code
+        factors.append(Term(f"{label} = {level}" if level else label, frozenset(used)))
+    return product(factors)

@@ -1,0 +1,115 @@
+"""Follow columns through a Pipeline's steps: what each output is called, and what it is made from."""
+
+import copy
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ihml.adapters.sklearn import branches, selected
+from ihml.core.rows import Ints
+from ihml.core.wording import MISSING, numbered
+from ihml.models.steps import COLUMNWISE, Take, flatten, kind
+
+SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class Term(NamedTuple):
+    name: str
+    features: frozenset[Any]  # the original columns that it is made from
+
+
+def trace(step: Any, owner: Ints) -> Ints | None:
+    """The owner of each output column, given that of each input; None if the step may mix columns."""
+    terms = traced(flatten(step), [Term("", frozenset([one])) for one in owner.tolist()])
+    if terms is None or any(len(term.features) != 1 for term in terms):
+        return None
+    return np.array([one for term in terms for one in term.features], dtype=np.intp)
+
+
+def traced(steps: Sequence[Any], terms: list[Term], table: Any = None) -> list[Term] | None:
+    """The terms that leave the steps. An unknown step can only be followed by running it on a ``table``."""
+    for step in steps:
+        output = None if table is None else step.transform(table)
+        made = _made_by(step, terms, table, output)
+        if made is None:
+            return None
+        terms, table = made, output
+    return terms
+
+
+def _made_by(step: Any, terms: list[Term], table: Any, output: Any) -> list[Term] | None:
+    if isinstance(step, Take):
+        return [terms[position] for position in step.positions]
+    if kind(step) == "ColumnTransformer":
+        return _joined([_of_branch(branch, terms, table) for branch in branches(step)])
+    if kind(step) == "FeatureUnion":
+        return _joined(
+            [traced(flatten(part), terms, table) for _, part in step.transformer_list if part != "drop"]
+        )
+    if kind(step) == "PolynomialFeatures":
+        return [product([_power(terms[i], row[i]) for i in np.flatnonzero(row)]) for row in step.powers_]
+    if kind(step) in COLUMNWISE:
+        # scikit-learn names each output after its input, so inputs named by position reveal the mapping.
+        nameless = copy.copy(step)
+        vars(nameless).pop("feature_names_in_", None)
+        names = nameless.get_feature_names_out([f"<{position}>" for position in range(len(terms))])
+        return [_renamed(kind(step), name, terms) for name in names]
+    if kind(step) == "FunctionTransformer" and (step.func is None or isinstance(step.func, np.ufunc)):
+        return [Term(f"{step.func.__name__}({name})", made) for name, made in terms] if step.func else terms
+    if table is None:
+        return None
+    # Of any other step's columns, only those that keep their name are taken to come from one input.
+    source = f"{terms[0].name}: " if len(terms) == 1 else ""
+    kept = dict(zip(getattr(table, "columns", ()), terms, strict=False))
+    names = getattr(output, "columns", [f"{type(step).__name__} {k + 1}" for k in range(output.shape[1])])
+    everything = _features(terms)
+    return [kept.get(name) or Term(f"{source}{name}", everything) for name in names]
+
+
+def _of_branch(branch: Any, terms: list[Term], table: Any) -> list[Term] | None:
+    taken = [terms[position] for position in branch.taken]
+    source = _features(taken)
+    if table is None and len(source) == 1:  # whatever is made from a single column belongs to that column
+        return [Term("", source)] * (branch.made.stop - branch.made.start)
+    return traced(flatten(branch.step), taken, None if table is None else selected(table, branch))
+
+
+def _joined(parts: list[list[Term] | None]) -> list[Term] | None:
+    return None if None in parts else [term for part in parts for term in part or ()]
+
+
+def distinct(terms: Sequence[Term]) -> list[Term]:
+    """With a number after any name that repeats."""
+    names = numbered(term.name for term in terms)
+    return [Term(name, term.features) for name, term in zip(names, terms, strict=True)]
+
+
+def product(factors: Sequence[Term]) -> Term:
+    return Term(" × ".join(one.name for one in factors) or "(constant)", _features(factors))
+
+
+def _features(terms: Sequence[Term]) -> frozenset[str]:
+    return frozenset().union(*(term.features for term in terms))
+
+
+def _power(term: Term, power: int) -> Term:
+    base = f"({term.name})" if " " in term.name else term.name
+    return term if power == 1 else Term(base + str(power).translate(SUPERSCRIPTS), term.features)
+
+
+def _renamed(step: str, output: str, terms: list[Term]) -> Term:
+    """scikit-learn names an output after its input, such as ``<3>_JUL`` for the input ``<3>``."""
+    before, position, suffix = re.split(r"<(\d+)>_?", output, maxsplit=1)
+    name, features = terms[int(position)]
+    if before.startswith("missingindicator"):
+        name = f"{name} = {MISSING}"
+    elif step == "OneHotEncoder":
+        name = f"{name} = {({'nan': MISSING, 'infrequent_sklearn': '(infrequent)'}).get(suffix, suffix)}"
+    elif suffix and step in ("KBinsDiscretizer", "SplineTransformer"):
+        piece = "spline" if suffix.startswith("sp_") else "bin"
+        name = f"{name}, {piece} {int(float(suffix.removeprefix('sp_'))) + 1}"
+    elif suffix:
+        name = f"{name}, {suffix}"
+    return Term(name, features)

@@ -1,0 +1,59 @@
+"""A result's numbers on their way out: as a CSV file, and as the cells of a table."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ihml.core.privacy import Privacy
+from ihml.core.wording import Labels, number
+from ihml.report.markdown import escape
+
+AMOUNT = re.compile(r"\W{0,5}\d(?:\W|\d|\bto\b)*")
+# A spreadsheet would run a cell that starts like this.
+FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+
+def as_csv(numbers: pd.DataFrame, privacy: Privacy) -> bytes:
+    """Without a value that may not be shown, or a cell that a spreadsheet would run."""
+    for suffix in ("", "_2", "_3"):
+        names, values = (numbers.get(f"{column}{suffix}") for column in ("feature", "value"))
+        if names is not None and values is not None and names.isin([*privacy.private, *privacy.common]).any():
+            shown = pd.Series(list(map(privacy.shown, names, values)), numbers.index, dtype=object)
+            numbers = numbers.assign(**{f"value{suffix}": shown})
+    texts = numbers.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz", "timedelta"])
+    safe = numbers.assign(**{column: texts[column].astype(object).map(inert) for column in texts})
+    return safe.rename(columns=inert).to_csv(index=False, lineterminator="\n").encode()
+
+
+def worded(frame: pd.DataFrame, columns: Mapping[str, str] | None, labels: Labels, unit: str) -> pd.DataFrame:
+    """The cells as Markdown, in the reader's names and units. With one model, its name is left out."""
+    headers = dict(columns or {column: column for column in frame})
+    for column, header in (("output", "Class"), ("model", "Model")):
+        if columns and column in frame and frame[column].nunique() > 1:
+            headers = {column: header, **headers}
+
+    def cell(line: Mapping[Any, Any], column: str) -> str:
+        value = line[column]
+        if column in ("feature", "feature_2"):
+            return labels.name(value)
+        if column == "value" and "feature" in line:
+            return labels.value(line["feature"], value)
+        if isinstance(value, float | np.floating):
+            return "" if np.isnan(value) else number(float(value), unit)
+        return "" if value is None else value if isinstance(value, str) else str(value)
+
+    lines = [[escape(cell(line, column)) for column in headers] for line in frame.to_dict("records")]
+    return pd.DataFrame(lines, columns=list(map(escape, headers.values())), dtype=object)
+
+
+def inert(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+def is_numeric(cells: pd.Series) -> bool:
+    """Whether a column of worded cells holds short amounts, which read best flush right."""
+    filled = [re.sub(r"[\\*]", "", str(cell)) for cell in cells if str(cell) not in ("", "–")]
+    return bool(filled) and all(len(cell) < 45 and AMOUNT.fullmatch(cell) for cell in filled)

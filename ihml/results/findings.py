@@ -1,0 +1,44 @@
+"""The numbered checks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ihml.results.base import Part, Result
+from ihml.text.findings import describe_findings
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindingsPart(Part):
+    limits: Sequence[str]  # for each line of the table, the words that complete "Flagged when"
+
+
+class Findings(Result[FindingsPart]):
+    """What `findings` returns."""
+
+    title = "Findings"
+
+    @property
+    def limits(self) -> pd.DataFrame:
+        """For each check, its number, its title, and the ``limit`` at which it is flagged."""
+        return self.parts[0].table[["number", "title"]].assign(limit=self.parts[0].limits)
+
+    def _describe(self, part: Part) -> str:
+        return describe_findings(part)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Each check's status, with a column for each model."""
+        from ihml.plots.groups import status_grid
+
+        first = self.parts[0].table
+        statuses = {
+            name: part.table["status"] for name, part in zip(self.part_names, self.parts, strict=True)
+        }
+        return status_grid(
+            ax, pd.DataFrame(statuses).set_axis(first["number"].astype(str) + ". " + first["title"])
+        )

@@ -1,0 +1,125 @@
+"""LIME's local models: of rows, of a text and of an image."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from ihml.core.errors import require_count
+from ihml.core.rows import Ints
+from ihml.core.thresholds import LEAST_STABILITY, POOR_FIT
+from ihml.results.attributions import RowResult, SelectionPart
+from ihml.text.lime import describe_lime
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ihml.plots.waterfalls import Bars
+
+
+@dataclass(frozen=True, kw_only=True)
+class LimePart(SelectionPart):
+    fit: pd.DataFrame  # a line for each row
+    features: Sequence[str]  # all that could have been selected
+    amount = "weight"
+
+    def case_name(self, place: int) -> str:
+        return f"row {self.rows[place]}"
+
+    def ranking_at(self, place: int) -> pd.DataFrame:
+        """What LIME leaves out may be as large as the least that it keeps. A slope's sign is no direction."""
+        kept = super().ranking_at(place)
+        kept["sign"] *= pd.notna(self.fit["n_bins"].iat[place])
+        return kept.reindex(self.features).fillna({"size": 0.0, "noise": kept["size"].min(), "sign": 0.0})
+
+    def bars(self, place: int, title: str, top: int) -> "Bars":
+        from ihml.plots.waterfalls import Bars
+
+        require_count("top", top)
+        fit, amount = self.fit.iloc[place], self.subject.amount
+        note = "" if math.isnan(fit["r2"]) else f"R² {fit['r2']:.2f}; "
+        note += f"local model {amount(fit['local_prediction'])}, real model {amount(fit['prediction'])}"
+        return Bars(title, note, self.subject, self.lines(place).set_index("condition")["weight"][:top])
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextPart(LimePart):
+    text: str
+
+    def case_name(self, place: int) -> str:
+        return "this text"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImagePart(LimePart):
+    image: NDArray[Any]
+    segments: Ints
+
+    def case_name(self, place: int) -> str:
+        return "this image"
+
+
+LimeType = TypeVar("LimeType", bound=LimePart, covariant=True)
+
+
+class LocalModels(RowResult[LimeType]):
+    title = "LIME"
+
+    @property
+    def fit(self) -> pd.DataFrame:
+        """For each row: how well the local model fits, how stable it is, and the settings used."""
+        return self._stacked([part.fit for part in self.parts])
+
+    @property
+    def sound(self) -> bool:
+        """Whether every local model may be quoted: it has an R² of 0.25 and a stability of 60% at least."""
+        # A neighbourhood in which the prediction never changes has no R², and nothing to get wrong.
+        return not ((self.fit["r2"] < POOR_FIT) | (self.fit["stability"] < LEAST_STABILITY)).any()
+
+    def _describe(self, part: LimePart) -> str:
+        return describe_lime(part)
+
+
+class Lime(LocalModels[LimePart]):
+    """What `lime` returns."""
+
+    def plot(
+        self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None, top: int = 15
+    ) -> "Axes":
+        """The weights as bars, with a panel for each row, or for ``row``."""
+        from ihml.plots.waterfalls import weight_bars
+
+        drawn = [part.bars(place, title, top) for part, place, title in self._panels(row)]
+        return weight_bars(ax, drawn, "local weight on the")
+
+
+class LimeText(LocalModels[TextPart]):
+    """What `lime_text` returns. Each feature is a distinct word, and its value is how often it occurs."""
+
+    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+        """The text with its words marked, above their weights."""
+        from ihml.plots.media import marked_text
+
+        (part,) = self.parts
+        weights = dict(zip(part.table["feature"], part.table["weight"], strict=True))
+        return marked_text(ax, part.text, weights, part.bars(0, "", top))
+
+
+class LimeImage(LocalModels[ImagePart]):
+    """What `lime_image` returns. Each feature is a segment, and its value is its number of pixels."""
+
+    @property
+    def segments(self) -> Ints:
+        """The segment of each pixel."""
+        return self.parts[0].segments.copy()
+
+    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+        """The image with its leading segments tinted and numbered, beside their weights."""
+        from ihml.plots.media import marked_image
+
+        (part,) = self.parts
+        weights = dict(zip(part.table["feature"].astype(int)[:top], part.table["weight"], strict=False))
+        return marked_image(ax, part.image, part.segments, weights, part.bars(0, "", top))

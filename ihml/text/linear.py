@@ -1,0 +1,65 @@
+"""Sentences on a linear model's coefficients and weight effects."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ihml.core.intervals import Z
+from ihml.core.privacy import RARE, WITHHELD
+from ihml.core.rounding import snap_to_zero
+from ihml.core.wording import counted, listed, number
+
+if TYPE_CHECKING:
+    from ihml.results.linear import CoefficientsPart, WeightEffectsPart
+
+
+def describe_coefficients(part: CoefficientsPart) -> str:
+    table, subject = part.table, part.subject
+    used = table[table["coefficient"] != 0]
+    if not len(used):
+        return f"Every coefficient is zero: the {subject.quantity} is the same for every row."
+    zeros = f", of which {len(used):,} have a coefficient other than zero" if len(used) < len(table) else ""
+    largest = [
+        f"{row.term} ({subject.amount(row.coefficient, signed=True)})" for row in used.head(3).itertuples()
+    ]
+    sentences = [
+        f"The {subject.quantity} is a sum of {counted(len(table), 'term')}{zeros}.",
+        f"The largest coefficients are those of {listed(largest)}; each applies to one unit of "
+        "its term as "
+        "the model sees it, after any scaling."
+        if len(largest) > 1
+        else f"The only coefficient that counts is that of {largest[0]}, per unit after any scaling.",
+    ]
+    if "abs_t" in table and table["abs_t"].notna().any():
+        best, clear = table.loc[table["abs_t"].idxmax()], int((table["abs_t"] > Z).sum())
+        sentences.append(
+            f"{clear:,} of them {'is' if clear == 1 else 'are'} clearly not zero; the largest absolute "
+            f"t-statistic is {number(best['abs_t'])}, for {best['term']}."
+        )
+    elif "abs_t" not in table:
+        sentences.append(f"There are no t-statistics, because {part.untested}.")
+    if table["term"].str.endswith((RARE, WITHHELD)).any():
+        sentences.append("Levels that are pooled count as one term, with the mean of their coefficients.")
+    return " ".join(sentences)
+
+
+def describe_weight_effects(part: WeightEffectsPart) -> str:
+    subject, baseline = part.subject, part.subject.amount(part.baseline)
+    start = f"the mean of {baseline}" if part.centred else f"the intercept of {baseline}"
+    effects, importance = part.effects, part.importance
+    if not importance["importance"].any():
+        return f"No term moves the {subject.quantity} from {start}."
+    if len(effects) == 1:
+        own = effects.iloc[0]
+        prediction = float(snap_to_zero(part.baseline + own.sum(), own.abs().sum()))
+        named = [f"{term} ({subject.amount(own[term], signed=True)})" for term in part.leading(3)]
+        return (
+            f"For row {effects.index[0]}, the effects take the {subject.quantity} from {start} to "
+            f"{subject.amount(prediction)}, above all through {listed(named)}."
+        )
+    top = importance[importance["importance"] > 0].head(3)
+    named = [f"{one.term} ({subject.amount(one.importance)})" for one in top.itertuples()]
+    return (
+        f"Each row’s effects add up to the distance of its {subject.quantity} from {start}. "
+        f"Over {len(effects):,} rows, the mean absolute effect is largest for {listed(named)}."
+    )

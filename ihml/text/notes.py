@@ -1,0 +1,30 @@
+"""Remarks that hold for any result: its scale, and how far it rests on sampling."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ihml.core.subject import Subject
+from ihml.core.wording import counted, listed
+
+if TYPE_CHECKING:
+    from ihml.results.base import Result
+
+
+SCALES = {
+    "logit": "The numbers here are log-odds: 0 is a probability of 0.5, −2 is 0.12 and +2 is 0.88.",
+    "softmax": "The numbers here are margins: the class with the largest margin is the likeliest.",
+    "log": "The numbers here are logs: +0.1 raises the prediction by about 10%, and +0.7 doubles it.",
+}
+
+
+def about_scale(subject: Subject) -> str:
+    return SCALES.get(subject.link, "") if subject.scale == "link" else ""
+
+
+def about_sampling(result: Result[Any]) -> str:
+    rows = counted(result.rows_used, "row")
+    if result.exact:
+        return f"These numbers are exact, and rest on {rows}."
+    sizes = listed([rows, *(f"{size:,} {name}" for name, size in result.samples.items())])
+    return f"These numbers involve random draws (seed {result.seed}): {sizes}."

@@ -1,0 +1,46 @@
+"""Pieces of sentences that several results share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from ihml.core.curves import Grid
+from ihml.core.subject import Subject
+from ihml.core.wording import counted, listed
+
+
+def point(subject: Subject, grid: Grid, index: Any) -> str:
+    """A grid point in a sentence."""
+    value = grid.values.iloc[index]
+    text = subject.labels.value(grid.feature, value)
+    return "missing" if pd.isna(value) else f"“{text}”" if isinstance(value, str) else text
+
+
+def capped(subject: Subject, grids: Sequence[Grid]) -> str:
+    """A sentence on the levels that were left out, with a space before it; nothing if none were."""
+    cut = [
+        f"the {grid.known:,} most frequent of the {grid.known + grid.left_out:,} levels of "
+        + subject.labels.name(grid.feature)
+        for grid in grids
+        if grid.left_out
+    ]
+    return f" Only {listed(cut, 3)} were tried." if cut else ""
+
+
+def some_of(count: int, total: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} of the {counted(total, noun, plural)}"
+
+
+def row_names(subject: Subject, table: pd.DataFrame) -> list[str]:
+    """The display name of each line's feature, or pair of features."""
+    columns = [table[column] for column in ("feature", "feature_2") if column in table]
+    return [" × ".join(map(subject.labels.name, names)) for names in zip(*columns, strict=True)]
+
+
+def with_amounts(subject: Subject, table: pd.DataFrame, column: str) -> str:
+    """``a ($3), b ($2) and c ($1)``"""
+    pairs = zip(row_names(subject, table), table[column], strict=True)
+    return listed(f"{name} ({subject.amount(value)})" for name, value in pairs)
