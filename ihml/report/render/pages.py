@@ -7,7 +7,7 @@ from typing import Any
 from nbformat import v4
 
 from ihml.report.blocks import KEY, Block, Box, Code, Fold, Heading, Text, read_block
-from ihml.report.render.myst import as_myst, directive
+from ihml.report.render.myst import as_myst
 
 # A citation is a link into the bibliography, which reads well in Jupyter too.
 CITATION = re.compile(r"(\()?\[[^\]]*\]\(references\.bib#([\w,]+)\)(?(1)\))")
@@ -67,7 +67,7 @@ def prose(source: str, tags: set[str]) -> Block:
     """A Markdown cell, in the look that its tag names. A box's first line is its title."""
     markdown = CITATION.sub(lambda link: f"{{cite:{'p' if link[1] else 't'}}}`{link[2]}`", source)
     if "bibliography" in tags:
-        return Text(markdown=directive("bibliography", "", ""))
+        return Text(markdown=":::{bibliography}\n:::")
     for style in tags & {"algorithm", "exercise"}:
         title, _, body = markdown.partition("\n")
         return Box(style=style, title=title.strip("* "), markdown=body.strip())
