@@ -57,7 +57,9 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 
 # %% tags=["teaching"]
 case = book.cases[0]
-ex, rows, actual, feature, values = ihml.worked_example(case.explainers[0], book.top_features)
+ex, rows, actual, feature, values = ihml.worked_example(
+    case.explainers[0], book.top_features
+)
 few, own = rows[:100], ex.X.iloc[[case.row] * 100].reset_index(drop=True)
 
 
@@ -69,6 +71,8 @@ library = ihml.break_down(ex.against(few), [case.row], direction="up", scale=boo
 steps = library.table[:3].rename(columns={"contribution": "library"})
 order = list(steps["feature"])
 means = pd.Series([mean_with(order[:count]) for count in range(len(order) + 1)])
+
+# %% tags=["teaching", "setup"]
 book.table(
     "worked-break-down",
     steps.assign(mean=means[1:].array, by_hand=means.diff()[1:].round(9).array),
@@ -91,12 +95,26 @@ for case in book.cases:
     down = ihml.break_down(case.explainers, [case.row], direction="down")
     book.say(up.summary())
     book.aside(up.scale_note())
-    book.figure(f"break-down-up-{case.row}", up.plot(), up, f"Break Down of {case.name}, going up.")
-    going_up, going_down = (one.table.set_index(["model", "feature"])["contribution"] for one in (up, down))
+    book.figure(
+        f"break-down-up-{case.row}",
+        up.plot(),
+        up,
+        f"Break Down of {case.name}, going up.",
+    )
+    going_up, going_down = (
+        one.table.set_index(["model", "feature"])["contribution"] for one in (up, down)
+    )
     if (going_up - going_down).abs().max() > 0.03 * going_up.abs().max():
-        book.figure(f"break-down-down-{case.row}", down.plot(), down, "The same row, going down.")
+        book.figure(
+            f"break-down-down-{case.row}",
+            down.plot(),
+            down,
+            "The same row, going down.",
+        )
     else:
-        book.say("Going down gives the same contributions, to within 3% of the largest.")
+        book.say(
+            "Going down gives the same contributions, to within 3% of the largest."
+        )
         book.export(f"break-down-down-{case.row}", down)
 
 # %% [markdown] tags=["teaching"]
@@ -109,7 +127,11 @@ for case in book.cases:
 # the one that was chosen as the best?
 
 # %% tags=["teaching", "answer"]
-path = ihml.break_down(ex, [book.rows[0]], direction="up", scale=book.scale).table["contribution"].abs()
+path = (
+    ihml.break_down(ex, [book.rows[0]], direction="up", scale=book.scale)
+    .table["contribution"]
+    .abs()
+)
 book.say(
     f"The longest is step {path.argmax() + 1}. The first step is the best with nothing fixed. A later one is "
     "measured with other features fixed, and so collects its interactions with them."

@@ -39,7 +39,9 @@ for case in book.cases:
     local = ihml.agreement(results)
     book.say(local.summary())
     if not any(isinstance(result, ihml.Lime) for result in results.values()):
-        book.aside("LIME is left out: even when tuned, it fits this row too poorly for at least one model.")
+        book.aside(
+            "LIME is left out: even when tuned, it fits this row too poorly for at least one model."
+        )
     book.figure(
         f"agreement-{case.row}",
         local.plot(),

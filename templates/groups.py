@@ -27,14 +27,22 @@ if review.directions:
         "however small. The curve as a whole may still run the expected way."
     )
     ways = {"increasing": "rise", "decreasing": "fall"}
-    expected = [f"{ways[way]} with {book.ex.labels.name(name)}" for name, way in review.directions.items()]
+    expected = [
+        f"{ways[way]} with {book.ex.labels.name(name)}"
+        for name, way in review.directions.items()
+    ]
     book.say(f"The {book.ex.subject.quantity} should {listed(expected, 20)}.")
 
 # %% tags=["optional"]
 if review.directions:
     directions = ihml.expected_directions(book.explainers, review.directions)
     book.say(directions.summary())
-    book.figure("directions", directions.plot(), directions, "The share of rows that violate each direction.")
+    book.figure(
+        "directions",
+        directions.plot(),
+        directions,
+        "The share of rows that violate each direction.",
+    )
 
 # %% tags=["setup"]
 if review.groups:
@@ -59,7 +67,11 @@ for position, column in enumerate(review.groups, 1):
         book.say(groups.summary())
         book.figure(
             f"groups-{position}",
-            groups.plot(metrics=groups.table["metric"].unique()[: 6 if book.ex.classes else 3].tolist()),
+            groups.plot(
+                metrics=groups.table["metric"]
+                .unique()[: 6 if book.ex.classes else 3]
+                .tolist()
+            ),
             groups,
             f"Results by {name} on {book.held_out_name}, with 95% intervals.",
         )
@@ -73,15 +85,25 @@ if review.adverse:
         f"outcome, compared with {f'the rows where {query}' if query else 'all rows'}. Up to four are "
         f"given, by {book.ex.name}, for every explained row, even one whose prediction is favourable."
     )
-    adverse = review.adverse.output or (book.ex.subject.output if book.ex.classes else "high")
-    reasons = ihml.adverse_reasons(book.ex, book.rows, adverse, book.select(query) if query else None)
+    adverse = review.adverse.output or (
+        book.ex.subject.output if book.ex.classes else "high"
+    )
+    reasons = ihml.adverse_reasons(
+        book.ex, book.rows, adverse, book.select(query) if query else None
+    )
     book.say(reasons.summary())
     book.aside(reasons.scale_note())
     book.table(
         "adverse-reasons",
         reasons,
         f"Adverse reasons of {book.ex.name}, with their contributions to the {reasons.subject.quantity}.",
-        {"row": "Row", "rank": "Rank", "feature": "Reason", "value": "Value", "contribution": "Contribution"},
+        {
+            "row": "Row",
+            "rank": "Rank",
+            "feature": "Reason",
+            "value": "Value",
+            "contribution": "Contribution",
+        },
         unit=reasons.subject.unit,
         most=None,
     )

@@ -68,11 +68,20 @@ by_hand = pd.DataFrame(
     [ex.predict(with_value(explained, value)) for value in values]
 )  # a column for each row
 library = ihml.ice(ex, feature, grid=values, rows=book.rows).table
+
+# %% tags=["teaching", "setup"]
 book.table(
     "worked-ice",
-    library.assign(by_hand=by_hand.melt()["value"]).rename(columns={"prediction": "library"}),
+    library.assign(by_hand=by_hand.melt()["value"]).rename(
+        columns={"prediction": "library"}
+    ),
     f"The {ex.subject.quantity} from {ex.name}. The lines of one row are its ICE curve.",
-    {"row": "Row", "value": ex.labels.name(feature), "by_hand": "By hand", "library": "By the library"},
+    {
+        "row": "Row",
+        "value": ex.labels.name(feature),
+        "by_hand": "By hand",
+        "library": "By the library",
+    },
     unit=ex.subject.unit,
 )
 
@@ -81,30 +90,51 @@ book.table(
 
 # %%
 panels = len(book.explainers) * len(book.ex.outputs)  # for each feature
-numbers_first = sorted(book.top_features, key=lambda name: book.ex.feature(name).categorical)
+numbers_first = sorted(
+    book.top_features, key=lambda name: book.ex.feature(name).categorical
+)
 features = numbers_first[: max(2, 5 - panels)]
 curves = ihml.ice(book.explainers, features, sample="auto", **book.options("effects"))
-book.figure("ice", curves.plot(), curves, "ICE curves. The heavy line is their mean, the partial dependence.")
+book.figure(
+    "ice",
+    curves.plot(),
+    curves,
+    "ICE curves. The heavy line is their mean, the partial dependence.",
+)
 
 # %% [markdown]
 # ## Centred curves
 
 # %%
-centred = ihml.ice(book.explainers, features, center=True, sample="auto", **book.options("effects"))
+centred = ihml.ice(
+    book.explainers, features, center=True, sample="auto", **book.options("effects")
+)
 book.say(centred.summary())
-book.figure("ice-centred", centred.plot(), centred, "The same curves, each shifted to start at zero.")
+book.figure(
+    "ice-centred",
+    centred.plot(),
+    centred,
+    "The same curves, each shifted to start at zero.",
+)
 
 # %% tags=["optional"]
 if book.scale == "link":
     on_link = ihml.ice(
-        book.explainers, features, center=True, scale="link", sample="auto", **book.options("effects")
+        book.explainers,
+        features,
+        center=True,
+        scale="link",
+        sample="auto",
+        **book.options("effects"),
     )
     book.heading("On the link scale")
     book.say(
         "A probability or a mean count is squeezed near its bounds, which alone makes curves fan out. "
         "The link scale (log-odds or log) removes that squeeze, so what fanning remains is an interaction."
     )
-    book.figure("ice-link", on_link.plot(), on_link, "Centred ICE curves on the link scale.")
+    book.figure(
+        "ice-link", on_link.plot(), on_link, "Centred ICE curves on the link scale."
+    )
 
 # %% tags=["optional"]
 if subset := book.settings.explain.subset:
@@ -113,7 +143,10 @@ if subset := book.settings.explain.subset:
     book.heading(f"Rows where {subset}")
     book.say(chosen.summary())
     book.figure(
-        "ice-subset", chosen.plot(), chosen, "ICE curves of these rows, over their own range of values."
+        "ice-subset",
+        chosen.plot(),
+        chosen,
+        "ICE curves of these rows, over their own range of values.",
     )
 
 # %% [markdown] tags=["teaching"]
@@ -126,9 +159,15 @@ if subset := book.settings.explain.subset:
 # middle 90% of the curves end? What would an effect without any interaction look like?
 
 # %% tags=["teaching", "answer"]
-ends = centred.aggregates().query("model == @ex.name and feature == @features[0]").dropna(subset="value")
+ends = (
+    centred.aggregates()
+    .query("model == @ex.name and feature == @features[0]")
+    .dropna(subset="value")
+)
 end = (ends[ends["output"] == ex.subject.output] if ex.classes else ends).iloc[-1]
-mean, low, high = (ex.subject.amount(end[column], signed=True) for column in ("mean", "p05", "p95"))
+mean, low, high = (
+    ex.subject.amount(end[column], signed=True) for column in ("mean", "p05", "p95")
+)
 book.say(
     f"The mean ends at {mean}, and most curves between {low} and {high}. Without an interaction on this "
     "scale, all would end together."
@@ -141,7 +180,9 @@ book.say(
 # the rows does the prediction rise?
 
 # %% tags=["teaching", "answer"]
-change = ex.predict(with_value(rows, values[-1])) - ex.predict(with_value(rows, values[0]))
+change = ex.predict(with_value(rows, values[-1])) - ex.predict(
+    with_value(rows, values[0])
+)
 ends = listed(book.ex.labels.value(feature, value) for value in (values[0], values[-1]))
 book.say(
     f"Between {ends}, it rises for {percent((change > 0).mean())} and falls for "

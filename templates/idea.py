@@ -57,9 +57,17 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 
 # %% tags=["setup"]
 guide = {
-    "inside": ("What do the model’s own parts say?", "Coefficients, tree splits", "Global, model-specific"),
+    "inside": (
+        "What do the model’s own parts say?",
+        "Coefficients, tree splits",
+        "Global, model-specific",
+    ),
     "permutation": ("Which features does it need?", "Permutation importance", "Global"),
-    "partial-dependence": ("How does it respond on average?", "Partial dependence, ALE", "Global"),
+    "partial-dependence": (
+        "How does it respond on average?",
+        "Partial dependence, ALE",
+        "Global",
+    ),
     "ice": ("Do all rows respond alike?", "ICE curves", "Both"),
     "interactions": ("Which features act together?", "Friedman’s H", "Global"),
     "lime": ("Which simple rule holds near one row?", "LIME", "Local"),
@@ -67,10 +75,13 @@ guide = {
     "break-down": ("How does one prediction build up?", "Break Down", "Local"),
 }
 lines = [
-    [question, book.link(chapter, method), scope] for chapter, (question, method, scope) in guide.items()
+    [question, book.link(chapter, method), scope]
+    for chapter, (question, method, scope) in guide.items()
 ]
 table = pd.DataFrame(lines, columns=["Question", "Method", "Scope"], dtype=object)
-book.table("methods", table, "The methods, by the question that each answers.", save=False)
+book.table(
+    "methods", table, "The methods, by the question that each answers.", save=False
+)
 
 # %% [markdown]
 # ## The rows to be explained
@@ -84,25 +95,43 @@ first, labels, columns = book.ex, book.ex.labels, {}
 for case in book.cases:
     cells = [("Why this row", case.reason)]
     if id_column := book.settings.data.id_column:
-        cells.append((labels.name(id_column), str(first.table[id_column].iloc[case.row])))
+        cells.append(
+            (labels.name(id_column), str(first.table[id_column].iloc[case.row]))
+        )
     if len(first.outputs) > 1:
         cells.append(("Class explained", str(case.explainers[0].subject.output)))
     for ex in case.explainers:
         quantity = "probability" if len(first.outputs) > 1 else ex.subject.quantity
         whose = f" ({ex.name})" if len(book.explainers) > 1 else ""
         cells.append(
-            (quantity[0].upper() + quantity[1:] + whose, ex.subject.amount(ex.predict([case.row])[0]))
+            (
+                quantity[0].upper() + quantity[1:] + whose,
+                ex.subject.amount(ex.predict([case.row])[0]),
+            )
         )
     if first.y is not None:
         actual = first.y[case.row]
-        actual = first.classes[int(actual)] if first.classes and pd.notna(actual) else actual
-        cells.append((f"Actual {first.subject.target_name}", labels.value(first.target or "", actual)))
+        actual = (
+            first.classes[int(actual)] if first.classes and pd.notna(actual) else actual
+        )
+        cells.append(
+            (
+                f"Actual {first.subject.target_name}",
+                labels.value(first.target or "", actual),
+            )
+        )
     cells += [
-        (labels.name(name), labels.value(name, first.X[name].iloc[case.row])) for name in book.top_features
+        (labels.name(name), labels.value(name, first.X[name].iloc[case.row]))
+        for name in book.top_features
     ]
     columns[""], columns[f"Row {case.row}"] = zip(*cells, strict=True)
 table = pd.DataFrame(columns)
 book.export("explained-rows", table)
 for start in range(1, table.shape[1], 4):
     some = table[["", *table.columns[start : start + 4]]]
-    book.table(f"explained-rows-{start}", some, "The explained rows and their leading features.", save=False)
+    book.table(
+        f"explained-rows-{start}",
+        some,
+        "The explained rows and their leading features.",
+        save=False,
+    )

@@ -53,7 +53,9 @@ def those_with(method):
     return found
 
 
-linear, trees, forests = map(those_with, [ihml.coefficients, ihml.tree_importance, ihml.oob_importance])
+linear, trees, forests = map(
+    those_with, [ihml.coefficients, ihml.tree_importance, ihml.oob_importance]
+)
 
 # %% tags=["setup"]
 if not linear and not trees:
@@ -68,7 +70,12 @@ for position, ex in enumerate(linear, 1):
     coefficients = ihml.coefficients(ex)
     book.say(coefficients.summary())
     book.aside(coefficients.scale_note())
-    book.figure(f"coefficients-{position}", coefficients.plot(), coefficients, "The largest coefficients.")
+    book.figure(
+        f"coefficients-{position}",
+        coefficients.plot(),
+        coefficients,
+        "The largest coefficients.",
+    )
 
     book.heading(f"Weight effects of {ex.name}")
     effects = ihml.weight_effects(ex, sample="auto")
@@ -77,15 +84,28 @@ for position, ex in enumerate(linear, 1):
     caption = "What each of the leading terms adds to each row’s output."
     book.figure(f"{prefix}-strips", effects.plot(kind="strips"), effects, caption)
     caption = "The mean size of each term’s weight effect."
-    book.figure(f"{prefix}-importance", effects.plot(kind="importance"), effects, caption)
-    for feature in [one for one in book.top_features if not ex.feature(one).categorical][:1]:
+    book.figure(
+        f"{prefix}-importance", effects.plot(kind="importance"), effects, caption
+    )
+    for feature in [
+        one for one in book.top_features if not ex.feature(one).categorical
+    ][:1]:
         caption = f"The weight effect of {name(feature)}."
-        book.figure(f"{prefix}-feature", effects.plot(kind="feature", feature=feature), effects, caption)
+        book.figure(
+            f"{prefix}-feature",
+            effects.plot(kind="feature", feature=feature),
+            effects,
+            caption,
+        )
     for pair in book.settings.explain.pairs[:1]:
         caption = f"The total weight effect of {name(pair[0])} and {name(pair[1])}."
-        book.figure(f"{prefix}-pair", effects.plot(kind="pair", feature=pair), effects, caption)
+        book.figure(
+            f"{prefix}-pair", effects.plot(kind="pair", feature=pair), effects, caption
+        )
     case = book.cases[0]
-    one_row = ihml.weight_effects(case.explainers[book.explainers.index(ex)], [case.row])
+    one_row = ihml.weight_effects(
+        case.explainers[book.explainers.index(ex)], [case.row]
+    )
     book.figure(
         f"{prefix}-row",
         one_row.plot(kind="row"),
@@ -99,7 +119,12 @@ for position, ex in enumerate(trees, 1):
     book.heading(f"Splits of {ex.name}")
     splits = ihml.tree_importance(ex)
     book.say(splits.summary())
-    book.figure(f"tree-importance-{position}", splits.plot(), splits, "How the trees use each feature.")
+    book.figure(
+        f"tree-importance-{position}",
+        splits.plot(),
+        splits,
+        "How the trees use each feature.",
+    )
 
 # %% tags=["optional"]
 if forests:

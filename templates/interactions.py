@@ -74,15 +74,25 @@ def dependence_at_rows(names, scale):
 def h_of(name, scale):
     whole = ex.predict(few, scale=scale) - ex.predict(few, scale=scale).mean()
     others = list(few.columns.drop(name))
-    leftover = whole - dependence_at_rows([name], scale) - dependence_at_rows(others, scale)
+    leftover = (
+        whole - dependence_at_rows([name], scale) - dependence_at_rows(others, scale)
+    )
     return np.sqrt((leftover**2).sum() / ((whole**2).sum() or 1)).round(4)
 
 
 library = ihml.h_statistic(ex, scale=book.scale, rows=few)
 h = library.table.set_index("feature")["h"].round(4)
+
+# %% tags=["teaching", "setup"]
 book.table(
     "worked-interaction",
-    pd.DataFrame({"feature": [feature], "by_hand": h_of(feature, book.scale), "library": h[feature]}),
+    pd.DataFrame(
+        {
+            "feature": [feature],
+            "by_hand": h_of(feature, book.scale),
+            "library": h[feature],
+        }
+    ),
     f"H for the {library.subject.quantity} from {ex.name}, on the same 40 rows.",
     {"feature": "Feature", "by_hand": "By hand", "library": "By the library"},
 )
@@ -96,7 +106,12 @@ book.say(overall.summary())
 book.aside(overall.scale_note())
 interacting = (overall.table["h"] > 1e-4).any()
 if interacting:
-    book.figure("h-overall", overall.plot(top=12), overall, "How strongly each feature interacts.")
+    book.figure(
+        "h-overall",
+        overall.plot(top=12),
+        overall,
+        "How strongly each feature interacts.",
+    )
 else:
     book.export("h-overall", overall)
 leading_pairs = []
@@ -107,9 +122,17 @@ if interacting:
     book.heading(f"The partners of {book.ex.labels.name(strongest)}")
     partners = ihml.h_pairwise(book.explainers, strongest)
     book.say(partners.summary())
-    book.figure("h-pairs", partners.plot(top=10), partners, "The strength of the interaction in each pair.")
+    book.figure(
+        "h-pairs",
+        partners.plot(top=10),
+        partners,
+        "The strength of the interaction in each pair.",
+    )
 
-    leading_pairs = [(strongest, other) for other in book.leaders(partners, "strength", of="feature_2")[:5]]
+    leading_pairs = [
+        (strongest, other)
+        for other in book.leaders(partners, "strength", of="feature_2")[:5]
+    ]
 
 # %% tags=["optional"]
 if leading_pairs:
@@ -126,15 +149,24 @@ if leading_pairs:
 
 # %% tags=["optional"]
 chosen, leading = book.settings.explain.pairs, [set(pair) for pair in leading_pairs[:1]]
-pairs = chosen + [pair for pair in leading_pairs[:1] if set(pair) not in map(set, chosen)]
+pairs = chosen + [
+    pair for pair in leading_pairs[:1] if set(pair) not in map(set, chosen)
+]
 for position, pair in enumerate(pairs, 1):
     names = " and ".join(map(book.ex.labels.name, pair))
-    why = "the strongest pair above" if set(pair) in leading else "a pair that the author chose"
+    why = (
+        "the strongest pair above"
+        if set(pair) in leading
+        else "a pair that the author chose"
+    )
     book.heading(f"The joint effect of {names}")
     joint = ihml.partial_dependence(book.explainers, pair, **book.options("effects"))
     book.say(joint.summary())
     book.figure(
-        f"pd-pair-{position}", joint.plot(), joint, f"The joint partial dependence on {names}: {why}."
+        f"pd-pair-{position}",
+        joint.plot(),
+        joint,
+        f"The joint partial dependence on {names}: {why}.",
     )
 
 # %% [markdown] tags=["teaching"]

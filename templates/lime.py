@@ -68,27 +68,42 @@ random, shares = np.random.default_rng(0), np.linspace(0, 1, bins + 1)
 
 
 def draw(column, count=2000):
-    """New values of one feature, and whether each is in the row’s own bin or level."""
-    drawn, own = column.sample(count, replace=True, random_state=random, ignore_index=True), column[case.row]
+    """New values of a feature, and whether each is in the row’s bin or level."""
+    drawn, own = (
+        column.sample(count, replace=True, random_state=random, ignore_index=True),
+        column[case.row],
+    )
     if column.dtype.kind not in "iuf" or column.nunique() <= bins or pd.isna(own):
         return drawn, drawn.isna() if pd.isna(own) else drawn.isin([own])
     edges = column.quantile(shares).to_numpy(dtype=float)
-    spread = pd.Series(np.interp(random.random(count), shares, edges))  # evenly within each bin
-    spread = (spread if column.dtype.kind == "f" else spread.round()).astype(column.dtype).mask(drawn.isna())
+    spread = pd.Series(
+        np.interp(random.random(count), shares, edges)
+    )  # evenly within each bin
+    spread = (
+        (spread if column.dtype.kind == "f" else spread.round())
+        .astype(column.dtype)
+        .mask(drawn.isna())
+    )
     cell = np.searchsorted(edges[1:-1], spread.astype(float))
     return spread, (cell == np.searchsorted(edges[1:-1], own)) & drawn.notna()
 
 
 draws = {name: draw(ex.X[name]) for name in ex.features}
 neighbours = (
-    ex.X.iloc[[case.row] * 2000].reset_index(drop=True).assign(**{name: draws[name][0] for name in draws})
+    ex.X.iloc[[case.row] * 2000]
+    .reset_index(drop=True)
+    .assign(**{name: draws[name][0] for name in draws})
 )
 same = pd.DataFrame({name: draws[name][1] for name in draws}, dtype=float)
 predictions, closeness = ex.predict(neighbours), same.mean(axis=1)
 
-library = ihml.lime(ex, [case.row], n_bins=bins).table.rename(columns={"weight": "library"})
+library = ihml.lime(ex, [case.row], n_bins=bins).table.rename(
+    columns={"weight": "library"}
+)
 selected = same[list(library["feature"]) or list(same)]
 local = LinearRegression().fit(selected, predictions, sample_weight=closeness)
+
+# %% tags=["teaching", "setup"]
 book.table(
     "worked-lime",
     library.assign(by_hand=local.coef_[: len(library)])[:5],
@@ -104,7 +119,9 @@ for case in book.cases:
     book.heading(case.title)
     usual = ihml.lime(case.explainers, [case.row], **book.options("lime"))
     book.say(usual.summary())
-    book.figure(f"lime-{case.row}", usual.plot(), usual, f"LIME’s weights for {case.name}.")
+    book.figure(
+        f"lime-{case.row}", usual.plot(), usual, f"LIME’s weights for {case.name}."
+    )
     tuned = ihml.lime(case.explainers, [case.row], tune=True, **book.options("lime"))
     book.figure(
         f"lime-tuned-{case.row}",
@@ -140,7 +157,11 @@ book.say(
 # %% tags=["teaching", "answer"]
 for power in (1, 20):
     weights = closeness**power
-    r2 = LinearRegression().fit(selected, predictions, weights).score(selected, predictions, weights)
+    r2 = (
+        LinearRegression()
+        .fit(selected, predictions, weights)
+        .score(selected, predictions, weights)
+    )
     book.say(
         f"At the power {power}, R² is {r2:.2f}, on the worth of "
         f"{weights.sum() ** 2 / (weights**2).sum():,.0f} neighbours."
@@ -163,7 +184,10 @@ book.say("The fewer neighbours count, the less an R² says, however high it is."
 # %% tags=["setup"]
 tables = []
 for usual, tuned in fits:
-    for result, prefix, score in ((usual, "", "untuned_score"), (tuned, "Tuned: ", "score")):
+    for result, prefix, score in (
+        (usual, "", "untuned_score"),
+        (tuned, "Tuned: ", "score"),
+    ):
         named = [
             f"{prefix}{'no' if pd.isna(fit.n_bins) else fit.n_bins} bins, {fit.distance.capitalize()}"
             + (f" {fit.kernel_width:.2g}" if fit.kernel_width > 0 else "")

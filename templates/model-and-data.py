@@ -27,7 +27,9 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 
 # %%
 for position, ex in enumerate(book.explainers, 1):
-    quantity = "probability of each class" if len(ex.classes) > 2 else ex.subject.quantity
+    quantity = (
+        "probability of each class" if len(ex.classes) > 2 else ex.subject.quantity
+    )
     book.say(" ".join([f"{ex.name} gives the {quantity}.", *ex.notes]))
     book.table(
         f"model-{position}",
@@ -44,8 +46,12 @@ description = ihml.describe_data(book.ex)
 book.say(description.summary())
 
 # %% tags=["setup"]
-ranks = {name: rank for rank, name in enumerate(book.leaders(book.ranking, "importance"))}
-features = description.table.sort_values("feature", key=lambda names: names.map(ranks), kind="stable")
+ranks = {
+    name: rank for rank, name in enumerate(book.leaders(book.ranking, "importance"))
+}
+features = description.table.sort_values(
+    "feature", key=lambda names: names.map(ranks), kind="stable"
+)
 features["kind"] = features["kind"].replace({"float": "numeric", "integer": "numeric"})
 features["missing"] = [percent(share) if share else "" for share in features["missing"]]
 columns = {"feature": "Feature", "kind": "Kind", "values": "Values"}
@@ -61,13 +67,23 @@ book.table(
 # %% tags=["optional"]
 if book.ex.has_target:
     caption = f"The distribution of {book.ex.subject.target_name} in {book.data_name}."
-    book.figure("target", description.plot(kind="target"), description.details("target"), caption)
+    book.figure(
+        "target",
+        description.plot(kind="target"),
+        description.details("target"),
+        caption,
+    )
 
 # %% tags=["optional"]
 if book.ex.has_target and book.settings.data.time_column:
-    series = ihml.target_over_time(book.ex, book.settings.data.time_column, test=book.test)
+    series = ihml.target_over_time(
+        book.ex, book.settings.data.time_column, test=book.test
+    )
     book.figure(
-        "target-over-time", series.plot(), series, f"The target, {book.ex.subject.target_name}, over time."
+        "target-over-time",
+        series.plot(),
+        series,
+        f"The target, {book.ex.subject.target_name}, over time.",
     )
 
 # %%

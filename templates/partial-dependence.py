@@ -68,12 +68,22 @@ def with_value(table, value):
 
 
 by_hand = [ex.predict(with_value(rows, value)).mean() for value in values]
-library = ihml.partial_dependence(ex.against(rows), feature, grid=values).table["prediction"]
+library = ihml.partial_dependence(ex.against(rows), feature, grid=values).table[
+    "prediction"
+]
+
+# %% tags=["teaching", "setup"]
 book.table(
     "worked-partial-dependence",
-    pd.DataFrame({"feature": feature, "value": values, "by_hand": by_hand, "library": library}),
+    pd.DataFrame(
+        {"feature": feature, "value": values, "by_hand": by_hand, "library": library}
+    ),
     f"The mean {ex.subject.quantity} from {ex.name}, over the same 500 rows.",
-    {"value": ex.labels.name(feature), "by_hand": "By hand", "library": "By the library"},
+    {
+        "value": ex.labels.name(feature),
+        "by_hand": "By hand",
+        "library": "By the library",
+    },
     unit=ex.subject.unit,
 )
 
@@ -81,7 +91,9 @@ book.table(
 # ## The leading features
 
 # %%
-dependence = ihml.partial_dependence(book.explainers, book.top_features, **book.options("effects"))
+dependence = ihml.partial_dependence(
+    book.explainers, book.top_features, **book.options("effects")
+)
 local_effects = ihml.ale(book.explainers, book.top_features)
 book.say(dependence.summary())
 book.figure(
@@ -95,7 +107,9 @@ book.export("ale", local_effects)
 
 # %% tags=["setup"]
 if parted := dependence.differs_from(local_effects):
-    book.say(f"The two curves part for {listed(map(book.ex.labels.name, parted))}. Going by ALE:")
+    book.say(
+        f"The two curves part for {listed(map(book.ex.labels.name, parted))}. Going by ALE:"
+    )
     book.say(ihml.ale(book.explainers, parted).summary())
 
 # %% [markdown]
@@ -110,7 +124,12 @@ if parted := dependence.differs_from(local_effects):
 # %%
 spread = ihml.pd_importance(book.explainers, **book.options("effects"))
 book.say(spread.summary())
-book.figure("pd-importance", spread.plot(top=12), spread, "The spread of each feature’s partial dependence.")
+book.figure(
+    "pd-importance",
+    spread.plot(top=12),
+    spread,
+    "The spread of each feature’s partial dependence.",
+)
 
 # %% [markdown] tags=["teaching"]
 # ## Exercises
@@ -124,8 +143,13 @@ book.figure("pd-importance", spread.plot(top=12), spread, "The spread of each fe
 # %% tags=["teaching", "answer"]
 own = dependence.table.query("model == @ex.name")
 own = own[own["output"] == ex.subject.output] if ex.classes else own
-spans = own.groupby("feature")["prediction"].max() - own.groupby("feature")["prediction"].min()
-book.say(f"That of {ex.labels.name(spans.idxmax())}, which spans {ex.subject.amount(spans.max())}.")
+spans = (
+    own.groupby("feature")["prediction"].max()
+    - own.groupby("feature")["prediction"].min()
+)
+book.say(
+    f"That of {ex.labels.name(spans.idxmax())}, which spans {ex.subject.amount(spans.max())}."
+)
 
 # %% [markdown] tags=["teaching", "exercise"]
 # **Exercise: change the code**
@@ -134,7 +158,9 @@ book.say(f"That of {ex.labels.name(spans.idxmax())}, which spans {ex.subject.amo
 # shape?
 
 # %% tags=["teaching", "answer"]
-medians = pd.Series([pd.Series(ex.predict(with_value(rows, value))).median() for value in values])
+medians = pd.Series(
+    [pd.Series(ex.predict(with_value(rows, value))).median() for value in values]
+)
 book.say(
     f"The medians are {listed(map(ex.subject.amount, medians))}, against means of "
     f"{listed(map(ex.subject.amount, by_hand))}. They part where a few rows respond much more than the rest."

@@ -18,7 +18,9 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 
 # %% tags=["setup"]
 if not book.ex.has_target:
-    book.end_chapter("No target column was given, so the predictions cannot be compared with the truth.")
+    book.end_chapter(
+        "No target column was given, so the predictions cannot be compared with the truth."
+    )
 
 # %% [markdown] tags=["documentation", "review"]
 # Each score stands beside that of a *baseline*, which predicts the same thing for every row. A model that
@@ -39,7 +41,9 @@ if not book.ex.has_target:
 
 # %% tags=["setup"]
 if book.held_out is book.tests:
-    book.say("The scores are for the test data, which the author gave as held out from fitting.")
+    book.say(
+        "The scores are for the test data, which the author gave as held out from fitting."
+    )
 else:
     book.say(
         "No test table with a target was given, so these rows are not known to be held out. "
@@ -47,13 +51,20 @@ else:
     )
 
 # %%
-scores = ihml.performance(book.held_out, reference=book.explainers, time=book.settings.data.time_column)
+scores = ihml.performance(
+    book.held_out, reference=book.explainers, time=book.settings.data.time_column
+)
 book.say(scores.summary())
 for rival in book.held_out[1:]:
     with book.if_applicable():
         book.say(ihml.compare_scores(book.held_out[0], rival).summary())
 book.export("scores", scores)
-book.table("scores", scores.worded(), f"Scores on {book.held_out_name}, with 95% intervals.", save=False)
+book.table(
+    "scores",
+    scores.worded(),
+    f"Scores on {book.held_out_name}, with 95% intervals.",
+    save=False,
+)
 
 # %% tags=["setup"]
 if book.ex.classes:
@@ -67,7 +78,10 @@ if book.held_out is book.tests:
     training = ihml.performance(book.explainers)
     book.export("training-scores", training)
     book.table(
-        "training-scores", training.worded(), "Scores on the training data, for comparison.", save=False
+        "training-scores",
+        training.worded(),
+        "Scores on the training data, for comparison.",
+        save=False,
     )
 
 # %% [markdown]
@@ -89,7 +103,12 @@ captions = {
     "time": "Predicted and actual values over time.",
 }
 for kind in scores.kinds:
-    book.figure(kind.replace("_", "-"), scores.plot(kind=kind), scores.details(kind), captions[kind])
+    book.figure(
+        kind.replace("_", "-"),
+        scores.plot(kind=kind),
+        scores.details(kind),
+        captions[kind],
+    )
 
 # %%
 with book.if_applicable():

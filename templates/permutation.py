@@ -22,7 +22,9 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 
 # %% tags=["setup"]
 if not book.ex.has_target:
-    book.end_chapter("This method measures errors, so it needs the target, and no target column was given.")
+    book.end_chapter(
+        "This method measures errors, so it needs the target, and no target column was given."
+    )
 
 # %% [markdown] tags=["documentation", "review"]
 # Shuffle one feature’s values among the rows and score the model again. The feature keeps its distribution
@@ -66,7 +68,9 @@ def loss(table):
     if not ex.classes:
         return np.sqrt(np.mean((ex.predict(table) - actual) ** 2))
     chances = ex.for_output(list(ex.classes)).predict(table)
-    return -np.log(chances[np.arange(len(table)), actual.astype(int)].clip(1e-15)).mean()
+    return -np.log(
+        chances[np.arange(len(table)), actual.astype(int)].clip(1e-15)
+    ).mean()
 
 
 def rise(name, seed):
@@ -76,10 +80,17 @@ def rise(name, seed):
 
 library = ihml.permutation_importance(book.ex).table.set_index("feature")["importance"]
 by_hand = np.mean([rise(feature, seed) for seed in range(5)])
+
+# %% tags=["teaching", "setup"]
 book.table(
     "worked-permutation",
     pd.DataFrame(
-        {"feature": [feature], "before": loss(rows), "by_hand": by_hand, "library": library[feature]}
+        {
+            "feature": [feature],
+            "before": loss(rows),
+            "by_hand": by_hand,
+            "library": library[feature],
+        }
     ),
     f"The rise in the {'log loss' if ex.classes else 'RMSE'} of {ex.name} on {book.data_name}. The library "
     "draws other rows and other shuffles, so the two figures differ by chance.",
@@ -97,7 +108,9 @@ book.table(
 
 # %% tags=["setup"]
 if book.held_out is book.tests:
-    book.say("These results are for the test data. The second figure has those for the training data.")
+    book.say(
+        "These results are for the test data. The second figure has those for the training data."
+    )
 
 # %%
 importance = ihml.permutation_importance(book.held_out, **book.options("permutation"))
@@ -112,7 +125,9 @@ book.figure(
 
 # %% tags=["optional"]
 if book.held_out is book.tests:
-    in_training = ihml.permutation_importance(book.explainers, **book.options("permutation"))
+    in_training = ihml.permutation_importance(
+        book.explainers, **book.options("permutation")
+    )
     book.figure(
         "permutation-training",
         in_training.plot(top=10),
@@ -137,9 +152,13 @@ with book.if_applicable():
         "Features joined by how strongly they are associated. Those that join early form a group.",
     )
     if groups := book.settings.methods.permutation.groups or correlation.groups:
-        grouped = ihml.permutation_importance(book.held_out, groups=groups, **book.options("permutation"))
+        grouped = ihml.permutation_importance(
+            book.held_out, groups=groups, **book.options("permutation")
+        )
         book.say(grouped.summary())
-        book.figure("permutation-groups", grouped.plot(top=10), grouped, "Importance by group.")
+        book.figure(
+            "permutation-groups", grouped.plot(top=10), grouped, "Importance by group."
+        )
     else:
         book.say("No features are related closely enough to form a group.")
 
@@ -168,7 +187,9 @@ book.say(
 
 # %% tags=["teaching", "answer"]
 pair = book.top_features[:2]
-together = loss(rows.assign(**rows[pair].sample(frac=1, random_state=0, ignore_index=True))) - loss(rows)
+together = loss(
+    rows.assign(**rows[pair].sample(frac=1, random_state=0, ignore_index=True))
+) - loss(rows)
 book.say(
     f"Together the loss rises by {number(together)}, against a sum of "
     f"{number(sum(rise(name, 0) for name in pair))}. Importances do not add up, since the loss is not "

@@ -27,22 +27,41 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 
 # %% tags=["setup"]
 made = book.provenance()
-lines = [[one["role"].capitalize(), one["name"], one["sha256"][:16]] for one in made["inputs"]]
+lines = [
+    [one["role"].capitalize(), one["name"], one["sha256"][:16]]
+    for one in made["inputs"]
+]
 caption = "The inputs. Their hashes are given in full in manifest.json."
-book.table("inputs", pd.DataFrame(lines, columns=["Input", "Name", "SHA-256"]), caption, save=False)
+book.table(
+    "inputs",
+    pd.DataFrame(lines, columns=["Input", "Name", "SHA-256"]),
+    caption,
+    save=False,
+)
 
 # %% [markdown]
 # ## How the numbers were computed
 
 # %% tags=["setup"]
 for ex in book.explainers:
-    book.write("**%s** is served by the %s engine. %s", ex.name, ex.engine.name, ex.engine.reason)
+    book.write(
+        "**%s** is served by the %s engine. %s",
+        ex.name,
+        ex.engine.name,
+        ex.engine.reason,
+    )
 lines = []
 for sizes in map(dict, made["samples"].values()):
-    line = [sizes.pop("method"), "Exact" if sizes.pop("exact") else "Sampled", f"{sizes.pop('rows'):,}"]
+    line = [
+        sizes.pop("method"),
+        "Exact" if sizes.pop("exact") else "Sampled",
+        f"{sizes.pop('rows'):,}",
+    ]
     lines.append([*line, "; ".join(f"{size:,} {name}" for name, size in sizes.items())])
 if lines:
-    table = pd.DataFrame(lines, columns=["Method", "Result", "Rows", "Other sample sizes"]).drop_duplicates()
+    table = pd.DataFrame(
+        lines, columns=["Method", "Result", "Rows", "Other sample sizes"]
+    ).drop_duplicates()
     caption = f"Every sample size. All random draws come from the seed {book.ex.seed}."
     book.table("samples", table, caption, save=False)
 
@@ -51,14 +70,33 @@ if lines:
 
 # %% tags=["setup"]
 # Files are listed above, and statements have a chapter. The others change no number.
-unlisted = {"version", "models", "predict", "statements", "chapters", "templates", "display", "formats"}
+unlisted = {
+    "version",
+    "models",
+    "predict",
+    "statements",
+    "chapters",
+    "templates",
+    "display",
+    "formats",
+}
 unlisted |= {"n_jobs", "scheduler", "keep_inputs", "fail_on", "teaching"}
 exclude = dict.fromkeys(unlisted, True) | {"data": {"train", "test"}}
-changed = pd.json_normalize(book.settings.model_dump(exclude_defaults=True, exclude=exclude)).to_dict("list")
+changed = pd.json_normalize(
+    book.settings.model_dump(exclude_defaults=True, exclude=exclude)
+).to_dict("list")
 lines = [
-    [key, ", ".join(map(str, one)) if isinstance(one, list) else str(one)] for key, (one,) in changed.items()
+    [key, ", ".join(map(str, one)) if isinstance(one, list) else str(one)]
+    for key, (one,) in changed.items()
 ]
 if lines:
     caption = "The settings that differ from the defaults. They are all in report.yml."
-    book.table("settings", pd.DataFrame(lines, columns=["Setting", "Value"]), caption, save=False)
-book.say(f"Built with {listed((f'{name} {version}' for name, version in made['versions'].items()), 20)}.")
+    book.table(
+        "settings",
+        pd.DataFrame(lines, columns=["Setting", "Value"]),
+        caption,
+        save=False,
+    )
+book.say(
+    f"Built with {listed((f'{name} {version}' for name, version in made['versions'].items()), 20)}."
+)

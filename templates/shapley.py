@@ -68,21 +68,29 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 
 # %% tags=["teaching"]
 case = book.cases[0]
-ex, rows, actual, feature, values = ihml.worked_example(case.explainers[0], book.top_features)
+ex, rows, actual, feature, values = ihml.worked_example(
+    case.explainers[0], book.top_features
+)
 own = ex.X.iloc[[case.row] * len(rows)].reset_index(drop=True)
 
 
 def gains_of(name, turn):
-    """``turn`` holds, for each draw and feature, a number that gives its place in the order."""
+    """In each draw, features take their turns from the lowest number up."""
     before = rows.mask(turn.lt(turn[name], axis=0), own)
     after = before.assign(**{name: own[name]})
-    return pd.Series(ex.predict(after, scale=book.scale) - ex.predict(before, scale=book.scale))
+    return pd.Series(
+        ex.predict(after, scale=book.scale) - ex.predict(before, scale=book.scale)
+    )
 
 
 turn = pd.DataFrame(np.random.default_rng(0).random(rows.shape), columns=rows.columns)
 gains = gains_of(feature, turn)
 library = ihml.shapley(ex, [case.row], scale=book.scale, **book.options("shapley"))
-line = library.table.query("feature == @feature").rename(columns={"contribution": "library"})
+line = library.table.query("feature == @feature").rename(
+    columns={"contribution": "library"}
+)
+
+# %% tags=["teaching", "setup"]
 book.table(
     "worked-shapley",
     line.assign(by_hand=gains.mean(), error=round(gains.sem(), 9)),
@@ -148,7 +156,10 @@ book.figure(
 # longest bar cover?
 
 # %% tags=["teaching", "answer"]
-amounts, amount = library.table.set_index("feature")["contribution"], library.subject.amount
+amounts, amount = (
+    library.table.set_index("feature")["contribution"],
+    library.subject.amount,
+)
 longest = amounts.abs().idxmax()
 book.say(
     f"The gap is {amount(amounts.sum(), signed=True)}, the sum of all the bars. The longest, "
@@ -162,7 +173,9 @@ book.say(
 # means differ, if they do?
 
 # %% tags=["teaching", "answer"]
-first, last = (gains_of(feature, turn.assign(**{feature: place})).mean() for place in (-1, 2))
+first, last = (
+    gains_of(feature, turn.assign(**{feature: place})).mean() for place in (-1, 2)
+)
 book.say(
     f"Coming first it gains {amount(first, signed=True)}, and coming last {amount(last, signed=True)}. Any "
     "gap is an interaction with the row’s other values. The Shapley value averages over all places."

@@ -24,7 +24,10 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %% tags=["setup"]
 sections = {
     "purpose": ("Purpose", "what the model is for"),
-    "out_of_scope": ("Uses that are out of scope", "what the model must not be used for"),
+    "out_of_scope": (
+        "Uses that are out of scope",
+        "what the model must not be used for",
+    ),
     "data_origin": ("Origin of the data", "where the data came from"),
     "limits": ("Known limits", "where the model is known to be weak"),
     "monitoring": ("Monitoring", "how the model will be watched in use"),

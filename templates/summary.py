@@ -18,25 +18,35 @@ ex, subject = book.ex, book.ex.subject
 names = [one.name for one in book.explainers]
 features = counted(len(ex.features), "feature")
 if not ex.classes:
-    role = f"predicts {subject.target_name if ex.target else 'a number'} from {features}"
+    role = (
+        f"predicts {subject.target_name if ex.target else 'a number'} from {features}"
+    )
 elif len(ex.classes) == 2:
     role = f"gives the {subject.quantity} from {features}"
 else:
-    role = (
-        f"tells {len(ex.classes)} classes apart ({listed(f'“{one}”' for one in ex.classes)}) from {features}"
-    )
+    role = f"tells {len(ex.classes)} classes apart ({listed(f'“{one}”' for one in ex.classes)}) from {features}"
 rivals = f", and compares it with {listed(names[1:])}" if names[1:] else ""
 book.heading(book.settings.heading, level=1)
-book.write("This book explains %s, a model that %s%s.", ex.name, role, rivals, style="lede")
+book.write(
+    "This book explains %s, a model that %s%s.", ex.name, role, rivals, style="lede"
+)
 
 # %% tags=["setup"]
 tiles = []
 if ex.has_target:
-    scores = ihml.performance(book.held_out, reference=book.explainers, time=book.settings.data.time_column)
+    scores = ihml.performance(
+        book.held_out, reference=book.explainers, time=book.settings.data.time_column
+    )
     worded = scores.worded(intervals=False).set_index("Measure")
-    measures = [one for one in worded.index if one in ("ROC AUC", "Accuracy", "RMSE", "R²")]
+    measures = [
+        one for one in worded.index if one in ("ROC AUC", "Accuracy", "RMSE", "R²")
+    ]
     for measure in measures[:1] if rivals else measures:
-        constant = "" if measure == "R²" else f"; a constant scores {worded.loc[measure].iloc[-1]}"
+        constant = (
+            ""
+            if measure == "R²"
+            else f"; a constant scores {worded.loc[measure].iloc[-1]}"
+        )
         for name, value in worded.loc[measure].iloc[:-1].items():
             whose = f" of {name}" if rivals else ""
             tiles += [value, f"{measure}{whose} on {book.held_out_name}{constant}"]
@@ -86,20 +96,43 @@ def show_flags():
 
 def show_checks():
     book.export("findings", checks)
-    marks = {"passed": "Passed", "flagged": Markup("**Flagged**"), "not run": Markup("*Not run*")}
+    marks = {
+        "passed": "Passed",
+        "flagged": Markup("**Flagged**"),
+        "not run": Markup("*Not run*"),
+    }
     for position, (name, lines) in enumerate(checks.groupby("model", sort=False), 1):
         cells = [
-            [line.number, book.link(line.chapter, line.title), marks[line.status], line.evidence]
+            [
+                line.number,
+                book.link(line.chapter, line.title),
+                marks[line.status],
+                line.evidence,
+            ]
             for line in lines.itertuples()
         ]
-        table = pd.DataFrame(cells, columns=["No.", "Looks for", "Result", "Evidence"], dtype=object)
-        book.table(f"checks-{position}", table, f"Every check of {name}.", style="checks", save=False)
+        table = pd.DataFrame(
+            cells, columns=["No.", "Looks for", "Result", "Evidence"], dtype=object
+        )
+        book.table(
+            f"checks-{position}",
+            table,
+            f"Every check of {name}.",
+            style="checks",
+            save=False,
+        )
 
 
 def show_limits():
     columns = {"number": "No.", "title": "Looks for", "limit": "Flagged when"}
     with book.fold("When each check is flagged"):
-        book.table("limits", book.findings.limits, "The limit of each check.", columns, save=False)
+        book.table(
+            "limits",
+            book.findings.limits,
+            "The limit of each check.",
+            columns,
+            save=False,
+        )
 
 
 # %% tags=["review", "setup"]
@@ -113,9 +146,17 @@ topics = {
     "monitoring": "how the model will be watched in use",
     "owner": "who answers for the model",
 }
-if missing := [topic for key, topic in topics.items() if not getattr(book.settings.statements, key)]:
+if missing := [
+    topic for key, topic in topics.items() if not getattr(book.settings.statements, key)
+]:
     link = book.link("statements", "See the statements.")
-    book.box("gap", "Gaps in the statements", "The author has not stated %s. %s", listed(missing), link)
+    book.box(
+        "gap",
+        "Gaps in the statements",
+        "The author has not stated %s. %s",
+        listed(missing),
+        link,
+    )
 show_checks()
 show_limits()
 
@@ -126,7 +167,11 @@ if ex.has_target:
     book.aside(
         f"By {method}: how much the error grows when one feature’s values are shuffled among the rows. "
         f"It is measured on {book.data_name}"
-        + (", where errors are usually smaller than on the test data." if book.tests else ".")
+        + (
+            ", where errors are usually smaller than on the test data."
+            if book.tests
+            else "."
+        )
     )
 else:
     book.aside(

@@ -71,11 +71,11 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
             seen.votes is not None,
         )
     else:
-        bias = np.array(found[MEAN_ERROR])
-        if np.nanmax(np.abs(bias)) <= 1e-10 * baseline[RMSE]:  # only rounding
-            found[MEAN_ERROR] = Estimate(0.0)
-        elif abs(bias[0]) <= 1e-10 * baseline[RMSE]:
-            found[MEAN_ERROR] = found[MEAN_ERROR]._replace(value=0.0)
+        rounding = 1e-10 * baseline[RMSE]
+        found[MEAN_ERROR] = Estimate(*(end * (abs(end) > rounding) + 0.0 for end in found[MEAN_ERROR]))
+        baseline[MEAN_ERROR] = baseline[MEAN_ERROR] * (abs(baseline[MEAN_ERROR]) > rounding) + 0.0
+        if found[MEAN_ERROR].low == found[MEAN_ERROR].high:
+            found[MEAN_ERROR] = Estimate(found[MEAN_ERROR].value)
         details, size = (
             _regression_details(seen, ex.labels.privacy.rows_per_mean),
             ex.labels.privacy.smallest_group,

@@ -289,7 +289,43 @@ def open_book(
     target: str | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Book:
-    """Open the book that a template's parameters describe. The chapters of one build share it."""
+    """Open the book that a template's parameters describe. The chapters of one build share it.
+
+    Parameters
+    ----------
+    config : str or Path, optional
+        The path of a ``report.yml``. It need not exist if ``model`` and ``data`` are given.
+    model : str, Path or dict, optional
+        A model's file, or such files by name, in place of those in ``config``.
+    data : str or Path, optional
+        The table's file.
+    target : str, optional
+        The column that the model predicts.
+    settings : dict, optional
+        Any other settings, in the shape of ``report.yml``.
+
+    Returns
+    -------
+    Book
+        The models and tables, loaded and checked, with the means to put results on a page.
+
+    Notes
+    -----
+    Outside a build, the book shows its text and figures in Jupyter or on the console. It saves them in
+    ``../figures`` and ``../tables``, unless that would change a finished report.
+
+    Examples
+    --------
+    >>> import joblib, ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> _ = joblib.dump(Ridge().fit(X, y), "model.joblib")
+    >>> X.join(y).to_csv("table.csv", index=False)
+    >>> book = ihml.open_book(model="model.joblib", data="table.csv", target="target")
+    >>> book.top_features[:2]
+    ['bmi', 's5']
+    """
     named = {"model": model, "data": data, "target": target, "settings": settings}
     given: dict[str, Any] = {key: value for key, value in named.items() if value}
     build = session.running

@@ -112,9 +112,8 @@ def test_imports_run_one_way():
     depth = {name: place for place, name in enumerate(table)}
     for file in (ROOT / "ihml").rglob("[a-z]*.py"):
         parts = file.relative_to(ROOT / "ihml").with_suffix("").parts
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts) and node.module:
-                assert depth.get(node.module.partition(".")[0], 99) >= depth.get(parts[0], 99), (
-                    file,
-                    node.module,
-                )
+        body = ast.parse(file.read_text("utf-8")).body
+        running = (top for top in body if not ast.unparse(top).startswith("if TYPE_CHECKING"))
+        for node in (node for top in running for node in ast.walk(top)):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("ihml."):
+                assert depth[node.module.split(".")[1]] >= depth[parts[0]], (file, node.module)

@@ -82,7 +82,7 @@ def test_a_whole_book_for_three_classes_and_a_transformer_of_the_callers_own(tmp
     ex = ihml.Explainer(
         model, T[:100], sizes[:100].mask(T.index[:100] < 4), features=FEATURES, weights="years", effort=0.1
     )
-    page = ihml.build_report(ex, tmp_path, test=(T[100:], sizes[100:]), rows=[7])
+    page = ihml.build_report(ex, tmp_path, test=(T[100:], sizes[100:]), rows=[7], audience="teaching")
     curves = pd.read_csv(tmp_path / "tables/partial-dependence.csv").query("value == 'gold'")
     own = np.average(model.predict_proba(T[FEATURES][:100].assign(plan="gold")), 0, T["years"][:100])
     assert curves.set_index("output")["prediction"].to_dict() == pytest.approx(
@@ -94,7 +94,18 @@ def test_a_whole_book_for_three_classes_and_a_transformer_of_the_callers_own(tmp
 def test_a_whole_book_with_an_exposure_and_no_target(tmp_path):
     joblib.dump(PoissonRegressor().fit(T[NUMBERS], T["claims"] / T["years"]), tmp_path / "model.joblib")
     T.to_parquet(tmp_path / "data.parquet")
-    run(tmp_path, "report", "model.joblib", "data.parquet", "--exposure", "years", "--rows", "3")
+    run(
+        tmp_path,
+        "report",
+        "model.joblib",
+        "data.parquet",
+        "--exposure",
+        "years",
+        "--rows",
+        "3",
+        "--audience",
+        "teaching",
+    )
     assert "No target column was given" in words(tmp_path / "report/performance.html")
     assert set(pd.read_csv(tmp_path / "report/tables/shapley-3.csv")["feature"]) == {*NUMBERS, "years"}
 
