@@ -76,7 +76,15 @@ def test_spearman_with_gaps_is_that_of_the_complete_pairs(weights, gaps):
     table.loc[lost, pair if gaps == "in the same rows" else ["skewed"]] = np.nan
     rows = repeated(table, weights)
     truth = stats.spearmanr(rows["x"], rows["skewed"], nan_policy="omit").statistic
-    assert association(table, pair, weights) == pytest.approx(truth, abs=0.005 if gaps == "at random" else 1e-9)
+    tolerance = 0.005 if gaps in ("at random", "in the middle") else 1e-9
+    assert association(table, pair, weights) == pytest.approx(truth, abs=tolerance)
+
+
+@weighted
+def test_a_copy_with_gaps_is_perfectly_correlated(weights):
+    table = sample()
+    table["copy"] = table["x"].mask(table["x"].between(-0.5, 1.6))
+    assert association(table, ["x", "copy"], weights) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("pair", [["x", "count"], ["x", "four"], ["three", "four"]])

@@ -81,7 +81,9 @@ def test_a_gap_counts_the_same_in_whole_numbers_as_in_floats(query):
 
 def test_dates_in_a_list_match_as_they_do_alone():
     day = f"{TABLE['day'].iloc[0]:%Y-%m-%d}"
-    assert ours(f"day in ['{day}']") == theirs(f"day == '{day}'")
+    expected = list(np.flatnonzero(TABLE["day"] == day))
+    assert ours(f"day == '{day}'") == expected
+    assert ours(f"day in ['{day}']") == expected
 
 
 @pytest.mark.parametrize("name", ["level", "text", "day", "size", "nullable", "maybe"])
