@@ -24,7 +24,8 @@ if not ex.classes:
 elif len(ex.classes) == 2:
     role = f"gives the {subject.quantity} from {features}"
 else:
-    role = f"tells {len(ex.classes)} classes apart ({listed(f'“{one}”' for one in ex.classes)}) from {features}"
+    classes = listed(f"“{one}”" for one in ex.classes)
+    role = f"tells {len(ex.classes)} classes apart ({classes}) from {features}"
 rivals = f", and compares it with {listed(names[1:])}" if names[1:] else ""
 book.heading(book.settings.heading, level=1)
 book.write(

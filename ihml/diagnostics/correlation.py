@@ -18,6 +18,7 @@ MOST_FEATURES = 3000  # the table has a line for every pair
 FEWEST_ROWS, MOST_ROWS = 500, 50_000
 # The work per row and pair: of two ranked features, and of a categorical with any other.
 RANKED_WORK, NOMINAL_WORK = 5e-6, 2e-4
+RANKED_ANEW = 100  # pairs
 SPARE_ROWS = 30  # beyond one per level, without which an association is mostly chance
 
 
@@ -96,7 +97,7 @@ def associations(rows: Rows, names: pd.Index, nominal: Any) -> Floats:
         ranks[:, column] = centred_ranks(rows.frame[name], weights)
     known, ranks = np.isfinite(ranks).astype(float), np.nan_to_num(ranks)
     matrix = np.zeros((len(names), len(names)))
-    matrix[np.ix_(~nominal, ~nominal)] = rank_correlations(ranks, known, weights)
+    matrix[np.ix_(~nominal, ~nominal)] = spearman(ranks, known, weights)
     if nominal.any():
         codes = np.array(
             [pd.factorize(rows.frame[name], use_na_sentinel=False)[0] for name in names[nominal]]
@@ -121,6 +122,21 @@ def centred_ranks(series: pd.Series, weights: Floats) -> Floats:
 
 def enough(spare: Any, weights: Floats) -> Any:
     return spare >= min(SPARE_ROWS, weights.sum() / 2)
+
+
+def spearman(ranks: Floats, known: Floats, weights: Floats) -> Floats:
+    """Gaps in one column shift the other's ranks, so the closest pairs are ranked anew on the rows they
+    share.
+    """
+    matrix, counts = rank_correlations(ranks, known, weights), known.T @ known
+    uneven = np.triu(counts < np.maximum.outer(counts.diagonal(), counts.diagonal()), 1)
+    sizes = np.nan_to_num(np.abs(matrix)) * uneven
+    for place in np.argsort(-sizes, axis=None, kind="stable")[: min(RANKED_ANEW, np.count_nonzero(sizes))]:
+        pair = list(np.unravel_index(place, sizes.shape))
+        both = known[:, pair].all(axis=1)
+        again = np.column_stack([centred_ranks(pd.Series(ranks[both, k]), weights[both]) for k in pair])
+        matrix[*pair] = rank_correlations(again, np.ones_like(again), weights[both])[0, 1]
+    return matrix
 
 
 def rank_correlations(ranks: Floats, known: Floats, weights: Floats) -> Floats:

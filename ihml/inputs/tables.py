@@ -81,7 +81,7 @@ def read_for(
     except Exception as error:  # each format's library has errors of its own
         raise IhmlError(
             f"{path.name} cannot be read ({str(error)[:200]}). "
-            "Check that it is whole, and a CSV, TSV, Parquet, Feather or xlsx file."
+            "Check that it is whole, fits in memory, and is a CSV, TSV, Parquet, Feather or xlsx file."
         ) from error
     if not len(table):
         raise IhmlError(f"{path.name} has no rows. Check the file.")

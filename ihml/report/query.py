@@ -90,7 +90,10 @@ def select(query: str, table: pd.DataFrame, typed: pd.DataFrame) -> Ints:
     def compared(op: ast.cmpop, left: ast.expr, right: ast.expr) -> Any:
         if isinstance(op, ast.Is | ast.IsNot) and value(right) is not None:
             raise SyntaxError
-        return COMPARISONS[type(op)](value(left), value(right)).to_numpy(dtype=bool, na_value=False)
+        first, second = value(left), value(right)
+        if isinstance(op, ast.In | ast.NotIn) and first.dtype.kind == "M":  # `isin` reads no text as a date
+            second = pd.Series(second, dtype=first.dtype)
+        return COMPARISONS[type(op)](first, second).to_numpy(dtype=bool, na_value=isinstance(op, ast.NotEq))
 
     try:
         positions = np.flatnonzero(truth(tree))

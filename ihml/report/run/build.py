@@ -141,7 +141,7 @@ def run_chapters(
         executed = kernel.run(notebooks[chapter], chapter.slug, meter.step)
         kept = exported(executed, chapter, settings.audience)
         answers += take_answers(kept) if settings.teaching.key else ()
-        text = nbformat.writes(kept)
+        text = nbformat.writes(kept).replace("<", "\\u003c")  # safe even where a viewer inlines the JSON
         (staged / "notebooks" / f"{chapter.page}.ipynb").write_bytes(f"{text}\n".encode())
     kernel.evaluate(f"{kernel.book}._page.painter.wait()", "Saving the figures")
     if settings.fail_on:  # the checks run even in a book that does not show them
