@@ -32,26 +32,97 @@ from ihml.sampling import Sampling, snap_outputs
 class Explainer:
     """A fitted model with the table on which it is explained.
 
+    Every method of ihml takes one as its first argument.
+
     Parameters
     ----------
-    model : a fitted model, or a function of a DataFrame.
-    X : the table: pandas, polars or NumPy. Columns that the model does not use are left out.
-    y : the target's values, or the name of its column in ``X``.
-    name : what tables and figures call the model.
-    predict : ``predict(model, X)`` overrides how the model is called.
-    output : the class to explain. Default: the second of two classes, and each of three or more.
-    features : the model's columns, where it does not declare them.
-    background : what means run over: "auto", "all", a number of rows, or a table.
-    weights, exposure : names of columns in ``X``.
-    exposure_as : "offset" if the log of the exposure was one in the fit, "rate" if the target was divided by
-        it.
-    predictions : the column of ``X`` that holds your own scores, which ihml must reproduce.
-    seed : the source of every random draw.
-    names, units : display names and units by column; a currency sign goes before its number.
-    effort : multiplies every sampling budget.
-    engine : "auto", or "black box" to leave the model's structure unread.
-    n_jobs : cores to use; all by default.
-    scheduler : the address of a Dask scheduler that takes the black box's model calls.
+    model : object
+        A fitted model, or a function of a DataFrame.
+    X : table
+        A pandas or polars DataFrame, an array or a sparse matrix. Columns that the model does not use are not
+        features.
+    y : array-like or str, optional
+        The target's values, matched by position, or the name of its column in ``X``.
+    name : str, optional
+        What tables and figures call the model.
+    predict : callable, optional
+        ``predict(model, X)``, called in place of the model's own method.
+    output : object, optional
+        The class to explain. By default the second of two classes, or each of three or more.
+    features : list of str, optional
+        The model's columns, where it does not declare them.
+    background : {"auto", "all"}, int or table, default "auto"
+        The rows over which predictions are averaged: as many of ``X`` as the sampling budget allows, all of
+        them (no method then samples rows), a number of them, or another table.
+    weights : str, optional
+        The column of ``X`` that holds sample weights.
+    exposure : str, optional
+        The column of ``X`` that multiplies the model's rate, such as the years that a policy ran.
+    exposure_as : {"offset", "rate"}, optional
+        Whether the model was fitted with the log of the exposure as an offset, or to the target divided by
+        the exposure.
+    predictions : str, optional
+        The column of ``X`` that holds your own scores. It is an error if ihml cannot reproduce them.
+    seed : int, default 0
+        The seed of every random draw.
+    names : dict, optional
+        Display names by column.
+    units : dict, optional
+        Units by column. A currency sign goes before its number.
+    effort : float, default 1.0
+        A factor on every sampling budget.
+    engine : {"auto", "black box"}, default "auto"
+        "black box" only calls the model, and does not read its trees or coefficients.
+    n_jobs : int, optional
+        How many cores to use. By default all, but a model that may not be thread-safe gets one.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then call a black-box model.
+
+    Attributes
+    ----------
+    name : str
+        What tables and figures call the model.
+    features : tuple of str
+        The model's columns, without the exposure.
+    classes : tuple
+        A classifier's classes; empty for a regressor.
+    outputs : tuple of int
+        The positions in ``classes`` of the explained classes; ``(0,)`` for a regressor.
+    X : pandas.DataFrame
+        The model's columns.
+    y : numpy.ndarray or None
+        The target: numbers, or positions in ``classes``. It is NaN in rows that lack it.
+    table : pandas.DataFrame
+        The whole table, with the columns that the model does not use.
+    target : str or None
+        The name of what the model predicts.
+    has_target : bool
+        Whether any row has a target.
+    labels : Labels
+        The wording of columns: ``name(column)``, ``axis(column)`` with the unit, and
+        ``value(column, value)``.
+    subject : Subject
+        The wording of the output: ``quantity``, ``unit``, ``target_name`` and ``amount(value)``.
+    notes : tuple of str
+        Sentences on what was respelt, left out or not matched between the model and the table.
+    reproduced : Reproduced or None
+        The record of the check against ``predictions``; None if there was none.
+    seed : int
+        The seed of every random draw.
+    engine : Engine
+        How predictions are computed: its ``name``, and the ``reason`` why it was chosen.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y, name="Linear")
+    >>> ex
+    <Explainer 'Linear': 442 rows, 10 features, linear engine>
+    >>> ex.features[:3]
+    ('age', 'sex', 'bmi')
     """
 
     def __init__(
@@ -187,7 +258,29 @@ class Explainer:
         return other
 
     def on(self, X: Any, y: Any = None) -> "Explainer":
-        """The same model on another table, such as the test data."""
+        """Put the same model on another table, such as the test data.
+
+        Parameters
+        ----------
+        X : table
+            The new rows, with the model's columns.
+        y : array-like or str, optional
+            Their target, or the name of its column. It is not taken over from this explainer.
+
+        Returns
+        -------
+        Explainer
+            A new explainer with the same settings.
+
+        Examples
+        --------
+        >>> import ihml
+        >>> import pandas as pd
+        >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+        >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+        >>> ex.on(pd.DataFrame({"area": [60], "age": [5]})).predict().tolist()
+        [115.0]
+        """
         other, table = self._copy(), self.conformer.frame(X)
         other._notes, other._training = tuple(file_notes(X)), self.X
         other._load(table, self._as_rows(table), split_target(table, y, self._output))
@@ -198,19 +291,80 @@ class Explainer:
         return other
 
     def among(self, positions: Ints) -> "Explainer":
-        """Some of the rows, under their old numbers and without the target."""
+        """Keep some of the rows, under their old row numbers and without the target.
+
+        Parameters
+        ----------
+        positions : numpy.ndarray of int
+            The 0-based positions of the rows to keep.
+
+        Returns
+        -------
+        Explainer
+            A new explainer, whose grids come from those rows alone.
+
+        Examples
+        --------
+        >>> import ihml
+        >>> import pandas as pd
+        >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+        >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+        >>> ex.among(X.index[X["age"] < 25].to_numpy()).X["area"].tolist()
+        [70, 110]
+        """
         other, weights = self._copy(), self.rows.weights[positions]
         other._load(self.table, self.rows.take(positions, weights if weights.any() else weights + 1), None)
         return other
 
     def for_output(self, output: Any) -> "Explainer":
-        """The same model and table, explained for one class, or for a list of them."""
+        """Explain another class of the same model.
+
+        Parameters
+        ----------
+        output : object or list
+            A class, or a list of classes.
+
+        Returns
+        -------
+        Explainer
+            A new explainer on the same table.
+
+        Examples
+        --------
+        >>> import ihml
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> ex = ihml.Explainer(GaussianNB().fit(X, y), X, y)
+        >>> ex.outputs, ex.for_output(2).outputs
+        ((0, 1, 2), (2,))
+        """
         other = self._copy()
         other.outputs, other.cache = self._outputs(output), self.cache
         return other
 
     def against(self, background: Literal["auto", "all"] | int | Table) -> "Explainer":
-        """The same model and table, with means taken over another background."""
+        """Average over another background.
+
+        Parameters
+        ----------
+        background : {"auto", "all"}, int or table
+            As in `Explainer`.
+
+        Returns
+        -------
+        Explainer
+            A new explainer on the same table.
+
+        Examples
+        --------
+        >>> import ihml
+        >>> import pandas as pd
+        >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+        >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+        >>> ihml.shapley(ex.against(X[X["age"] < 25]), rows=[0]).baseline
+        165.0
+        """
         other = self._copy()
         other.sampling.chosen = background
         return other
@@ -222,14 +376,36 @@ class Explainer:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """Sentences on what was changed, left out or not matched between the model and the table."""
+        """What was respelt, left out or not matched between the model and the table, as sentences."""
         return (*self._notes, *self.conformer.notes(self.table, self._training, self.labels.privacy))
 
     @property
     def classes(self) -> tuple[Any, ...]:
+        """A classifier's classes; empty for a regressor."""
         return self.model.classes
 
     def feature(self, name: Any) -> Feature:
+        """Describe one of the model's columns.
+
+        Parameters
+        ----------
+        name : str
+            The column.
+
+        Returns
+        -------
+        Feature
+            Its ``name``, its ``kind``, and whether it is ``categorical``.
+
+        Examples
+        --------
+        >>> import ihml
+        >>> import pandas as pd
+        >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+        >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+        >>> ex.feature("area").categorical
+        False
+        """
         name = str(name)
         if name not in self._described:
             require_choice("feature", name, self.model.columns)
@@ -238,21 +414,58 @@ class Explainer:
 
     @property
     def has_target(self) -> bool:
+        """Whether any row has a target."""
         return self.y is not None and not np.isnan(self.y).all()
 
     def require_target(self, method: str) -> Floats:
+        """Give the target, or raise `NotApplicable` if there is none.
+
+        Parameters
+        ----------
+        method : str
+            What needs it, for the message.
+
+        Returns
+        -------
+        numpy.ndarray
+            The attribute ``y``.
+        """
         if self.y is None or not self.has_target:
             raise NotApplicable(f"{method} needs the true values of the target, and none were given.")
         return self.y
 
     def output(self, scale: str | None = "response", *, every_class: bool = False) -> Output:
-        """What to ask the engine for. No ``scale`` means the one on which the model adds up."""
+        """Say what to ask the engine for.
+
+        Parameters
+        ----------
+        scale : {"response", "link"} or None, default "response"
+            None means the scale on which the model is additive.
+        every_class : bool, default False
+            Whether to ask for the classes that are not explained too.
+
+        Returns
+        -------
+        Output
+            The scale and the model's output columns.
+        """
         require_choice("scale", scale, (None, "response", "link"))
         chosen: Scale = "link" if (scale or self.model.additive_scale) == "link" else "response"
         return Output(chosen, tuple(range(self.model.width)) if every_class else self.outputs)
 
     def subjects(self, out: Output) -> list[Subject]:
-        """One for each output column."""
+        """Say what each output column is about.
+
+        Parameters
+        ----------
+        out : Output
+            The scale and the model's output columns.
+
+        Returns
+        -------
+        list of Subject
+            One for each column.
+        """
         labels = [self.classes[column] if self.classes else None for column in out.columns]
         return [
             Subject(self.name, one, out.scale, self.model.link, self.target, self.labels) for one in labels
@@ -265,11 +478,22 @@ class Explainer:
 
     @property
     def whole_subject(self) -> Subject:
-        """For results that cover all classes at once."""
+        """The subject of a result that covers all classes at once."""
         return replace(self.subject, output=None)
 
     def cases(self, rows: Any) -> Rows:
-        """The rows to explain: positions in ``X``, a table of new rows, or None for every row."""
+        """Find the rows to explain.
+
+        Parameters
+        ----------
+        rows : int, list of int, table or None
+            Positions in ``X``, a boolean mask, a table of new rows, or None for every row.
+
+        Returns
+        -------
+        Rows
+            Those rows, with their weights and positions.
+        """
         if rows is None:
             return self.rows
         if isinstance(rows, pd.Series) and rows.dtype.kind not in "iub":
@@ -287,7 +511,29 @@ class Explainer:
         return self.rows.take(positions.astype(np.intp))
 
     def predict(self, rows: RowSelection | None = None, *, scale: Scale | None = "response") -> Floats:
-        """The explained output for ``rows``: one value each, or one per class where several are explained."""
+        """Predict the explained output.
+
+        Parameters
+        ----------
+        rows : int, list of int or table, optional
+            0-based positions in ``ex.X``, a boolean mask, or a table of new rows. By default, every row.
+        scale : {"response", "link"}, default "response"
+            The prediction or probability itself, or its log-odds, logarithm or class margin.
+
+        Returns
+        -------
+        numpy.ndarray
+            One value for each row, or a column for each class where several are explained.
+
+        Examples
+        --------
+        >>> import ihml
+        >>> import pandas as pd
+        >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+        >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+        >>> ex.predict([0, 3]).tolist()
+        [70.0, 200.0]
+        """
         out = self.output(scale)
         values = snap_outputs(self, self.engine.predict(self.cases(rows), out), out)
         return values[:, 0] if len(self.outputs) == 1 else values

@@ -8,11 +8,17 @@ MOST_NAMES_LISTED = 12
 
 
 class IhmlError(ValueError):
-    """Something is wrong with the model, the data or the settings."""
+    """Something is wrong with the model, the data or the settings.
+
+    It is a ``ValueError``, whose message names the cause and what to do.
+    """
 
 
 class NotApplicable(IhmlError):
-    """The method does not apply to this model or table. A book prints the reason and goes on."""
+    """The method does not apply to this model or table.
+
+    It is an `IhmlError`. A book prints the reason and goes on.
+    """
 
 
 def quoted(names: Iterable[Any]) -> str:

@@ -16,7 +16,30 @@ MINUS = "−"
 
 
 def number(value: float, unit: str = "", *, signed: bool = False, digits: int = 3) -> str:
-    """``$181,339``, ``−0.0412`` or ``3,627 sq ft``: every whole digit, and at least ``digits`` in all."""
+    """Write a number for a reader, with all its whole digits.
+
+    Parameters
+    ----------
+    value : float
+        The number.
+    unit : str, optional
+        Its unit. A currency sign goes before the number.
+    signed : bool, default False
+        Whether a positive number gets a plus sign.
+    digits : int, default 3
+        The least number of significant digits, unless the number is whole.
+
+    Returns
+    -------
+    str
+        The number with its unit.
+
+    Examples
+    --------
+    >>> from ihml.text import number
+    >>> number(181339.2, "$"), number(0.04123, signed=True)
+    ('$181,339', '+0.0412')
+    """
     if not math.isfinite(value):
         return "undefined" if math.isnan(value) else f"{MINUS if value < 0 else ''}∞"
     size = abs(value)
@@ -44,7 +67,24 @@ def with_unit(figures: str, unit: str) -> str:
 
 
 def percent(share: float) -> str:
-    """A share, never rounded to a false 0% or 100%."""
+    """Write a share as a percentage, never rounded to a false 0% or 100%.
+
+    Parameters
+    ----------
+    share : float
+        The share, where 1 is 100%.
+
+    Returns
+    -------
+    str
+        The percentage.
+
+    Examples
+    --------
+    >>> from ihml.text import percent
+    >>> percent(0.25), percent(0.0004)
+    ('25%', 'under 0.1%')
+    """
     if 0 < share < 0.001:
         return "under 0.1%"
     if 0.999 < share < 1:
@@ -54,11 +94,52 @@ def percent(share: float) -> str:
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Write a count with its noun.
+
+    Parameters
+    ----------
+    count : int
+        The count.
+    noun : str
+        The singular.
+    plural : str, optional
+        The plural, if it is not the singular with an s.
+
+    Returns
+    -------
+    str
+        The count and the noun.
+
+    Examples
+    --------
+    >>> from ihml.text import counted
+    >>> counted(1, "row"), counted(1200, "class", "classes")
+    ('1 row', '1,200 classes')
+    """
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(items: Iterable[str], most: int = 6) -> str:
-    """``a, b and c``; past ``most`` items, ``a, b and 7 others``."""
+    """Join words as a sentence does.
+
+    Parameters
+    ----------
+    items : iterable of str
+        The words.
+    most : int, default 6
+        The length past which the last words are only counted.
+
+    Returns
+    -------
+    str
+        The list.
+
+    Examples
+    --------
+    >>> from ihml.text import listed
+    >>> listed(["a", "b", "c"]), listed("abcdef", most=3)
+    ('a, b and c', 'a, b and 4 others')
+    """
     words = list(items)
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} others"]
@@ -133,4 +214,7 @@ def year_columns(table: pd.DataFrame) -> frozenset[str]:
 
 
 class Markup(str):
-    """Markdown that ihml or a template wrote itself, and that `escape` therefore lets through."""
+    """A string of Markdown that a book formats, where it would show a plain string as text.
+
+    Use it for your own words only, never for names or values from the data.
+    """

@@ -21,13 +21,36 @@ MATTERS, NOTHING = 0.1, 0.01
 
 
 def agreement(*results: Result[Any] | Mapping[str, Result[Any]], top: int = 5) -> Agreement:
-    """Compare how several methods rank the features, for each model, or for each row that they explain.
+    """Compare how several methods rank the features.
 
     Parameters
     ----------
-    results : results, or one dict of them by name. Either all are local (Shapley values, Break Down, LIME),
-        or all are global (permutation, PD and tree importance, mean absolute Shapley values).
-    top : how many features count as leading; at most half of them.
+    *results : Result or dict
+        Two or more results, or one dict of them by name. If all explain rows (Shapley values, Break Down,
+        LIME), they are compared row by row. Otherwise they are compared for the whole model, and Shapley
+        values count by their mean absolute size.
+    top : int, default 5
+        How many features count as leading; at most half of them, rounded up.
+
+    Returns
+    -------
+    Agreement
+        Its table has feature (and row), and a column of ranks for each method.
+
+    Notes
+    -----
+    Two methods conflict if a feature clearly leads in one and clearly does not in the other, or if they give
+    it opposite signs. A difference in rank is clear if it exceeds the sampling noise, and the smaller
+    importance is under 0.75 of the larger.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> ihml.agreement(ihml.shapley(ex, rows=[0]), ihml.break_down(ex, rows=[0])).overlap
+    1.0
     """
     require_count("top", top)
     named = by_name(results)

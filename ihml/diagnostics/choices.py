@@ -27,7 +27,19 @@ Options = Mapping[str, Mapping[str, Any]]  # keyword arguments, by "permutation"
 
 @dataclass(frozen=True)
 class Case:
-    """A row to be explained. With several classes, its explainers are for the class predicted for it."""
+    """A row that a book explains, as listed in ``book.cases``.
+
+    Attributes
+    ----------
+    row : int
+        Its 0-based position.
+    name : str
+        What a sentence calls it, such as "row 16 (Application A0017)".
+    reason : str
+        Why it was chosen.
+    explainers : list of Explainer
+        One for each model. With several classes, they explain the class predicted for this row.
+    """
 
     row: int
     name: str  # "row 1824", or "row 16 (Application A0017)"
@@ -36,6 +48,7 @@ class Case:
 
     @property
     def title(self) -> str:
+        """The name and the reason, as a heading."""
         return f"R{self.name[1:]}" + ("" if self.reason.startswith("chosen") else f": {self.reason}")
 
 

@@ -16,9 +16,39 @@ from ihml.results.performance import ComparisonPart, ScoreComparison
 
 @method
 def compare_scores(ex: Explainer, other: Explainers) -> ScoreComparison:
-    """One model's RMSE or ROC AUC less another's, with a 95% interval from a paired bootstrap of the rows.
+    """Subtract another model's score from this one's, with a 95% interval.
 
-    The intervals of two single scores can overlap although one model is better in nearly every draw.
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model and its table with the target, or several to compare.
+    other : Explainer or list of Explainer
+        The other model, on the same rows. A list has one for each of ``ex``.
+
+    Returns
+    -------
+    ScoreComparison
+        Its table has other, metric (RMSE, or ROC AUC for classifiers), value, low and high.
+
+    Notes
+    -----
+    Both models are scored on the same 500 bootstrap draws of the rows. This is a sharper test than two
+    separate intervals, which can overlap although one model is better in nearly every draw.
+
+    References
+    ----------
+    .. [1] Efron, B. and Tibshirani, R. J. (1993). An Introduction to the Bootstrap.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> simple = ihml.Explainer(LinearRegression().fit(X[["bmi"]], y), X, y, name="Simple")
+    >>> ihml.compare_scores(ex, simple).table["value"].round(1).tolist()
+    [-8.9]
     """
     (second,) = as_explainers(other)
     for one in (ex, second):

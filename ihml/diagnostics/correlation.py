@@ -24,18 +24,39 @@ SPARE_ROWS = 30  # beyond one per level, without which an association is mostly 
 
 @method
 def correlation(ex: Explainer, threshold: float = 0.7) -> Correlation:
-    """The association of every pair of features, from 0 (none) to 1 or -1.
-
-    Two features with an order get Spearman's rank correlation. Two without get Cramér's V, and a mixed pair
-    the correlation ratio of the ranks; both are corrected for the number of levels and have no sign.
+    """Measure the association of every pair of features, and group those that move together.
 
     Parameters
     ----------
-    threshold : features whose average correlation reaches this size form one of ``.groups``.
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    threshold : float, default 0.7
+        Features whose average correlation reaches this size form one of ``.groups``.
 
     Returns
     -------
-    A result with the columns feature, feature_2 and correlation, the closest pair first.
+    Correlation
+        Its table has feature, feature_2 and correlation, the closest pair first.
+
+    Notes
+    -----
+    Two ordered features get Spearman's rank correlation. Two unordered ones get Cramér's V, and a mixed pair
+    the correlation ratio of the ranks. These two are corrected for the number of levels, and have no sign.
+    The groups come from average-linkage clustering.
+
+    References
+    ----------
+    .. [1] Cramér, H. (1946). Mathematical Methods of Statistics.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> list(ihml.correlation(ex, threshold=0.8).groups.values())
+    [['s1', 's2']]
     """
     from scipy.cluster.hierarchy import fcluster, linkage
 

@@ -23,9 +23,30 @@ LEVELS = 12
 
 @method
 def describe_data(ex: Explainer) -> DataDescription:
-    """One line for each feature: its kind, its range or levels, and the share of rows that lack it.
+    """Describe each feature's kind, values and gaps.
 
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+
+    Returns
+    -------
+    DataDescription
+        Its table has feature, kind, values (the range or the levels) and missing (a share of the rows).
+
+    Notes
+    -----
     The values of a text column that looks like an id or a name are never listed.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> ihml.describe_data(ex).table["values"].tolist()
+    ['50 to 110', '10 to 40']
     """
     lines, shapes = [], {}
     for name in ex.features:

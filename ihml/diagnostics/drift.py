@@ -21,10 +21,45 @@ ROWS = 50_000
 
 @method
 def drift(ex: Explainer, test: Explainers) -> Drift:
-    """Compare each feature's distribution in ``test``, which is ``ex.on(X_test)``, with that in ``ex``.
+    r"""Compare each feature's distribution in the test data with that in the training data.
 
-    ``psi`` is the population stability index over the training deciles or the ten commonest levels;
-    ``outside`` is the share of test rows beyond the training range, or with a level that it lacks.
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model on its training table.
+    test : Explainer or list of Explainer
+        The same model on another table, ``ex.on(X_test)``.
+
+    Returns
+    -------
+    Drift
+        Its table has feature, psi, p_value, outside (the share of test rows beyond the training range or
+        levels) and drifted.
+
+    Notes
+    -----
+    With the shares :math:`a_k` of training rows and :math:`b_k` of test rows in each training decile, or in
+    each of the ten commonest levels, the population stability index is
+
+    .. math:: \mathrm{PSI} = \sum_k (b_k - a_k) \ln(b_k / a_k)
+
+    A feature has ``drifted`` if this reaches 0.1 and is significant at 1%, with Bonferroni's correction for
+    all features.
+
+    References
+    ----------
+    .. [1] Siddiqi, N. (2006). Credit Risk Scorecards.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> later = ex.on(X.assign(bmi=X["bmi"] + 0.05))
+    >>> ihml.drift(ex, later).table.query("drifted")["feature"].tolist()
+    ['bmi']
     """
     test = counterpart(ex, test, "test")
     before, after = (

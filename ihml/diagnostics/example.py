@@ -16,7 +16,21 @@ ROWS, VALUES = 500, 4
 
 
 class WorkedExample(NamedTuple):
-    """What `worked_example` returns."""
+    """What `worked_example` returns.
+
+    Attributes
+    ----------
+    ex : Explainer
+        The explainer, for one class only.
+    rows : pandas.DataFrame
+        The drawn rows, with the model's columns.
+    actual : numpy.ndarray or None
+        Their targets: numbers, or positions among the classes.
+    feature : str
+        The chosen feature.
+    values : list
+        A few of its values.
+    """
 
     ex: Explainer  # for one class
     rows: pd.DataFrame  # of the model's columns
@@ -26,7 +40,35 @@ class WorkedExample(NamedTuple):
 
 
 def worked_example(ex: Explainer, features: Sequence[str]) -> WorkedExample:
-    """A sample of rows, a feature and some of its values, with which to carry out a method by hand."""
+    """Draw rows, a feature and a few of its values, with which to work a method by hand.
+
+    Parameters
+    ----------
+    ex : Explainer
+        The model and its table.
+    features : list of str
+        The candidates. The first that is not categorical is taken, else the first.
+
+    Returns
+    -------
+    WorkedExample
+        A named tuple of ex, rows, actual, feature and values.
+
+    Notes
+    -----
+    500 rows are drawn with replacement, by their weights. The values are up to four quantiles of the feature,
+    or its commonest levels.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> example = ihml.worked_example(ex, ["age"])
+    >>> example.feature, example.rows.shape
+    ('age', (500, 2))
+    """
     names = feature_names(ex, features)
     feature = next(
         (name for name in names if not ex.feature(name).categorical and ex.X[name].count()), names[0]

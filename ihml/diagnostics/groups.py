@@ -37,10 +37,42 @@ COMPARED = SELECTION_RATE, ERROR_RATE, MEAN_PREDICTION, MAE
 
 @method
 def group_performance(ex: Explainer, column: str) -> GroupPerformance:
-    """Performance and, for a classifier, selection rates by group, with 95% intervals.
+    """Compare predictions and errors between groups of rows, with 95% intervals.
 
-    ``column`` is any column of ``ex.table``; the model need not use it. Numbers and dates are cut at their
-    quartiles. Groups of under 30 rows are marked ``small``. Without a target, only predictions are compared.
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    column : str
+        Any column of ``ex.table``; the model need not use it. Numbers and dates are cut at their quartiles.
+        Of other columns, the 15 commonest levels are kept.
+
+    Returns
+    -------
+    GroupPerformance
+        Its table has group, rows, small (under 30 rows), metric, value, low and high.
+
+    Notes
+    -----
+    A regressor gets its mean prediction and errors, and a classifier its selection, true positive and false
+    positive rates. Without a target, only the predictions are compared. The intervals are those of
+    `performance`.
+
+    References
+    ----------
+    .. [1] Efron, B. and Tibshirani, R. J. (1993). An Introduction to the Bootstrap.
+    .. [2] Wilson, E. B. (1927). Probable Inference, the Law of Succession, and Statistical Inference. Journal
+       of the American Statistical Association 22(158).
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> ihml.group_performance(ex, "sex").table.query("metric == 'RMSE'")["value"].round(1).tolist()
+    [55.4, 51.2]
     """
     column = find_column(ex.table, column, "group column")
     rows = scored_rows(ex, labelled=False)

@@ -29,7 +29,32 @@ UNSHOWN |= {"verbose_feature_names_out", "allow_writing_files", "remainder", "lo
 
 
 def describe_model(ex: Explainer) -> pd.DataFrame:
-    """A line for each step or member: step, kind, and the settings that differ from the defaults."""
+    """List the steps of a Pipeline, or the members of an ensemble.
+
+    Parameters
+    ----------
+    ex : Explainer
+        The model.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns step, kind and settings.
+
+    Notes
+    -----
+    Only settings that differ from the library's defaults are listed.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> ihml.describe_model(ex)["kind"].tolist()
+    ['LinearRegression']
+    """
     return pd.DataFrame(list(lines(ex.model.source, "")), columns=["step", "kind", "settings"])
 
 

@@ -43,13 +43,45 @@ POINTS_ON_CURVE = 200
 
 @method
 def performance(ex: Explainer, reference: Explainers | None = None, time: str | None = None) -> Performance:
-    """Measures of fit with 95% intervals, beside those of a constant prediction.
+    """Score the model, with 95% intervals, beside a constant prediction.
 
     Parameters
     ----------
-    ex : the model on the table to be scored, such as ``ex.on(X_test, y_test)``.
-    reference : the model on its training table, whose mean target is the constant. Default: ``ex``.
-    time : a column of dates or numbers, for a regressor's figure over time.
+    ex : Explainer or list of Explainer
+        The model on the table to score, such as ``ex.on(X_test, y_test)``.
+    reference : Explainer or list of Explainer, optional
+        The model on its training table, whose mean target is the constant. By default, ``ex``.
+    time : str, optional
+        A column of dates or numbers, for a regressor's figure over time.
+
+    Returns
+    -------
+    Performance
+        Its table has metric, value, low, high and baseline (the constant's score).
+
+    Notes
+    -----
+    A regressor gets RMSE, MAE, R², mean error and, under a log link, Poisson deviance. A classifier gets ROC
+    AUC, average precision, log loss, Brier score, accuracy, balanced accuracy and, for one explained class,
+    precision and recall. An interval is the middle 95% of 500 bootstrap draws of the rows. A share such as
+    accuracy gets Wilson's interval instead, and a classifier's other intervals are widened where rows are
+    few.
+
+    References
+    ----------
+    .. [1] Efron, B. and Tibshirani, R. J. (1993). An Introduction to the Bootstrap.
+    .. [2] Wilson, E. B. (1927). Probable Inference, the Law of Succession, and Statistical Inference. Journal
+       of the American Statistical Association 22(158).
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> ihml.performance(ex).table.set_index("metric")["value"][:3].round(2).to_dict()
+    {'RMSE': 53.48, 'MAE': 43.28, 'R²': 0.52}
     """
     y = ex.require_target("Performance")
     rows = scored_rows(ex)

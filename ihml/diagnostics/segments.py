@@ -19,10 +19,34 @@ SEGMENT_ROWS = 50_000
 
 @method
 def weak_segments(ex: Explainer) -> WeakSegments:
-    """Each feature's quartile or level in which the model errs most, against rows with similar predictions.
+    """Find the quartile or level of each feature in which the model errs most.
 
-    Errors are absolute for a regressor, and Brier scores for a classifier. A segment is ``weak`` if its error
-    is 1.5 times the others', beyond what chance explains among all the segments tried.
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model and its table with the target, or several to compare.
+
+    Returns
+    -------
+    WeakSegments
+        Its table has feature, segment, rows, ratio (of its error to that of other rows) and weak.
+
+    Notes
+    -----
+    Errors are absolute for a regressor, and Brier scores for a classifier. Large amounts and close calls have
+    larger errors in any model, so a segment is compared with rows that have similar predictions. It is
+    ``weak`` if the ratio reaches 1.5 and is significant at 5%, with Bonferroni's correction for all segments
+    tried.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> bool(ihml.weak_segments(ex).table["weak"].any())
+    False
     """
     ex.require_target("The search for weak segments")
     rows = scored_rows(ex, most=SEGMENT_ROWS)

@@ -18,12 +18,35 @@ POINTS_IN_SERIES = 800
 
 @method
 def target_over_time(ex: Explainer, time: str, test: Explainers | None = None) -> TargetOverTime:
-    """The mean target along a column of dates or numbers; for a classifier, the share of the explained class.
+    """Follow the mean target along a column of dates or numbers.
 
     Parameters
     ----------
-    time : a column of ``ex.table``. The model need not use it.
-    test : the model on its test table, ``ex.on(X_test, y_test)``, to show the split.
+    ex : Explainer or list of Explainer
+        The model and its table with the target, or several to compare.
+    time : str
+        A column of ``ex.table``; the model need not use it.
+    test : Explainer or list of Explainer, optional
+        The same model on its test table, ``ex.on(X_test, y_test)``, to show the split.
+
+    Returns
+    -------
+    TargetOverTime
+        Its table has data (which table), time and until (the ends of a period), value and rows.
+
+    Notes
+    -----
+    For a classifier, the value is the share of rows in the explained class.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> int(ihml.target_over_time(ex, "age").table["rows"].sum())
+    442
     """
     ex.require_target("The target over time")
     splits = {"Data": ex}

@@ -39,13 +39,33 @@ VERSION_MARKS = {
 
 
 def load_model(spec: str | PathLike[str], base_dir: str | PathLike[str] = ".") -> Any:
-    """Load a fitted model. Loading a pickle, an MLflow folder or a module runs its code.
+    """Load a fitted model from a file, a folder or a module.
 
     Parameters
     ----------
-    spec : a joblib, pickle, skops, XGBoost, LightGBM, CatBoost or ONNX file, an MLflow model folder,
-        or ``file.py:name`` or ``module:name`` for an object or function of your own.
-    base_dir : the folder that a relative path starts from.
+    spec : str or path
+        A joblib, pickle, skops, XGBoost, LightGBM, CatBoost or ONNX file; an MLflow model folder; or
+        ``file.py:name`` or ``module:name`` for an object or function of your own.
+    base_dir : str or path, default "."
+        The folder from which a relative path starts.
+
+    Returns
+    -------
+    object
+        The model, ready for `Explainer`.
+
+    Notes
+    -----
+    Loading a pickle, a joblib file, an MLflow folder or a module runs its code. Load only what you trust.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import joblib
+    >>> from sklearn.linear_model import LinearRegression
+    >>> _ = joblib.dump(LinearRegression().fit([[0], [1]], [0, 2]), "model.joblib")
+    >>> ihml.load_model("model.joblib")
+    LinearRegression()
     """
     path = Path(base_dir, Path(spec).expanduser())
     place, _, name = str(spec).rpartition(":")

@@ -28,14 +28,46 @@ def read_table(
     decimal: str | None = None,
     date_format: str | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV or TSV file (also compressed), or a Parquet, Feather or xlsx file.
+    r"""Read a CSV or TSV file (also compressed), or a Parquet, Feather or xlsx file.
 
     Parameters
     ----------
-    model : a fitted model. Each of its columns in a text file gets the reading that it recognises.
-    predict, features : as for ``Explainer``.
-    types : by column, the reading that it had in training, such as "text" or "number".
-    sheet, encoding, decimal, date_format : needed only where the file leaves them open.
+    path : str or path
+        The file, or a folder of Parquet parts.
+    model : object, optional
+        A fitted model. Its columns in a text file are read with the types and spellings that it knows.
+    predict : callable, optional
+        As in `Explainer`.
+    features : list of str, optional
+        As in `Explainer`.
+    types : dict, optional
+        By column, the type that it had in training, such as "text" or "number".
+    sheet : str, optional
+        The sheet of a workbook.
+    encoding : str, optional
+        The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    date_format : str, optional
+        The format of dates, such as "%d/%m/%Y".
+
+    Returns
+    -------
+    pandas.DataFrame
+        Every column of the file.
+
+    Notes
+    -----
+    The delimiter, encoding, decimal mark and date format are detected. Where the file is ambiguous, the error
+    names the argument to pass.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from pathlib import Path
+    >>> _ = Path("flats.csv").write_text("area;rent\n50,5;700\n72,0;950\n")
+    >>> ihml.read_table("flats.csv")["area"].tolist()
+    [50.5, 72.0]
     """
     dialect = Dialect(sheet, encoding, decimal, date_format, types or {})
     return read_for([model], path, Roles(features or (), predict), dialect, everything=True)[0]

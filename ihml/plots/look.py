@@ -150,7 +150,28 @@ def panels(
 
 @styled
 def new_axes(count: int = 1, *, columns: int = 2, height: float = 3.0) -> Any:
-    """Empty axes in ihml's look, for a figure of your own: one, or a list of ``count`` panels."""
+    """Make empty axes in ihml's style, for a figure of your own.
+
+    Parameters
+    ----------
+    count : int, default 1
+        How many panels.
+    columns : int, default 2
+        How many panels stand side by side.
+    height : float, default 3.0
+        The height of a row of panels, in inches.
+
+    Returns
+    -------
+    matplotlib.axes.Axes or list of matplotlib.axes.Axes
+        The axes, or a list of them if ``count`` is above 1.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> len(ihml.new_axes(2))
+    2
+    """
     axes = panels(None, count, columns=columns, height=height)
     return axes[0] if count == 1 else axes
 

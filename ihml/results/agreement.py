@@ -32,14 +32,15 @@ class Agreement(RowResult[AgreementPart]):
 
     @property
     def overlap(self) -> float:
-        """The share of one method's leading features that another does not clearly reject, over all pairs.
+        """The share of one method's leading features that another does not clearly reject.
 
-        Of several models, classes or rows, the lowest. ``overlaps`` has each, and its ``worst`` pair's.
+        It is the mean over all pairs of methods. Of several models, classes or rows, it is the lowest.
         """
         return float(self.overlaps["overlap"].min())
 
     @property
     def overlaps(self) -> pd.DataFrame:
+        """The ``overlap`` for each model, class or row, and that of its ``worst`` pair of methods."""
         return self._stacked([part.overlaps for part in self.parts])
 
     @property
@@ -48,10 +49,30 @@ class Agreement(RowResult[AgreementPart]):
         return self._stacked([part.conflicts for part in self.parts])
 
     def aggregates(self) -> pd.DataFrame:
+        """Give the numbers without any single row's features.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The table for global methods, and ``overlaps`` for local ones.
+        """
         return self.overlaps if self.parts[0].local else self.table
 
     def plot(self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None) -> "Axes":
-        """A grid of ranks for the features that lead in any method."""
+        """Draw a grid of ranks for the features that lead in any method.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        row : int or list of int, optional
+            The explained rows to draw. By default, the first eight.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.ranks import rank_grids
 
         local = self.parts[0].local

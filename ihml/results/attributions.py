@@ -72,7 +72,13 @@ AttributionType = TypeVar("AttributionType", bound=AttributionPart, covariant=Tr
 
 class RowResult(Result[RowsType]):
     def aggregates(self) -> pd.DataFrame:
-        """Each feature's mean absolute amount over the explained rows."""
+        """Average over the explained rows.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each feature's mean absolute contribution or weight, as ``importance``.
+        """
         return self._stacked([part.importance for part in self.parts])
 
     def _panels(self, row: Any) -> list[tuple[RowsType, int, str]]:
@@ -196,11 +202,24 @@ class Shapley(Attribution[ShapleyPart]):
 
         Parameters
         ----------
-        kind : "waterfall" (the default for up to four rows), "beeswarm", "bar" or "dependence".
-        row : the row or rows of a waterfall.
-        top : how many features to show.
-        feature : the feature or features of a dependence plot; by default the most important.
-        color : a second feature that colours a dependence plot; "auto" picks the likeliest to interact.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        kind : {"waterfall", "beeswarm", "bar", "dependence"}, optional
+            By default "dependence" if ``feature`` is given, a waterfall for ``row`` or up to four rows, else
+            a beeswarm.
+        row : int or list of int, optional
+            The explained rows to draw. By default, the first eight.
+        top : int, default 10
+            How many features to show.
+        feature : str or list of str, optional
+            The features of a dependence plot. By default, the most important.
+        color : str, optional
+            A second feature that colours a dependence plot. "auto" picks the likeliest to interact.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
         """
         from ihml.plots import swarms
         from ihml.plots.bars import ranked_bars
@@ -246,7 +265,7 @@ class BreakDownPart(AttributionPart):
 
 
 class BreakDown(Attribution[BreakDownPart]):
-    """What `break_down` returns. Each row's lines are in the order of its steps."""
+    """What `break_down` returns."""
 
     title = "Break Down"
 
@@ -256,7 +275,22 @@ class BreakDown(Attribution[BreakDownPart]):
     def plot(
         self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None, top: int = 10
     ) -> "Axes":
-        """A waterfall for each row, or for ``row``: the ``top`` largest steps in their order."""
+        """Draw a waterfall for each row, with the largest steps in their order.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        row : int or list of int, optional
+            The explained rows to draw. By default, the first eight.
+        top : int, default 10
+            How many steps to show.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         return self._waterfall(ax, row, top, in_order=True)
 
 
@@ -286,7 +320,20 @@ class AdverseReasons(RowResult[ReasonsPart]):
         return describe_reasons(part)
 
     def plot(self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None) -> "Axes":
-        """The reasons as bars, with a panel for each row, or for ``row``."""
+        """Draw the reasons as bars, with a panel for each row.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        row : int or list of int, optional
+            The explained rows to draw. By default, the first eight.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.waterfalls import Bars, weight_bars
 
         drawn = [Bars(title, "", part.subject, part.named(place)) for part, place, title in self._panels(row)]

@@ -46,14 +46,17 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result(ABC, Generic[PartType]):
-    """A method's numbers, with their figure, their sentences and how they were made. Holds no model."""
+    """A method's numbers, with their figure, their summary and a record of how they were made.
+
+    Every result class has these members. A result is immutable and holds no model.
+    """
 
     parts: tuple[PartType, ...]
     title: ClassVar[str]
 
     @property
     def table(self) -> pd.DataFrame:
-        """The numbers, as a tidy DataFrame of the caller's own."""
+        """A copy of the numbers as a tidy DataFrame, with the column ``model`` and, for a class, ``output``."""
         return self._stacked([part.table for part in self.parts])
 
     @property
@@ -63,22 +66,27 @@ class Result(ABC, Generic[PartType]):
 
     @property
     def scale(self) -> Scale:
+        """The scale of the numbers: "response" or "link"."""
         return self.subject.scale
 
     @property
     def exact(self) -> bool:
+        """Whether the numbers are free of sampling error."""
         return all(part.exact for part in self.parts)
 
     @property
     def rows_used(self) -> int:
+        """How many rows the numbers rest on; with several models, the fewest."""
         return min(part.rows_used for part in self.parts)
 
     @property
     def seed(self) -> int:
+        """The seed of the random draws."""
         return self.parts[0].seed
 
     @property
     def samples(self) -> dict[str, int]:
+        """The other sample sizes by name, such as ``{"repeats": 5}``."""
         return {name: size for part in self.parts for name, size in part.samples.items()}
 
     @property
@@ -118,11 +126,23 @@ class Result(ABC, Generic[PartType]):
         return values[0] if len(values) == 1 else dict(zip(self.part_names, values, strict=True))
 
     def aggregates(self) -> pd.DataFrame:
-        """The numbers without any single row of the user's data. Row-level results override this."""
+        """Give the numbers without any single row of the data.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The table itself or, where that lists rows, a summary of it.
+        """
         return self.table
 
     def summary(self) -> str:
-        """Plain sentences with the numbers in them; a paragraph for each model or class."""
+        """Describe the result in plain sentences.
+
+        Returns
+        -------
+        str
+            A paragraph for each model or class.
+        """
         names = self.part_names if len(self.parts) > 1 else [""]
         paragraphs = list(zip(names, map(self._describe, self.parts), strict=True))
         summary = Summary("\n\n".join(f"{name}: {text}" if name else text for name, text in paragraphs))
@@ -130,11 +150,23 @@ class Result(ABC, Generic[PartType]):
         return summary
 
     def scale_note(self) -> str:
-        """How to read numbers on the link scale; empty on the response scale."""
+        """Say how to read numbers on the link scale.
+
+        Returns
+        -------
+        str
+            The explanation; empty on the response scale.
+        """
         return about_scale(self.subject)
 
     def sampling_note(self) -> str:
-        """One sentence on whether the numbers are exact, and on which samples they rest."""
+        """Say whether the numbers are exact, and on which samples they rest.
+
+        Returns
+        -------
+        str
+            One sentence.
+        """
         return about_sampling(self)
 
     @abstractmethod
@@ -142,7 +174,18 @@ class Result(ABC, Generic[PartType]):
 
     @abstractmethod
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the result, on ``ax`` if one is given. A figure of several panels returns its first."""
+        """Draw the result.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
 
     def _bars(self, ax: "Axes | None", column: str, label: str, top: int, **style: Any) -> "Axes":
         """Ranked bars of one column of every part's table."""

@@ -60,7 +60,20 @@ class DataDescription(Result[DataPart]):
     def details(
         self, kind: Literal["features", "target"] = "features", features: Sequence[str] | None = None
     ) -> pd.DataFrame:
-        """The share of rows in each bin or level, of ``features`` (default: all) or of the "target"."""
+        """Give the numbers behind the figure.
+
+        Parameters
+        ----------
+        kind : {"features", "target"}, default "features"
+            Whose distributions to list.
+        features : list of str, optional
+            By default, all.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The share of rows in each bin or level.
+        """
         tables = self._distributions(kind, features)
         return pd.concat(tables, names=["feature"]).reset_index("feature").reset_index(drop=True)
 
@@ -70,7 +83,22 @@ class DataDescription(Result[DataPart]):
         kind: Literal["features", "target"] = "features",
         features: Sequence[str] | None = None,
     ) -> "Axes":
-        """Distributions as small panels: of ``features`` (default: the first twelve), or of the "target"."""
+        """Draw distributions as small panels.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        kind : {"features", "target"}, default "features"
+            Whose distributions to draw.
+        features : list of str, optional
+            By default, the first twelve.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.data import distributions
 
         tables = list(self._distributions(kind, features).items())
@@ -92,6 +120,18 @@ class TargetOverTime(Result[SeriesPart]):
         return describe_target_over_time(part)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the mean target along time, with a line for each table.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.data import split_series
 
         part, subject = self.parts[0], self.subject
@@ -119,17 +159,38 @@ class Correlation(Result[CorrelationPart]):
 
     @property
     def groups(self) -> dict[str, list[str]]:
-        """The features that the dendrogram joins at the threshold, ready for ``permutation_importance``."""
+        """The groups of correlated features by name, ready for `permutation_importance`."""
         return {name: list(members) for name, members in self.parts[0].groups.items()}
 
     def aggregates(self) -> pd.DataFrame:
-        """The strongest 5,000 pairs."""
+        """Give the table, cut short for export.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The 5,000 closest pairs.
+        """
         return self._stacked([part.table[:MOST_PAIRS_EXPORTED] for part in self.parts])
 
     def plot(
         self, ax: "Axes | None" = None, *, kind: Literal["dendrogram", "matrix"] = "dendrogram", top: int = 25
     ) -> "Axes":
-        """A "dendrogram" or a "matrix" of the ``top`` features closest to another, with their groups."""
+        """Draw the features that are closest to another, with their groups.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        kind : {"dendrogram", "matrix"}, default "dendrogram"
+            The figure.
+        top : int, default 25
+            How many features to show. Up to twice as many are shown to keep a group whole.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from scipy.cluster.hierarchy import leaves_list
 
         from ihml.plots.axes import say_cut
@@ -162,6 +223,20 @@ class Drift(Result[Part]):
         return describe_drift(part)
 
     def plot(self, ax: "Axes | None" = None, top: int = 10) -> "Axes":
+        """Draw each feature's population stability index as a bar.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.bars import ranked_bars
 
         table = self.table  # models that are compared share their data, so one bar serves all

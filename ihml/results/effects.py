@@ -54,7 +54,18 @@ class AccumulatedLocalEffects(Result[CurvesPart]):
         return describe_ale(part)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """A panel per feature, with a line per model."""
+        """Draw a panel for each feature, with a line for each model.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.curves import curve_panels
 
         curves = {name: part.curves for name, part in self._drawn().items()}
@@ -77,13 +88,22 @@ class PartialDependence(Result[CurvesPart | SurfacePart]):
         kind: Literal["heatmap", "contour", "lines"] | None = None,
         beside: AccumulatedLocalEffects | None = None,
     ) -> "Axes":
-        """A panel per feature, or the joint dependence.
+        """Draw a panel for each feature, or the joint dependence.
 
         Parameters
         ----------
-        kind : for two or three features, "heatmap", "contour" or "lines" (the default where just one of the
-            first two is categorical).
-        beside : the ``ale`` of the same features, drawn dashed and shifted to the same mean.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        kind : {"heatmap", "contour", "lines"}, optional
+            The figure of a joint dependence. "lines" is the default where just one of the first two features
+            is categorical.
+        beside : AccumulatedLocalEffects, optional
+            The `ale` of the same features, drawn dashed and shifted to the same mean.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
         """
         from ihml.plots.curves import curve_panels
         from ihml.plots.surfaces import surface_panels
@@ -104,7 +124,18 @@ class PartialDependence(Result[CurvesPart | SurfacePart]):
         return curve_panels(ax, curves, labels, f"average {quantity}", unit, dashed=dashed)
 
     def differs_from(self, effects: AccumulatedLocalEffects) -> list[str]:
-        """The features whose partial dependence and ALE differ where the data lie."""
+        """Find the features whose partial dependence and ALE differ where the data lie.
+
+        Parameters
+        ----------
+        effects : AccumulatedLocalEffects
+            The `ale` of the same models, classes and scale.
+
+        Returns
+        -------
+        list of str
+            The features whose root mean square gap exceeds a tenth of the widest curve's range.
+        """
         parted = []
         for part in (one for one in self.parts if isinstance(one, CurvesPart)):
             widest = max(curve.span for curve in part.curves)
@@ -151,7 +182,13 @@ class IndividualConditionalExpectation(Result[IcePart]):
         return describe_ice(part)
 
     def aggregates(self) -> pd.DataFrame:
-        """The mean and the quantiles of the curves at each grid point."""
+        """Summarise the curves at each grid point.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns feature, value, mean, p05, p25, median, p75 and p95.
+        """
         tables = []
         for part in self.parts:
             curves, weights = part.curves, part.shares
@@ -162,7 +199,18 @@ class IndividualConditionalExpectation(Result[IcePart]):
         return self._stacked(tables)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """A panel per feature and model: up to 200 of the curves, under the mean of them all."""
+        """Draw up to 200 curves and the mean of all, with a panel for each feature and model.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.curves import ice_panels
 
         series = {
@@ -188,7 +236,20 @@ class ExpectedDirections(Result[DirectionsPart]):
         return describe_directions(part)
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
-        """A bar per feature: the share of rows whose curve goes the wrong way somewhere."""
+        """Draw a bar for each feature: the share of rows whose curve goes the wrong way somewhere.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.curves import as_shares
 
         parts = []

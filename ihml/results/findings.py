@@ -32,7 +32,18 @@ class Findings(Result[FindingsPart]):
         return describe_findings(part)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Each check's status, with a column for each model."""
+        """Draw each check's status, with a column for each model.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.groups import status_grid
 
         first = self.parts[0].table

@@ -59,7 +59,20 @@ class PermutationImportance(Result[PermutationPart]):
         return describe_permutation(part)
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
-        """Bars for the ``top`` features, with their 95% intervals."""
+        """Draw a bar for each feature, with its 95% interval.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         first = self.parts[0]
         if first.is_ratio:
             return self._bars(ax, "importance", f"{first.loss} after shuffling, as a ratio", top, origin=1)
@@ -80,7 +93,18 @@ class PDImportance(Result[SpreadPart]):
         return describe_spread(part)
 
     def dependence(self, top: int = 6) -> PartialDependence:
-        """The curves behind the ``top`` features, with no further call to the model."""
+        """Give the curves behind the importances, without calling the model again.
+
+        Parameters
+        ----------
+        top : int, default 6
+            How many of the most important features to take.
+
+        Returns
+        -------
+        PartialDependence
+            Their curves.
+        """
         require_count("top", top)
         leaders = self.table.groupby("feature", sort=False)["importance"].mean().nlargest(top).index
         parts = []
@@ -91,7 +115,20 @@ class PDImportance(Result[SpreadPart]):
         return PartialDependence(tuple(parts))
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
-        """Bars for the ``top`` features."""
+        """Draw a bar for each feature.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         quantity, unit = self._quantity
         return self._bars(ax, "importance", f"spread of the average {quantity}", top, unit=unit)
 
@@ -114,7 +151,22 @@ class TreeImportance(Result[SplitsPart]):
         return describe_splits(part)
 
     def plot(self, ax: "Axes | None" = None, measures: Sequence[str] | None = None, top: int = 15) -> "Axes":
-        """A panel for each of ``measures``: by default gain, cover and weight, as far as they are defined."""
+        """Draw a panel of bars for each measure.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        measures : list of str, optional
+            Columns of the table. By default, all that the library has except the totals.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.structure import measure_panels
 
         defined = [name for name in MEASURES if any(part.has(name) for part in self.parts)]
@@ -148,5 +200,18 @@ class OobImportance(Result[OutOfBagPart]):
         return describe_out_of_bag(part)
 
     def plot(self, ax: "Axes | None" = None, top: int = 15) -> "Axes":
-        """Bars for the ``top`` features, with their 95% intervals."""
+        """Draw a bar for each feature, with its 95% interval.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         return self._bars(ax, "importance", f"Rise in a tree’s out-of-bag {self.parts[0].loss}", top)

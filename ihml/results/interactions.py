@@ -38,7 +38,22 @@ class HStatistic(Result[InteractionPart]):
     def plot(
         self, ax: "Axes | None" = None, *, top: int = 15, measure: Literal["strength", "h"] = "strength"
     ) -> "Axes":
-        """Bars of ``measure``: "strength", in the output's units, or "h". Either way, of the strongest."""
+        """Draw the strongest interactions as bars.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many to show, largest first.
+        measure : {"strength", "h"}, default "strength"
+            What the bars show. Either way, ``strength`` decides which are drawn.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         require_choice("measure", measure, ("strength", "h"))
         quantity, unit = self._quantity
         if measure == "strength":
@@ -70,6 +85,19 @@ class PDInteraction(Result[InteractionPart]):
         return describe_pd_interaction(part)
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
-        """Bars for the ``top`` pairs."""
+        """Draw a bar for each pair.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         quantity, unit = self._quantity
         return self._bars(ax, "strength", f"PD interaction in {quantity}", top, unit=unit)

@@ -70,12 +70,16 @@ class LocalModels(RowResult[LimeType]):
 
     @property
     def fit(self) -> pd.DataFrame:
-        """For each row: how well the local model fits, how stable it is, and the settings used."""
+        """How well each local model fits, and the settings used, as a DataFrame.
+
+        Its columns include r2, intercept, local_prediction, prediction (the real model's), effective_size (of
+        the weighted neighbours) and stability (the share of the weight on features that a refit selects too).
+        """
         return self._stacked([part.fit for part in self.parts])
 
     @property
     def sound(self) -> bool:
-        """Whether every local model may be quoted: it has an R² of 0.25 and a stability of 60% at least."""
+        """Whether no local model has an R² under 0.25 or a stability under 0.6."""
         # A neighbourhood in which the prediction never changes has no R², and nothing to get wrong.
         return not ((self.fit["r2"] < POOR_FIT) | (self.fit["stability"] < LEAST_STABILITY)).any()
 
@@ -89,7 +93,22 @@ class Lime(LocalModels[LimePart]):
     def plot(
         self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None, top: int = 15
     ) -> "Axes":
-        """The weights as bars, with a panel for each row, or for ``row``."""
+        """Draw the weights as bars, with a panel for each row.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        row : int or list of int, optional
+            The explained rows to draw. By default, the first eight.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.waterfalls import weight_bars
 
         drawn = [part.bars(place, title, top) for part, place, title in self._panels(row)]
@@ -97,10 +116,23 @@ class Lime(LocalModels[LimePart]):
 
 
 class LimeText(LocalModels[TextPart]):
-    """What `lime_text` returns. Each feature is a distinct word, and its value is how often it occurs."""
+    """What `lime_text` returns."""
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
-        """The text with its words marked, above their weights."""
+        """Draw the text with its words marked, above their weights.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.media import marked_text
 
         (part,) = self.parts
@@ -109,7 +141,7 @@ class LimeText(LocalModels[TextPart]):
 
 
 class LimeImage(LocalModels[ImagePart]):
-    """What `lime_image` returns. Each feature is a segment, and its value is its number of pixels."""
+    """What `lime_image` returns."""
 
     @property
     def segments(self) -> Ints:
@@ -117,7 +149,20 @@ class LimeImage(LocalModels[ImagePart]):
         return self.parts[0].segments.copy()
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
-        """The image with its leading segments tinted and numbered, beside their weights."""
+        """Draw the image with its leading segments tinted and numbered, beside their weights.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.media import marked_image
 
         (part,) = self.parts

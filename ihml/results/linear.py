@@ -35,14 +35,27 @@ class Coefficients(Result[CoefficientsPart]):
 
     @property
     def intercept(self) -> float | dict[str, float]:
-        """On the link scale; with several models or classes, a dict of it."""
+        """The intercept on the link scale; with several models or classes, a dict of it."""
         return self._each(lambda part: part.intercept)
 
     def _describe(self, part: CoefficientsPart) -> str:
         return describe_coefficients(part)
 
     def plot(self, ax: "Axes | None" = None, top: int = 15) -> "Axes":
-        """The largest coefficients, with 95% intervals where there are standard errors."""
+        """Draw the coefficients, with 95% intervals where there are standard errors.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.bars import ranked_bars
 
         series = {}
@@ -148,13 +161,29 @@ class WeightEffects(Result[WeightEffectsPart]):
         return describe_weight_effects(part)
 
     def aggregates(self) -> pd.DataFrame:
-        """Each term's importance: the mean absolute value of its effects."""
+        """Average over the rows.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each term's mean absolute effect, as ``importance``.
+        """
         return self._stacked([part.importance for part in self.parts])
 
     def total(self, features: str | Sequence[str], interactions: bool = False) -> pd.DataFrame:
-        """For each row, the summed effect of the terms made from one feature or one pair alone.
+        """Sum the effects of the terms that are made from one feature or one pair.
 
-        With ``interactions``, of every term that holds one of them.
+        Parameters
+        ----------
+        features : str or list of str
+            A feature, or two.
+        interactions : bool, default False
+            Whether to include terms that also hold other features.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns row, value (and value_2) and contribution.
         """
         return self._stacked([part.total(features, interactions) for part in self.parts])
 
@@ -165,7 +194,24 @@ class WeightEffects(Result[WeightEffectsPart]):
         row: int | None = None,
         interactions: bool = False,
     ) -> pd.DataFrame:
-        """The numbers behind ``plot`` with the same arguments. Only the kind "row" lists a single row."""
+        """Give the numbers behind a figure.
+
+        Parameters
+        ----------
+        kind : {"strips", "importance", "feature", "pair", "row"}, default "importance"
+            As in ``plot``.
+        feature : str or list of str, optional
+            As in ``plot``.
+        row : int, optional
+            As in ``plot``.
+        interactions : bool, default False
+            As in ``total``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Means by term or by bin. Only the kind "row" lists a single row.
+        """
         if kind in ("strips", "importance"):
             return self.aggregates()
         require_choice("figure", kind, get_args(View))
@@ -186,9 +232,24 @@ class WeightEffects(Result[WeightEffectsPart]):
 
         Parameters
         ----------
-        kind : "strips" (a dot per row), "importance", "feature" or "pair" (their ``total``), or "row".
-        feature : a name for "feature", two for "pair". Default: those with the largest effects.
-        row : for "row", one of the rows explained. Default: the first.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        kind : {"strips", "importance", "feature", "pair", "row"}, default "strips"
+            A dot for each row and term, each term's mean absolute effect, the ``total`` of a feature or of a
+            pair, or one row's effects.
+        feature : str or list of str, optional
+            One name for "feature", and two for "pair". By default, those with the largest effects.
+        row : int, optional
+            For "row", one of the explained rows. By default, the first.
+        interactions : bool, default False
+            As in ``total``.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
         """
         from ihml.plots import structure as draw
         from ihml.plots.bars import ranked_bars

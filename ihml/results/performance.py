@@ -60,7 +60,18 @@ class Performance(Result[PerformancePart]):
         return tuple(self.parts[0].details)
 
     def details(self, kind: FigureKind) -> pd.DataFrame:
-        """The aggregate numbers behind one of the figures."""
+        """Give the numbers behind a figure.
+
+        Parameters
+        ----------
+        kind : str
+            One of ``kinds``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Aggregates, without any single row.
+        """
         return self._stacked(self._details(kind))
 
     def _details(self, kind: str) -> list[pd.DataFrame]:
@@ -71,7 +82,21 @@ class Performance(Result[PerformancePart]):
         return [part.details[kind] for part in self.parts]
 
     def plot(self, ax: "Axes | None" = None, kind: FigureKind | Sequence[FigureKind] | None = None) -> "Axes":
-        """Draw one of ``kinds`` (by default the first), or several as panels."""
+        """Draw one figure of the fit, or several as panels.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        kind : str or list of str, optional
+            For a regressor "fit", "errors" or "time". For a classifier "roc", "precision_recall",
+            "calibration" or "confusion". By default, the first of ``kinds``.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.performance import performance_panels
 
         figures = {}
@@ -84,7 +109,18 @@ class Performance(Result[PerformancePart]):
         return describe_performance(part)
 
     def worded(self, intervals: bool = True) -> pd.DataFrame:
-        """The scores as text, with a line for each metric and a column for each model and the baseline."""
+        """Write the scores as text, for a table on a page.
+
+        Parameters
+        ----------
+        intervals : bool, default True
+            Whether each score is followed by its interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A line for each metric, and a column for each model and for the baseline.
+        """
         first = self.parts[0]
 
         def cell(metric: Metric, value: float, low: float = math.nan, high: float = math.nan) -> str:
@@ -125,7 +161,18 @@ class ScoreComparison(Result[ComparisonPart]):
         return describe_comparison(part)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """A bar for each difference, with its 95% interval."""
+        """Draw a bar for each difference, with its 95% interval.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.bars import ranked_bars
 
         first, table = self.parts[0], self.table
@@ -163,7 +210,20 @@ class GroupPerformance(Result[GroupsPart]):
         return describe_groups(part)
 
     def plot(self, ax: "Axes | None" = None, metrics: Sequence[str] | None = None) -> "Axes":
-        """A panel for each of ``metrics`` (default: the first three). Small groups are drawn hollow."""
+        """Draw a panel for each metric. Small groups get hollow marks.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        metrics : list of str, optional
+            Names from the table's column metric. By default, the first three.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.groups import group_intervals
 
         first = self.parts[0]
@@ -188,6 +248,20 @@ class WeakSegments(Result[SegmentsPart]):
         return describe_segments(part)
 
     def plot(self, ax: "Axes | None" = None, top: int = 10) -> "Axes":
+        """Draw each segment's error ratio as a bar.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
         from ihml.plots.bars import ranked_bars
 
         series = {

@@ -145,19 +145,50 @@ def findings(
     scale: Scale | None = None,
     checks: Sequence[str] | str | None = None,
 ) -> Findings:
-    """Run the numbered checks. Each is "passed", "flagged" or "not run", with its evidence.
+    """Run the numbered checks of a model and its explanations.
 
     Parameters
     ----------
-    ex : the model on its training table.
-    test : the same model on its test table, ``ex.on(X_test, y_test)``.
-    rows : positions of the rows whose explanations are checked. Default: the highest and lowest prediction.
-    directions : "increasing" or "decreasing", by feature.
-    groups : columns by whose groups results are compared.
-    time : the time column, if there is one.
-    options : keyword arguments for the methods, under "permutation", "effects", "lime" and "shapley".
-    scale : of H, Shapley values and Break Down; by default, the one on which the model adds up.
-    checks : the names of the checks to run. Default: all.
+    ex : Explainer or list of Explainer
+        The model on its training table.
+    test : Explainer or list of Explainer, optional
+        The same model on its test table, ``ex.on(X_test, y_test)``.
+    rows : list of int, optional
+        The positions of the rows whose explanations are checked. By default, those with the highest and the
+        lowest prediction.
+    directions : dict, optional
+        "increasing" or "decreasing", by feature.
+    groups : str or list of str, optional
+        Columns whose groups are compared.
+    time : str, optional
+        The time column, if there is one.
+    options : dict, optional
+        Keyword arguments for the methods, under "permutation", "effects", "lime" and "shapley".
+    scale : {"response", "link"}, optional
+        The scale of H, Shapley values and Break Down. By default, the one on which the model is additive.
+    checks : str or list of str, optional
+        The names of the checks to run. By default, all.
+
+    Returns
+    -------
+    Findings
+        Its table has number, check, title, status ("passed", "flagged" or "not run"), evidence, next_step and
+        chapter.
+
+    Notes
+    -----
+    Each check compares one method's result with a fixed limit, which ``.limits`` states. A check that lacks
+    its input, such as a test table, is not run.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> ihml.findings(ex, checks=["baseline", "overfitting"]).table["status"].tolist()
+    ['passed', 'not run']
     """
     tests = [] if test is None else [counterpart(ex, test, "test")]
     if rows is not None and np.ndim(rows) == 2:

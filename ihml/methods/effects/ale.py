@@ -32,17 +32,49 @@ COMPARED_QUANTILES = 100
 def ale(
     ex: Explainer, feature: str | Sequence[str], bins: int = 20, scale: Scale | None = "response"
 ) -> AccumulatedLocalEffects:
-    """The mean change in prediction across each bin of a feature, among the rows in it, added up and centred.
+    r"""Add up a feature's effect bin by bin, among the rows in each: accumulated local effects.
 
     Parameters
     ----------
-    feature : a name, or a list of names.
-    bins : how many quantile bins a numeric feature gets.
-    scale : "response" or "link".
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    feature : str or list of str
+        A feature, or a list for one curve each.
+    bins : int, default 20
+        How many quantile bins a numeric feature gets.
+    scale : {"response", "link"}, default "response"
+        The prediction or probability itself, or its log-odds, logarithm or class margin.
 
     Returns
     -------
-    A result with the columns feature, value and effect.
+    AccumulatedLocalEffects
+        Its table has feature, value and effect.
+
+    Notes
+    -----
+    With edges :math:`z_0 < \dots < z_K`, and :math:`n_k` rows in the right-closed bin :math:`k`:
+
+    .. math::
+        \mathrm{ALE}_j(z_m) = \sum_{k \le m} \frac{1}{n_k} \sum_{i \in k}
+        \big(f(z_k, x_{i,-j}) - f(z_{k-1}, x_{i,-j})\big) - c
+
+    The constant :math:`c` centres the curve: it is the mean of the curve at the bins' midpoints, weighted by
+    their rows. A row moves only within its own bin, so correlated features make fewer unrealistic rows than
+    in partial dependence.
+
+    References
+    ----------
+    .. [1] Apley, D. W. and Zhu, J. (2020). Visualizing the Effects of Predictor Variables in Black Box
+       Supervised Learning Models. Journal of the Royal Statistical Society B 82(4).
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> ihml.ale(ex, "area").table["effect"].round(1).tolist()
+    [-50.0, -10.0, 30.0, 70.0]
     """
     require_count("bins", bins, most=limits.GRID_POINTS)
     names, out = feature_names(ex, feature), ex.output(scale)

@@ -26,17 +26,45 @@ def expected_directions(
     spacing: Spacing = "quantile",
     scale: Scale | None = "response",
 ) -> ExpectedDirections:
-    """How often a row's ICE curve takes a step against the direction that is expected of it.
+    """Count the rows whose prediction moves against the direction that you expect of a feature.
 
     Parameters
     ----------
-    directions : "increasing" or "decreasing", by feature. A flat step fits both.
-    grid, spacing, scale : as for ``partial_dependence``.
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    directions : dict
+        "increasing" or "decreasing", by feature. A flat step fits both.
+    grid : int, list or dict, default 20
+        The values to try, as in `partial_dependence`.
+    spacing : {"quantile", "even"}, default "quantile"
+        How they are spaced, as in `partial_dependence`.
+    scale : {"response", "link"}, default "response"
+        The prediction or probability itself, or its log-odds, logarithm or class margin.
 
     Returns
     -------
-    A result with the columns feature, direction, share (of rows with a wrong step), worst_step (the largest
-    in any row) and average_step (the largest in the partial dependence).
+    ExpectedDirections
+        Its table has feature, direction, share (of rows with a wrong step), worst_step (the largest in any
+        row) and average_step (the largest in the partial dependence).
+
+    Notes
+    -----
+    Each row's ICE curve is checked from one grid point to the next. A reversal between two points is not
+    seen.
+
+    References
+    ----------
+    .. [1] Goldstein, A., Kapelner, A., Bleich, J. and Pitkin, E. (2015). Peeking Inside the Black Box.
+       Journal of Computational and Graphical Statistics 24(1).
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> ihml.expected_directions(ex, {"area": "increasing", "age": "increasing"}).table["share"].tolist()
+    [0.0, 1.0]
     """
     if not isinstance(directions, Mapping):
         raise IhmlError('directions must be a dict such as {"Income": "decreasing"}.')

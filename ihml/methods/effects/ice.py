@@ -37,19 +37,54 @@ def ice(
     scale: Scale | None = "response",
     sample: SampleSize = None,
 ) -> IndividualConditionalExpectation:
-    """Each row's prediction as one feature runs along its grid.
+    r"""Trace each row's prediction as one feature changes: individual conditional expectation.
 
     Parameters
     ----------
-    feature : a name, or a list of names.
-    grid, spacing, scale : as for ``partial_dependence``.
-    center : subtract each curve's first point.
-    rows : positions in ``X``, or a table of new rows; every row by default.
-    sample : use a seeded sample of at most this many of those rows; "auto" for as many as the budget affords.
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    feature : str or list of str
+        A feature, or a list for one curve each.
+    grid : int, list or dict, default 20
+        The values to try, as in `partial_dependence`.
+    spacing : {"quantile", "even"}, default "quantile"
+        How they are spaced, as in `partial_dependence`.
+    center : bool, default False
+        Whether to subtract each curve's first point, so that their shapes can be compared.
+    rows : int, list of int or table, optional
+        0-based positions in ``ex.X``, a boolean mask, or a table of new rows. By default, every row.
+    scale : {"response", "link"}, default "response"
+        The prediction or probability itself, or its log-odds, logarithm or class margin.
+    sample : int or "auto", optional
+        Use a random sample of at most this many of those rows. "auto" takes as many as the sampling budget
+        allows.
 
     Returns
     -------
-    A result with the columns row, feature, value and prediction.
+    IndividualConditionalExpectation
+        Its table has row, feature, value and prediction.
+
+    Notes
+    -----
+    Row :math:`i` keeps its other values :math:`x_{i,-j}` while feature :math:`j` is set to :math:`v`:
+
+    .. math:: \mathrm{ICE}_{ij}(v) = f(v, x_{i,-j})
+
+    The mean of the curves is the partial dependence. Curves that are not parallel show an interaction.
+
+    References
+    ----------
+    .. [1] Goldstein, A., Kapelner, A., Bleich, J. and Pitkin, E. (2015). Peeking Inside the Black Box.
+       Journal of Computational and Graphical Statistics 24(1).
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> ihml.ice(ex, "area", grid=[50, 100], rows=[0, 1]).table["prediction"].tolist()
+    [70.0, 170.0, 90.0, 190.0]
     """
     out = ex.output(scale)
     grids = grids_of(ex, feature_names(ex, feature), grid, spacing, out)

@@ -33,19 +33,46 @@ def partial_dependence(
     spacing: Spacing = "quantile",
     scale: Scale | None = "response",
 ) -> PartialDependence:
-    """The average prediction when every row is given the same value of a feature.
+    r"""Average the predictions when every row is given the same value of a feature.
 
     Parameters
     ----------
-    feature : a name; a list, for a curve each; or a tuple of two or three, for their joint dependence.
-    grid : a number of points, a list of values, or a dict of either by feature.
-    spacing : "quantile", from the 1st to the 99th percentile and into a tail in which the model changes; or
-        "even", from minimum to maximum.
-    scale : "response" or "link".
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    feature : str, list of str or tuple of str
+        A feature; a list, for one curve each; or a tuple of two or three, for their joint dependence.
+    grid : int, list or dict, default 20
+        The values to try: a number of points, a list of values, or a dict of either by feature.
+    spacing : {"quantile", "even"}, default "quantile"
+        "quantile" runs from the 1st to the 99th percentile, and on into a tail in which the model changes.
+        "even" runs from the minimum to the maximum.
+    scale : {"response", "link"}, default "response"
+        The prediction or probability itself, or its log-odds, logarithm or class margin.
 
     Returns
     -------
-    A result with the columns feature, value and prediction. A tuple adds feature_2, value_2 and so on.
+    PartialDependence
+        Its table has feature, value and prediction. A tuple adds feature_2, value_2 and so on.
+
+    Notes
+    -----
+    With :math:`n` background rows, and :math:`x_{i,-j}` for row :math:`i` without feature :math:`j`:
+
+    .. math:: \mathrm{PD}_j(v) = \frac1n \sum_i f(v, x_{i,-j})
+
+    References
+    ----------
+    .. [1] Friedman, J. H. (2001). Greedy Function Approximation: A Gradient Boosting Machine. Annals of
+       Statistics 29(5).
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> ihml.partial_dependence(ex, "area", grid=[50, 100]).table["prediction"].tolist()
+    [75.0, 175.0]
     """
     names, out = feature_names(ex, feature), ex.output(scale)
     joint = isinstance(feature, tuple) and len(feature) > 1

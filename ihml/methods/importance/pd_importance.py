@@ -21,14 +21,42 @@ from ihml.sampling import snap_outputs
 def pd_importance(
     ex: Explainer, grid: GridSetting = 20, spacing: Spacing = "quantile", scale: Scale | None = "response"
 ) -> PDImportance:
-    """How far from flat each feature's partial dependence is.
+    """Rank the features by how far from flat their partial dependence is.
 
-    That is the sample standard deviation over the grid, or a quarter of the range for a categorical.
-    The parameters are those of ``partial_dependence``.
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    grid : int, list or dict, default 20
+        The values to try, as in `partial_dependence`.
+    spacing : {"quantile", "even"}, default "quantile"
+        How they are spaced, as in `partial_dependence`.
+    scale : {"response", "link"}, default "response"
+        The prediction or probability itself, or its log-odds, logarithm or class margin.
 
     Returns
     -------
-    A result with the columns feature and importance.
+    PDImportance
+        Its table has feature and importance, the most important first.
+
+    Notes
+    -----
+    The importance is the sample standard deviation of the curve over its grid, or a quarter of its range for
+    a categorical feature. It needs no target.
+
+    References
+    ----------
+    .. [1] Greenwell, B. M., Boehmke, B. C. and McCarthy, A. J. (2018). A Simple and Effective Model-Based
+       Variable Importance Measure. arXiv:1805.04755.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> ihml.pd_importance(ex).table["importance"].round(1).tolist()
+    [51.6, 12.9]
     """
     out = ex.output(scale)
     grids = grids_of(ex, ex.features, grid, spacing, out)

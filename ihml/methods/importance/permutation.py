@@ -37,21 +37,55 @@ def permutation_importance(
     sample_frac: float = 1.0,
     groups: Mapping[str, Sequence[Any]] | None = None,
 ) -> PermutationImportance:
-    """The loss after shuffling each feature, against the loss on the same rows before.
+    """Measure how much the loss rises when each feature is shuffled.
 
     Parameters
     ----------
-    loss : "rmse" (the default), "mse", "mae", "mape", "r2" or "poisson"; for a classifier "log_loss" (the
-        default), "brier", "error" or "auc"; or a function ``loss(y_true, y_pred)``.
-    compare : "difference" or "ratio".
-    repeats : shuffles per feature.
-    sample_frac : the share of the rows to use.
-    groups : features to shuffle together, by the group's name. The others are shuffled one by one.
+    ex : Explainer or list of Explainer
+        The model and its table with the target, or several to compare.
+    loss : str or callable, optional
+        For a regressor "rmse" (the default), "mse", "mae", "mape", "r2" or "poisson". For a classifier
+        "log_loss" (the default), "brier", "error" or "auc". Or a function ``loss(y_true, y_pred)``; as in
+        scikit-learn, more is better if its name ends in ``_score``.
+    compare : {"difference", "ratio"}, default "difference"
+        Whether to subtract the loss before the shuffle, or divide by it.
+    repeats : int, default 5
+        How often each feature is shuffled.
+    sample_frac : float, default 1.0
+        The largest share of the rows to use.
+    groups : dict, optional
+        Lists of features to shuffle together, by the group's name. The others are shuffled one by one.
 
     Returns
     -------
-    A result with the columns feature, importance, std (over the repeats), and low and high (a 95% interval
-    from a paired bootstrap of the rows).
+    PermutationImportance
+        Its table has feature, importance, std (over the repeats, so shuffling noise only), and low and high
+        (a 95% interval), the most important first.
+
+    Notes
+    -----
+    With the model :math:`f`, the loss :math:`L`, and feature :math:`j` shuffled in :math:`X^{(j)}`:
+
+    .. math:: I_j = L(y, f(X^{(j)})) - L(y, f(X))
+
+    The interval is the middle 95% of 500 bootstrap draws of the rows, the same draws before and after the
+    shuffle. A loss function of your own gets 30 draws and a normal interval.
+
+    References
+    ----------
+    .. [1] Breiman, L. (2001). Random Forests. Machine Learning 45(1).
+    .. [2] Fisher, A., Rudin, C. and Dominici, F. (2019). All Models Are Wrong, but Many Are Useful. Journal
+       of Machine Learning Research 20(177).
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> sorted(ihml.permutation_importance(ex).table["feature"][:3])
+    ['bmi', 's1', 's5']
     """
     require_choice("comparison", compare, get_args(Contrast))
     require_count("repeats", repeats, most=MOST_REPEATS)

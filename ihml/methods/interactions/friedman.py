@@ -25,16 +25,46 @@ PAIR_WORK = 0.2  # our own, for a line of the table
 
 @method
 def h_statistic(ex: Explainer, scale: Scale | None = None, rows: RowSelection | None = None) -> HStatistic:
-    """Friedman's H for each feature against all the others.
+    r"""Measure how much each feature interacts with all the others: Friedman's H.
 
     Parameters
     ----------
-    scale : "response" or "link"; by default, the one on which the model adds up.
-    rows : positions in ``X``, or a table, to use in place of the background.
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    scale : {"response", "link"}, optional
+        By default, the scale on which the model is additive: the link for boosting and GLMs, else the
+        response.
+    rows : list of int or table, optional
+        Positions in ``ex.X``, or a table, to use in place of the background.
 
     Returns
     -------
-    A result with the columns feature, h, h2 and strength (the root mean square of the interaction).
+    HStatistic
+        Its table has feature, h, h2 and strength, the strongest first.
+
+    Notes
+    -----
+    The prediction :math:`f`, the partial dependence on feature :math:`j` and that on all other features are
+    each taken at the rows and centred:
+
+    .. math:: H_j^2 = \frac{\sum_i (f - \mathrm{PD}_j - \mathrm{PD}_{-j})^2}{\sum_i f^2}
+
+    ``h2`` is this ratio and ``h`` its root. ``strength`` is the root mean square of the difference in the
+    numerator, in the units of the output.
+
+    References
+    ----------
+    .. [1] Friedman, J. H. and Popescu, B. E. (2008). Predictive Learning via Rule Ensembles. Annals of
+       Applied Statistics 2(3).
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"a": [-1, -1, 1, 1], "b": [-1, 1, -1, 1], "c": [-1, 1, 1, -1]})
+    >>> ex = ihml.Explainer(lambda X: X["a"] * X["b"] + X["c"], X)
+    >>> ihml.h_statistic(ex).table.set_index("feature")["strength"].round(2).sort_index().to_dict()
+    {'a': 1.0, 'b': 1.0, 'c': 0.0}
     """
     out, names = ex.output(scale), ex.features
     if rows is None:
@@ -53,16 +83,48 @@ def h_statistic(ex: Explainer, scale: Scale | None = None, rows: RowSelection | 
 
 @method
 def h_pairwise(ex: Explainer, feature: str | None = None, scale: Scale | None = None) -> HPairwise:
-    """Friedman's H for all pairs of features, or for as many of those that interact most as can be afforded.
+    r"""Measure how much each pair of features interacts: Friedman's pairwise H.
 
     Parameters
     ----------
-    feature : only the pairs that hold this feature.
-    scale : "response" or "link"; by default, the one on which the model adds up.
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    feature : str, optional
+        Take only the pairs that hold this feature.
+    scale : {"response", "link"}, optional
+        By default, the scale on which the model is additive: the link for boosting and GLMs, else the
+        response.
 
     Returns
     -------
-    A result with the columns feature, feature_2, h, h2 and strength.
+    HPairwise
+        Its table has feature, feature_2, h, h2 and strength, the strongest first.
+
+    Notes
+    -----
+    Each partial dependence is taken at the rows and centred:
+
+    .. math::
+        H_{jk}^2 = \frac{\sum_i (\mathrm{PD}_{jk} - \mathrm{PD}_j - \mathrm{PD}_k)^2}
+        {\sum_i \mathrm{PD}_{jk}^2}
+
+    The columns are as in `h_statistic`. Pairs are ranked by ``strength``, because the ratio can be large for
+    features that hardly matter. If the sampling budget does not cover all pairs, those of the features with
+    the strongest overall interactions are taken, and the summary says so.
+
+    References
+    ----------
+    .. [1] Friedman, J. H. and Popescu, B. E. (2008). Predictive Learning via Rule Ensembles. Annals of
+       Applied Statistics 2(3).
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"a": [-1, -1, 1, 1], "b": [-1, 1, -1, 1], "c": [-1, 1, 1, -1]})
+    >>> ex = ihml.Explainer(lambda X: X["a"] * X["b"] + X["c"], X)
+    >>> ihml.h_pairwise(ex).table.loc[0, ["feature", "feature_2"]].tolist()
+    ['a', 'b']
     """
     out = ex.output(scale)
     fixed = [] if feature is None else feature_names(ex, [feature])

@@ -34,17 +34,46 @@ def pd_interaction(
     spacing: Spacing = "quantile",
     scale: Scale | None = "response",
 ) -> PDInteraction:
-    """How much the spread of one feature's partial dependence changes with a second feature.
+    """Measure how much the importance of one feature changes with the value of another.
 
     Parameters
     ----------
-    pairs : a list of pairs of features. By default all, or those among the features with the highest
-        ``pd_importance`` where not all can be afforded.
-    grid, spacing, scale : as for ``partial_dependence``.
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    pairs : list of tuple, optional
+        Pairs of features. By default all or, if the sampling budget does not cover them, those of the
+        features with the highest `pd_importance`.
+    grid : int, list or dict, default 20
+        The values to try, as in `partial_dependence`.
+    spacing : {"quantile", "even"}, default "quantile"
+        How they are spaced, as in `partial_dependence`.
+    scale : {"response", "link"}, default "response"
+        The prediction or probability itself, or its log-odds, logarithm or class margin.
 
     Returns
     -------
-    A result with the columns feature, feature_2 and strength.
+    PDInteraction
+        Its table has feature, feature_2 and strength, the strongest first.
+
+    Notes
+    -----
+    On the pair's joint partial dependence, take the standard deviation along one feature, and then the
+    standard deviation of that along the other. The strength is the mean of the two orders. It is zero for
+    some strong interactions, such as XOR, which `h_pairwise` finds.
+
+    References
+    ----------
+    .. [1] Greenwell, B. M., Boehmke, B. C. and McCarthy, A. J. (2018). A Simple and Effective Model-Based
+       Variable Importance Measure. arXiv:1805.04755.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: X["area"] * X["age"], X)
+    >>> ihml.pd_interaction(ex).table["strength"].round(1).tolist()
+    [333.3]
     """
     out, names = ex.output(scale), pairable(ex)
     if pairs is not None:

@@ -26,14 +26,47 @@ ROUNDING_SHARE = 1e-11
 def break_down(
     ex: Explainer, rows: RowSelection, direction: BreakDownOrder = "up", scale: Scale | None = None
 ) -> BreakDown:
-    """Contributions as the steps of one greedy path from ``.baseline`` to each row's prediction.
+    """Walk from the mean prediction to a row's own, fixing one feature at a time: Break Down.
 
     Parameters
     ----------
-    rows : 0-based positions in ``X``, or a table of new rows.
-    direction : "up" fixes the feature that takes the mean furthest from the baseline; "down" releases the
-        one that keeps it closest to the prediction; "once" orders the features by their single effects.
-    scale : "response" or "link"; by default the one on which the model adds up.
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    rows : int, list of int or table
+        The rows to explain: 0-based positions in ``ex.X``, a boolean mask, or a table of new rows.
+    direction : {"up", "down", "once"}, default "up"
+        The order of the steps. "up" always fixes the feature that takes the mean farthest from the baseline.
+        "down" starts at the prediction, always releases the feature that keeps the mean closest to it, and is
+        reported in reverse. "once" orders the features by the size of their effects on their own.
+    scale : {"response", "link"}, optional
+        By default, the scale on which the model is additive: the link for boosting and GLMs, else the
+        response.
+
+    Returns
+    -------
+    BreakDown
+        Its table has row, feature, value, contribution and cumulative, in the order of the steps.
+
+    Notes
+    -----
+    Let :math:`v(S)` be the mean prediction over the background when the features in :math:`S` are fixed at
+    the row's values. The feature of step :math:`t` contributes :math:`v(S_t) - v(S_{t-1})`. Ties go to the
+    first column. Where features interact, the contributions depend on the order.
+
+    References
+    ----------
+    .. [1] Staniak, M. and Biecek, P. (2018). Explanations of Model Predictions with live and breakDown
+       Packages. arXiv:1804.01955.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> steps = ihml.break_down(ex, rows=[0])
+    >>> steps.baseline, steps.table["cumulative"].round(1).tolist()
+    (135.0, [75.0, 70.0])
     """
     require_choice("direction", direction, get_args(BreakDownOrder))
     cases, out, background = ex.cases(rows), ex.output(scale), ex.sampling.background

@@ -44,22 +44,67 @@ def lime(
     stability: Literal["auto", "redraw"] | None = "auto",
     scale: Scale = "response",
 ) -> Lime:
-    """A weighted linear model of the prediction around each row.
+    """Fit a small linear model to the predictions around each row: LIME.
 
     Parameters
     ----------
-    rows : 0-based positions in ``X``, or a table of new rows.
-    n_features : how many features the local model keeps.
-    n_bins : bins of a numeric feature. None draws its own values, and weights are per standard deviation.
-    n_permutations : neighbours drawn for each row.
-    distance : "gower", "euclidean", "manhattan", "maximum", "canberra" or "binary".
-    kernel_width : smaller is more local. By default ``0.75 * sqrt(features)``, and no kernel for "gower".
-    selection : "forward_selection", "highest_weights", "lasso_path", "tree", "none" or "auto".
-    spacing : "quantile" or "even" bins.
-    labels, n_labels : the classes to explain, or how many of each row's likeliest.
-    tune : also try other bins, kernels and selections, and keep what scores best on fresh neighbours.
-    stability : "auto" refits on resamples of the neighbours, "redraw" on new ones; None skips it.
-    scale : "response" or "link".
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    rows : int, list of int or table
+        The rows to explain: 0-based positions in ``ex.X``, a boolean mask, or a table of new rows.
+    n_features : int, default 10
+        How many features the local model keeps.
+    n_bins : int or None, default 4
+        How many bins a numeric feature gets. With None, its observed values are drawn, and its weight is per
+        standard deviation.
+    n_permutations : int, default 5000
+        How many neighbours are drawn for each row.
+    distance : {"gower", "euclidean", "manhattan", "maximum", "canberra", "binary"}, default "gower"
+        How a neighbour's distance from the row is measured.
+    kernel_width : float, optional
+        Smaller is more local. By default 0.75 times the root of the number of features; "gower" uses a kernel
+        only if a width is given.
+    selection : {"auto", "forward_selection", "highest_weights", "lasso_path", "tree", "none"}
+        How the features are chosen. "auto", the default, is forward selection for up to six, else highest
+        weights.
+    spacing : {"quantile", "even"}, default "quantile"
+        How the bins are spaced.
+    labels : object or list, optional
+        The classes to explain. By default, the explainer's.
+    n_labels : int, optional
+        In place of ``labels``, how many of each row's likeliest classes to explain.
+    tune : bool, default False
+        Whether to try other bins, kernels and selections too, and keep what fits new neighbours best.
+    stability : {"auto", "redraw"} or None, default "auto"
+        How the fit is repeated to test it: on halves of the neighbours, on new ones, or not at all.
+    scale : {"response", "link"}, default "response"
+        The prediction or probability itself, or its log-odds, logarithm or class margin.
+
+    Returns
+    -------
+    Lime
+        Its table has row, feature, value, condition and weight. ``.fit`` says how well each local model fits.
+
+    Notes
+    -----
+    Neighbours are drawn feature by feature, and recoded as 1 where they share the row's bin or level. A ridge
+    regression of the model's predictions on these codes is fitted, in which nearer neighbours count more. Its
+    weights do not sum to the prediction. Check ``.sound`` before you quote them.
+
+    References
+    ----------
+    .. [1] Ribeiro, M. T., Singh, S. and Guestrin, C. (2016). "Why Should I Trust You?": Explaining the
+       Predictions of Any Classifier. KDD.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> local = ihml.lime(ex, rows=[0], n_features=1)
+    >>> local.table["feature"].tolist(), local.sound
+    (['area'], True)
     """
     asked = Settings(n_features, n_permutations, distance, kernel_width, selection)
     if n_bins is not None:

@@ -36,13 +36,51 @@ def lime_text(
     classes: Sequence[Any] | None = None,
     seed: int = 0,
 ) -> LimeText:
-    """Which words a prediction for one text rests on. The settings are those of ``lime``.
+    """Find the words on which the prediction for a text rests.
 
     Parameters
     ----------
-    predict : takes a list of texts, and gives a number or a row of class probabilities for each.
-    label : the class to explain; by default the likeliest.
-    classes : the names of the classes, if ``predict`` is not a method of a model that has them.
+    predict : callable
+        A function that takes a list of texts, and gives a number or a row of class probabilities for each.
+    text : str
+        The text to explain. Each distinct word is a feature.
+    n_features : int, default 10
+        How many of them the local model keeps.
+    n_permutations : int
+        How many altered copies are drawn.
+    distance : str, default "gower"
+        As in `lime`.
+    kernel_width : float, optional
+        As in `lime`.
+    selection : str, default "auto"
+        As in `lime`.
+    label : object, optional
+        The class to explain. By default, the likeliest.
+    classes : list, optional
+        The names of the classes, if ``predict`` is not a method of a model that has them.
+    seed : int, default 0
+        The seed of the draws.
+
+    Returns
+    -------
+    LimeText
+        Its table has row, feature (the word), value (how often it occurs), condition and weight.
+
+    Notes
+    -----
+    The neighbours are copies of the text with some words dropped. They are weighted and fitted as in `lime`.
+
+    References
+    ----------
+    .. [1] Ribeiro, M. T., Singh, S. and Guestrin, C. (2016). "Why Should I Trust You?": Explaining the
+       Predictions of Any Classifier. KDD.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> words = ihml.lime_text(lambda texts: [one.count("good") for one in texts], "a good, long book")
+    >>> words.table["feature"][0]
+    'good'
     """
     settings = Settings(n_features, n_permutations, distance, kernel_width, selection)
     pieces = re.split(r"(\w+)", text) if isinstance(text, str) else []
@@ -75,14 +113,58 @@ def lime_image(
     classes: Sequence[Any] | None = None,
     seed: int = 0,
 ) -> LimeImage:
-    """Which parts a prediction for one image rests on. The settings are those of ``lime`` and ``lime_text``.
+    """Find the parts on which the prediction for an image rests.
 
     Parameters
     ----------
-    predict : takes an array of images, and gives a number or a row of class probabilities for each.
-    image : (height, width), or (height, width, channels).
-    segments : about how many patches of like colour to find, or each pixel's segment as a whole number.
-    fill : the colour of a hidden segment; by default the grey halfway between the extremes.
+    predict : callable
+        A function that takes an array of images, and gives a number or a row of class probabilities for each.
+    image : numpy.ndarray
+        Of shape (height, width) or (height, width, channels).
+    segments : int or numpy.ndarray, default 50
+        About how many patches of similar colour to find, or each pixel's segment as a whole number. Each
+        segment is a feature.
+    fill : float or array-like, optional
+        The colour of a hidden segment. By default, the grey halfway between the image's extremes.
+    n_features : int, default 10
+        How many of them the local model keeps.
+    n_permutations : int
+        How many altered copies are drawn.
+    distance : str, default "gower"
+        As in `lime`.
+    kernel_width : float, optional
+        As in `lime`.
+    selection : str, default "auto"
+        As in `lime`.
+    label : object, optional
+        The class to explain. By default, the likeliest.
+    classes : list, optional
+        The names of the classes, if ``predict`` is not a method of a model that has them.
+    seed : int, default 0
+        The seed of the draws.
+
+    Returns
+    -------
+    LimeImage
+        Its table has row, feature (the segment), value (its number of pixels), condition and weight.
+
+    Notes
+    -----
+    The neighbours are copies of the image with some segments hidden. They are weighted and fitted as in
+    `lime`.
+
+    References
+    ----------
+    .. [1] Ribeiro, M. T., Singh, S. and Guestrin, C. (2016). "Why Should I Trust You?": Explaining the
+       Predictions of Any Classifier. KDD.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import numpy as np
+    >>> image, quarters = np.array([[0.0, 0.2], [0.4, 1.0]]), np.array([[0, 1], [2, 3]])
+    >>> ihml.lime_image(lambda images: images[:, 1, 1], image, quarters).table["condition"][0]
+    'segment 3'
     """
     settings = Settings(n_features, n_permutations, distance, kernel_width, selection)
     image = np.array(image)

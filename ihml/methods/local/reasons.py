@@ -25,16 +25,48 @@ def adverse_reasons(
     most: int = 4,
     scale: Scale | None = None,
 ) -> AdverseReasons:
-    """Each row's largest Shapley contributions towards the adverse outcome, beyond their sampling error.
+    """List the features that push each row most towards an unwanted outcome.
 
     Parameters
     ----------
-    rows : 0-based positions in ``X``, or a table of new rows.
-    adverse : the unwanted class; for a regressor, "high" or "low".
-    background : the rows to compare with, such as those that were accepted, as a table, positions or a
-        mask; the explainer's by default.
-    most : reasons per row.
-    scale : "response" or "link"; by default the one on which the model adds up.
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    rows : int, list of int or table
+        The rows to explain: 0-based positions in ``ex.X``, a boolean mask, or a table of new rows.
+    adverse : object
+        The unwanted class; for a regressor, "high" or "low".
+    background : list of int or table, optional
+        The rows to compare with, such as accepted applications: positions, a boolean mask or a table. By
+        default, the explainer's background.
+    most : int, default 4
+        The largest number of reasons for a row.
+    scale : {"response", "link"}, optional
+        By default, the scale on which the model is additive: the link for boosting and GLMs, else the
+        response.
+
+    Returns
+    -------
+    AdverseReasons
+        Its table has row, rank, feature, value and contribution.
+
+    Notes
+    -----
+    A reason is a Shapley value that points towards the adverse outcome and exceeds twice its standard error.
+    A row may have none.
+
+    References
+    ----------
+    .. [1] Lundberg, S. M. and Lee, S.-I. (2017). A Unified Approach to Interpreting Model Predictions.
+       NeurIPS 30.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> ihml.adverse_reasons(ex, rows=[0], adverse="low").table["feature"].tolist()
+    ['area', 'age']
     """
     require_count("most", most)
     if ex.classes:

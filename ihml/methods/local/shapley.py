@@ -39,17 +39,59 @@ def shapley(
     n_samples: int | None = None,
     sample: SampleSize = None,
 ) -> Shapley:
-    """Interventional Shapley values, which sum to each row's prediction minus ``.baseline``.
+    r"""Share each row's prediction out among its features: interventional Shapley values.
 
     Parameters
     ----------
-    rows : 0-based positions in ``X``, or a table of new rows; every row by default.
-    method : "exact"; "sampling", by random orders of the features; "kernel", by KernelSHAP's regression;
-        "tree_path", the boosting library's own contributions; or "auto", exact where that is affordable.
-    scale : "response" or "link"; by default the one on which the model adds up.
-    n_samples : a fixed number of orders, or of pairs of coalitions. By default the samplers stop on their
-        standard errors, at a tighter tolerance for the ``rows`` that you name than for a whole table.
-    sample : explain a seeded sample of this many rows; "auto" takes as many as are affordable.
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    rows : int, list of int or table, optional
+        0-based positions in ``ex.X``, a boolean mask, or a table of new rows. By default, every row.
+    method : {"auto", "exact", "sampling", "kernel", "tree_path"}, default "auto"
+        "exact" uses the model's structure, or all subsets of up to 20 features. "sampling" walks random
+        orders of the features, forward and backward. "kernel" is KernelSHAP's weighted regression, without
+        feature selection. "tree_path" gives the contributions of XGBoost, LightGBM or CatBoost themselves,
+        which are a different quantity. "auto" is exact if the sampling budget allows, else "sampling".
+    scale : {"response", "link"}, optional
+        By default, the scale on which the model is additive: the link for boosting and GLMs, else the
+        response.
+    n_samples : int, optional
+        A fixed number of orders, or of pairs of subsets. By default, sampling stops once its standard error
+        is small or its budget is spent.
+    sample : int or "auto", optional
+        In place of ``rows``, explain a random sample of this many. "auto" takes as many as the sampling
+        budget allows.
+
+    Returns
+    -------
+    Shapley
+        Its table has row, feature, value, contribution and std_error. A row's contributions sum to its
+        prediction minus ``.baseline``.
+
+    Notes
+    -----
+    Let :math:`v(S)` be the mean prediction over the background when the features in :math:`S` are fixed at
+    the row's values. Of :math:`p` features, feature :math:`j` contributes
+
+    .. math::
+        \phi_j = \sum_{S \not\ni j} \frac{|S|!\,(p - |S| - 1)!}{p!} \big(v(S \cup \{j\}) - v(S)\big)
+
+    References
+    ----------
+    .. [1] Štrumbelj, E. and Kononenko, I. (2014). Explaining Prediction Models and Individual Predictions
+       with Feature Contributions. Knowledge and Information Systems 41(3).
+    .. [2] Lundberg, S. M. and Lee, S.-I. (2017). A Unified Approach to Interpreting Model Predictions.
+       NeurIPS 30.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> shares = ihml.shapley(ex, rows=[0])
+    >>> shares.baseline, shares.table["contribution"].round(1).tolist()
+    (135.0, [-60.0, -5.0])
     """
     require_choice("Shapley method", method, get_args(ShapleyMethod))
     if n_samples is not None:

@@ -62,9 +62,38 @@ def standard_errors(model: LinearModel) -> Floats | str:
 
 @method
 def coefficients(ex: Explainer) -> Coefficients:
-    """A linear model's coefficients on its link scale, largest first, for the terms as the model sees them.
+    """List a linear model's coefficients, on its link scale.
 
-    An unpenalised model of full rank, on its training table, also gets ``std_error`` and ``abs_t``.
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+
+    Returns
+    -------
+    Coefficients
+        Its table has term and coefficient, the largest first. An unpenalised fit of full rank, on its
+        training table, also has std_error and abs_t.
+
+    Notes
+    -----
+    A term is a column as the final model sees it, after any scaling or encoding. It is named after your own
+    columns, through scalers, one-hot, spline and polynomial steps, as in ``season = SUMMER × temp``. With
+    unequal weights, a logistic or Poisson fit gets robust (sandwich) errors.
+
+    References
+    ----------
+    .. [1] Molnar, C. (2019). Interpretable Machine Learning: A Guide for Making Black Box Models Explainable.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> ihml.coefficients(ex).table.set_index("term")["coefficient"][:3].round().to_dict()
+    {'s1': -792.0, 's5': 751.0, 'bmi': 520.0}
     """
     model = LinearModel(ex)
     errors = standard_errors(model)

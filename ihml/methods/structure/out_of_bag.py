@@ -23,10 +23,36 @@ TREE_ROWS_PER_UNIT = 15
 
 @method
 def oob_importance(ex: Explainer) -> OobImportance:
-    """Breiman's importance for bagged trees, on their training table.
+    """Measure each feature's importance on the rows that a bagged tree did not see.
 
-    Each feature is shuffled among the rows that a tree did not see. ``importance`` is the mean rise in the
-    trees' squared error or error rate; ``low`` and ``high`` bound that mean over trees at 95%.
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        A bagged forest of scikit-learn with its training rows, in their order, and their target.
+
+    Returns
+    -------
+    OobImportance
+        Its table has feature, importance, and low and high (a normal 95% interval of the mean over trees).
+
+    Notes
+    -----
+    Each feature is shuffled among a tree's out-of-bag rows. The importance is the mean rise in the trees'
+    squared error or error rate.
+
+    References
+    ----------
+    .. [1] Breiman, L. (2001). Random Forests. Machine Learning 45(1).
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.ensemble import RandomForestRegressor
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(RandomForestRegressor(20, max_depth=3, random_state=0).fit(X, y), X, y)
+    >>> sorted(ihml.oob_importance(ex).table["feature"][:2])
+    ['bmi', 's5']
     """
     lacking = "This model has no out-of-bag importance"
     inside = Inside(ex, lacking)

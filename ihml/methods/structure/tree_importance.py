@@ -15,10 +15,39 @@ from ihml.results.importance import MEASURES, SplitsPart, TreeImportance
 
 @method
 def tree_importance(ex: Explainer) -> TreeImportance:
-    """Gain, cover and weight of each original feature's splits, as far as the model's library defines them.
+    """Add up a tree ensemble's splits by feature, as far as its library records them.
 
-    ``weight`` counts splits; ``gain`` and ``cover`` are totals per split. For scikit-learn, ``total_gain``
-    is its ``feature_importances_``. CatBoost has a measure of its own, ``prediction_change``.
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+
+    Returns
+    -------
+    TreeImportance
+        Its table has feature, gain, cover, weight, total_gain and total_cover. A measure that the library
+        lacks is NaN. CatBoost has one of its own, prediction_change.
+
+    Notes
+    -----
+    ``weight`` counts the splits. ``gain`` is the mean fall in training loss at a split, and ``cover`` the
+    mean amount of data that reaches it. Encoded columns count for the feature that they came from. LightGBM
+    has no cover. For scikit-learn's trees, other than histogram boosting, ``total_gain`` is
+    ``feature_importances_``.
+
+    References
+    ----------
+    .. [1] Chen, T. and Guestrin, C. (2016). XGBoost: A Scalable Tree Boosting System. KDD.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.ensemble import RandomForestRegressor
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(RandomForestRegressor(20, max_depth=3, random_state=0).fit(X, y), X, y)
+    >>> sorted(ihml.tree_importance(ex).table["feature"][:2])
+    ['bmi', 's5']
     """
     inside = Inside(ex, "This model has no tree importances")
     totals = adapter(inside.final).split_totals()

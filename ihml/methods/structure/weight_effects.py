@@ -22,14 +22,46 @@ TERM_VALUES_PER_UNIT = 200  # of the budget
 def weight_effects(
     ex: Explainer, rows: RowSelection | None = None, center: bool = True, sample: SampleSize = "auto"
 ) -> WeightEffects:
-    """Each term's coefficient times its value, for a linear model, on its link scale.
+    r"""Multiply each term of a linear model by its coefficient, row by row, on the link scale.
 
     Parameters
     ----------
-    rows : positions in ``X``, or a table of new rows. Default: every row.
-    center : measure each term from its mean over the background, and not from zero.
-    sample : without ``rows``, explain at most this many seeded rows. "auto" keeps the table to two million
-        lines; None explains every row.
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    rows : int, list of int or table, optional
+        0-based positions in ``ex.X``, a boolean mask, or a table of new rows. By default, every row.
+    center : bool, default True
+        Whether to measure each term from its mean over the background, and not from zero.
+    sample : int, "auto" or None, default "auto"
+        Without ``rows``, explain a random sample of at most this many. "auto" keeps the table to two million
+        lines, and None explains every row.
+
+    Returns
+    -------
+    WeightEffects
+        Its table has row, term and contribution.
+
+    Notes
+    -----
+    Term :math:`z_k` contributes :math:`\beta_k (z_k - \bar z_k)`, or :math:`\beta_k z_k` if it is not
+    centred. Unlike coefficients, these effects share one unit, so they can be compared.
+
+    References
+    ----------
+    .. [1] Molnar, C. (2019). Interpretable Machine Learning: A Guide for Making Black Box Models Explainable.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> effects = ihml.weight_effects(ex, rows=[0])
+    >>> round(effects.baseline + float(effects.table["contribution"].sum()), 1)
+    206.1
+    >>> ex.predict([0]).round(1).tolist()
+    [206.1]
     """
     model = LinearModel(ex)
     terms = model.linear_terms

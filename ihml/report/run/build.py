@@ -39,14 +39,43 @@ class ChecksFlagged(IhmlError):
 def build_report(
     ex: "Explainers", out: str | os.PathLike[str] = "report", *, test: Any = None, **settings: Any
 ) -> Path:
-    """Write the book for one explainer or a list of them, and return the page to open.
+    """Write the book for one model or several.
 
     Parameters
     ----------
-    ex : an Explainer, or several on the same rows. They are left as they are.
-    out : the report's folder.
-    test : ``(X, y)`` of held-out rows, or one table that holds the target too.
-    **settings : as in ``report.yml``; the keys of its sections may also be given flat, as in ``rows=[12]``.
+    ex : Explainer or list of Explainer
+        The models, on the same rows. They are left unchanged.
+    out : str or path, default "report"
+        The folder to write.
+    test : tuple or table, optional
+        Held-out rows as ``(X, y)``, or as one table that holds the target too.
+    **settings : dict
+        The settings of ``report.yml``. The keys of a section may be given directly, as in ``rows=[12]``.
+
+    Returns
+    -------
+    pathlib.Path
+        The book's first page.
+
+    Notes
+    -----
+    The chapters run in another process. Classes and functions that the calling script or notebook defines are
+    sent along with the model.
+
+    References
+    ----------
+    .. [1] Boehmke, B. and Greenwell, B. (2019). Hands-On Machine Learning with R, chapter 16.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
+    >>> ihml.build_report(ex, "diabetes", chapters=["performance"]).name  # doctest: +ELLIPSIS
+    Loading...
+    'index.html'
     """
     from ihml.report.run.handover import ship
 
