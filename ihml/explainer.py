@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count, unknown
@@ -128,8 +129,8 @@ class Explainer:
     def __init__(
         self,
         model: Any,
-        X: Any,
-        y: Any = None,
+        X: Table,
+        y: str | ArrayLike | None = None,
         *,
         name: str | None = None,
         predict: Callable[..., Any] | None = None,
@@ -257,7 +258,7 @@ class Explainer:
         other.cache = {}
         return other
 
-    def on(self, X: Any, y: Any = None) -> "Explainer":
+    def on(self, X: Table, y: str | ArrayLike | None = None) -> "Explainer":
         """Put the same model on another table, such as the test data.
 
         Parameters

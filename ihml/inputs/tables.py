@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -25,7 +25,7 @@ def read_table(
     types: Mapping[str, str] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    decimal: str | None = None,
+    decimal: Literal[".", ","] | None = None,
     date_format: str | None = None,
 ) -> pd.DataFrame:
     r"""Read a CSV or TSV file (also compressed), or a Parquet, Feather or xlsx file.

@@ -56,7 +56,7 @@ class Result(ABC, Generic[PartType]):
 
     @property
     def table(self) -> pd.DataFrame:
-        """A copy of the numbers as a tidy DataFrame, with the column ``model`` and, for a class, ``output``."""
+        """The numbers as a new tidy DataFrame, with the column ``model`` and, for a class, ``output``."""
         return self._stacked([part.table for part in self.parts])
 
     @property

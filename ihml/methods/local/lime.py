@@ -76,7 +76,8 @@ def lime(
     tune : bool, default False
         Whether to try other bins, kernels and selections too, and keep what fits new neighbours best.
     stability : {"auto", "redraw"} or None, default "auto"
-        How the fit is repeated to test it: on halves of the neighbours, on new ones, or not at all.
+        How the fit is repeated to test it: on halves of the neighbours, on new ones, or not at all. "auto"
+        also draws new ones if a few neighbours hold all the weight.
     scale : {"response", "link"}, default "response"
         The prediction or probability itself, or its log-odds, logarithm or class margin.
 

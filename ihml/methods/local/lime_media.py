@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ihml.core import limits
 from ihml.core.choices import Distance, Selector
@@ -101,9 +102,9 @@ def lime_text(
 
 def lime_image(
     predict: Callable[[Any], Any],
-    image: Any,
-    segments: Any = 50,
-    fill: Any = None,
+    image: ArrayLike,
+    segments: int | ArrayLike = 50,
+    fill: ArrayLike | None = None,
     n_features: int = 10,
     n_permutations: int = 1000,
     distance: Distance = "gower",
@@ -177,7 +178,7 @@ def lime_image(
         raise IhmlError(
             "The image must be an array of numbers: (height, width), or (height, width, channels)."
         )
-    segments = np.array(segments) if np.ndim(segments) else patches(image, segments)
+    segments = np.array(segments) if np.ndim(segments) else patches(image, segments)  # type: ignore[arg-type]
     if segments.shape != image.shape[:2] or segments.dtype.kind not in "iu":
         raise IhmlError(
             f"segments must be a count, or whole numbers in the image's shape, {image.shape[:2]}."

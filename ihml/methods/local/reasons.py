@@ -21,7 +21,7 @@ def adverse_reasons(
     ex: Explainer,
     rows: RowSelection,
     adverse: Any,
-    background: Any = None,
+    background: RowSelection | None = None,
     most: int = 4,
     scale: Scale | None = None,
 ) -> AdverseReasons:
@@ -76,9 +76,9 @@ def adverse_reasons(
     else:
         require_choice("adverse direction", adverse, ("high", "low"))
         sign = 1 if adverse == "high" else -1
-    if np.ndim(background) == 1:
+    if np.ndim(background) == 1:  # type: ignore[arg-type]
         background = ex.table.iloc[ex.cases(background).positions]
-    (part,) = shapley(ex if background is None else ex.against(background), rows, scale=scale).parts
+    (part,) = shapley(ex if background is None else ex.against(background), rows, scale=scale).parts  # type: ignore[arg-type]
     push = sign * part.contributions.to_numpy()
     noise = 2 * np.nan_to_num(part.table["std_error"].to_numpy()).reshape(push.shape)
     noise += ROUNDING_SHARE * (np.abs(push).sum(axis=1, keepdims=True) + abs(part.baseline))

@@ -73,8 +73,7 @@ def build_report(
     >>> from sklearn.linear_model import LinearRegression
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
     >>> ex = ihml.Explainer(LinearRegression().fit(X, y), X, y)
-    >>> ihml.build_report(ex, "diabetes", chapters=["performance"]).name  # doctest: +ELLIPSIS
-    Loading...
+    >>> ihml.build_report(ex, "diabetes", chapters=["performance"]).name
     'index.html'
     """
     from ihml.report.run.handover import ship
