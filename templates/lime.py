@@ -95,6 +95,8 @@ neighbours = (
     .assign(**{name: draws[name][0] for name in draws})
 )
 same = pd.DataFrame({name: draws[name][1] for name in draws}, dtype=float)
+neighbours = pd.concat([ex.X.iloc[[case.row]], neighbours[1:]])  # the row is the first
+same.iloc[0] = 1
 predictions, closeness = ex.predict(neighbours), same.mean(axis=1)
 
 library = ihml.lime(ex, [case.row], n_bins=bins).table.rename(
