@@ -76,8 +76,8 @@ means = pd.Series([mean_with(order[:count]) for count in range(len(order) + 1)])
 book.table(
     "worked-break-down",
     steps.assign(mean=means[1:].array, by_hand=means.diff()[1:].round(9).array),
-    f"Steps in the {library.subject.quantity} from {ex.name}, for {case.name}. With nothing fixed, the mean "
-    f"of these rows is {library.subject.amount(means[0])}.",
+    f"Steps in the {library.subject.quantity} from {ex.name}, for {case.name}. With "
+    f"nothing fixed, the mean of these rows is {library.subject.amount(means[0])}.",
     {
         "feature": "Fixed next",
         "value": "Value",
@@ -133,8 +133,9 @@ path = (
     .abs()
 )
 book.say(
-    f"The longest is step {path.argmax() + 1}. The first step is the best with nothing fixed. A later one is "
-    "measured with other features fixed, and so collects its interactions with them."
+    f"The longest is step {path.argmax() + 1}. The first step is the best with "
+    "nothing fixed. A later one is measured with other features fixed, and so "
+    "collects its interactions with them."
 )
 
 # %% [markdown] tags=["teaching", "exercise"]
@@ -145,8 +146,9 @@ book.say(
 # %% tags=["teaching", "answer"]
 late, amount = mean_with(order) - mean_with(order[1:]), library.subject.amount
 book.say(
-    f"Coming last of these, {ex.labels.name(order[0])} contributes {amount(late, signed=True)}, against "
-    f"{amount(means[1] - means[0], signed=True)} when it came first. Any gap is an interaction."
+    f"Coming last of these, {ex.labels.name(order[0])} contributes "
+    f"{amount(late, signed=True)}, against {amount(means[1] - means[0], signed=True)} "
+    "when it came first. Any gap is an interaction."
 )
 
 # %% [markdown]

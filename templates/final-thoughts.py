@@ -29,7 +29,8 @@ book.figure(
     "agreement",
     overall.plot(),
     overall,
-    f"The rank that each global method gives the leading features, on {book.data_name}.",
+    "The rank that each global method gives the leading features, on "
+    f"{book.data_name}.",
 )
 
 # %%
@@ -40,7 +41,8 @@ for case in book.cases:
     book.say(local.summary())
     if not any(isinstance(result, ihml.Lime) for result in results.values()):
         book.aside(
-            "LIME is left out: even when tuned, it fits this row too poorly for at least one model."
+            "LIME is left out: even when tuned, it fits this row too poorly for at "
+            "least one model."
         )
     book.figure(
         f"agreement-{case.row}",

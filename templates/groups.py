@@ -22,9 +22,10 @@ review = book.settings.review
 if review.directions:
     book.heading("Expected directions")
     book.say(
-        "The author expects predictions to move one way as these features rise. A row violates that "
-        "expectation if, with its other features unchanged, its prediction moves the other way at any step, "
-        "however small. The curve as a whole may still run the expected way."
+        "The author expects predictions to move one way as these features rise. A "
+        "row violates that expectation if, with its other features unchanged, its "
+        "prediction moves the other way at any step, however small. The curve as a "
+        "whole may still run the expected way."
     )
     ways = {"increasing": "rise", "decreasing": "fall"}
     expected = [
@@ -48,14 +49,15 @@ if review.directions:
 if review.groups:
     book.heading("Results by group")
     book.say(
-        "A gap between groups is a reason to look further. It does not prove unfair treatment, and the "
-        "absence of a gap does not prove fair treatment."
+        "A gap between groups is a reason to look further. It does not prove unfair "
+        "treatment, and the absence of a gap does not prove fair treatment."
     )
 if review.groups and book.ex.classes:
     book.say(
-        "The selection rate is the share of rows that the model puts in the explained class, and the actual "
-        "rate the share that are in it. The true and false positive rates are the selection rates among the "
-        "rows that are in that class and among those that are not."
+        "The selection rate is the share of rows that the model puts in the "
+        "explained class, and the actual rate the share that are in it. The true and "
+        "false positive rates are the selection rates among the rows that are in "
+        "that class and among those that are not."
     )
 
 # %% tags=["optional"]
@@ -81,9 +83,11 @@ if review.adverse:
     book.heading("Adverse reasons")
     query = review.adverse.background
     book.say(
-        "The reasons for a row are the features whose Shapley values push it hardest towards the adverse "
-        f"outcome, compared with {f'the rows where {query}' if query else 'all rows'}. Up to four are "
-        f"given, by {book.ex.name}, for every explained row, even one whose prediction is favourable."
+        "The reasons for a row are the features whose Shapley values push it hardest "
+        "towards the adverse outcome, compared with "
+        f"{f'the rows where {query}' if query else 'all rows'}. Up to four are given, "
+        f"by {book.ex.name}, for every explained row, even one whose prediction is "
+        "favourable."
     )
     adverse = review.adverse.output or (
         book.ex.subject.output if book.ex.classes else "high"
@@ -96,7 +100,8 @@ if review.adverse:
     book.table(
         "adverse-reasons",
         reasons,
-        f"Adverse reasons of {book.ex.name}, with their contributions to the {reasons.subject.quantity}.",
+        f"Adverse reasons of {book.ex.name}, with their contributions to the "
+        f"{reasons.subject.quantity}.",
         {
             "row": "Row",
             "rank": "Rank",

@@ -75,7 +75,8 @@ book.table(
     library.assign(by_hand=by_hand.melt()["value"]).rename(
         columns={"prediction": "library"}
     ),
-    f"The {ex.subject.quantity} from {ex.name}. The lines of one row are its ICE curve.",
+    f"The {ex.subject.quantity} from {ex.name}. The lines of one row are its ICE "
+    "curve.",
     {
         "row": "Row",
         "value": ex.labels.name(feature),
@@ -129,8 +130,9 @@ if book.scale == "link":
     )
     book.heading("On the link scale")
     book.say(
-        "A probability or a mean count is squeezed near its bounds, which alone makes curves fan out. "
-        "The link scale (log-odds or log) removes that squeeze, so what fanning remains is an interaction."
+        "A probability or a mean count is squeezed near its bounds, which alone "
+        "makes curves fan out. The link scale (log-odds or log) removes that "
+        "squeeze, so what fanning remains is an interaction."
     )
     book.figure(
         "ice-link", on_link.plot(), on_link, "Centred ICE curves on the link scale."
@@ -169,8 +171,8 @@ mean, low, high = (
     ex.subject.amount(end[column], signed=True) for column in ("mean", "p05", "p95")
 )
 book.say(
-    f"The mean ends at {mean}, and most curves between {low} and {high}. Without an interaction on this "
-    "scale, all would end together."
+    f"The mean ends at {mean}, and most curves between {low} and {high}. Without an "
+    "interaction on this scale, all would end together."
 )
 
 # %% [markdown] tags=["teaching", "exercise"]

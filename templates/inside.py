@@ -110,8 +110,8 @@ for position, ex in enumerate(linear, 1):
         f"{prefix}-row",
         one_row.plot(kind="row"),
         one_row.table,
-        f"What each term adds to the output for {case.name}. A level that the row lacks has an effect too, "
-        "since the average row has a share of it.",
+        f"What each term adds to the output for {case.name}. A level that the row "
+        "lacks has an effect too, since the average row has a share of it.",
     )
 
 # %% tags=["optional"]
@@ -134,7 +134,8 @@ if forests:
         "out-of-bag",
         out_of_bag.plot(),
         out_of_bag,
-        "How much each tree’s error on the rows that it never saw grows when a feature is shuffled.",
+        "How much each tree’s error on the rows that it never saw grows when a "
+        "feature is shuffled.",
     )
 
 # %% [markdown]

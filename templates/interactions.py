@@ -143,8 +143,9 @@ if leading_pairs:
         "pd-interaction",
         second_opinion.plot(),
         second_opinion,
-        "A second measure for the leading pairs: how much the spread of one feature’s partial dependence "
-        "varies along the other. It weighs all grid points alike, rare or common.",
+        "A second measure for the leading pairs: how much the spread of one "
+        "feature’s partial dependence varies along the other. It weighs all grid "
+        "points alike, rare or common.",
     )
 
 # %% tags=["optional"]
@@ -183,8 +184,9 @@ first = overall.table.query("model == @ex.name").nlargest(1, "strength").iloc[0]
 if interacting:
     book.say(
         f"{ex.labels.name(first['feature'])} interacts most, and "
-        f"{ex.labels.name(book.leaders(book.ranking, 'importance')[0])} is the most important. Strength is "
-        "in the units of the output, so important features tend to lead here too."
+        f"{ex.labels.name(book.leaders(book.ranking, 'importance')[0])} is the most "
+        "important. Strength is in the units of the output, so important features "
+        "tend to lead here too."
     )
 else:
     book.say("There are no bars, since no feature interacts with another.")
@@ -197,9 +199,10 @@ else:
 
 # %% tags=["teaching", "answer"]
 book.say(
-    f"H is {h_of(feature, 'response'):.3f} on the response scale and {h_of(feature, 'link'):.3f} on the "
-    "link scale. Effects that add up in log-odds or logs do not add up in probabilities or counts. A plain "
-    "regression has only one scale."
+    f"H is {h_of(feature, 'response'):.3f} on the response scale and "
+    f"{h_of(feature, 'link'):.3f} on the link scale. Effects that add up in log-odds "
+    "or logs do not add up in probabilities or counts. A plain regression has only "
+    "one scale."
 )
 
 # %% [markdown]

@@ -109,8 +109,9 @@ local = LinearRegression().fit(selected, predictions, sample_weight=closeness)
 book.table(
     "worked-lime",
     library.assign(by_hand=local.coef_[: len(library)])[:5],
-    f"The leading weights on the {ex.subject.quantity} from {ex.name}, for {case.name}. The library draws "
-    "other neighbours and measures closeness more finely, so its weights differ a little.",
+    f"The leading weights on the {ex.subject.quantity} from {ex.name}, for "
+    f"{case.name}. The library draws other neighbours and measures closeness more "
+    "finely, so its weights differ a little.",
     {"condition": "Condition", "by_hand": "By hand", "library": "By the library"},
     unit=ex.subject.unit,
 )
@@ -129,7 +130,8 @@ for case in book.cases:
         f"lime-tuned-{case.row}",
         tuned.plot(),
         tuned,
-        "The same row, tuned: with the bins, distance and selection of features that do best on fresh rows.",
+        "The same row, tuned: with the bins, distance and selection of features that "
+        "do best on fresh rows.",
     )
     fits.append((usual, tuned))
 
@@ -145,9 +147,9 @@ for case in book.cases:
 # %% tags=["teaching", "answer"]
 fit = fits[0][0].fit.iloc[0]
 book.say(
-    f"They are {ex.subject.amount(abs(fit['local_prediction'] - fit['prediction']))} apart. The local model "
-    "is fitted to the whole neighbourhood and need not pass through the row, so its weights do not add up "
-    "to the prediction."
+    f"They are {ex.subject.amount(abs(fit['local_prediction'] - fit['prediction']))} "
+    "apart. The local model is fitted to the whole neighbourhood and need not pass "
+    "through the row, so its weights do not add up to the prediction."
 )
 
 # %% [markdown] tags=["teaching", "exercise"]
@@ -191,7 +193,8 @@ for usual, tuned in fits:
         (tuned, "Tuned: ", "score"),
     ):
         named = [
-            f"{prefix}{'no' if pd.isna(fit.n_bins) else fit.n_bins} bins, {fit.distance.capitalize()}"
+            f"{prefix}{'no' if pd.isna(fit.n_bins) else fit.n_bins} bins, "
+            f"{fit.distance.capitalize()}"
             + (f" {fit.kernel_width:.2g}" if fit.kernel_width > 0 else "")
             for fit in result.fit.itertuples()
         ]

@@ -34,7 +34,8 @@ for position, ex in enumerate(book.explainers, 1):
     book.table(
         f"model-{position}",
         ihml.describe_model(ex),
-        f"The steps of {ex.name}, with the settings that differ from the library’s defaults.",
+        f"The steps of {ex.name}, with the settings that differ from the library’s "
+        "defaults.",
         {"step": "Step", "kind": "Kind", "settings": "Settings"},
     )
 
@@ -91,7 +92,8 @@ book.figure(
     "distributions",
     description.plot(features=book.top_features),
     description.details("features", features=book.top_features),
-    "The distributions of the features that the following chapters look at most closely.",
+    "The distributions of the features that the following chapters look at most "
+    "closely.",
 )
 
 # %% [markdown]
@@ -122,8 +124,8 @@ if book.test:
         "drift",
         drift.plot(),
         drift,
-        "How far each feature’s distribution shifts in the test data. The index is 0 for equal "
-        "distributions, slight under 0.1, and large over 0.25.",
+        "How far each feature’s distribution shifts in the test data. The index is 0 "
+        "for equal distributions, slight under 0.1, and large over 0.25.",
     )
 
 # %% tags=["setup"]

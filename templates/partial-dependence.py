@@ -100,15 +100,17 @@ book.figure(
     "partial-dependence",
     dependence.plot(beside=local_effects),
     dependence,
-    "Partial dependence, with ALE shifted to the same level. Ticks along the bottom mark the deciles of "
-    "the data. Where the two curves part among the ticks, trust ALE; far beyond them, trust neither.",
+    "Partial dependence, with ALE shifted to the same level. Ticks along the bottom "
+    "mark the deciles of the data. Where the two curves part among the ticks, trust "
+    "ALE; far beyond them, trust neither.",
 )
 book.export("ale", local_effects)
 
 # %% tags=["setup"]
 if parted := dependence.differs_from(local_effects):
     book.say(
-        f"The two curves part for {listed(map(book.ex.labels.name, parted))}. Going by ALE:"
+        f"The two curves part for {listed(map(book.ex.labels.name, parted))}. Going "
+        "by ALE:"
     )
     book.say(ihml.ale(book.explainers, parted).summary())
 
@@ -148,7 +150,8 @@ spans = (
     - own.groupby("feature")["prediction"].min()
 )
 book.say(
-    f"That of {ex.labels.name(spans.idxmax())}, which spans {ex.subject.amount(spans.max())}."
+    f"That of {ex.labels.name(spans.idxmax())}, which spans "
+    f"{ex.subject.amount(spans.max())}."
 )
 
 # %% [markdown] tags=["teaching", "exercise"]
@@ -163,7 +166,8 @@ medians = pd.Series(
 )
 book.say(
     f"The medians are {listed(map(ex.subject.amount, medians))}, against means of "
-    f"{listed(map(ex.subject.amount, by_hand))}. They part where a few rows respond much more than the rest."
+    f"{listed(map(ex.subject.amount, by_hand))}. They part where a few rows respond "
+    "much more than the rest."
 )
 
 # %% [markdown]

@@ -19,7 +19,8 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %% tags=["setup"]
 if not book.ex.has_target:
     book.end_chapter(
-        "No target column was given, so the predictions cannot be compared with the truth."
+        "No target column was given, so the predictions cannot be compared with the "
+        "truth."
     )
 
 # %% [markdown] tags=["documentation", "review"]
@@ -42,12 +43,13 @@ if not book.ex.has_target:
 # %% tags=["setup"]
 if book.held_out is book.tests:
     book.say(
-        "The scores are for the test data, which the author gave as held out from fitting."
+        "The scores are for the test data, which the author gave as held out from "
+        "fitting."
     )
 else:
     book.say(
-        "No test table with a target was given, so these rows are not known to be held out. "
-        "If the model was fitted to them, its scores are too good."
+        "No test table with a target was given, so these rows are not known to be "
+        "held out. If the model was fitted to them, its scores are too good."
     )
 
 # %%
@@ -69,8 +71,9 @@ book.table(
 # %% tags=["setup"]
 if book.ex.classes:
     book.say(
-        "The ROC AUC is the chance that a row of a class gets a higher probability of it than a row of "
-        "another. The log loss and the Brier score grow as probabilities miss what happened: lower is better."
+        "The ROC AUC is the chance that a row of a class gets a higher probability "
+        "of it than a row of another. The log loss and the Brier score grow as "
+        "probabilities miss what happened: lower is better."
     )
 
 # %% tags=["optional"]
@@ -96,7 +99,8 @@ captions = {
     "calibration": "Calibration. On the diagonal, predicted probabilities match what happened.",
     "confusion": "Actual classes against those that the model chooses.",
     "fit": (
-        f"Predicted against actual values on {book.held_out_name}. Perfect predictions lie on the diagonal."
+        f"Predicted against actual values on {book.held_out_name}. Perfect "
+        "predictions lie on the diagonal."
     )
     + (f" Each dot is the mean of {least} similar rows." if least > 1 else ""),
     "errors": "The distribution of the errors: prediction minus actual value.",

@@ -23,7 +23,8 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %% tags=["setup"]
 if not book.ex.has_target:
     book.end_chapter(
-        "This method measures errors, so it needs the target, and no target column was given."
+        "This method measures errors, so it needs the target, and no target column "
+        "was given."
     )
 
 # %% [markdown] tags=["documentation", "review"]
@@ -92,8 +93,9 @@ book.table(
             "library": library[feature],
         }
     ),
-    f"The rise in the {'log loss' if ex.classes else 'RMSE'} of {ex.name} on {book.data_name}. The library "
-    "draws other rows and other shuffles, so the two figures differ by chance.",
+    f"The rise in the {'log loss' if ex.classes else 'RMSE'} of {ex.name} on "
+    f"{book.data_name}. The library draws other rows and other shuffles, so the two "
+    "figures differ by chance.",
     {
         "feature": "Shuffled",
         "before": "Loss before",
@@ -109,7 +111,8 @@ book.table(
 # %% tags=["setup"]
 if book.held_out is book.tests:
     book.say(
-        "These results are for the test data. The second figure has those for the training data."
+        "These results are for the test data. The second figure has those for the "
+        "training data."
     )
 
 # %%
@@ -119,8 +122,8 @@ book.figure(
     "permutation",
     importance.plot(top=15),
     importance,
-    f"Permutation importance on {book.held_out_name}. Lines are 95% intervals. A bar below zero "
-    "means that shuffling helped.",
+    f"Permutation importance on {book.held_out_name}. Lines are 95% intervals. A bar "
+    "below zero means that shuffling helped.",
 )
 
 # %% tags=["optional"]
@@ -132,8 +135,9 @@ if book.held_out is book.tests:
         "permutation-training",
         in_training.plot(top=10),
         in_training,
-        "The same on the training data, as in the Summary. A feature that matters here but not on the test "
-        "data has been overfitted, or there it varies too little or lies beyond the training range.",
+        "The same on the training data, as in the Summary. A feature that matters "
+        "here but not on the test data has been overfitted, or there it varies too "
+        "little or lies beyond the training range.",
     )
 
 # %% [markdown]
@@ -149,7 +153,8 @@ with book.if_applicable():
         "dendrogram",
         correlation.plot(kind="dendrogram", top=36),
         correlation,
-        "Features joined by how strongly they are associated. Those that join early form a group.",
+        "Features joined by how strongly they are associated. Those that join early "
+        "form a group.",
     )
     if groups := book.settings.methods.permutation.groups or correlation.groups:
         grouped = ihml.permutation_importance(
@@ -175,8 +180,8 @@ with book.if_applicable():
 own = importance.table.query("model == @ex.name")
 rivals = own[1:][own["high"][1:] >= own["low"].iloc[0]]
 book.say(
-    f"For {ex.name}, {ex.labels.name(own['feature'].iloc[0])} leads. Intervals that reach its own: "
-    f"{len(rivals)}."
+    f"For {ex.name}, {ex.labels.name(own['feature'].iloc[0])} leads. Intervals that "
+    f"reach its own: {len(rivals)}."
 )
 
 # %% [markdown] tags=["teaching", "exercise"]
@@ -192,8 +197,8 @@ together = loss(
 ) - loss(rows)
 book.say(
     f"Together the loss rises by {number(together)}, against a sum of "
-    f"{number(sum(rise(name, 0) for name in pair))}. Importances do not add up, since the loss is not "
-    "linear and features share information."
+    f"{number(sum(rise(name, 0) for name in pair))}. Importances do not add up, since "
+    "the loss is not linear and features share information."
 )
 
 # %% [markdown]

@@ -98,5 +98,6 @@ if lines:
         save=False,
     )
 book.say(
-    f"Built with {listed((f'{name} {version}' for name, version in made['versions'].items()), 20)}."
+    "Built with "
+    f"{listed((f'{name} {version}' for name, version in made['versions'].items()), 20)}."
 )

@@ -94,8 +94,9 @@ line = library.table.query("feature == @feature").rename(
 book.table(
     "worked-shapley",
     line.assign(by_hand=gains.mean(), error=round(gains.sem(), 9)),
-    f"A contribution to the {library.subject.quantity} from {ex.name}, for {case.name}. An estimate is "
-    "usually within two standard errors of the exact value.",
+    f"A contribution to the {library.subject.quantity} from {ex.name}, for "
+    f"{case.name}. An estimate is usually within two standard errors of the exact "
+    "value.",
     {
         "feature": "Feature",
         "value": "Value",
@@ -143,7 +144,8 @@ book.figure(
     "shapley-dependence",
     many.plot(kind="dependence", feature=book.top_features[:2], color="auto"),
     many,
-    "Contribution against value. Dots at one value spread vertically where the feature interacts.",
+    "Contribution against value. Dots at one value spread vertically where the "
+    "feature interacts.",
 )
 
 # %% [markdown] tags=["teaching"]
@@ -162,8 +164,8 @@ amounts, amount = (
 )
 longest = amounts.abs().idxmax()
 book.say(
-    f"The gap is {amount(amounts.sum(), signed=True)}, the sum of all the bars. The longest, "
-    f"{ex.labels.name(longest)}, is {amount(amounts[longest], signed=True)}."
+    f"The gap is {amount(amounts.sum(), signed=True)}, the sum of all the bars. The "
+    f"longest, {ex.labels.name(longest)}, is {amount(amounts[longest], signed=True)}."
 )
 
 # %% [markdown] tags=["teaching", "exercise"]
@@ -177,8 +179,9 @@ first, last = (
     gains_of(feature, turn.assign(**{feature: place})).mean() for place in (-1, 2)
 )
 book.say(
-    f"Coming first it gains {amount(first, signed=True)}, and coming last {amount(last, signed=True)}. Any "
-    "gap is an interaction with the row’s other values. The Shapley value averages over all places."
+    f"Coming first it gains {amount(first, signed=True)}, and coming last "
+    f"{amount(last, signed=True)}. Any gap is an interaction with the row’s other "
+    "values. The Shapley value averages over all places."
 )
 
 # %% [markdown]

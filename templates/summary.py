@@ -63,20 +63,23 @@ columns = listed(one.reproduced.column for one in checked)
 if checked:
     on_test = [one.reproduced.rows for one in book.tests if one.reproduced]
     book.aside(
-        f"{listed(one.name for one in checked)} {'reproduce' if checked[1:] else 'reproduces'} the author’s "
-        f"own scores ({listed(dict.fromkeys(one.reproduced.what for one in checked))}, in {columns}) on all "
-        f"{min(one.reproduced.rows for one in checked):,} scored rows of {book.data_name}"
+        f"{listed(one.name for one in checked)} "
+        f"{'reproduce' if checked[1:] else 'reproduces'} the author’s own scores "
+        f"({listed(dict.fromkeys(one.reproduced.what for one in checked))}, in "
+        f"{columns}) on all {min(one.reproduced.rows for one in checked):,} scored "
+        f"rows of {book.data_name}"
         + (f" and {min(on_test):,} of the test data." if on_test else ".")
     )
 if unchecked := [one.name for one in book.explainers if not one.reproduced]:
     book.aside(
-        f"The author gave no scores of their own{f' for {listed(unchecked)}' if rivals else ''}, so nothing "
-        "confirms that the table is prepared here as it was for the model."
+        "The author gave no scores of their "
+        f"own{f' for {listed(unchecked)}' if rivals else ''}, so nothing confirms "
+        "that the table is prepared here as it was for the model."
     )
 if ex.has_target and book.held_out is not book.tests:
     book.aside(
-        "No test table with a target was given, so these rows are not known to be held out. "
-        "If the model was fitted to them, its scores are too good."
+        "No test table with a target was given, so these rows are not known to be "
+        "held out. If the model was fitted to them, its scores are too good."
     )
 if 1 < len(ex.outputs) < len(ex.classes):
     book.aside(f"Figures cover the {len(ex.outputs)} commonest classes.")
@@ -166,8 +169,8 @@ book.heading("What drives the predictions")
 method = book.ranking.title.lower()
 if ex.has_target:
     book.aside(
-        f"By {method}: how much the error grows when one feature’s values are shuffled among the rows. "
-        f"It is measured on {book.data_name}"
+        f"By {method}: how much the error grows when one feature’s values are "
+        f"shuffled among the rows. It is measured on {book.data_name}"
         + (
             ", where errors are usually smaller than on the test data."
             if book.tests
@@ -176,7 +179,8 @@ if ex.has_target:
     )
 else:
     book.aside(
-        f"By {method}: how far the average prediction moves as one feature changes, on {book.data_name}."
+        f"By {method}: how far the average prediction moves as one feature changes, "
+        f"on {book.data_name}."
     )
 book.say(book.ranking.summary())
 book.figure(

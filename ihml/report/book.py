@@ -111,36 +111,106 @@ class Book:
         )
 
     def options(self, method: Literal["permutation", "effects", "lime", "shapley"]) -> dict[str, Any]:
-        """The keyword arguments that the settings give a method, but for permutation's ``groups``."""
+        """Get the keyword arguments that the settings give a method.
+
+        Parameters
+        ----------
+        method : {"permutation", "effects", "lime", "shapley"}
+            A section of ``methods`` in the settings.
+
+        Returns
+        -------
+        dict
+            Only what the settings name, and without permutation's ``groups``.
+        """
         return self._choices.arguments(method)
 
     def leaders(self, result: Result[Any], column: str, of: str = "feature") -> list[str]:
-        """A result's features that every model has and that may be shown, by ``column``, largest first."""
+        """List a result's features, from the largest value down.
+
+        Parameters
+        ----------
+        result : Result
+            A ranking, such as that of `h_statistic`.
+        column : str
+            The column of its table to sort by.
+        of : str
+            The column that names the features.
+
+        Returns
+        -------
+        list of str
+            Those that every model has, and whose values may be shown.
+        """
         return self._choices.leaders(result, column, of)
 
     def rankings(self, case: Case | None = None) -> dict[str, Result[Any]]:
-        """By name, each global method's result; for a case, each local one's that may be quoted."""
+        """Get the results that `agreement` compares.
+
+        Parameters
+        ----------
+        case : Case, optional
+            One of ``cases``, for the local methods. By default, the global ones.
+
+        Returns
+        -------
+        dict
+            The results by short names. LIME is there only if its fit may be quoted.
+        """
         if case is None:
             return self._choices.global_results()
         fits = self._choices.lime_fits(case)
         return self._choices.attributions(case) | {name: fit for name, fit in fits.items() if fit.sound}
 
     def select(self, query: str) -> Ints:
-        """The positions of the rows that match a query, such as ``"Age < 25"``."""
+        """Find the rows that match a query.
+
+        Parameters
+        ----------
+        query : str
+            As in the settings, such as ``"Age < 25"``.
+
+        Returns
+        -------
+        ndarray
+            Their positions in the training table.
+        """
         return self._study.select(query)
 
     def provenance(self) -> dict[str, Any]:
-        """As in the manifest: ``inputs`` and ``versions``, and the ``samples`` and ``findings`` so far."""
+        """Say what the book is made from.
+
+        Returns
+        -------
+        dict
+            As in ``manifest.json``: ``inputs`` and ``versions``, and the ``samples`` and ``findings``
+            so far.
+        """
         found = {"inputs": [one._asdict() for one in self._study.inputs], "versions": versions()}
         checked = {"findings": self.findings.table.to_dict("records")} if "findings" in vars(self) else {}
         return {**found, "samples": self._samples, **checked}
 
     def heading(self, text: str, level: int = 2) -> None:
-        """Start a section."""
+        """Start a section.
+
+        Parameters
+        ----------
+        text : str
+            Its title.
+        level : int
+            1 for the chapter's title, 2 for a section, 3 for a part of one.
+        """
         self._page.show(Heading(text=text, level=level))
 
     def say(self, text: str) -> None:
-        """Plain paragraphs. Of a result's summary, those that say the same of several models are joined."""
+        """Write plain paragraphs.
+
+        Parameters
+        ----------
+        text : str
+            Paragraphs with blank lines between them, or a result's summary. What a summary says alike
+            of several models stands once.
+        """
         paragraphs = (
             text.paragraphs
             if isinstance(text, Summary)
@@ -149,16 +219,38 @@ class Book:
         self.write(led(paragraphs))
 
     def aside(self, text: str) -> None:
-        """A remark in smaller type; nothing, if the text is empty."""
+        """Write a remark in smaller type.
+
+        Parameters
+        ----------
+        text : str
+            The remark. If it is empty, nothing is written.
+        """
         if text:
             self.write("%s", text, style="aside")
 
     def write(self, markup: str, *values: object, style: Literal["", "lede", "aside", "tiles"] = "") -> None:
-        """MyST Markdown, with each ``%s`` replaced by a value as text."""
+        """Write Markdown.
+
+        Parameters
+        ----------
+        markup : str
+            MyST Markdown, in which ``%s`` stands for a value.
+        *values : object
+            What goes there, as text unless it is `text.Markup`.
+        style : {"", "lede", "aside", "tiles"}
+            A look: an opening sentence, smaller type, or headline numbers.
+        """
         self._page.show(Text(markdown=fill(markup, *values), style=style))
 
     def quote(self, statement: str) -> None:
-        """Markdown from the settings: it may format and link, but holds no HTML, image or directive."""
+        """Write one of the author's statements.
+
+        Parameters
+        ----------
+        statement : str
+            Markdown, which may format and link. Any HTML, image or directive stays text.
+        """
         self._page.show(Statement(text=statement))
 
     def box(
@@ -168,18 +260,54 @@ class Book:
         markup: str,
         *values: object,
     ) -> None:
-        """Like `write`, in a box with a title."""
+        """Write Markdown in a box.
+
+        Parameters
+        ----------
+        style : {"flagged", "gap", "algorithm", "exercise"}
+            Its colour.
+        title : str
+            Its first line.
+        markup : str
+            MyST Markdown, in which ``%s`` stands for a value.
+        *values : object
+            What goes there, as text unless it is `text.Markup`.
+        """
         self._page.show(Box(style=style, title=title, markdown=fill(markup, *values)))
 
     def link(self, chapter: str, text: str) -> str:
-        """A link to a chapter, as a value for `write` or a table; only the text if the book lacks it."""
+        """Make a link to a chapter, for `write` or a table's cell.
+
+        Parameters
+        ----------
+        chapter : str
+            Its name, such as "shapley".
+        text : str
+            What the reader sees.
+
+        Returns
+        -------
+        str
+            Markup; or only the text, if the book lacks that chapter.
+        """
         slugs = list(templates_of(self.settings))
         page = chapter if chapter not in slugs[:1] else "index"
         return fill(f"[%s]({page}.ipynb)", text) if chapter in slugs else text
 
     @contextmanager
     def fold(self, title: str) -> Iterator[None]:
-        """What is shown inside ``with book.fold(title):`` opens on a click."""
+        """Fold away what is written inside ``with book.fold(title):``.
+
+        Parameters
+        ----------
+        title : str
+            What the reader clicks on.
+
+        Yields
+        ------
+        None
+            Nothing.
+        """
         self._page.folds.append(Fold(title=title, blocks=[]))
         try:
             yield
@@ -187,7 +315,19 @@ class Book:
             self._page.show(self._page.folds.pop())
 
     def figure(self, name: str, axes: "Axes", numbers: Result[Any] | pd.DataFrame, caption: str) -> None:
-        """A numbered figure, saved as ``figures/NAME.png``, with its ``numbers`` as ``tables/NAME.csv``."""
+        """Show a numbered figure, and save it as ``figures/NAME.png``.
+
+        Parameters
+        ----------
+        name : str
+            Small letters, digits and hyphens. It must be unique in the book.
+        axes : Axes
+            What a result's ``plot`` or `new_axes` returned.
+        numbers : Result or DataFrame
+            What it draws, for ``export``.
+        caption : str
+            The sentence under it.
+        """
         self._page.draw(Figure(name=name, caption=caption), axes.figure)
         self.export(name, numbers)
 
@@ -203,9 +343,26 @@ class Book:
         style: str = "",
         save: bool = True,
     ) -> None:
-        """A numbered table of ``most`` lines, with ``columns`` under their headers and amounts in ``unit``.
+        """Show a numbered table.
 
-        Unless ``save`` is false, all of it is exported.
+        Parameters
+        ----------
+        name : str
+            Small letters, digits and hyphens. It must be unique in the book.
+        numbers : Result or DataFrame
+            Its lines.
+        caption : str
+            The sentence above it.
+        columns : dict, optional
+            The header of each column to show. By default, all under their own names.
+        unit : str
+            That of its amounts.
+        most : int or None
+            How many lines to show, if all are saved.
+        style : str
+            A class of the style sheet.
+        save : bool
+            Whether to ``export`` it too.
         """
         frame = numbers.table if isinstance(numbers, Result) else numbers
         if save:
@@ -221,7 +378,15 @@ class Book:
         )
 
     def export(self, name: str, numbers: Result[Any] | pd.DataFrame) -> None:
-        """Save numbers as ``tables/NAME.csv``. Of a result, only explained rows are listed one by one."""
+        """Save numbers as ``tables/NAME.csv``.
+
+        Parameters
+        ----------
+        name : str
+            Small letters, digits and hyphens. It must be unique in the book.
+        numbers : Result or DataFrame
+            Of a result, only the explained rows are listed one by one, unless ``row_tables`` is set.
+        """
         if isinstance(numbers, Result):
             made = {"method": numbers.title, "exact": numbers.exact, "rows": numbers.rows_used}
             self._samples[name] = made | numbers.samples
@@ -233,7 +398,13 @@ class Book:
             file.write_bytes(as_csv(numbers, self.ex.labels.privacy))
 
     def flags(self, chapter: str | None = None) -> None:
-        """A box for each flagged check: all of them, or those whose evidence is in one chapter."""
+        """Show a box for each flagged check.
+
+        Parameters
+        ----------
+        chapter : str, optional
+            Only the checks whose evidence is in this chapter.
+        """
         if chapter and "summary" not in templates_of(self.settings):  # a book without findings
             return
         table = self.findings.table
@@ -247,14 +418,26 @@ class Book:
 
     @contextmanager
     def if_applicable(self) -> Iterator[None]:
-        """Where a method inside ``with book.if_applicable():`` does not apply, say why in its place."""
+        """Where a method inside ``with book.if_applicable():`` does not apply, say why.
+
+        Yields
+        ------
+        None
+            Nothing.
+        """
         try:
             yield
         except NotApplicable as reason:
             self.aside(str(reason))
 
     def end_chapter(self, reason: str) -> None:
-        """Say why the chapter does not apply. The cells after this one do not run."""
+        """End a chapter that does not apply. The cells after this one do not run.
+
+        Parameters
+        ----------
+        reason : str
+            What the page says in their place.
+        """
         self._page.show(Text(markdown=escape(reason), ends_chapter=True))
         if not session.running:
             raise SystemExit(0)
