@@ -59,16 +59,17 @@ book.write("**%s** %s\n\n" * (len(tiles) // 2), *tiles, style="tiles")
 
 # %% tags=["setup"]
 checked = [one for one in book.explainers if one.reproduced]
-columns = listed(one.reproduced.column for one in checked)
 if checked:
+    columns = listed(f"the column {one.reproduced.column}" for one in checked)
+    what = listed(dict.fromkeys(one.reproduced.what for one in checked))
     on_test = [one.reproduced.rows for one in book.tests if one.reproduced]
     book.aside(
         f"{listed(one.name for one in checked)} "
         f"{'reproduce' if checked[1:] else 'reproduces'} the author’s own scores "
-        f"({listed(dict.fromkeys(one.reproduced.what for one in checked))}, in "
-        f"{columns}) on all {min(one.reproduced.rows for one in checked):,} scored "
-        f"rows of {book.data_name}"
-        + (f" and {min(on_test):,} of the test data." if on_test else ".")
+        f"on all {min(one.reproduced.rows for one in checked):,} scored rows of "
+        f"{book.data_name}"
+        + (f" and {min(on_test):,} of the test data" if on_test else "")
+        + f". Those scores are the {what}, in {columns}."
     )
 if unchecked := [one.name for one in book.explainers if not one.reproduced]:
     book.aside(

@@ -71,9 +71,7 @@ def test_the_first_page_says_whether_the_owners_scores_were_reproduced(tmp_path)
     said = words(
         ihml.build_report([scored, plain], tmp_path / "book", chapters=["summary"], accept_poor_fit=True)
     )
-    assert (
-        "Ridge reproduces the author’s own scores (its prediction, in the column score) on all 4,000" in said
-    )
+    assert "Ridge reproduces the author’s own scores on all 4,000" in said
     assert "no scores of their own for Ridge (2)" in said
 
 

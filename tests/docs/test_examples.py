@@ -101,7 +101,7 @@ def test_the_h2o_recipe(folder, monkeypatch):
 
 def test_links_lead_somewhere_and_every_public_name_is_documented():
     for page in PAGES:
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+        for link in re.findall(r"\]\((?!http|references\.bib)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / link).exists(), (page, link)
     library = (ROOT / "docs/library.md").read_text("utf-8")
     assert [name for name in ihml.__all__ if name not in library] == []

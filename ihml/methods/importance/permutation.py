@@ -145,7 +145,7 @@ def permutation_importance(
         [found[names] for names in players.values()], columns=["importance", "std", "low", "high"]
     )
     table.insert(0, "feature", list(players))
-    samples = {"repeats": repeats, "bootstrap resamples": len(baseline_draws)}
+    samples = {"repeats": repeats, "bootstrap draws": len(baseline_draws)}
     part = PermutationPart(
         ex.whole_subject,
         ranked(table, "importance"),

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from nbformat import v4
@@ -11,6 +12,7 @@ from ihml.report.render.myst import as_myst
 
 # A citation is a link into the bibliography, which reads well in Jupyter too.
 CITATION = re.compile(r"(\()?\[[^\]]*\]\(references\.bib#([\w,]+)\)(?(1)\))")
+HIDDEN = {"parameters", "setup"}
 TITLE = re.compile(r"^# ", re.M)
 
 
@@ -19,7 +21,7 @@ def page(source: str) -> str:
     about = notebook.metadata.get(KEY)
     if about is None:
         return source
-    pieces = [piece for cell in notebook.cells for piece in shown(cell, about.audience)]
+    pieces = [piece for cell in with_one_set_up(notebook.cells) for piece in shown(cell, about.audience)]
     # The title comes first, also where code displayed it.
     titles = (one for one in pieces if isinstance(one, Heading | Text) and TITLE.search(as_myst(one)))
     title = next(titles, Heading(text=about.chapter.replace("-", " ").capitalize(), level=1))
@@ -35,6 +37,22 @@ def page(source: str) -> str:
     return json.dumps({"cells": cells, "metadata": notebook.metadata, "nbformat": 4, "nbformat_minor": 4})
 
 
+def with_one_set_up(cells: list[Any]) -> Iterator[Any]:
+    """The injected parameters lead into the first code that is shown. Without any, they are left out."""
+    parameters = ""
+    for cell in cells:
+        tags = set(cell.metadata.get("tags", []))
+        if "injected-parameters" in tags:
+            parameters = cell.source
+        elif parameters and cell.cell_type == "code" and not tags & HIDDEN:
+            yield v4.new_code_cell(
+                f"{parameters}\n{cell.source}", outputs=cell.outputs, metadata=cell.metadata
+            )
+            parameters = ""
+        else:
+            yield cell
+
+
 def shown(cell: Any, audience: str) -> list[Any]:
     """A cell's blocks, and its outputs of other kinds as they are."""
     tags = set(cell.metadata.get("tags", []))
@@ -44,12 +62,7 @@ def shown(cell: Any, audience: str) -> list[Any]:
     code = Code(source=cell.source.strip())
     if "answer" in tags:
         return [Fold(title="Answer", blocks=[code, *(one for one in pieces if not isinstance(one, dict))])]
-    if (
-        audience == "review"
-        or tags & {"parameters", "setup"}
-        or ("optional" in tags and not pieces)
-        or not code.source
-    ):
+    if audience == "review" or tags & HIDDEN or ("optional" in tags and not pieces) or not code.source:
         return pieces
     place = int(bool(pieces) and isinstance(pieces[0], Heading))  # code belongs under its heading
     pieces.insert(place, code if audience == "teaching" else Fold(title="Code", blocks=[code]))
