@@ -1,10 +1,15 @@
 from .core.errors import IhmlError as IhmlError
 from .core.errors import NotApplicable as NotApplicable
 from .diagnostics.agreement import agreement as agreement
+from .diagnostics.bands import actual_vs_predicted as actual_vs_predicted
+from .diagnostics.bands import double_lift as double_lift
+from .diagnostics.bands import score_bands as score_bands
 from .diagnostics.checks.findings import findings as findings
 from .diagnostics.choices import Case as Case
+from .diagnostics.choices import Sample as Sample
 from .diagnostics.comparison import compare_scores as compare_scores
 from .diagnostics.correlation import correlation as correlation
+from .diagnostics.cutoffs import cutoffs as cutoffs
 from .diagnostics.data import describe_data as describe_data
 from .diagnostics.drift import drift as drift
 from .diagnostics.example import WorkedExample as WorkedExample
@@ -13,6 +18,7 @@ from .diagnostics.groups import group_performance as group_performance
 from .diagnostics.model import describe_model as describe_model
 from .diagnostics.performance import performance as performance
 from .diagnostics.segments import weak_segments as weak_segments
+from .diagnostics.time import performance_over_time as performance_over_time
 from .diagnostics.time import target_over_time as target_over_time
 from .explainer import Explainer as Explainer
 from .inputs.model_files import load_model as load_model
@@ -70,5 +76,10 @@ from .results.performance import GroupPerformance as GroupPerformance
 from .results.performance import Performance as Performance
 from .results.performance import ScoreComparison as ScoreComparison
 from .results.performance import WeakSegments as WeakSegments
+from .results.validation import ActualVsPredicted as ActualVsPredicted
+from .results.validation import Cutoffs as Cutoffs
+from .results.validation import DoubleLift as DoubleLift
+from .results.validation import PerformanceOverTime as PerformanceOverTime
+from .results.validation import ScoreBands as ScoreBands
 
 __version__: str

@@ -36,7 +36,6 @@ def argument(text: str) -> Any:
 
 Audience = Annotated[str | None, option("NAME", "documentation (default), review or teaching.")]
 Formats = Annotated[list[str] | None, option("F", "Also write pdf or docx. Repeatable.", "--format")]
-Test = Annotated[str | None, option("FILE", "A table of held-out rows.")]
 Predict = Annotated[str | None, option("FILE.py:NAME", "A function predict(model, X) that calls the model.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 Traceback = Annotated[bool, typer.Option("--traceback", help="Show where an error arose.")]
@@ -89,7 +88,7 @@ def report(
     model: Annotated[str | None, argument("A saved model, or file.py:name.")] = None,
     data: Annotated[str | None, argument("The table: CSV, Parquet, Feather or xlsx.")] = None,
     target: Annotated[str | None, option("COLUMN", "The column that the model predicts.")] = None,
-    test: Test = None,
+    test: Annotated[str | None, option("FILE", "A table of held-out rows.")] = None,
     out: Annotated[Path, option("DIR", "The report's folder (default: report).", "--out", "-o")] = Path(
         "report"
     ),
@@ -112,6 +111,8 @@ def report(
     predictions: Annotated[
         str | None, option("COLUMN", "Your own scores, which ihml must reproduce.")
     ] = None,
+    out_of_fold: Annotated[str | None, option("COLUMN", "Your cross-validated predictions.")] = None,
+    threshold: Annotated[float | None, option("P", "The probability from which a row is selected.")] = None,
     types: Annotated[
         list[str] | None, option("COLUMN=TYPE", "How a column was read, as in zip=text.")
     ] = None,
@@ -189,7 +190,7 @@ def verify(
         list[str] | None, option("FILE", "Rebuild from this model. Repeatable, in order.")
     ] = None,
     data: Annotated[str | None, option("FILE", "Rebuild from this table.")] = None,
-    test: Test = None,
+    test: Annotated[list[str] | None, option("FILE", "Its test table. Repeatable, in order.")] = None,
     predict: Predict = None,
     quiet: Quiet = False,
     traceback: Traceback = False,
@@ -198,7 +199,7 @@ def verify(
     with plain_errors(traceback):
         from ihml.report.folder.verify import verified
 
-        problems, remarks = verified(folder, model or [], data, test, predict, quiet)
+        problems, remarks = verified(folder, model or [], data, test or [], predict, quiet)
     typer.echo("\n".join([*problems, *remarks]))
     raise typer.Exit(FAILED if problems else 0)
 

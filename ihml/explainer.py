@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count, unknown
 from ihml.core.features import Feature, describe
+from ihml.core.outcomes import Rule
 from ihml.core.rows import Floats, Ints, Rows, RowSelection, Table
 from ihml.core.subject import Subject
 from ihml.core.wording import Labels, year_columns
@@ -24,7 +26,7 @@ from ihml.models.conform import Conformer
 from ihml.models.failures import attempt, explained, probe_rows
 from ihml.models.frames import FILE_NOTES, name_of
 from ihml.models.names import find_column, matches
-from ihml.models.owner_scores import Reproduced, reproduce
+from ihml.models.owner_scores import Reproduced, read_out_of_fold, reproduce
 from ihml.models.target import read_target, read_weights, split_target
 from ihml.models.unwrap import default_name
 from ihml.sampling import Sampling, snap_outputs
@@ -64,6 +66,12 @@ class Explainer:
         the exposure.
     predictions : str, optional
         The column of ``X`` that holds your own scores. It is an error if ihml cannot reproduce them.
+    out_of_fold : str, optional
+        The column of ``X`` with each row's prediction from a fit that left the row out. For two classes, it
+        holds the probability of the explained one.
+    threshold : float, optional
+        For two classes: a row is selected if the explained class has at least this probability. By default,
+        the model's own cut-off, else 0.5.
     seed : int, default 0
         The seed of every random draw.
     names : dict, optional
@@ -141,6 +149,8 @@ class Explainer:
         exposure: str | None = None,
         exposure_as: Literal["offset", "rate"] | None = None,
         predictions: str | None = None,
+        out_of_fold: str | None = None,
+        threshold: float | None = None,
         seed: int = 0,
         names: Mapping[str, str] | None = None,
         units: Mapping[str, str] | None = None,
@@ -171,6 +181,7 @@ class Explainer:
         self.target_column: str | None = None if target is None else target.name
         self.weights, self.exposure = column(weights, "weights"), column(exposure, "exposure")
         self.exposure_as, self.predictions = exposure_as, column(predictions, "predictions")
+        self.out_of_fold = column(out_of_fold, "out_of_fold")
         adapted = adapt(
             model,
             X,
@@ -179,7 +190,12 @@ class Explainer:
             predict=predict,
             output=output,
             features=None if features is None else list(map(name_of, features)),
-            reserved=list(filter(None, [self.target_column, self.weights, self.exposure, self.predictions])),
+            reserved=list(
+                filter(
+                    None,
+                    [self.target_column, self.weights, self.exposure, self.predictions, self.out_of_fold],
+                )
+            ),
             exposure=self.exposure,
             exposure_as=exposure_as,
         )
@@ -197,6 +213,8 @@ class Explainer:
         self.labels = Labels(dict(names or {}), dict(units or {}), year_columns(table))
         self.seed, self.effort, self.n_jobs = seed, effort, n_jobs
         self.outputs = self._outputs(None if self.model.picks_output else output)
+        self.rule = self._rule(threshold)
+        self.given_scores: Floats | None = None  # which are scored in place of the model's own
         self.cache: dict[Hashable, Any] | None = None  # a book lends its own, to compute each result once
         self.sampling = Sampling(self, background)
         self._load(table, Rows(adapted.X, read_weights(table, self.weights)), target)
@@ -204,6 +222,43 @@ class Explainer:
             self.model, self.rows, engine=engine, n_jobs=n_jobs, scheduler=scheduler
         )
         self.reproduced = self._reproduce()
+
+    def _rule(self, threshold: float | None) -> Rule | None:
+        """How probabilities of two classes become a decision. None for a model that votes on it."""
+        if threshold is not None:
+            if len(self.classes) != 2:
+                raise IhmlError("A threshold goes with a model of two classes. Leave it out.")
+            if isinstance(threshold, bool) or not (isinstance(threshold, Real) and 0 < threshold < 1):
+                raise IhmlError(f"threshold must be a probability between 0 and 1, not {threshold!r}.")
+            return Rule(self.outputs[0], float(threshold))
+        if len(self.classes) != 2 or self.model.decide:
+            return None
+        # At a tie, `predict` chooses the first class.
+        return Rule(0, 0.5) if self.model.threshold is None else Rule(1, self.model.threshold)
+
+    @property
+    def threshold(self) -> float | None:
+        """The cut-off on the explained one of two classes: yours, else the model's own, else 0.5."""
+        if self.rule is None:
+            return None
+        return self.rule.threshold if self.rule.output == self.outputs[0] else 1 - self.rule.threshold
+
+    def cross_validated(self) -> "Explainer":
+        """Score the ``out_of_fold`` column in place of the model's own predictions.
+
+        Returns
+        -------
+        Explainer
+            For `performance` and the other scores. Methods that ask about new rows still call the model.
+        """
+        if self.out_of_fold is None:
+            raise NotApplicable("No out-of-fold scores were given. Name their column: out_of_fold.")
+        other = self._copy()
+        own = self.engine.predict(self.rows, self.output(every_class=True))
+        other.given_scores = read_out_of_fold(
+            self.table[self.out_of_fold], own, self.outputs[0], self.classes
+        )
+        return other
 
     def _reproduce(self) -> Reproduced | None:
         """The model itself is called, on every row. A later table need not have the column."""
@@ -246,8 +301,16 @@ class Explainer:
 
     def _copy(self) -> "Explainer":
         other = copy.copy(self)
-        other.sampling = Sampling(other, self.sampling.chosen)
+        other.sampling = Sampling(
+            other if self.sampling.ex is self else self.sampling.ex, self.sampling.chosen
+        )
         other.cache = None if self.cache is None else {}
+        return other
+
+    def _compared_with(self, training: "Explainer") -> "Explainer":
+        """This table's rows, explained against the background of the training table."""
+        other = self._copy()
+        other.sampling = training.sampling
         return other
 
     def _remembering(self) -> "Explainer":
@@ -284,6 +347,7 @@ class Explainer:
         """
         other, table = self._copy(), self.conformer.frame(X)
         other._notes, other._training = tuple(file_notes(X)), self.X
+        other.out_of_fold = other.given_scores = None
         other._load(table, self._as_rows(table), split_target(table, y, self._output))
         probe = probe_rows(other.X)
         if isinstance(answer := attempt(self.model.respond, probe), Exception):

@@ -96,7 +96,7 @@ for case in book.cases:
     book.say(up.summary())
     book.aside(up.scale_note())
     book.figure(
-        f"break-down-up-{case.row}",
+        f"break-down-up-{case.key}",
         up.plot(),
         up,
         f"Break Down of {case.name}, going up.",
@@ -106,7 +106,7 @@ for case in book.cases:
     )
     if (going_up - going_down).abs().max() > 0.03 * going_up.abs().max():
         book.figure(
-            f"break-down-down-{case.row}",
+            f"break-down-down-{case.key}",
             down.plot(),
             down,
             "The same row, going down.",
@@ -115,7 +115,7 @@ for case in book.cases:
         book.say(
             "Going down gives the same contributions, to within 3% of the largest."
         )
-        book.export(f"break-down-down-{case.row}", down)
+        book.export(f"break-down-down-{case.key}", down)
 
 # %% [markdown] tags=["teaching"]
 # ## Exercises
@@ -128,7 +128,7 @@ for case in book.cases:
 
 # %% tags=["teaching", "answer"]
 path = (
-    ihml.break_down(ex, [book.rows[0]], direction="up", scale=book.scale)
+    ihml.break_down(ex, [book.cases[0].row], direction="up", scale=book.scale)
     .table["contribution"]
     .abs()
 )

@@ -45,7 +45,7 @@ for case in book.cases:
             "least one model."
         )
     book.figure(
-        f"agreement-{case.row}",
+        f"agreement-{case.key}",
         local.plot(),
         local.table,
         f"The rank that each local method gives the leading features of {case.name}.",

@@ -24,8 +24,9 @@ if review.directions:
     book.say(
         "The author expects predictions to move one way as these features rise. A "
         "row violates that expectation if, with its other features unchanged, its "
-        "prediction moves the other way at any step, however small. The curve as a "
-        "whole may still run the expected way."
+        "prediction moves the other way at any step. Most flexible models do so a "
+        "little in nearly every row, so the check judges how far a prediction goes "
+        "back."
     )
     ways = {"increasing": "rise", "decreasing": "fall"}
     expected = [
@@ -65,7 +66,7 @@ for position, column in enumerate(review.groups, 1):
     name = book.ex.labels.name(column)
     book.heading(name, level=3)
     with book.if_applicable():
-        groups = ihml.group_performance(book.held_out, column)
+        groups = ihml.group_performance(book.sample.explainers, column)
         book.say(groups.summary())
         book.figure(
             f"groups-{position}",
@@ -75,7 +76,14 @@ for position, column in enumerate(review.groups, 1):
                 .tolist()
             ),
             groups,
-            f"Results by {name} on {book.held_out_name}, with 95% intervals.",
+            f"Results by {name} on {book.sample.name}, with 95% intervals.",
+        )
+        book.table(
+            f"groups-{position}",
+            groups.worded(),
+            f"Results by {name}."
+            + " Means are per unit of exposure." * bool(book.ex.exposure),
+            save=False,
         )
 
 # %% tags=["optional"]
@@ -92,26 +100,32 @@ if review.adverse:
     adverse = review.adverse.output or (
         book.ex.subject.output if book.ex.classes else "high"
     )
-    reasons = ihml.adverse_reasons(
-        book.ex, book.rows, adverse, book.select(query) if query else None
-    )
-    book.say(reasons.summary())
-    book.aside(reasons.scale_note())
-    book.table(
-        "adverse-reasons",
-        reasons,
-        f"Adverse reasons of {book.ex.name}, with their contributions to the "
-        f"{reasons.subject.quantity}.",
-        {
-            "row": "Row",
-            "rank": "Rank",
-            "feature": "Reason",
-            "value": "Value",
-            "contribution": "Contribution",
-        },
-        unit=reasons.subject.unit,
-        most=None,
-    )
+    background = book.ex.table.iloc[book.select(query)] if query else None
+    asked = [(book.ex, book.rows, book.data_name, "")] if book.rows else []
+    asked += [
+        (case.explainers[0], [case.row], case.name, f"-{case.key}")
+        for case in book.cases
+        if case.key != str(case.row)
+    ]
+    for ex, rows, where, suffix in asked:
+        reasons = ihml.adverse_reasons(ex, rows, adverse, background)
+        book.say(reasons.summary())
+        book.aside(reasons.scale_note())
+        book.table(
+            "adverse-reasons" + suffix,
+            reasons,
+            f"Adverse reasons of {ex.name} for {where}, with their contributions to the "
+            f"{reasons.subject.quantity}.",
+            {
+                "row": "Row",
+                "rank": "Rank",
+                "feature": "Reason",
+                "value": "Value",
+                "contribution": "Contribution",
+            },
+            unit=reasons.subject.unit,
+            most=None,
+        )
 
 # %% tags=["setup"]
 book.flags("groups")

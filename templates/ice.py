@@ -54,7 +54,11 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # values in turn, and keep every prediction.
 
 # %% tags=["teaching"]
-ex, rows, actual, feature, values = ihml.worked_example(book.ex, book.top_features)
+case = book.cases[0]
+ex, rows, actual, feature, values = ihml.worked_example(
+    book.ex if book.rows else case.explainers[0], book.top_features
+)
+positions = book.rows or [case.row]
 
 
 def with_value(table, value):
@@ -63,11 +67,11 @@ def with_value(table, value):
     return changed
 
 
-explained = ex.X.iloc[book.rows]
+explained = ex.X.iloc[positions]
 by_hand = pd.DataFrame(
     [ex.predict(with_value(explained, value)) for value in values]
 )  # a column for each row
-library = ihml.ice(ex, feature, grid=values, rows=book.rows).table
+library = ihml.ice(ex, feature, grid=values, rows=positions).table
 
 # %% tags=["teaching", "setup"]
 book.table(

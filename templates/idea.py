@@ -88,20 +88,21 @@ book.table(
 
 # %% tags=["setup"]
 book.say(
-    f"The local methods explain {counted(len(book.cases), 'row')} of {book.data_name}. "
-    "Rows are counted from 0, in the order of the table."
+    f"The local methods explain {counted(len(book.cases), 'row')}. Rows are counted "
+    "from 0, in the order of their table. Unless another is named, that is "
+    f"{book.data_name}."
 )
-first, labels, columns = book.ex, book.ex.labels, {}
+labels, columns, id_column = book.ex.labels, {}, book.settings.data.id_column
 for case in book.cases:
-    cells = [("Why this row", case.reason)]
-    if id_column := book.settings.data.id_column:
+    first, cells = case.explainers[0], [("Why this row", case.reason)]
+    if id_column in first.table:
         cells.append(
             (labels.name(id_column), str(first.table[id_column].iloc[case.row]))
         )
-    if len(first.outputs) > 1:
+    if len(book.ex.outputs) > 1:
         cells.append(("Class explained", str(case.explainers[0].subject.output)))
     for ex in case.explainers:
-        quantity = "probability" if len(first.outputs) > 1 else ex.subject.quantity
+        quantity = "probability" if len(book.ex.outputs) > 1 else ex.subject.quantity
         whose = f" ({ex.name})" if len(book.explainers) > 1 else ""
         cells.append(
             (
@@ -124,8 +125,13 @@ for case in book.cases:
         (labels.name(name), labels.value(name, first.X[name].iloc[case.row]))
         for name in book.top_features
     ]
-    columns[""], columns[f"Row {case.row}"] = zip(*cells, strict=True)
-table = pd.DataFrame(columns)
+    columns["R" + case.name[1:].split(" (")[0]] = pd.Series(dict(cells))
+table = (
+    pd.DataFrame(columns)
+    .reindex(max((one.index for one in columns.values()), key=len))
+    .fillna("–")
+    .reset_index(names="")
+)
 book.export("explained-rows", table)
 for start in range(1, table.shape[1], 4):
     some = table[["", *table.columns[start : start + 4]]]

@@ -76,6 +76,31 @@ for position, ex in enumerate(linear, 1):
         coefficients,
         "The largest coefficients.",
     )
+    headers = {
+        "term": "Term",
+        "coefficient": "Coefficient",
+        "low": "95% from",
+        "high": "to",
+        "p_value": "p-value",
+        "relativity": "Relativity",
+    }
+    lines = coefficients.with_intercept
+    if "p_value" in lines:
+        lines["p_value"] = lines["p_value"].map(
+            lambda p: "<0.001" if p < 0.001 else f"{p:.3f}", na_action="ignore"
+        )
+    book.table(
+        f"terms-{position}",
+        lines,
+        f"The terms of {ex.name}."
+        + (
+            " A relativity is the factor by which one unit of the term multiplies the "
+            f"{'odds' if ex.classes else 'prediction'}."
+            if "relativity" in lines
+            else ""
+        ),
+        {column: header for column, header in headers.items() if column in lines},
+    )
 
     book.heading(f"Weight effects of {ex.name}")
     effects = ihml.weight_effects(ex, sample="auto")
@@ -88,7 +113,9 @@ for position, ex in enumerate(linear, 1):
         f"{prefix}-importance", effects.plot(kind="importance"), effects, caption
     )
     for feature in [
-        one for one in book.top_features if not ex.feature(one).categorical
+        one
+        for one in book.top_features
+        if one in ex.features and not ex.feature(one).categorical
     ][:1]:
         caption = f"The weight effect of {name(feature)}."
         book.figure(
@@ -97,7 +124,9 @@ for position, ex in enumerate(linear, 1):
             effects,
             caption,
         )
-    for pair in book.settings.explain.pairs[:1]:
+    for pair in [
+        one for one in book.settings.explain.pairs if set(one) <= set(ex.features)
+    ][:1]:
         caption = f"The total weight effect of {name(pair[0])} and {name(pair[1])}."
         book.figure(
             f"{prefix}-pair", effects.plot(kind="pair", feature=pair), effects, caption

@@ -123,17 +123,24 @@ for case in book.cases:
     usual = ihml.lime(case.explainers, [case.row], **book.options("lime"))
     book.say(usual.summary())
     book.figure(
-        f"lime-{case.row}", usual.plot(), usual, f"LIME’s weights for {case.name}."
+        f"lime-{case.key}", usual.plot(), usual, f"LIME’s weights for {case.name}."
     )
     tuned = ihml.lime(case.explainers, [case.row], tune=True, **book.options("lime"))
     book.figure(
-        f"lime-tuned-{case.row}",
+        f"lime-tuned-{case.key}",
         tuned.plot(),
         tuned,
         "The same row, tuned: with the bins, distance and selection of features that "
         "do best on fresh rows.",
     )
     fits.append((usual, tuned))
+    if not tuned.sound and (unbinned := book.rankings(case).get("LIME without bins")):
+        book.figure(
+            f"lime-unbinned-{case.key}",
+            unbinned.plot(),
+            unbinned,
+            "The same row without bins, which fits well enough to be quoted.",
+        )
 
 # %% [markdown] tags=["teaching"]
 # ## Exercises

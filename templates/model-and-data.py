@@ -116,12 +116,12 @@ with book.if_applicable():
     )
 
 # %% tags=["optional"]
-if book.test:
-    book.heading("Training and test data")
-    drift = ihml.drift(book.ex, book.test)
-    book.say(" ".join([drift.summary(), *book.test.notes]))
+for position, (title, (test, *_)) in enumerate(book.tables.items()):
+    book.heading("Training and test data" + (f": {title}" if title != "test" else ""))
+    drift = ihml.drift(book.ex, test)
+    book.say(" ".join([drift.summary(), *test.notes]))
     book.figure(
-        "drift",
+        f"drift-{position + 1}" if position else "drift",
         drift.plot(),
         drift,
         "How far each feature’s distribution shifts in the test data. The index is 0 "

@@ -12,6 +12,8 @@ target = None
 settings = {}
 
 # %%
+import pandas as pd
+
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
@@ -41,10 +43,9 @@ if not book.ex.has_target:
 # ## Scores
 
 # %% tags=["setup"]
-if book.held_out is book.tests:
+if book.sample.held_out:
     book.say(
-        "The scores are for the test data, which the author gave as held out from "
-        "fitting."
+        f"The scores are for {book.sample.name}, which the author gave as held out from fitting."
     )
 else:
     book.say(
@@ -53,18 +54,18 @@ else:
     )
 
 # %%
-scores = ihml.performance(
-    book.held_out, reference=book.explainers, time=book.settings.data.time_column
-)
+scored, where = book.sample.explainers, book.sample.name
+time = book.settings.data.time_column
+scores = ihml.performance(scored, reference=book.explainers, time=time)
 book.say(scores.summary())
-for rival in book.held_out[1:]:
+for rival in scored[1:] if book.sample.held_out else []:
     with book.if_applicable():
-        book.say(ihml.compare_scores(book.held_out[0], rival).summary())
+        book.say(ihml.compare_scores(scored[0], rival).summary())
 book.export("scores", scores)
 book.table(
     "scores",
     scores.worded(),
-    f"Scores on {book.held_out_name}, with 95% intervals.",
+    f"Scores on {where}, with 95% intervals.",
     save=False,
 )
 
@@ -75,38 +76,65 @@ if book.ex.classes:
         "of it than a row of another. The log loss and the Brier score grow as "
         "probabilities miss what happened: lower is better."
     )
+if len(book.ex.classes) == 2:
+    book.say(
+        "Gini is twice the ROC AUC, less 1. KS is the largest gap, at any cut-off, between the shares of "
+        "the two classes that are selected."
+    )
 
 # %% tags=["optional"]
-if book.held_out is book.tests:
-    training = ihml.performance(book.explainers)
-    book.export("training-scores", training)
-    book.table(
-        "training-scores",
-        training.worded(),
-        "Scores on the training data, for comparison.",
-        save=False,
+if book.samples[1:] and book.ex.has_target:
+    each = {
+        sample.title: ihml.performance(sample.explainers, reference=book.explainers)
+        for sample in book.samples
+    }
+    book.export("training-scores", each["Training"])
+    book.export(
+        "sample-scores",
+        pd.concat(one.table.assign(sample=title) for title, one in each.items()),
     )
+    for position, ex in enumerate(book.explainers, 1):
+        columns = {
+            title: one.worded(intervals=False)
+            .set_index("Measure")
+            .iloc[:, position - 1]
+            for title, one in each.items()
+        }
+        book.table(
+            f"samples-{position}",
+            pd.DataFrame(columns).fillna("–").reset_index(names="Measure"),
+            f"The scores of {ex.name} on each sample.",
+            save=False,
+        )
 
 # %% [markdown]
 # ## Where the predictions go wrong
 
 # %%
+dot = " A dot marks the cut-off." * bool(book.ex.threshold)
 least = book.settings.privacy.smallest_group
 captions = {
-    "roc": f"ROC curve on {book.held_out_name}. The closer to the top left corner, the better the ranking.",
+    "roc": f"ROC curve on {where}. The closer to the top left corner, the better the ranking."
+    + dot,
     "precision_recall": "Precision against recall: how often the model is right when it names a class, "
-    "as it is made to find more of that class.",
+    "as it is made to find more of that class." + dot,
     "calibration": "Calibration. On the diagonal, predicted probabilities match what happened.",
     "confusion": "Actual classes against those that the model chooses.",
     "fit": (
-        f"Predicted against actual values on {book.held_out_name}. Perfect "
+        f"Predicted against actual values on {where}. Perfect "
         "predictions lie on the diagonal."
     )
     + (f" Each dot is the mean of {least} similar rows." if least > 1 else ""),
     "errors": "The distribution of the errors: prediction minus actual value.",
+    "lorenz": (
+        "The Lorenz curve: rows from the lowest predicted rate up, and their share of the actual total. "
+        "The further below the diagonal, the better the ranking."
+    ),
     "time": "Predicted and actual values over time.",
 }
-for kind in scores.kinds:
+# With an exposure, single rows differ mostly by chance and by that exposure.
+skipped = ("fit", "errors") if book.ex.exposure else ()
+for kind in (one for one in scores.kinds if one not in skipped):
     book.figure(
         kind.replace("_", "-"),
         scores.plot(kind=kind),
@@ -116,9 +144,86 @@ for kind in scores.kinds:
 
 # %%
 with book.if_applicable():
-    segments = ihml.weak_segments(book.held_out)
+    segments = ihml.weak_segments(scored)
     book.say(segments.summary())
     book.export("segments", segments)
+    book.table(
+        "segments",
+        segments.table.groupby("model", sort=False)
+        .head(5)
+        .assign(rows=lambda lines: lines["rows"].map("{:,}".format)),
+        "The weakest segment of five features, and its error as a multiple of that "
+        "of other rows with similar predictions.",
+        {
+            "segment": "Segment",
+            "rows": "Rows",
+            "ratio": "Error ratio",
+        },
+        save=False,
+    )
+
+# %% [markdown]
+# ## Actual against predicted
+#
+# A model can rank well and still be too high or too low for a part of the rows. Here the rows are put into
+# bands, first by their prediction and then by each leading feature.
+
+# %%
+with book.if_applicable():
+    bands = ihml.score_bands(scored)
+    book.say(bands.summary())
+    book.figure(
+        "score-bands",
+        bands.plot(),
+        bands,
+        f"Actual values with 95% intervals, and predictions, in bands of {where}.",
+    )
+    book.table(
+        "lift",
+        bands.worded(),
+        f"The {bands.subject.quantity} from {book.ex.name}, in bands. Lift is the "
+        "actual value as a multiple of that in all rows. Caught is the share of the "
+        "actual total in this band and those above it.",
+        save=False,
+    )
+
+# %%
+with book.if_applicable():
+    along = ihml.actual_vs_predicted(scored, book.top_features[:4])
+    book.say(along.summary())
+    book.figure(
+        "actual-vs-predicted",
+        along.plot(),
+        along,
+        "Actual and predicted values along the leading features.",
+    )
+
+# %% tags=["optional"]
+if scored[1:] and book.sample.held_out and len(book.ex.outputs) == 1:
+    with book.if_applicable():
+        lift = ihml.double_lift(scored[0], scored[1])
+        book.say(lift.summary())
+        book.figure(
+            "double-lift",
+            lift.plot(),
+            lift,
+            "Double lift. At both ends the models disagree most, and the better one "
+            "stays closer to the actual values.",
+        )
+
+# %% tags=["optional"]
+if time:
+    book.heading("Period by period")
+    for position, sample in enumerate(book.samples[1:] or book.samples, 1):
+        with book.if_applicable():
+            periods = ihml.performance_over_time(sample.explainers, time)
+            book.say(periods.summary())
+            book.figure(
+                f"periods-{position}",
+                periods.plot(),
+                periods,
+                f"Scores by period on {sample.name}, with 95% intervals.",
+            )
 
 # %% [markdown]
 # ## How far to trust it

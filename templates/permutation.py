@@ -79,7 +79,8 @@ def rise(name, seed):
     return loss(rows.assign(**{name: shuffled})) - loss(rows)
 
 
-library = ihml.permutation_importance(book.ex).table.set_index("feature")["importance"]
+found = ihml.permutation_importance(book.ex, loss="log_loss" if ex.classes else "rmse")
+library = found.table.set_index("feature")["importance"]
 by_hand = np.mean([rise(feature, seed) for seed in range(5)])
 
 # %% tags=["teaching", "setup"]
@@ -111,8 +112,8 @@ book.table(
 # %% tags=["setup"]
 if book.held_out is book.tests:
     book.say(
-        "These results are for the test data. The second figure has those for the "
-        "training data."
+        f"These results are for {book.held_out_name}. The second figure has those for "
+        "the training data."
     )
 
 # %%
@@ -135,7 +136,7 @@ if book.held_out is book.tests:
         "permutation-training",
         in_training.plot(top=10),
         in_training,
-        "The same on the training data, as in the Summary. A feature that matters "
+        "The same on the training data. A feature that matters "
         "here but not on the test data has been overfitted, or there it varies too "
         "little or lies beyond the training range.",
     )

@@ -114,7 +114,7 @@ for case in book.cases:
     book.say(shares.summary())
     book.aside(shares.scale_note())
     book.figure(
-        f"shapley-{case.row}",
+        f"shapley-{case.key}",
         shares.plot(kind="waterfall"),
         shares,
         f"From the average prediction to that for {case.name}, feature by feature.",

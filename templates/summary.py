@@ -36,11 +36,20 @@ book.write(
 tiles = []
 if ex.has_target:
     scores = ihml.performance(
-        book.held_out, reference=book.explainers, time=book.settings.data.time_column
+        book.sample.explainers,
+        reference=book.explainers,
+        time=book.settings.data.time_column,
     )
     worded = scores.worded(intervals=False).set_index("Measure")
+    # The first line is the main score. Accuracy would flatter a model of a rare class.
+    second = {
+        "ROC AUC": "Average precision" if book.decides else "Accuracy",
+        "RMSE": "R²",
+    }
     measures = [
-        one for one in worded.index if one in ("ROC AUC", "Accuracy", "RMSE", "R²")
+        one
+        for one in (worded.index[0], second.get(worded.index[0]))
+        if one in worded.index
     ]
     for measure in measures[:1] if rivals else measures:
         constant = (
@@ -50,7 +59,7 @@ if ex.has_target:
         )
         for name, value in worded.loc[measure].iloc[:-1].items():
             whose = f" of {name}" if rivals else ""
-            tiles += [value, f"{measure}{whose} on {book.held_out_name}{constant}"]
+            tiles += [value, f"{measure}{whose} on {book.sample.name}{constant}"]
 checks = book.findings.table
 ran, flagged = checks.query("status != 'not run'"), checks.query("status == 'flagged'")
 tiles += [f"{len(ex.X):,}", f"rows in {book.data_name}"]
@@ -77,16 +86,39 @@ if unchecked := [one.name for one in book.explainers if not one.reproduced]:
         f"own{f' for {listed(unchecked)}' if rivals else ''}, so nothing confirms "
         "that the table is prepared here as it was for the model."
     )
-if ex.has_target and book.held_out is not book.tests:
+if ex.has_target and not book.sample.held_out:
     book.aside(
         "No test table with a target was given, so these rows are not known to be "
         "held out. If the model was fitted to them, its scores are too good."
+        + (
+            " For that reason the book does not say which model is better."
+            if rivals
+            else ""
+        )
     )
 if 1 < len(ex.outputs) < len(ex.classes):
     book.aside(f"Figures cover the {len(ex.outputs)} commonest classes.")
-for rival in book.held_out[1:] if ex.has_target else []:
+for rival in book.explainers[1:]:
+    if lacking := [
+        ex.labels.name(one) for one in ex.features if one not in rival.features
+    ]:
+        book.aside(f"{rival.name} does not use {listed(lacking, 8)}.")
+    if extra := [
+        rival.labels.name(one) for one in rival.features if one not in ex.features
+    ]:
+        book.aside(
+            f"{ex.name} does not use {listed(extra, 8)}, which {rival.name} does."
+        )
+scored = book.sample.explainers
+for rival in scored[1:] if book.sample.held_out else []:
     with book.if_applicable():
-        book.say(ihml.compare_scores(book.held_out[0], rival).summary())
+        book.say(ihml.compare_scores(scored[0], rival).summary())
+if book.decides and ex.threshold:
+    costs = book.settings.decision.costs
+    cutoffs = ihml.cutoffs(scored[0], costs=costs and costs.options)
+    book.write(
+        "**%s**: %s" if rivals else "%s", *names[: bool(rivals)], cutoffs.summary()
+    )
 if purpose := book.settings.statements.purpose:
     book.heading("Purpose, as the author states it")
     book.quote(purpose)
@@ -167,28 +199,33 @@ show_limits()
 
 # %% tags=["setup"]
 book.heading("What drives the predictions")
-method = book.ranking.title.lower()
+ranking, top = book.ranking, book.settings.explain.top_features
+method, where = ranking.title.lower(), book.data_name
 if ex.has_target:
+    ranking = ihml.permutation_importance(book.held_out, **book.options("permutation"))
+    where = book.held_out_name
     book.aside(
         f"By {method}: how much the error grows when one feature’s values are "
-        f"shuffled among the rows. It is measured on {book.data_name}"
-        + (
-            ", where errors are usually smaller than on the test data."
-            if book.tests
-            else "."
-        )
+        f"shuffled among the rows. It is measured on {where}."
     )
 else:
     book.aside(
-        f"By {method}: how far the average prediction moves as one feature changes, "
-        f"on {book.data_name}."
+        f"By {method}: how far the average prediction moves as one feature changes, on {where}."
     )
-book.say(book.ranking.summary())
+book.say(ranking.summary())
+if ex.has_target:
+    own = ranking.table.query("model == @ex.name")
+    clear = (own["low"] > (book.options("permutation").get("compare") == "ratio")).sum()
+    if clear < len(own) / 2:
+        book.say(
+            f"Few features are clearly above zero: {clear or 'none'} of the {len(own)} of {ex.name}. The "
+            "order of the others may be chance."
+        )
 book.figure(
     "drivers",
-    book.ranking.plot(top=book.settings.explain.top_features),
-    book.ranking,
-    f"The leading features, by {method} on {book.data_name}.",
+    ranking.plot(top=top),
+    ranking,
+    f"The leading features, by {method} on {where}.",
 )
 
 # %% tags=["documentation", "teaching", "setup"]

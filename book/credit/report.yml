@@ -8,6 +8,10 @@ data:
   target: Status
   id_column: Application
   predictions: {Boosted trees: trees_score, Logistic: logistic_score}
+decision:
+  threshold: 0.25
+  labels: [accept, refer]
+  costs: {false_positive: 1, false_negative: 3}
 explain:
   output: bad
   rows: [highest, {id: A0010}, lowest]
@@ -16,6 +20,10 @@ review:
   directions: {Income: decreasing, Seniority: decreasing, Amount: increasing}
   groups: [Age, Marital]
   adverse: {output: bad, background: Status == "good"}
+  responses:
+    groups: >
+      Accepted for a referral, which a person then decides. The groups that are referred more often also
+      have more bad loans, and neither age nor marital status is a feature.
 display:
   names:
     Seniority: Job seniority

@@ -1,12 +1,14 @@
 """What ihml asks of a fitted model, with the answers for a function or an object of an unknown library."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from ihml.adapters.trees import Encoding, Trees
+from ihml.core.outcomes import Family
 from ihml.core.rows import Floats
 from ihml.core.subject import Link
 
@@ -25,6 +27,16 @@ class Expected(NamedTuple):
 
     kind: Literal["number", "level", "code", "category", "text"] = "number"
     levels: tuple[Any, ...] | None = None  # as in training, where the model keeps them
+
+
+# The settings that weigh classes, each with the value at which it does nothing.
+CLASS_WEIGHTS: dict[str, Any] = {
+    "class_weight": None,
+    "class_weights": None,
+    "auto_class_weights": "None",
+    "scale_pos_weight": 1,
+    "is_unbalance": False,
+}
 
 
 class Meaning(NamedTuple):
@@ -61,9 +73,30 @@ class Linear(NamedTuple):
     intercepts: Floats
     names: Sequence[str] | None = None  # in formula notation, where the model makes its own terms
     design: Call | None = None  # makes them from what the model is given
-    fit: Literal["squares", "logistic", "poisson", "penalised"] | None = None
+    fit: Literal["squares", "logistic", "log", "penalised"] | None = None  # "log": a GLM with that link
     has_intercept: bool = True
     other_link: tuple[str, Call] | None = None  # a link that is no scale of ihml's, and the linear predictor
+
+
+class Errors(NamedTuple):
+    """The standard errors of a linear predictor."""
+
+    slopes: Floats
+    intercept: float  # NaN without one
+    freedom: float = np.inf  # the degrees of freedom of their t-statistics
+    dispersion: float = 1.0  # of counts, where it is clearly above 1; the errors allow for it
+
+
+def weighing_classes(settings: Mapping[str, Any]) -> str | None:
+    for name, neutral in CLASS_WEIGHTS.items():
+        if settings.get(name) is not None and not np.array_equal(settings[name], neutral):
+            return name
+    return None
+
+
+def overdispersion(pearson: float, freedom: float) -> float:
+    """From the sum of a Poisson fit's squared Pearson residuals; 1 unless they are clearly too large."""
+    return pearson / freedom if freedom > 0 and special.chdtrc(freedom, pearson) < 0.01 else 1.0
 
 
 class Adapter:
@@ -167,6 +200,13 @@ class Adapter:
 
     # What it is made of.
 
+    def family(self) -> Family:
+        return Family()
+
+    def class_weights(self) -> str | None:
+        """The setting by which its fit counted one class for more than another, if there is one."""
+        return weighing_classes(self.settings())
+
     def settings(self) -> dict[str, Any]:
         """What its author chose, defaults included."""
         return self.model.get_params(deep=False) if hasattr(self.model, "get_params") else {}
@@ -178,8 +218,8 @@ class Adapter:
     def linear(self) -> Linear | None:
         return None
 
-    def standard_errors(self) -> Floats | str | None:
-        """Of the slopes, or why there are none; None where the library leaves them to ihml."""
+    def standard_errors(self) -> Errors | str | None:
+        """Or why there are none; None where the library leaves them to ihml."""
         return None
 
     def split_totals(self) -> pd.DataFrame | None:

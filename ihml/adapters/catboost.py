@@ -1,6 +1,7 @@
 """CatBoost. The trees of a model without categorical columns are read from its JSON export."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,6 +14,7 @@ import pandas as pd
 
 from ihml.adapters.base import Adapter, Call, CutOff, Expected, Meaning, numbers_but
 from ihml.adapters.trees import Encoding, Trees, Unreadable
+from ihml.core.outcomes import Family
 from ihml.core.rows import Floats
 from ihml.core.subject import Link
 
@@ -52,6 +54,14 @@ class CatBoost(Adapter):
         special = dict.fromkeys(self.model.get_cat_feature_indices(), Expected("level"))
         special |= dict.fromkeys(self.model.get_text_feature_indices(), Expected("text"))
         return numbers_but(special, len(columns))
+
+    def family(self) -> Family:
+        named = dict(re.findall(r"(\w+)=([\d.]+)", self.model.get_all_params().get("loss_function", "")))
+        if self.loss == "Quantile":
+            return Family(quantile=float(named.get("alpha", 0.5)))
+        return Family(
+            float(named["variance_power"]) if self.loss == "Tweedie" else {"Poisson": 1}.get(self.loss)
+        )
 
     def meaning(self) -> Meaning:
         link = LINKS.get(self.loss, "identity")

@@ -8,13 +8,14 @@ import pandas as pd
 
 from ihml.adapters.base import Adapter, Call, Expected, Linear, Meaning
 from ihml.adapters.formulas import only_as_levels
+from ihml.core.outcomes import Family
 from ihml.core.subject import Link
 
 LINKS: dict[str, Link] = {"identity": "identity", "log": "log", "logit": "logit"}
-FITS: dict[tuple[str, str], Literal["squares", "logistic", "poisson"]] = {
+FITS: dict[tuple[str, str], Literal["squares", "logistic", "log"]] = {
     ("normal", "identity"): "squares",
     ("binomial", "logit"): "logistic",
-    ("poisson", "log"): "poisson",
+    **{(name, "log"): "log" for name in ("poisson", "gamma", "tweedie")},
 }
 
 
@@ -30,7 +31,7 @@ class Glum(Adapter):
         return type(self.model.link_instance).__name__.removesuffix("Link").lower()
 
     @property
-    def family(self) -> str:
+    def distribution(self) -> str:
         return type(self.model.family_instance).__name__.removesuffix("Distribution").lower()
 
     def is_fitted(self) -> bool:
@@ -60,9 +61,17 @@ class Glum(Adapter):
                 return Expected("level", tuple(state["categories"])) if "categories" in state else Expected()
         return None
 
+    def family(self) -> Family:
+        power = getattr(self.model.family_instance, "power", None)
+        return Family(
+            {"poisson": 1, "negativebinomial": 1, "gamma": 2}.get(
+                self.distribution, power if power and power >= 1 else None
+            )
+        )
+
     def meaning(self) -> Meaning:
         left = str(getattr(getattr(self.model, "y_model_spec_", None), "formula", ""))
-        kind: Literal["share", "amount"] = "share" if self.family == "binomial" else "amount"
+        kind: Literal["share", "amount"] = "share" if self.distribution == "binomial" else "amount"
         return Meaning(kind, link=LINKS.get(self.link_name, "identity"), formula_target=left)
 
     @property
@@ -77,7 +86,7 @@ class Glum(Adapter):
             np.atleast_1d(model.intercept_).astype(float),
             model.feature_names_ if self.columns() else None,
             (lambda table: model._convert_from_df(table).toarray()) if self.columns() else None,
-            "penalised" if penalised else FITS.get((self.family, self.link_name)),
+            "penalised" if penalised else FITS.get((self.distribution, self.link_name)),
             model.fit_intercept,
             None if self.link_name in LINKS else (self.link_name, model.linear_predictor),
         )

@@ -1,5 +1,6 @@
 """LightGBM's estimators and Booster. Trees are read from the model's text."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,11 +12,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from ihml.adapters.base import Adapter, Call, Expected, Meaning, numbers_but
+from ihml.adapters.base import Adapter, Call, Expected, Meaning, numbers_but, weighing_classes
 from ihml.adapters.sklearn import is_fitted
 from ihml.adapters.trees import Encoding, Trees, Unreadable
 from ihml.core.errors import IhmlError, quoted
 from ihml.core.levels import recognised
+from ihml.core.outcomes import Family
 from ihml.core.rows import Floats
 from ihml.core.subject import Link
 
@@ -70,6 +72,20 @@ class LightGBM(Adapter):
         for position, levels in zip(owners(stored, ranges, listed, columns), stored, strict=False):
             special[position] = Expected("category", tuple(levels))
         return numbers_but(special, len(columns))
+
+    def family(self) -> Family:
+        objective = self.header.get("objective", "custom").split()[0]
+        stored = dict(re.findall(r"^\[(\w+): (.*)\]$", self.booster.model_to_string(num_iteration=1), re.M))
+        if objective == "quantile":
+            return Family(quantile=float(stored.get("alpha", 0.9)))
+        return Family(
+            {"poisson": 1, "gamma": 2, "tweedie": float(stored.get("tweedie_variance_power", 1.5))}.get(
+                objective
+            )
+        )
+
+    def class_weights(self) -> str | None:
+        return super().class_weights() or weighing_classes(self.booster.params)
 
     def meaning(self) -> Meaning:
         objective = self.header.get("objective", "custom").split()[0]

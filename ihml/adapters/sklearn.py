@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ihml.adapters.base import Adapter, Call, CutOff, Expected, Linear, Meaning, is_a, numbers_but
 from ihml.adapters.trees import Encoding, Trees, Unreadable
+from ihml.core.outcomes import Family
 from ihml.core.rows import Floats, Ints
 from ihml.core.subject import Link
 
@@ -129,6 +130,16 @@ class Sklearn(Adapter):
             {k: Expected("level", tuple(v)) for k, v in native_levels(model).items()}, len(columns)
         )
 
+    def family(self) -> Family:
+        loss: Any = getattr(self.model, "_base_loss", None) or getattr(self.model, "_loss", None)
+        kind = type(loss).__name__
+        if kind == "PinballLoss" or self._is("QuantileRegressor"):
+            return Family(quantile=loss.closs.quantile if loss else self.model.quantile)
+        if kind.startswith("HalfTweedieLoss"):
+            return Family(loss.closs.power if loss.closs.power >= 1 else None)
+        is_poisson = kind == "HalfPoissonLoss" or getattr(self.model, "criterion", "") == "poisson"
+        return Family(1 if is_poisson else 2 if kind == "HalfGammaLoss" else None)
+
     def meaning(self) -> Meaning:
         model = self.model
         if self._is("OutlierMixin"):
@@ -195,9 +206,11 @@ class Sklearn(Adapter):
         if self._is("LogisticRegression") and len(self.classes) == 2:
             free = getattr(model, "C", 0) == np.inf or getattr(model, "penalty", "") is None
             found = found._replace(fit="logistic")
-        elif self._is("LinearRegression", "Ridge", "Lasso", "ElasticNet", "PoissonRegressor"):
+        elif self._is("LinearRegression", "Ridge", "Lasso", "ElasticNet") or (
+            self.family().power and link_of(model) == "log"
+        ):
             free = not (np.any(getattr(model, "alpha", 0)) or getattr(model, "positive", False))
-            found = found._replace(fit="poisson" if self._is("PoissonRegressor") else "squares")
+            found = found._replace(fit="log" if self.family().power else "squares")
         else:
             return found
         return found._replace(fit=found.fit if free else "penalised", has_intercept=model.fit_intercept)

@@ -8,9 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ihml.adapters.base import Adapter, Call, Expected, Linear, Meaning, class_link, is_a
+from ihml.adapters.base import (
+    Adapter,
+    Call,
+    Errors,
+    Expected,
+    Linear,
+    Meaning,
+    class_link,
+    is_a,
+    overdispersion,
+)
 from ihml.adapters.formulas import mentions, only_as_levels
-from ihml.core.rows import Floats
+from ihml.core.outcomes import Family
 from ihml.core.subject import Link
 
 LINKS: dict[str, Link] = {"identity": "identity", "log": "log", "logit": "logit"}
@@ -95,6 +105,17 @@ class Statsmodels(Adapter):
         values = {str(value): value for column in given for value in column.dropna().unique().tolist()}
         return tuple({"False": False, "True": True, **values}.get(one[2], one[2]) for one in found if one)
 
+    def family(self) -> Family:
+        """Any model of counts estimates their mean, for which the Poisson deviance is a proper loss."""
+        if self._is("QuantReg"):
+            return Family(quantile=self.model.q)
+        family: Any = getattr(self.spec, "family", None)
+        if self._is("CountModel") or is_a(family, "statsmodels", "Poisson", "NegativeBinomial"):
+            return Family(1)
+        if is_a(family, "statsmodels", "Tweedie") and family.var_power >= 1:
+            return Family(family.var_power)
+        return Family(2 if is_a(family, "statsmodels", "Gamma") else None)
+
     def meaning(self) -> Meaning:
         link = LINKS.get(self.link_name, "identity")
         if self._is("PHReg"):
@@ -170,14 +191,24 @@ class Statsmodels(Adapter):
             found = found._replace(other_link=(self.link_name, self._linear_predictor))
         return found
 
-    def standard_errors(self) -> Floats | str:
+    def standard_errors(self) -> Errors | str:
         design = self.spec.exog
         deficient = design is not None and np.linalg.matrix_rank(design) < design.shape[1]
         if not hasattr(self.model, "bse") or deficient:
             return "the fit is penalised, or some terms are combinations of others"
         if self._is("MultinomialModel"):
             return "they depend on the class that serves as the reference"
-        return np.asarray(self.model.bse)[: len(self.terms)][[name not in CONSTANTS for name in self.terms]]
+        fit, dispersion = self.model, 1.0
+        family = getattr(self.spec, "family", None)
+        is_poisson = self._is("Poisson") or is_a(family, "statsmodels", "Poisson")
+        if is_poisson and design is not None and fit.cov_type == "nonrobust" and fit.scale == 1:
+            dispersion = overdispersion(float(np.sum(np.square(fit.resid_pearson))), fit.df_resid)
+        errors = np.asarray(fit.bse)[: len(self.terms)] * np.sqrt(dispersion)
+        constant = np.array([name in CONSTANTS for name in self.terms])
+        freedom = fit.df_resid if getattr(fit, "use_t", False) else np.inf
+        return Errors(
+            errors[~constant], errors[constant][0] if constant.any() else np.nan, freedom, dispersion
+        )
 
 
 def as_label(text: Any) -> Any:

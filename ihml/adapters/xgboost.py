@@ -17,6 +17,7 @@ from scipy import special
 from ihml.adapters.base import Adapter, Call, Expected, Meaning, class_link, numbers_but
 from ihml.adapters.sklearn import is_fitted
 from ihml.adapters.trees import Encoding, Trees, Unreadable
+from ihml.core.outcomes import Family
 from ihml.core.rows import Floats
 from ihml.core.subject import Link
 
@@ -102,6 +103,19 @@ class XGBoost(Adapter):
             return Expected("category", tuple(name.decode() for name in raw) if intact else None)
 
         return numbers_but({k: expected(k) for k in positions if k < len(columns)}, len(columns))
+
+    def family(self) -> Family:
+        objective = self.config["objective"]
+        if self.objective == "reg:tweedie":
+            return Family(round(float(objective["tweedie_regression_param"]["tweedie_variance_power"]), 6))
+        if self.objective == "reg:quantileerror":
+            levels = objective["quantile_loss_param"]["quantile_alpha"].strip("[]()").rstrip(",").split(",")
+            return Family(quantile=round(float(levels[0]), 6)) if len(levels) == 1 else Family()
+        return Family({"count:poisson": 1, "reg:gamma": 2}.get(self.objective))
+
+    def class_weights(self) -> str | None:
+        weight = self.config["objective"].get("reg_loss_param", {}).get("scale_pos_weight", 1)
+        return "scale_pos_weight" if float(weight) != 1 else None
 
     def meaning(self) -> Meaning:
         objective, shape = self.objective, self.config["learner_model_param"]

@@ -5,16 +5,18 @@ the statistic plus the row's influence on it. A bootstrap then needs only sums. 
 sample lacks, so a metric of classes brings bounds of its own.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from ihml.core.intervals import Bootstrap, Estimate, effective_rows, mean, unseen, wilson
-from ihml.core.outcomes import Outcomes
+from ihml.core.intervals import Bootstrap, Estimate, Z, effective_rows, mean, unseen, wilson
+from ihml.core.outcomes import Family, Outcomes
 from ihml.core.rounding import ROUNDING
 from ihml.core.rows import Bools, Floats
 
@@ -34,12 +36,13 @@ class Metric:
     in_target_units: bool = False
     is_share: bool = False
     higher_is_better: bool = False
+    family: Family | None = None  # of which it is the loss
 
     def __post_init__(self) -> None:
         METRICS[self.name] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return metric_named, (self.name,)
+        return (loss_of, (self.family,)) if self.family else (metric_named, (self.name,))
 
     def finish(self, means: Any) -> Any:
         return np.sqrt(means) if self.root else means
@@ -98,11 +101,61 @@ MAE = Metric("MAE", lambda seen: np.abs(seen.errors), in_target_units=True)
 MAPE = Metric("Mean relative error", lambda seen: np.abs(seen.errors / seen.actual))
 R2 = Metric("R²", explained_share, within=(-math.inf, 1), higher_is_better=True)
 MEAN_ERROR = Metric("Mean error", lambda seen: seen.errors, in_target_units=True)
-MEAN_PREDICTION = Metric("Mean prediction", lambda seen: seen.predicted[:, 0], in_target_units=True)
-POISSON_DEVIANCE = Metric(
-    "Poisson deviance", lambda seen: 2 * special.kl_div(seen.actual, np.maximum(seen.predicted[:, 0], TINY))
-)
 SLOPE = Metric("Slope", slope)
+# With an exposure, these are rates: totals divided by the total exposure.
+MEAN_PREDICTION = Metric(
+    "Mean prediction", lambda seen: ratio(seen.expected, seen.units, seen.weights), in_target_units=True
+)
+MEAN_ACTUAL = Metric(
+    "Mean actual", lambda seen: ratio(seen.happened, seen.units, seen.weights), in_target_units=True
+)
+ACTUAL_TO_PREDICTED = Metric(
+    "Actual / predicted", lambda seen: ratio(seen.happened, seen.expected, seen.weights)
+)
+
+
+def count_bounds(seen: Outcomes) -> Estimate:
+    """The score interval of a Poisson count, which holds for few events and for none."""
+    count = effective_rows(seen.weights) * mean(seen.happened, seen.weights)
+    per_event = 1 / (effective_rows(seen.weights) * mean(seen.units, seen.weights))
+    centre, margin = count + Z**2 / 2, Z * math.sqrt(count + Z**2 / 4)
+    return Estimate(count * per_event, (centre - margin) * per_event, (centre + margin) * per_event)
+
+
+MEAN_COUNT = replace(MEAN_ACTUAL, name="Mean count", bounds=count_bounds, within=(0, math.inf))
+
+
+def deviances(power: float, seen: Outcomes) -> Floats:
+    """Tweedie's. With an exposure it is that of the rates, and each row counts by its exposure."""
+    y, mu = seen.actual / seen.units, np.maximum(seen.predicted[:, 0] / seen.units, TINY)
+    if power == 1:
+        half = special.kl_div(y, mu)
+    elif power == 2:
+        half = np.log(mu / y) + y / mu - 1
+    else:
+        half = y ** (2 - power) / (1 - power) / (2 - power) - y * mu ** (1 - power) / (1 - power)
+        half += mu ** (2 - power) / (2 - power)
+    return 2 * seen.units * half
+
+
+@functools.cache
+def loss_of(family: Family) -> Metric:
+    """What a regressor of this family minimises."""
+    power, level = family
+    if level is not None:
+        return Metric(
+            f"Pinball loss at {level:g}",
+            lambda seen: np.maximum(-level * seen.errors, (1 - level) * seen.errors),
+            in_target_units=True,
+            family=family,
+        )
+    if power is None:
+        return RMSE
+    name = {1.0: "Poisson deviance", 2.0: "Gamma deviance"}.get(power, f"Tweedie deviance ({power:g})")
+    return Metric(name, partial(deviances, power), family=family)
+
+
+POISSON_DEVIANCE = loss_of(Family(1))
 
 Events = list[tuple[Bools, Bools]]  # for each class: where something happens, and among which rows
 
@@ -212,6 +265,33 @@ ROC_AUC = Metric(
     "ROC AUC",
     lambda seen: mean_of([one.auc() for one in seen.ranked.values()], seen),
     auc_bounds,
+    within=(0, 1),
+    higher_is_better=True,
+)
+GINI = Metric(
+    "Gini",
+    lambda seen: 2 * ROC_AUC.scores(seen) - 1,
+    lambda seen: Estimate(*(2 * end - 1 for end in auc_bounds(seen))),
+    within=(-1, 1),
+    higher_is_better=True,
+)
+
+
+def ks_scores(seen: Outcomes) -> Floats:
+    return mean_of([one.largest_gap() for one in seen.ranked.values()], seen)
+
+
+def ks_bounds(seen: Outcomes) -> Estimate:
+    """If the rows that the sample may have missed were all ranked wrongly, or all rightly."""
+    value, auc = mean(ks_scores(seen), seen.weights), auc_bounds(seen)
+    missed = 2 * (auc.high - auc.low)
+    return Estimate(value, value * (1 - missed), value + missed * (1 - value))
+
+
+KS = Metric(
+    "KS",
+    ks_scores,
+    ks_bounds,
     within=(0, 1),
     higher_is_better=True,
 )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +12,21 @@ from ihml.core.rows import Bools, Floats, Ints
 DOUBLE, SINGLE = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
 
 
-def chosen_classes(probabilities: Floats, threshold: float | None) -> Ints:
-    """The likeliest class, or the second of two wherever it reaches the threshold."""
-    if threshold is None:
-        return probabilities.argmax(axis=-1)
-    return (probabilities[..., 1] >= threshold).astype(np.intp)
+class Family(NamedTuple):
+    """What a regressor was fitted to minimise, where that is not the squared error."""
+
+    power: float | None = None  # of a Tweedie deviance: 1 is Poisson's, and 2 the gamma's
+    quantile: float | None = None
+
+
+class Rule(NamedTuple):
+    """Of two classes, ``output`` is chosen wherever its probability is at least ``threshold``."""
+
+    output: int
+    threshold: float
+
+    def decide(self, probabilities: Floats) -> Ints:
+        return np.where(probabilities[:, self.output] >= self.threshold, self.output, 1 - self.output)
 
 
 @dataclass(frozen=True)
@@ -24,16 +35,34 @@ class Outcomes:
     predicted: Floats  # (rows, outputs), on the response scale
     weights: Floats
     covered: Sequence[int] = ()  # the classes that metrics are about: one of two, or each of more
-    threshold: float | None = None
+    rule: Rule | None = None  # without one, the likeliest class is chosen
     votes: Ints | None = None  # each row's class, for a model that votes on it
     epsilon: float = DOUBLE  # the precision of the model's own probabilities
+    exposure: Floats | None = None  # of which the actual and the predicted amounts are totals
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def among(self, rows: Bools) -> "Outcomes":
-        taken = {name: getattr(self, name)[rows] for name in ("actual", "predicted", "weights")}
-        return replace(self, **taken, votes=None if self.votes is None else self.votes[rows])
+        arrays = {
+            name: getattr(self, name) for name in ("actual", "predicted", "weights", "votes", "exposure")
+        }
+        return replace(self, **{name: array[rows] for name, array in arrays.items() if array is not None})
+
+    @property
+    def happened(self) -> Floats:
+        """The amount; for a classifier, 1 in the rows of the first covered class."""
+        return (self.actual == self.covered[0]).astype(float) if self.covered else self.actual
+
+    @property
+    def expected(self) -> Floats:
+        """The model's prediction of what ``happened``."""
+        return self.predicted[:, self.covered[0] if self.covered else 0]
+
+    @property
+    def units(self) -> Floats:
+        """What a rate is per: each row's exposure, or the row itself."""
+        return np.ones(len(self)) if self.exposure is None else self.exposure
 
     @property
     def errors(self) -> Floats:
@@ -57,7 +86,9 @@ class Outcomes:
 
     @cached_property
     def decided(self) -> Ints:
-        return chosen_classes(self.predicted, self.threshold) if self.votes is None else self.votes
+        if self.votes is not None:
+            return self.votes
+        return self.rule.decide(self.predicted) if self.rule else self.predicted.argmax(axis=1)
 
     @cached_property
     def ranked(self) -> dict[int, "RankedRows"]:
@@ -90,6 +121,15 @@ class RankedRows:
         value = (self.hits * beats).sum() / self.prevalence
         of_hit, of_miss = (beats - value) / self.prevalence, (beaten - value) / others
         return value + np.where(self.hit, of_hit[self.tier], of_miss[self.tier])
+
+    def largest_gap(self) -> Floats:
+        """Between the true and the false positive rate, at the cut-off where it is widest."""
+        gaps = self.recall - self.false_alarms
+        widest = np.abs(gaps).argmax()
+        above = (self.tier <= widest) * 1.0
+        of_hit = (above - self.recall[widest]) / self.prevalence
+        of_miss = (self.false_alarms[widest] - above) / self.misses.sum()
+        return np.sign(gaps[widest]) * (gaps[widest] + np.where(self.hit, of_hit, of_miss))
 
     def average_precision(self) -> Floats:
         value = (self.hits * self.precision).sum() / self.prevalence

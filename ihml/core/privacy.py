@@ -92,12 +92,12 @@ class Privacy:
 
 def decide(
     tables: Iterable[pd.DataFrame],
-    rows: Sequence[int],
+    explained_rows: Sequence[pd.DataFrame],
     smallest_group: int,
     private: Collection[str],
     public: Collection[str],
 ) -> Privacy:
-    """For the models' columns in ``tables``, of which ``rows`` are explained."""
+    """For the models' columns in ``tables``, and the rows that a book explains."""
     hidden = set(private)
     common: dict[str, frozenset[Any]] = {}
     explained: dict[str, frozenset[Any]] = {}
@@ -111,7 +111,9 @@ def decide(
         counts = column.value_counts()
         enough = () if name in hidden else counts.index[counts >= smallest_group]
         common[name] = common.get(name, frozenset()).union(enough)
-        explained[name] = explained.get(name, frozenset()).union(column.iloc[list(rows)].dropna())
+        explained[name] = frozenset(
+            v for rows in explained_rows if label in rows for v in rows[label].dropna()
+        )
         if name not in hidden and len(enough) < np.count_nonzero(counts):
             pooled.append(name)
     return Privacy(smallest_group, frozenset(hidden), common, explained, tuple(dict.fromkeys(pooled)))

@@ -1,8 +1,17 @@
 """The limits that a result's numbers, its sentences and the findings must agree on."""
 
+import pandas as pd
+
 SMALL = 30  # rows: a group under this is marked, and a segment or a table is not judged
+STABILITY = "Stability index"
 DRIFTED = 0.1  # a population stability index
 # A segment is weak if it holds this share of the rows, and its error is this many times that of the others.
 WEAK_SHARE, WEAK_RATIO = 0.05, 1.5
 # LIME may be quoted from this R² and stability on, with this effective sample for each feature.
 POOR_FIT, LEAST_STABILITY, ROWS_PER_FEATURE = 0.25, 0.6, 10
+GAP_LEVEL = 0.02  # the chance of calling any gap between a column's groups clear, where there is none
+
+
+def drifted_features(table: pd.DataFrame, limit: float = DRIFTED) -> pd.DataFrame:
+    """The lines of `drift` whose index reaches the limit, beyond what chance explains among them all."""
+    return table[(table["psi"] >= limit) & (table["p_value"] < 0.01 / len(table))]

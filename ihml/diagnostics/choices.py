@@ -6,10 +6,9 @@ The chapters and the findings both ask here, so they speak of the same results, 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ihml.core.choices import Scale
-from ihml.core.errors import IhmlError
 from ihml.diagnostics.performance import performance
 from ihml.explainer import Explainer
 from ihml.methods.importance.pd_importance import pd_importance
@@ -23,6 +22,38 @@ from ihml.results.lime import Lime
 from ihml.results.performance import Performance
 
 Options = Mapping[str, Mapping[str, Any]]  # keyword arguments, by "permutation", "effects", "lime", "shapley"
+TEST = "test"  # the name of a test table that was given none
+
+
+class Place(NamedTuple):
+    table: str | None  # a test table's name; None for the training table
+    row: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows on which the models are scored, as listed in ``book.samples``.
+
+    Attributes
+    ----------
+    title : str
+        What a table's header calls them, such as "Test".
+    name : str
+        What a sentence calls them, such as "the test data".
+    explainers : list of Explainer
+        One for each model.
+    held_out : bool
+        Whether the predictions come from a fit that did not see these rows.
+    """
+
+    title: str
+    name: str
+    explainers: list[Explainer]
+    held_out: bool
+
+
+def table_name(table: str) -> str:
+    return "the test data" if table == TEST else f"the table “{table}”"
 
 
 @dataclass(frozen=True)
@@ -32,7 +63,9 @@ class Case:
     Attributes
     ----------
     row : int
-        Its 0-based position.
+        Its 0-based position in its table.
+    key : str
+        What tells it from the other cases in a figure's name.
     name : str
         What a sentence calls it, such as "row 16 (Application A0017)".
     reason : str
@@ -42,6 +75,7 @@ class Case:
     """
 
     row: int
+    key: str
     name: str  # "row 1824", or "row 16 (Application A0017)"
     reason: str
     explainers: list[Explainer]
@@ -56,8 +90,11 @@ def extreme_rows(ex: Explainer) -> dict[str, tuple[int, str]]:
     """The rows with the "highest" and the "lowest" prediction, each with that reason in words."""
     out, rows = ex.output(), ex.sampling.sample(ex.sampling.afford(lambda count: count, least=1000))
     about = ex.subjects(out)[0].quantity if len(ex.outputs) > 1 else "prediction"
+    about = f"prediction per unit of {ex.labels.name(ex.exposure)}" if ex.exposure else about
     about += "" if ex.sampling.is_whole(rows) else f" in a sample of {len(rows):,} rows"
     predictions = ex.engine.predict(rows, out)[:, 0]
+    if ex.exposure:
+        predictions = predictions / rows.frame[ex.exposure].to_numpy(dtype=float)
     places = {"highest": predictions.argmax(), "lowest": predictions.argmin()}
     return {end: (int(rows.positions[place]), f"{end} {about}") for end, place in places.items()}
 
@@ -65,20 +102,40 @@ def extreme_rows(ex: Explainer) -> dict[str, tuple[int, str]]:
 @dataclass
 class Choices:
     explainers: list[Explainer]
-    tests: list[Explainer]  # the same models on the test table; empty without one
-    rows: Mapping[int, str]  # the explained rows, each with why it was chosen
+    tables: Mapping[str, list[Explainer]]  # the same models on each test table
+    rows: Mapping[Place, str]  # the explained rows, each with why it was chosen
     options: Options
     time: str | None = None
     id_column: str | None = None
     scale: Scale | None = None  # of attributions and interactions
 
     def __post_init__(self) -> None:
-        self.explainers, self.tests = (
-            [ex._remembering() for ex in some] for some in (self.explainers, self.tests)
-        )
+        self.explainers = [ex._remembering() for ex in self.explainers]
+        self.tables = {name: [ex._remembering() for ex in some] for name, some in self.tables.items()}
+        # The main test table is the first that has the target.
+        self.tests = min(self.tables.values(), key=lambda some: not some[0].has_target, default=[])
         self.ex, self.test = self.explainers[0], self.tests[0] if self.tests else None
-        self.is_held_out = self.test is not None and self.test.has_target
-        self.held_out = self.tests if self.is_held_out else self.explainers
+        self.held_out = self.tests if self.test and self.test.has_target else self.explainers
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        """The training rows, their out-of-fold scores, and each test table that has the target."""
+        found = [
+            Sample("Training", "the training data" if self.tables else "the data", self.explainers, False)
+        ]
+        if all(ex.out_of_fold for ex in self.explainers):
+            folds = [ex.cross_validated() for ex in self.explainers]
+            found.append(Sample("Out of fold", "the out-of-fold predictions", folds, True))
+        return found + [
+            Sample("Test" if name == TEST else name, table_name(name), some, True)
+            for name, some in self.tables.items()
+            if some[0].has_target
+        ]
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The one by which the models are judged: the main test table, else the best there is."""
+        return next((one for one in self.samples if one.explainers is self.tests), self.samples[-1])
 
     def arguments(self, method: str) -> dict[str, Any]:
         """Without permutation's ``groups``, since features are ranked one by one."""
@@ -86,7 +143,7 @@ class Choices:
 
     @cached_property
     def scores(self) -> Performance:
-        return performance(self.held_out, reference=self.explainers, time=self.time)
+        return performance(self.sample.explainers, reference=self.explainers, time=self.time)
 
     @cached_property
     def ranking(self) -> PermutationImportance | PDImportance:
@@ -96,26 +153,31 @@ class Choices:
         return pd_importance(self.explainers, **self.arguments("effects"))
 
     def leaders(self, result: Result[Any], column: str, of: str = "feature") -> list[str]:
-        """The features that every model has and that may be shown, from the largest ``column`` down."""
-        shared = set.intersection(*(set(ex.features) for ex in self.explainers))
-        if not shared:
-            raise IhmlError("The models have no feature in common. Build a book for each of them.")
-        shared = shared - self.ex.labels.privacy.private or shared
-        means = result.table.groupby(of, sort=False)[column].mean()
-        return [name for name in means.sort_values(ascending=False, kind="stable").index if name in shared]
+        """The first model's features that may be shown, from the largest ``column`` down."""
+        own = set(self.ex.features) - self.ex.labels.privacy.private or set(self.ex.features)
+        table = result.table[result.table["model"] == result.table["model"].iloc[0]]
+        means = table.groupby(of, sort=False)[column].mean()
+        return [name for name in means.sort_values(ascending=False, kind="stable").index if name in own]
 
     @cached_property
     def cases(self) -> list[Case]:
-        cases, first = [], self.ex
-        for row, reason in self.rows.items():
-            explainers, name = self.explainers, f"row {row}"
-            if len(first.outputs) > 1:
-                chances = first.engine.predict(first.cases([row]), first.output(every_class=True))
-                explainers = [ex.for_output(first.classes[chances.argmax()]) for ex in explainers]
-            if self.id_column:
-                name += f" ({first.labels.name(self.id_column)} {first.table[self.id_column].iloc[row]})"
-            cases.append(Case(row, name, reason, explainers))
-        return cases
+        return [self._case(place, reason) for place, reason in self.rows.items()]
+
+    def _case(self, place: Place, reason: str) -> Case:
+        (table, row), explainers = place, self.explainers
+        key, name = str(row), f"row {row}"
+        if table is not None:
+            explainers = [
+                ex._compared_with(own) for ex, own in zip(self.tables[table], explainers, strict=True)
+            ]
+            key, name = f"test{list(self.tables).index(table) + 1}-{row}", f"{name} of {table_name(table)}"
+        first = explainers[0]
+        if len(first.outputs) > 1:
+            chances = first.engine.predict(first.cases([row]), first.output(every_class=True))
+            explainers = [ex.for_output(first.classes[chances.argmax()]) for ex in explainers]
+        if self.id_column in first.table:
+            name += f" ({first.labels.name(str(self.id_column))} {first.table[self.id_column].iloc[row]})"
+        return Case(row, key, name, reason, explainers)
 
     def global_results(self) -> dict[str, Result[Any]]:
         """Every ranking of the features that applies to any model, by its short name."""
@@ -133,8 +195,14 @@ class Choices:
         }
 
     def lime_fits(self, case: Case) -> dict[str, Lime]:
-        """By name, the usual fit, and the tuned one too if that may not be quoted. The last is the best."""
-        fits = {"LIME": lime(case.explainers, [case.row], **self.arguments("lime"))}
-        if not fits["LIME"].sound:
-            fits["Tuned LIME"] = lime(case.explainers, [case.row], tune=True, **self.arguments("lime"))
+        """By name, the usual fit and then others, until one may be quoted."""
+        ways: dict[str, dict[str, Any]] = {"LIME": {}, "Tuned LIME": {"tune": True}}
+        if any(ex.model.link != "identity" for ex in case.explainers):
+            # Where a prediction grows by factors, being in the lowest bin says little, and a slope says more.
+            ways["LIME without bins"] = {"n_bins": None}
+        fits = {}
+        for name, way in ways.items():
+            fits[name] = lime(case.explainers, [case.row], **{**self.arguments("lime"), **way})
+            if fits[name].sound:
+                break
         return fits

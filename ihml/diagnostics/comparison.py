@@ -7,10 +7,9 @@ import pandas as pd
 
 from ihml.core.errors import NotApplicable
 from ihml.core.intervals import DRAWS, Bootstrap
-from ihml.core.metrics import RMSE, ROC_AUC
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, as_explainers, method
-from ihml.methods.outcomes import is_every_labelled_row, outcomes, scored_rows
+from ihml.methods.outcomes import is_every_labelled_row, main_score, outcomes, scored_rows
 from ihml.results.performance import ComparisonPart, ScoreComparison
 
 
@@ -58,7 +57,7 @@ def compare_scores(ex: Explainer, other: Explainers) -> ScoreComparison:
     if ex.classes != second.classes or not np.array_equal(rows.positions, others.positions):
         raise NotApplicable("The models are not scored on the same rows and classes, so neither is ranked.")
     metric, bootstrap = (
-        ROC_AUC if ex.classes else RMSE,
+        main_score(ex),
         Bootstrap(rows.weights, ex.sampling.random("comparison")),
     )
     seen = outcomes(ex, rows), outcomes(second, others)

@@ -9,7 +9,7 @@ from ihml.core.features import kind_of
 from ihml.core.intervals import effective_rows, mean
 from ihml.core.quantiles import as_numbers
 from ihml.core.rows import Bools, Floats, Ints, Rows
-from ihml.core.thresholds import DRIFTED
+from ihml.core.thresholds import drifted_features
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, counterpart, method
 from ihml.results.base import Part
@@ -67,12 +67,12 @@ def drift(ex: Explainer, test: Explainers) -> Drift:
     )
     lines = []
     for name in ex.features:
-        psi, p_value = _shift(*_cells(name, before, after), before.weights, after.weights)
+        psi, p_value = shift(*_cells(name, before, after), before.weights, after.weights)
         lines.append(
             (name, psi, p_value, mean(_outside(ex.X[name], after.frame[name]).astype(float), after.weights))
         )
     table = pd.DataFrame(lines, columns=["feature", "psi", "p_value", "outside"])
-    table["drifted"] = (table["psi"] >= DRIFTED) & (table["p_value"] < 0.01 / len(table))
+    table["drifted"] = table.index.isin(drifted_features(table).index)
     table = table.sort_values("psi", ascending=False, kind="stable", ignore_index=True)
     whole = ex.sampling.is_whole(before) and test.sampling.is_whole(after)
     return Drift((Part(ex.whole_subject, table, len(before), ex.seed, whole, {"test rows": len(after)}),))
@@ -88,14 +88,19 @@ def _cells(name: str, before: Rows, after: Rows) -> tuple[Ints, Ints]:
         rank = np.append(BINS + 1, np.argsort(np.argsort(-sizes, kind="stable")).clip(max=BINS))
         return rank[codes[: len(before)]], rank[codes[len(before) :]]
     old, new = np.split(as_numbers(both), [len(before)])
-    edges = quantile_edges(old, BINS, before.weights)
+    return number_cells(old, new, before.weights)
+
+
+def number_cells(old: Floats, new: Floats, weights: Floats) -> tuple[Ints, Ints]:
+    """By the deciles of the old numbers, which have these weights."""
+    edges = quantile_edges(old, BINS, weights)
     if not (old < edges[0]).any():  # else values below a common minimum would go unseen
         edges = np.append(np.nextafter(edges[0], -np.inf), edges)
     first, second = (np.where(np.isnan(one), BINS + 1, np.searchsorted(edges, one)) for one in (old, new))
     return first, second
 
 
-def _shift(old: Ints, new: Ints, old_weights: Floats, new_weights: Floats) -> tuple[float, float]:
+def shift(old: Ints, new: Ints, old_weights: Floats, new_weights: Floats) -> tuple[float, float]:
     """The population stability index, and the p-value of the chi-squared test of homogeneity."""
     counts = np.array(
         [

@@ -73,7 +73,8 @@ def worked_example(ex: Explainer, features: Sequence[str]) -> WorkedExample:
     feature = next(
         (name for name in names if not ex.feature(name).categorical and ex.X[name].count()), names[0]
     )
-    pool = ex.sampling.sample(len(ex.rows), labelled=ex.has_target)
+    source = ex.sampling.ex  # the training table, even for a case from a test table
+    pool = ex.sampling.sample(len(source.rows), labelled=source.has_target)
     drawn = pool.take(ex.sampling.random("example").choice(len(pool), ROWS, p=pool.shares))
     known = drawn.frame[feature].dropna()
     if ex.feature(feature).categorical:
@@ -88,5 +89,5 @@ def worked_example(ex: Explainer, features: Sequence[str]) -> WorkedExample:
         ex.outputs[:1],
         replace(ex.labels, privacy=Privacy()),
     )  # no level is pooled
-    actual = ex.y[drawn.positions] if ex.y is not None and ex.has_target else None
+    actual = source.y[drawn.positions] if source.y is not None and source.has_target else None
     return WorkedExample(single, drawn.frame, actual, feature, values.tolist())

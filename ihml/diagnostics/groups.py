@@ -10,9 +10,11 @@ from ihml.core.errors import IhmlError, NotApplicable
 from ihml.core.intervals import DRAWS, Bootstrap
 from ihml.core.metrics import (
     ACTUAL_RATE,
+    ACTUAL_TO_PREDICTED,
     ERROR_RATE,
     FALSE_POSITIVE_RATE,
     MAE,
+    MEAN_ACTUAL,
     MEAN_ERROR,
     MEAN_PREDICTION,
     RMSE,
@@ -22,6 +24,7 @@ from ihml.core.metrics import (
     estimates,
 )
 from ihml.core.thresholds import SMALL
+from ihml.diagnostics.gaps import gaps_between, labelled
 from ihml.explainer import Explainer
 from ihml.methods.method import method
 from ihml.methods.outcomes import outcomes, scored_rows
@@ -30,9 +33,11 @@ from ihml.results.performance import GroupPerformance, GroupsPart
 
 LEVELS = 15
 # The metrics that need only predictions, and those that need the target too.
-FOR_AMOUNTS = [MEAN_PREDICTION], [MAE, MEAN_ERROR, RMSE]
-FOR_CLASSES = [SELECTION_RATE], [TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE, ACTUAL_RATE, ERROR_RATE, ROC_AUC]
-COMPARED = SELECTION_RATE, ERROR_RATE, MEAN_PREDICTION, MAE
+FOR_AMOUNTS = [MEAN_PREDICTION], [MAE, MEAN_ERROR, RMSE, MEAN_ACTUAL]
+FOR_CLASSES = (
+    [SELECTION_RATE, MEAN_PREDICTION],
+    [TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE, ACTUAL_RATE, ERROR_RATE, ROC_AUC],
+)
 
 
 @method
@@ -84,15 +89,15 @@ def group_performance(ex: Explainer, column: str) -> GroupPerformance:
         raise NotApplicable(f"No group by {ex.labels.name(column)} has {least} rows, so none is shown.")
     everyone, parts = outcomes(ex, rows), []
     of_predictions, of_errors = FOR_CLASSES if ex.classes else FOR_AMOUNTS
+    if ex.has_target and np.nanmin(everyone.actual) >= 0 and everyone.predicted.mean() > 0:
+        of_errors = [*of_errors, ACTUAL_TO_PREDICTED]
     for output, subject in zip(ex.outputs, ex.subjects(ex.output()), strict=True):
+        whole = replace(everyone, covered=(output,) if ex.classes else ())
+        groups = {name: whole.among(codes == code) for code, name in enumerate(names)}
         lines = []
-        for code, name in enumerate(names):
-            members = replace(everyone, covered=(output,)).among(codes == code)
-            random, labelled = (
-                ex.sampling.random("groups", column, name),
-                members.among(~np.isnan(members.actual)),
-            )
-            for seen, metrics in ((members, of_predictions), (labelled, of_errors)):
+        for name, members in groups.items():
+            random = ex.sampling.random("groups", column, name)
+            for seen, metrics in ((members, of_predictions), (labelled(members), of_errors)):
                 if len(seen) >= least:  # a mean over fewer rows would give them away
                     found = estimates(metrics, seen, Bootstrap(seen.weights, random))
                     lines += [
@@ -107,7 +112,9 @@ def group_performance(ex: Explainer, column: str) -> GroupPerformance:
             ex.sampling.is_whole(rows),
             {"bootstrap draws": DRAWS},
             column=column,
-            compared=[one for one in COMPARED if (table["metric"] == one.name).any()],
+            gaps=gaps_between(groups, max(SMALL, least), as_ratio=ACTUAL_TO_PREDICTED in of_errors),
+            threshold=ex.for_output(ex.classes[output]).threshold if ex.classes else None,
+            exposure=ex.exposure,
             withheld=int(sizes[sizes < least].sum()),
         )
         parts.append(part)

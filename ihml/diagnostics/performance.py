@@ -15,10 +15,12 @@ from ihml.core.metrics import (
     AVERAGE_PRECISION,
     BALANCED_ACCURACY,
     BRIER,
+    FALSE_POSITIVE_RATE,
+    GINI,
+    KS,
     LOG_LOSS,
     MAE,
     MEAN_ERROR,
-    POISSON_DEVIANCE,
     PRECISION,
     R2,
     RECALL,
@@ -30,11 +32,12 @@ from ihml.core.metrics import (
     ratio,
 )
 from ihml.core.outcomes import Outcomes
+from ihml.core.quantiles import quantiles
 from ihml.core.rows import Floats, Rows
 from ihml.diagnostics.time import over_time
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, counterpart, method
-from ihml.methods.outcomes import is_every_labelled_row, outcomes, scored_rows
+from ihml.methods.outcomes import is_every_labelled_row, main_score, outcomes, own_loss, scored_rows
 from ihml.results.performance import Decision, Performance, PerformancePart
 
 POINTS_DRAWN = 2000
@@ -61,9 +64,11 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
 
     Notes
     -----
-    A regressor gets RMSE, MAE, R², mean error and, under a log link, Poisson deviance. A classifier gets ROC
-    AUC, average precision, log loss, Brier score, accuracy, balanced accuracy and, for one explained class,
-    precision and recall. An interval is the middle 95% of 500 bootstrap draws of the rows. A share such as
+    A regressor gets the loss of its own family (a Poisson, gamma or Tweedie deviance, or the pinball loss),
+    RMSE, MAE, R² and mean error. A classifier gets ROC AUC, average precision, log loss, Brier score,
+    accuracy and balanced accuracy. Two classes add precision and recall at the explainer's threshold, Gini
+    (2 AUC − 1), and KS (the largest gap between the true and false positive rates). An interval is the middle
+    95% of 500 bootstrap draws of the rows. A share such as
     accuracy gets Wilson's interval instead, and a classifier's other intervals are widened where rows are
     few.
 
@@ -88,18 +93,25 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
     if not len(rows):
         raise NotApplicable("Performance needs rows that have both a target and a positive weight.")
     seen, trained = outcomes(ex, rows), ex if reference is None else counterpart(ex, reference, "reference")
-    constant = replace(seen, predicted=_constant(ex, trained, rows), threshold=None, votes=None)
+    constant = replace(seen, predicted=_constant(ex, trained, rows), rule=None, votes=None)
     bootstrap, metrics = Bootstrap(seen.weights, ex.sampling.random("performance")), _metrics(ex, seen)
     found = estimates(metrics, seen, bootstrap)
     baseline = {metric: metric(constant) for metric in found}
     drawn, decision = {}, None
     if ex.classes:
         details, label = _class_details(ex, seen), ex.classes.__getitem__
+        if len(seen.covered) == 1 and seen.ranked:
+            rates = {"false_positive_rate": FALSE_POSITIVE_RATE, "recall": RECALL, "precision": PRECISION}
+            cut_off = {name: metric(seen) for name, metric in rates.items()}
+            for kind in ("roc", "precision_recall"):
+                drawn[kind] = details[kind].assign(
+                    **{f"cut_off_{name}": value for name, value in cut_off.items()}
+                )
         decision = Decision(
             ex.classes,
             label(seen.covered[0]),
             label(constant.decided[0]),
-            seen.threshold,
+            ex.threshold,
             seen.votes is not None,
         )
     else:
@@ -117,10 +129,13 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
             ex.sampling.random("performance", "points").permutation(len(rows))[: POINTS_DRAWN * size]
         )
         drawn["fit"] = microaggregated(pd.DataFrame(both).iloc[shown], size)
+        if (ex.exposure or ex.model.family.power) and seen.actual.min() >= 0 and seen.actual.any():
+            details["lorenz"] = _lorenz(seen, ex.labels.privacy.rows_per_mean)
         if time is not None:
             drawn["time"], details["time"] = over_time(ex, time, rows, both)
     lines = [(metric.name, *one, baseline[metric]) for metric, one in found.items()]
-    skill = 1 - ratio(seen.squared_errors, constant.squared_errors, seen.weights)
+    loss = BRIER if ex.classes else own_loss(ex)
+    skill = 1 - ratio(loss.scores(seen), loss.scores(constant), seen.weights)
     part = PerformancePart(
         ex.whole_subject,
         pd.DataFrame(lines, columns=["metric", "value", "low", "high", "baseline"]),
@@ -128,10 +143,11 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
         ex.seed,
         is_every_labelled_row(ex, rows),
         {"bootstrap draws": DRAWS},
+        main=main_score(ex),
         estimates=found,
         baseline=baseline,
         skill=bootstrap.interval(mean(skill, seen.weights), bootstrap.means(skill)),
-        slope=SLOPE.estimate(seen, bootstrap),
+        slope=_slope(ex, seen, bootstrap),
         details=details,
         drawn=drawn,
         time=None if time is None else str(time),
@@ -141,12 +157,19 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
     return Performance((part,))
 
 
+def _slope(ex: Explainer, seen: Outcomes, bootstrap: Bootstrap) -> Estimate:
+    """Counts and skewed amounts vary more where they are high, so such rows count for less."""
+    if ex.model.family.power and seen.expected.min() > 0:
+        seen = replace(seen, weights=seen.weights / seen.expected**ex.model.family.power)
+        bootstrap = Bootstrap(seen.weights, ex.sampling.random("slope"))
+    return SLOPE.estimate(seen, bootstrap)
+
+
 def _metrics(ex: Explainer, seen: Outcomes) -> list[Metric]:
     if ex.classes:
-        of_one_class = [PRECISION, RECALL] if len(seen.covered) == 1 else []
+        of_one_class = [PRECISION, RECALL, GINI, KS] if len(seen.covered) == 1 else []
         return [ROC_AUC, AVERAGE_PRECISION, LOG_LOSS, BRIER, ACCURACY, BALANCED_ACCURACY, *of_one_class]
-    counts = ex.model.link == "log" and seen.actual.min() >= 0 and seen.predicted.min() > 0
-    return [RMSE, MAE, R2, MEAN_ERROR, *([POISSON_DEVIANCE] if counts else [])]
+    return list(dict.fromkeys([own_loss(ex), RMSE, MAE, R2, MEAN_ERROR]))
 
 
 def _constant(ex: Explainer, reference: Explainer, rows: Rows) -> Floats:
@@ -159,6 +182,8 @@ def _constant(ex: Explainer, reference: Explainer, rows: Rows) -> Floats:
     if ex.classes:
         shares = np.bincount(y.astype(np.intp), weights, len(ex.classes)) / weights.sum()
         return np.broadcast_to(shares, (len(rows), len(shares)))
+    if (level := ex.model.family.quantile) is not None:
+        return np.full((len(rows), 1), quantiles(y, weights, level))
     if ex.exposure is None:
         return np.full((len(rows), 1), mean(y, weights))
     rate = mean(y, weights) / mean(reference.X[ex.exposure].to_numpy(dtype=float)[known], weights)
@@ -177,6 +202,18 @@ def _regression_details(seen: Outcomes, least: int) -> dict[str, pd.DataFrame]:
         "fit": means_by(codes, weights, {"predicted": predicted, "actual": seen.actual}),
         "errors": pd.DataFrame({"low": edges[:-1], "high": edges[1:], "share": shares}),
     }
+
+
+def _lorenz(seen: Outcomes, least: int) -> pd.DataFrame:
+    """From the lowest predicted rate up: the running shares of the exposure and of the actual total."""
+    mass = seen.weights * seen.units
+    codes = merged(
+        quantile_codes(seen.expected / seen.units, coarse_bins(len(seen), POINTS_ON_CURVE // 2), mass), least
+    )
+    totals = {"exposure": mass, "actual": seen.weights * seen.actual}
+    return pd.DataFrame(
+        {name: np.r_[0, np.bincount(codes, one).cumsum()] / one.sum() for name, one in totals.items()}
+    )
 
 
 def _class_details(ex: Explainer, seen: Outcomes) -> dict[str, pd.DataFrame]:

@@ -65,11 +65,14 @@ def weak_segments(ex: Explainer) -> WeakSegments:
     if not lines:
         raise NotApplicable(f"No feature splits the rows with a target into parts of {SMALL} rows or more.")
     table = pd.DataFrame(lines, columns=["feature", "segment", "rows", "ratio", "z"])
-    table["weak"] = (table["ratio"] >= WEAK_RATIO) & (special.ndtr(-table.pop("z")) < 0.05 / len(lines))
-    table = table.sort_values(["weak", "ratio"], ascending=False, kind="stable")
+    table["clear"] = special.ndtr(-table.pop("z")) < 0.05 / len(lines)
+    table["weak"] = table["clear"] & (table["ratio"] >= WEAK_RATIO)
+    table = table.sort_values(["clear", "ratio"], ascending=False, kind="stable")
     table = table.drop_duplicates("feature", ignore_index=True)
-    whole = is_every_labelled_row(ex, rows)
-    return WeakSegments((SegmentsPart(ex.whole_subject, table, len(rows), ex.seed, whole, tried=len(lines)),))
+    whole, clear = is_every_labelled_row(ex, rows), table.pop("clear").to_numpy()
+    return WeakSegments(
+        (SegmentsPart(ex.whole_subject, table, len(rows), ex.seed, whole, tried=len(lines), clear=clear),)
+    )
 
 
 def _compare(codes: Ints, band: Ints, errors: Floats, weights: Floats) -> dict[int, tuple[int, float, float]]:

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -11,18 +11,21 @@ import pandas as pd
 
 from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError, require_choice
+from ihml.core.metrics import Metric
 from ihml.core.wording import numbered
 from ihml.explainer import Explainer
+from ihml.methods.outcomes import own_loss
 from ihml.results.base import Result
 
 P = ParamSpec("P")
+F = TypeVar("F", bound=Callable[..., Any])
 R = TypeVar("R", bound=Result[Any])
 Explainers = Explainer | Sequence[Explainer]
 
 
 def method(compute: Callable[Concatenate[Explainer, P], R]) -> Callable[Concatenate[Explainers, P], R]:
     """Let a method of one explainer take a list too, and let a book compute each result once."""
-    signature = inspect.signature(compute)
+    signature, any_column = inspect.signature(compute), getattr(compute, "takes_any_column", False)
 
     @functools.wraps(compute)
     def public(ex: Explainers, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -31,23 +34,59 @@ def method(compute: Callable[Concatenate[Explainer, P], R]) -> Callable[Concaten
         call.apply_defaults()
         if call.arguments.get("scale", "") is None:
             call.arguments["scale"] = shared_scale(explainers)
+        if call.arguments.get("loss", "") is None and len({bool(one.classes) for one in explainers}) == 1:
+            call.arguments["loss"] = own_loss(explainers[0])  # one figure has one loss
         results = []
         for index, one in enumerate(explainers):
-            own = [own_of(value, index, len(explainers)) for value in call.args[1:]]
-            run = functools.partial(compute, one, *own, **call.kwargs)
-            if one.cache is None:
-                results.append(run())
+            given = {name: own_of(value, index, len(explainers)) for name, value in call.arguments.items()}
+            del given["ex"]
+            lacking = {name for other in explainers for name in other.features}.difference(one.features)
+            if lacking and not any_column and not leave_out(given, lacking):
                 continue
-            known = [value if isinstance(value, Explainer) else joblib.hash(value) for value in own]
-            key = (compute.__name__, one.outputs, *known, joblib.hash(run.keywords))
-            if key not in one.cache:
-                one.cache[key] = run()
+            if one.cache is None:
+                results.append(compute(one, **given))  # type: ignore[call-arg]
+                continue
+            known = (
+                value if isinstance(value, Explainer | Metric) else joblib.hash(value)
+                for value in given.values()
+            )
+            if (key := (compute.__name__, one.outputs, *known)) not in one.cache:
+                one.cache[key] = compute(one, **given)  # type: ignore[call-arg]
             results.append(one.cache[key])
+        if not results:
+            raise IhmlError("None of the models has all of these features.")
         return combine(results)
 
     first, *others = signature.parameters.values()
     public.__signature__ = signature.replace(parameters=[first.replace(annotation=Explainers), *others])  # type: ignore[attr-defined]
     return public
+
+
+def of_any_column(compute: F) -> F:
+    """Mark a method whose ``feature`` may be any column of the table, and so suits every model."""
+    compute.takes_any_column = True  # type: ignore[attr-defined]
+    return compute
+
+
+def leave_out(given: dict[str, Any], lacking: set[str]) -> bool:
+    """Take the features that only other models have out of the arguments. Whether anything is left to ask."""
+
+    def kept(names: Any) -> list[Any]:
+        return [name for name in names if str(name) not in lacking]
+
+    for name in ("grid", "directions"):
+        if isinstance(given.get(name), Mapping):
+            given[name] = {key: given[name][key] for key in kept(given[name])}
+    if isinstance(given.get("groups"), Mapping):
+        given["groups"] = {name: kept(members) for name, members in given["groups"].items() if kept(members)}
+    if given.get("pairs"):
+        given["pairs"] = [pair for pair in given["pairs"] if len(kept(pair)) == len(pair)]
+    if (feature := given.get("feature")) is not None:
+        names = list(feature) if pd.api.types.is_list_like(feature) else [feature]
+        if kept(names) != names:
+            given["feature"] = [] if isinstance(feature, tuple) else kept(names)
+    asked = (given.get(name) for name in ("feature", "pairs", "directions"))
+    return not any(isinstance(one, list | dict) and not one for one in asked)
 
 
 def as_explainers(ex: Explainers) -> list[Explainer]:

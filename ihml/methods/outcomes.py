@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ihml.core.metrics import LOG_LOSS, RMSE, ROC_AUC, Metric, loss_of
 from ihml.core.outcomes import DOUBLE, SINGLE, Outcomes
 from ihml.core.rows import Rows
 from ihml.explainer import Explainer
@@ -19,15 +20,35 @@ def scored_rows(ex: Explainer, *, labelled: bool = True, most: int | None = None
 
 def outcomes(ex: Explainer, rows: Rows) -> Outcomes:
     out, decide = ex.output(every_class=True), ex.model.decide
+    if ex.given_scores is None:
+        predicted = rows.prepared(
+            "predicted", lambda rows: snap_outputs(ex, ex.engine.predict(rows, out), out)
+        )
+    else:
+        predicted, decide = ex.given_scores[rows.positions], None
     return Outcomes(
         np.full(len(rows), np.nan) if ex.y is None else ex.y[rows.positions],
-        rows.prepared("predicted", lambda rows: snap_outputs(ex, ex.engine.predict(rows, out), out)),
+        predicted,
         rows.weights,
-        covered=ex.outputs if len(ex.classes) == 2 else range(len(ex.classes)),
-        threshold=ex.model.threshold,
-        votes=rows.prepared("votes", lambda rows: decide(rows.frame)) if decide else None,
+        covered=ex.outputs[:1] if len(ex.classes) == 2 else range(len(ex.classes)),
+        rule=ex.rule,
+        votes=rows.prepared("votes", lambda rows: decide(rows.frame)) if decide and not ex.rule else None,
         epsilon=precision_of(ex) if ex.classes else DOUBLE,
+        exposure=None if ex.exposure is None else rows.frame[ex.exposure].to_numpy(dtype=float),
     )
+
+
+def own_loss(ex: Explainer) -> Metric:
+    """That of the model's family, unless the target has values that the family cannot have."""
+    if ex.classes:
+        return LOG_LOSS
+    power, lowest = ex.model.family.power, np.nanmin(ex.y) if ex.y is not None and ex.has_target else 1
+    return RMSE if power and (lowest < 0 or (lowest == 0 and power >= 2)) else loss_of(ex.model.family)
+
+
+def main_score(ex: Explainer) -> Metric:
+    """The one number by which a model is judged."""
+    return ROC_AUC if ex.classes else own_loss(ex)
 
 
 def is_every_labelled_row(ex: Explainer, rows: Rows) -> bool:

@@ -95,6 +95,13 @@ def adapt(
         if predict is not None:
             model = with_own_classes(replace(model, overridden=True), form, probe, output)
         model = with_labels(model, X, None if model.score else y, notes)
+    if not model.overridden and not model.score:
+        last = adapter(unwrap(source).final)
+        if not model.classes:
+            model = replace(model, family=last.family())
+        elif setting := last.class_weights():
+            model = replace(model, class_weights=setting)
+            notes.append(f"It was fitted with class weights ({setting}), which shift its probabilities.")
     if exposure is None:
         notes += without_exposure(model, y is not None)
     elif exposure not in inputs or exposure_as is not None:

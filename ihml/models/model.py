@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from ihml.core.choices import Scale
+from ihml.core.outcomes import Family
 from ihml.core.rows import Floats
 from ihml.core.subject import Link
 
@@ -38,6 +39,8 @@ class Model:
     form: Any = None  # gives a table of `columns` as the source takes it
     score: str = ""  # the name of an output that is no estimate of the target
     threshold: float | None = None  # its own cut-off, on the probability of the second of two classes
+    family: Family = Family()  # noqa: RUF009 (a tuple)
+    class_weights: str | None = None  # the setting by which its fit weighed the classes
     decide: Callable[[Any], Any] | None = None  # each row's class, for a model that votes on it
     declared: bool = True  # false where neither the model nor `features=` says which columns it takes
 

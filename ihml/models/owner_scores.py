@@ -1,7 +1,7 @@
 """Hold the predictions against a column of the owner's own, which shows that this is their model."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError
 from ihml.core.levels import recognised
-from ihml.core.outcomes import chosen_classes
+from ihml.core.outcomes import Rule
 from ihml.core.rows import Floats
 from ihml.models.frames import numbers
 from ihml.models.model import Model
@@ -72,7 +72,10 @@ def readings(
         and len(labels) <= model.width
         and ((places := recognised(labels, model.classes)) >= 0).all()
     ):
-        chosen = model.decide(X) if model.decide else chosen_classes(response, model.threshold)
+        chosen = (
+            response.argmax(axis=1) if model.threshold is None else Rule(1, model.threshold).decide(response)
+        )
+        chosen = model.decide(X) if model.decide else chosen
         yield Reading("chosen class", chosen.astype(float), places[codes].astype(float), 0.0)
         if column.dtype.kind != "f":
             return
@@ -133,3 +136,28 @@ def common_to(X: pd.DataFrame, differ: np.ndarray, known: np.ndarray) -> str:
             held = "has a gap" if pd.isna(value) or value == "" else f"holds {str(value)!r}"
             sentence = f"In {counts.max():,} of them, {name!r} {held}. "
     return sentence
+
+
+def read_out_of_fold(column: pd.Series, own: Floats, output: int, classes: Sequence[Any]) -> Floats:
+    """Scores from cross-validation, in the shape of the model's ``own``, whose scale they must share."""
+    said = f"The out_of_fold column {str(column.name)!r} must hold"
+    if len(classes) > 2:
+        raise IhmlError("out_of_fold is one column, so it serves a regressor or a model of two classes.")
+    what = f"the probability of “{classes[output]}”" if classes else "the prediction"
+    scores, like = numbers(column, f"{said} {what}"), own[:, output]
+    if len(odd := np.flatnonzero(~((scores >= 0) & (scores <= 1) if classes else np.isfinite(scores)))):
+        raise IhmlError(f"{said} {what} for every row, but row {odd[0]} has {column.iloc[odd[0]]}.")
+    opposed = np.mean((scores - scores.mean()) * (like - like.mean())) < -0.3 * scores.std() * like.std()
+    gap = abs(scores.mean() - like.mean())
+    shifted = gap > 0.5 * like.std() or (like.min() > 0 and gap > 0.2 * like.mean())
+    if opposed or (shifted and gap > 0.02 * abs(like.mean())):
+        raise IhmlError(
+            f"{said} {what}. It averages {scores.mean():.3g} where the model averages {like.mean():.3g}"
+            f"{', and runs the other way' * bool(opposed)}. Give it for that class, on that scale, and with "
+            "any exposure."
+        )
+    return (
+        np.column_stack([1 - scores, scores] if output else [scores, 1 - scores])
+        if classes
+        else scores[:, None]
+    )

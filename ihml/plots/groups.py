@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ihml.core.metrics import MEAN_ERROR
+from ihml.core.metrics import ACTUAL_TO_PREDICTED, MEAN_ERROR
 from ihml.core.subject import MOST_SERIES, Subject
 from ihml.plots.axes import amount_axis, name_rows, with_unit
 from ihml.plots.data import share_axis
@@ -33,8 +33,11 @@ def group_intervals(
                 shown["value"], places, 30, fill, edgecolors=colour(index), linewidths=1.2, zorder=3
             )
         name_rows(panel, names)
-        panel.set_title(wrapped(with_unit(metric, subject.unit), 22))
-        if subject.classifier:
+        panel.set_title(wrapped(with_unit(metric, subject.unit * (metric != ACTUAL_TO_PREDICTED.name)), 22))
+        if metric == ACTUAL_TO_PREDICTED.name:
+            amount_axis(panel.xaxis, ticks=3)
+            panel.axvline(1, color=FAINT, linewidth=0.8)
+        elif subject.classifier:
             share_axis(panel.xaxis, 3)
         else:
             amount_axis(panel.xaxis, subject.unit, ticks=3)

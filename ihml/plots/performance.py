@@ -27,6 +27,7 @@ TITLES = {
     "precision_recall": "Precision and recall",
     "calibration": "Calibration",
     "confusion": "Confusion matrix",
+    "lorenz": "Lorenz curve",
 }
 # For each curve: its columns, and their labels.
 CURVES = {
@@ -60,7 +61,7 @@ def performance_panels(
                 keys["Actual"] = FAINT
                 _time(panel, tables, subject, str(time))
             else:
-                (_fit if kind == "fit" else _errors)(panel, tables, subject)
+                {"fit": _fit, "errors": _errors, "lorenz": _lorenz}[kind](panel, tables, subject)
         if len(places) > 1:
             panel.set_title(wrapped(name if name and len(models) > 1 else TITLES[kind], 36))
         if not wide and ax is None:
@@ -97,6 +98,16 @@ def _errors(ax: Axes, tables: Tables, subject: Subject) -> None:
     ax.set(xlabel=wrapped(with_unit("Predicted minus actual", subject.unit), 44), ylabel="Density of rows")
 
 
+def _lorenz(ax: Axes, tables: Tables, subject: Subject) -> None:
+    for index, table in enumerate(tables.values()):
+        ax.plot(table["exposure"], table["actual"], color=colour(index), linewidth=1.7)
+    ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle=(0, (4, 3)), zorder=1)
+    ax.set(xlabel="Share of exposure, from the lowest predicted rate up")
+    ax.set(ylabel=wrapped(f"Share of actual {subject.target_name}", 38))
+    share_axis(ax.xaxis)
+    share_axis(ax.yaxis)
+
+
 def _time(ax: Axes, tables: Tables, subject: Subject, time: str) -> None:
     first = next(iter(tables.values()))
     lines = [(first["time"], first["actual"], FAINT)]
@@ -118,6 +129,9 @@ def _curves(ax: Axes, tables: Tables, kind: str, subject: Subject, keys: dict[st
         steps = "steps-pre" if kind == "precision_recall" else "default"
         marker = "o" if kind == "calibration" else ""
         ax.plot(table[x], table[y], color=shade, linewidth=1.7, marker=marker, markersize=4, drawstyle=steps)
+        if f"cut_off_{x}" in table:
+            marked = table[f"cut_off_{x}"].iloc[0], table[f"cut_off_{y}"].iloc[0]
+            ax.scatter(*marked, s=45, color=shade, edgecolors="white", linewidths=1.2, zorder=4)
     chance: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1}
     top = 1.0
     if kind == "calibration":  # a rare class would otherwise huddle in the corner

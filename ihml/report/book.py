@@ -14,10 +14,11 @@ import pandas as pd
 from ihml.core.errors import NotApplicable
 from ihml.core.rows import Ints
 from ihml.core.wording import Markup, listed
-from ihml.diagnostics.checks.findings import findings
+from ihml.diagnostics.checks.evidence import Evidence
+from ihml.diagnostics.checks.findings import CHECKS, run_checks
 from ihml.diagnostics.choices import Case, Choices
 from ihml.explainer import Explainer
-from ihml.methods.method import shared_scale
+from ihml.methods.method import combine, shared_scale
 from ihml.plots.look import style
 from ihml.report.blocks import Box, Figure, Fold, Heading, Statement, Table, Text
 from ihml.report.chapters import templates_of
@@ -53,15 +54,23 @@ class Book:
     settings : Settings
         Those of ``report.yml``, as in ``book.settings.explain.pairs``.
     explainers, tests : list of Explainer
-        Each model on the training table, and on the test table if there is one.
+        Each model on the training table, and on the main test table: the first that has the target.
     ex, test : Explainer
         The first of each; ``test`` is None without a test table.
     held_out : list of Explainer
         ``tests`` if that table has the target, else ``explainers``.
     data_name, held_out_name : str
         What a sentence calls those two tables.
+    tables : dict
+        The models on each test table, by its name.
+    samples : list of Sample
+        The training rows, their out-of-fold scores, and each test table that has the target.
+    sample : Sample
+        The one by which the models are judged.
+    decides : bool
+        Whether there are two classes and a target, so that a cut-off can be judged.
     rows : list of int
-        The positions of the explained rows.
+        The positions of the explained rows that are in the training table. ``cases`` has them all.
     scale : str
         "link" if every model adds up on the same link, else "response".
     """
@@ -70,24 +79,24 @@ class Book:
         self._study, self._page, self.settings = study, Page(study.settings.n_jobs), study.settings
         self._samples: dict[str, dict[str, Any]] = {}
         explainers, data = with_commonest_classes(study.explainers, study.explainers[0]), self.settings.data
-        tests = with_commonest_classes(study.tests, study.explainers[0])
+        tables = {
+            name: with_commonest_classes(some, study.explainers[0]) for name, some in study.tables.items()
+        }
         options = {name: section.options for name, section in self.settings.methods}
         self._choices = chosen = Choices(
-            explainers, tests, study.row_reasons, options, data.time_column, data.id_column
+            explainers, tables, study.rows, options, data.time_column, data.id_column
         )
         self.explainers, self.tests, self.held_out = chosen.explainers, chosen.tests, chosen.held_out
-        self.ex, self.test, self.rows, self.scale = (
-            chosen.ex,
-            chosen.test,
-            study.rows,
-            shared_scale(explainers),
-        )
-        self.data_name = "the training data" if tests else "the data"
-        self.held_out_name = "the test data" if chosen.is_held_out else self.data_name
+        self.ex, self.test, self.scale = chosen.ex, chosen.test, shared_scale(explainers)
+        self.tables, self.samples, self.sample = chosen.tables, chosen.samples, chosen.sample
+        self.rows = [row for table, row in study.rows if table is None]
+        self.data_name = self.samples[0].name
+        self.held_out_name = next(one.name for one in self.samples if one.explainers is self.held_out)
+        self.decides = len(self.ex.classes) == 2 and self.sample.explainers[0].has_target
 
     @property
     def cases(self) -> list[Case]:
-        """The explained rows, each with its ``row``, ``name``, ``title``, ``reason`` and ``explainers``."""
+        """The explained rows, from any of the tables."""
         return self._choices.cases
 
     @property
@@ -97,7 +106,7 @@ class Book:
 
     @cached_property
     def top_features(self) -> list[str]:
-        """Those that the settings name, else the most important that every model has."""
+        """Those that the settings name, else the first model's most important."""
         explain = self.settings.explain
         return explain.features or self.leaders(self.ranking, "importance")[: explain.top_features]
 
@@ -105,10 +114,20 @@ class Book:
     def findings(self) -> Findings:
         """The numbered checks of every model."""
         review, chosen = self.settings.review, self._choices
-        tests = self.tests or None
-        return findings(
-            self.explainers, tests, self.rows, review.directions, review.groups, chosen.time, chosen.options
-        )
+        results = []
+        for model, ex in enumerate(self.explainers):
+            given = Evidence(
+                [ex],
+                {name: [some[model]] for name, some in chosen.tables.items()},
+                chosen.rows,
+                chosen.options,
+                chosen.time,
+                scale=self.scale,
+                directions={name: way for name, way in review.directions.items() if name in ex.features},
+                groups=review.groups,
+            )
+            results.append(run_checks(given, CHECKS, review.limits, review.responses))
+        return combine(results)
 
     def options(self, method: Literal["permutation", "effects", "lime", "shapley"]) -> dict[str, Any]:
         """Get the keyword arguments that the settings give a method.
@@ -140,7 +159,7 @@ class Book:
         Returns
         -------
         list of str
-            Those that every model has, and whose values may be shown.
+            Those of the first model whose values may be shown.
         """
         return self._choices.leaders(result, column, of)
 
@@ -391,7 +410,8 @@ class Book:
             made = {"method": numbers.title, "exact": numbers.exact, "rows": numbers.rows_used}
             self._samples[name] = made | numbers.samples
             explained = all(
-                isinstance(part, RowsPart) and np.isin(part.rows, self.rows).all() for part in numbers.parts
+                isinstance(part, RowsPart) and np.isin(part.rows, [case.row for case in self.cases]).all()
+                for part in numbers.parts
             )
             numbers = numbers.table if explained or self.settings.row_tables else numbers.aggregates()
         if file := self._page.place("tables", name, "csv"):
@@ -409,12 +429,20 @@ class Book:
             return
         table = self.findings.table
         flagged = table[(table["status"] == "flagged") & ((table["chapter"] == chapter) | (chapter is None))]
-        for _, lines in flagged.groupby("number"):
+
+        def turn(lines: pd.DataFrame) -> tuple[bool, bool]:
+            """Findings about the first model come before those about a method or a challenger."""
+            return self.ex.name not in set(lines["model"]), CHECKS[lines["check"].iloc[0]].about_method
+
+        for lines in sorted((lines for _, lines in flagged.groupby("number")), key=turn):
             first, models = lines.iloc[0], lines["model"] if len(self.explainers) > 1 else [""] * len(lines)
             evidence = led(list(zip(models, lines["evidence"], strict=True)))
             where = "" if chapter else self.link(first["chapter"], "See the evidence.")
             title = f"Check {first['number']} is flagged: {first['title']}"
-            self.box("flagged", title, "%s %s\n\n**Next step.** %s", evidence, where, first["next_step"])
+            answer = fill("\n\n**The owner’s response.** %s", first["response"]) if first["response"] else ""
+            self.box(
+                "flagged", title, "%s %s\n\n**Next step.** %s%s", evidence, where, first["next_step"], answer
+            )
 
     @contextmanager
     def if_applicable(self) -> Iterator[None]:

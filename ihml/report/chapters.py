@@ -11,9 +11,9 @@ from ihml.report.resources import TEMPLATES
 from ihml.report.settings import AUDIENCES, Settings, read_text
 
 BUILT_IN = (
-    *("summary", "model-and-data", "performance", "idea", "inside", "permutation", "partial-dependence"),
-    *("ice", "interactions", "lime", "shapley", "break-down", "groups", "final-thoughts", "statements"),
-    *("reproducibility", "references"),
+    *("summary", "model-and-data", "performance", "decisions", "idea", "inside", "permutation"),
+    *("partial-dependence", "ice", "interactions", "lime", "shapley", "break-down", "groups"),
+    *("final-thoughts", "statements", "reproducibility", "references"),
 )
 # These sum up what the others have computed, so they run after them wherever they stand in the book.
 RUN_LAST = ("final-thoughts", "summary", "reproducibility")

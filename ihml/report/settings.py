@@ -90,7 +90,7 @@ class Section(BaseModel):
 
 class Data(Section):
     train: Location | None = None
-    test: Location | None = None
+    test: dict[Text, Location] | Location | None = None
     target: Text | None = None
     id_column: Text | None = None
     time_column: Text | None = None
@@ -98,6 +98,7 @@ class Data(Section):
     exposure: Text | None = None
     exposure_as: Literal["offset", "rate"] | None = None
     predictions: dict[Text, Text] | Text | None = None  # the owner's own: of the first model, or by model
+    out_of_fold: dict[Text, Text] | Text | None = None  # likewise
     features: Names | None = None
     sheet: Text | None = None
     encoding: str | None = None
@@ -105,13 +106,19 @@ class Data(Section):
     date_format: str | None = None
     types: dict[Text, str] = {}
 
+    @property
+    def tests(self) -> dict[str, str]:
+        return {"test": self.test} if isinstance(self.test, str) else self.test or {}
+
 
 class RowById(Section):
     id: Text
+    table: Text | None = None
 
 
 class RowsByQuery(Section):
     query: str
+    table: Text | None = None
 
 
 RowChoice = Literal["highest", "lowest"] | int | RowById | RowsByQuery
@@ -175,6 +182,19 @@ class Review(Section):
     directions: dict[Text, Direction] = {}
     groups: Names = []
     adverse: Adverse | None = None
+    limits: dict[Text, Annotated[float, Field(ge=0)]] = {}
+    responses: dict[Text, Text] = {}
+
+
+class Costs(Section):
+    false_positive: PositiveFloat
+    false_negative: PositiveFloat
+
+
+class Decision(Section):
+    threshold: Annotated[float, Field(gt=0, lt=1)] | None = None
+    labels: tuple[Text, Text] | None = None  # for a row under the threshold, and for a selected one
+    costs: Costs | None = None
 
 
 class Display(Section):
@@ -210,6 +230,7 @@ class Settings(Section):
     models: dict[Text, Location] = {}  # an empty name stands for the estimator's own
     predict: Location | None = None
     data: Data = Field(default_factory=Data)
+    decision: Decision = Field(default_factory=Decision)
     explain: Explain = Field(default_factory=Explain)
     methods: Methods = Field(default_factory=Methods)
     review: Review = Field(default_factory=Review)
@@ -239,7 +260,8 @@ class Settings(Section):
 
     @property
     def queries(self) -> list[str]:
-        texts = [choice.query for choice in self.explain.rows if isinstance(choice, RowsByQuery)]
+        """Those that select from the training table."""
+        texts = [one.query for one in self.explain.rows if isinstance(one, RowsByQuery) and not one.table]
         background = self.review.adverse.background if self.review.adverse else None
         return [text for text in (*texts, self.explain.subset, background) if text]
 
@@ -251,11 +273,12 @@ class Settings(Section):
 
 
 SECTIONS: dict[str, type[Section]] = {
-    "statements": Statements,
+    "review": Review,
+    "statements": Statements,  # after review, so that a flat `limits` means the statement
+    "decision": Decision,
     "display": Display,
     "privacy": Disclosure,
     "teaching": Teaching,
-    "review": Review,
     "methods": Methods,
     "explain": Explain,
     "data": Data,  # last, so that a flat `features` means the model's columns

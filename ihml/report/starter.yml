@@ -9,7 +9,8 @@ models: model.joblib # or several by name: {Boosted trees: xgb.joblib, Logistic:
 
 data:
   train: train.csv
-  # test: test.csv # held-out rows
+  # test: test.csv # held-out rows; or several by name: {Holdout: test.csv, Later: 2026.csv}
+  # out_of_fold: cv_score # a column of cross-validated predictions
   # target: Status
   # predictions: score # a column of your own scores: ihml reproduces them, or writes no book
   # id_column: loan_id
@@ -19,6 +20,11 @@ data:
   # exposure_as: offset # or rate: how an XGBoost model was fitted
   # types: {zip: text} # how a text file's column was read for training, if the model cannot show it
   # features: [Income, Age] # the model's columns, if it does not say
+
+# decision: # for two classes
+#   threshold: 0.1
+#   labels: [approve, decline]
+#   costs: {false_positive: 1, false_negative: 8}
 
 # explain:
 #   rows: [highest, lowest, 12, {id: A17}, {query: "Age < 25"}]
@@ -39,6 +45,8 @@ data:
 #   directions: {Income: decreasing}
 #   groups: [Marital]
 #   adverse: {output: bad, background: "Status == 'good'"}
+#   limits: {overfitting: 0.05}
+#   responses: {directions: Accepted for a year.}
 
 # display:
 #   names: {Income: Monthly income}

@@ -1,13 +1,12 @@
 """What a book is about: its settings, its explainers, and the rows that it explains."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from ihml.adapters import adapter
@@ -16,7 +15,7 @@ from ihml.core.privacy import decide
 from ihml.core.rows import Ints
 from ihml.core.wording import Labels, numbered
 from ihml.diagnostics.checks.findings import CHECKS
-from ihml.diagnostics.choices import extreme_rows
+from ihml.diagnostics.choices import TEST, Place
 from ihml.diagnostics.misreading import require_plausible
 from ihml.explainer import Explainer
 from ihml.inputs.columns import Dialect, Roles
@@ -27,13 +26,12 @@ from ihml.models.frames import name_of
 from ihml.models.names import find_column, matches
 from ihml.models.unwrap import default_name, unwrap
 from ihml.report import query
+from ihml.report.cases import explained_rows
 from ihml.report.folder.sources import IN_MEMORY, SHIPPED, files, sha256
 from ihml.report.run.forks import compile_ahead
 from ihml.report.run.handover import receive
-from ihml.report.settings import RowById, RowChoice, RowsByQuery, Settings
+from ihml.report.settings import Settings
 
-MOST_ROWS = 20  # each gets figures of its own in several chapters
-ROWS_PER_QUERY = 3
 FINGERPRINT_ROWS = 1000
 
 
@@ -47,52 +45,19 @@ class Input(NamedTuple):
 class Study:
     settings: Settings
     explainers: list[Explainer]
-    tests: list[Explainer]  # the same models on the test table; empty without one
+    tables: dict[str, list[Explainer]]  # the same models on each test table
 
     def select(self, text: str) -> Ints:
         """The positions of the rows that match a query."""
         return query.select(text, self.explainers[0].table, self.explainers[0].X)
 
-    @property
-    def rows(self) -> list[int]:
-        return list(self.row_reasons)
-
     @cached_property
-    def row_reasons(self) -> dict[int, str]:
-        """Why each explained row was chosen, by position."""
-        reasons: dict[int, str] = {}
-        for choice in self.settings.explain.rows:
-            for position, reason in self._chosen(choice):
-                reasons.setdefault(int(position), reason)
-        if len(reasons) > MOST_ROWS:
-            raise IhmlError(f"explain.rows names {len(reasons)} rows; a book explains at most {MOST_ROWS}.")
-        return reasons
+    def rows(self) -> dict[Place, str]:
+        """The explained rows, each with why it was chosen."""
+        return explained_rows(self.settings, self.by_table())
 
-    def _chosen(self, choice: RowChoice) -> Iterator[tuple[int, str]]:
-        ex = self.explainers[0]
-        if isinstance(choice, int):
-            yield ex.cases([choice]).positions[0], "chosen by the author"
-        elif isinstance(choice, RowById):
-            yield self._with_id(choice.id), "chosen by id"
-        elif isinstance(choice, RowsByQuery):
-            matches = self.select(choice.query)
-            among = "the only row" if len(matches) == 1 else f"one of {len(matches):,} rows"
-            drawn = ex.sampling.random("query", choice.query).permutation(matches)[:ROWS_PER_QUERY]
-            yield from ((position, f"{among} where {choice.query}") for position in np.sort(drawn))
-        else:
-            yield extreme_rows(ex)[choice]
-
-    def _with_id(self, wanted: str) -> int:
-        column = self.settings.data.id_column
-        if column is None:
-            raise IhmlError(f"Choosing the row with id {wanted!r} needs data.id_column. Name that column.")
-        ids = self.explainers[0].table[column]
-        numeric = ids.dtype.kind in "iuf"
-        same = ids == pd.to_numeric(wanted, errors="coerce") if numeric else ids.astype(str) == wanted
-        matches = np.flatnonzero(same.to_numpy(dtype=bool, na_value=False))
-        if len(matches) != 1:
-            raise IhmlError(f"{len(matches):,} rows have {column} = {wanted!r}. An id must name exactly one.")
-        return int(matches[0])
+    def by_table(self, model: int = 0) -> dict[str | None, Explainer]:
+        return {None: self.explainers[model], **{name: some[model] for name, some in self.tables.items()}}
 
     @cached_property
     def inputs(self) -> list[Input]:
@@ -105,7 +70,8 @@ class Study:
         for ex in self.explainers:
             predicted = ex.engine.predict(ex.sampling.sample(FINGERPRINT_ROWS), ex.output(every_class=True))
             found.append(Input("model", f"predictions of {ex.name} {IN_MEMORY}", fingerprint(predicted)))
-        for role, ex in zip(("data", "test"), [self.explainers[0], *self.tests[:1]], strict=False):
+        for name, ex in self.by_table().items():
+            role = "data" if name is None else "test"
             values = pd.util.hash_pandas_object(ex.X, index=False).to_numpy()
             found.append(Input(role, f"table {IN_MEMORY}", fingerprint(values, ex.rows.weights, ex.y)))
         return found
@@ -131,7 +97,10 @@ def open_study(settings: Settings) -> Study:
         ex.name, ex.labels = name, labels_for(ex, settings)
         if not settings.accept_poor_fit:
             require_plausible(ex)
-    tests = [on_test_table(ex, *table) for ex, table in zip(explainers, tables, strict=False)]
+    tests = {
+        name: [on_test_table(ex, name, *table) for ex, table in zip(explainers, own, strict=True)]
+        for name, own in tables.items()
+    }
     study = Study(with_names_checked(settings, explainers), explainers, tests)
     for text in settings.queries:
         study.select(text)
@@ -148,25 +117,27 @@ def protect(study: Study) -> None:
     )
     least, ids = settings.privacy.smallest_group, settings.data.id_column
     private += [ids] if least > 1 and ids in {name for ex in study.explainers for name in ex.features} else []
+    models = [study.by_table(model) for model in range(len(study.explainers))]
+    explained = [own[table].X.iloc[[row]] for own in models for table, row in study.rows]
     tables = [ex.X for ex in study.explainers]
-    privacy = decide(tables, study.rows, least, private, [*public, *settings.review.groups])
-    for ex in [*study.explainers, *study.tests]:
+    privacy = decide(tables, explained, least, private, [*public, *settings.review.groups])
+    for ex in (ex for own in models for ex in own.values()):
         ex.labels = replace(ex.labels, privacy=privacy)
 
 
-def from_files(settings: Settings) -> tuple[list[Explainer], list[Any]]:
-    """The explainers, and for each the test table and its target, if there is one."""
+def from_files(settings: Settings) -> tuple[list[Explainer], dict[str, list[Any]]]:
+    """The explainers, and each test table as every model reads it."""
     data = settings.data
     models = [load_model(source) for source in settings.models.values()]
     predict = load_model(settings.predict) if settings.predict else None
-    scores = owner_scores(settings, models)
+    scores, folds = (by_model(settings, key, models) for key in ("predictions", "out_of_fold"))
     asked = [column for text in settings.queries for column in query.columns(text)]
     roles = Roles(
         data.features or (),
         predict,
         data.target,
         data.id_column,
-        amounts=[name for name in (data.weights, data.exposure) if name],
+        amounts=[name for name in (data.weights, data.exposure, *folds) if name],
         predictions={id(model): name for model, name in zip(models, scores, strict=True) if name},
         others=[*filter(None, [data.time_column]), *settings.review.groups, *asked],
     )
@@ -175,7 +146,9 @@ def from_files(settings: Settings) -> tuple[list[Explainer], list[Any]]:
     explainers = [
         Explainer(
             model,
-            table.drop(columns=list(matches(set(filter(None, scores)) - {own}, table).values())),
+            table.drop(
+                columns=list(matches(set(filter(None, scores + folds)) - {own, fold}, table).values())
+            ),
             data.target,
             name=name or None,
             predict=predict,
@@ -186,37 +159,40 @@ def from_files(settings: Settings) -> tuple[list[Explainer], list[Any]]:
             exposure=data.exposure,
             exposure_as=data.exposure_as,
             predictions=own,
+            out_of_fold=fold,
+            threshold=settings.decision.threshold,
             seed=settings.seed,
             effort=settings.effort,
             n_jobs=settings.n_jobs,
             scheduler=settings.scheduler,
         )
-        for name, model, table, own in zip(settings.models, models, tables, scores, strict=True)
+        for name, model, table, own, fold in zip(settings.models, models, tables, scores, folds, strict=True)
     ]
-    return explainers, [
-        (table, None) for table in read_for(models, data.test, roles, dialect, like=tables)
-    ] if data.test else []
+    return explainers, {
+        name: [(table, None) for table in read_for(models, source, roles, dialect, like=tables)]
+        for name, source in data.tests.items()
+    }
 
 
-def owner_scores(settings: Settings, models: list[Any]) -> list[str | None]:
-    """For each model, the column of its owner's own scores."""
-    given = settings.data.predictions
+def by_model(settings: Settings, key: str, models: list[Any]) -> list[str | None]:
+    """For each model, its column of scores. A single name is the first model's."""
+    given = getattr(settings.data, key)
     if not isinstance(given, dict):
         return [given, *[None] * (len(models) - 1)]
     names = [name or default_name(model) for name, model in zip(settings.models, models, strict=True)]
     for name in given:
-        require_choice("model (in data.predictions)", name, names)
+        require_choice(f"model (in data.{key})", name, names)
     return [given.get(name) for name in names]
 
 
-def on_test_table(ex: Explainer, table: Any, y: Any) -> Explainer:
+def on_test_table(ex: Explainer, name: str, table: Any, y: Any) -> Explainer:
     """A test table may lack the target: it then serves to check for drift alone."""
     if y is None and ex.target_column is not None:
         y = matches([ex.target_column], map(name_of, getattr(table, "columns", ()))).get(ex.target_column)
     try:
         return ex.on(table, y)
     except IhmlError as error:
-        raise IhmlError(f"In the test table: {error}") from error
+        raise IhmlError(f"In the test table{f' {name!r}' * (name != TEST)}: {error}") from error
 
 
 def labels_for(ex: Explainer, settings: Settings) -> Labels:
@@ -246,10 +222,16 @@ def with_names_checked(settings: Settings, explainers: list[Explainer]) -> Setti
         ],
         "methods.effects.grid": list(grid) if isinstance(grid, dict) else [],
     }
+    for setting, names in features.items():
+        for name in names:
+            require_choice(f"feature (in {setting})", name, explainers[0].features)
+    if len({bool(ex.out_of_fold) for ex in explainers}) > 1:
+        raise IhmlError("Only some models have out-of-fold scores. Name a column for each in out_of_fold.")
+    if settings.decision.options and len(explainers[0].classes) != 2:
+        raise IhmlError("The settings under decision go with a model of two classes. Leave them out.")
+    for name in (*review.limits, *review.responses):
+        require_choice("check (in review)", name, CHECKS)
     for ex in explainers:
-        for setting, names in features.items():
-            for name in names:
-                require_choice(f"feature (in {setting})", name, ex.features)
         if review.adverse and review.adverse.output is not None:
             ex.for_output(review.adverse.output)
     for name in settings.fail_on:

@@ -128,16 +128,16 @@ class ShapleyPart(AttributionPart):
     method: ShapleyMethod
     draws_are: str  # what a sampler drew, as ``samples`` calls it
     whole_background: bool
+    exposure: str | None  # which has a contribution, but is no feature to be ranked
     weights: Floats
     cases: pd.DataFrame  # the rows' values, as far as they may be shown
     contributions: pd.DataFrame  # rows by features
 
     @property
     def importance(self) -> pd.DataFrame:
-        means = np.average(np.abs(self.contributions.to_numpy()), axis=0, weights=self.weights)
-        return ranked(
-            pd.DataFrame({"feature": self.contributions.columns, "importance": means}), "importance"
-        )
+        features = self.contributions.drop(columns=[self.exposure] if self.exposure else [])
+        means = np.average(np.abs(features.to_numpy()), axis=0, weights=self.weights)
+        return ranked(pd.DataFrame({"feature": features.columns, "importance": means}), "importance")
 
     def ranking(self) -> pd.DataFrame:
         return sizes(self.importance, "importance")

@@ -225,6 +225,7 @@ class IndividualConditionalExpectation(Result[IcePart]):
 @dataclass(frozen=True, kw_only=True)
 class DirectionsPart(Part):
     steps: Mapping[str, tuple[Grid, int]]  # by feature: its grid, and where the worst step starts
+    spread: float  # the standard deviation of the predictions, against which a reversal is large or small
 
 
 class ExpectedDirections(Result[DirectionsPart]):

@@ -9,7 +9,6 @@ import pandas as pd
 
 from ihml.core.binning import coarse_bins, means_by, split
 from ihml.core.errors import IhmlError, require_choice
-from ihml.core.intervals import Z
 from ihml.core.rows import Floats
 from ihml.models.terms import Term
 from ihml.results.base import Part, Result
@@ -25,6 +24,9 @@ View = Literal["strips", "importance", "feature", "pair", "row"]
 @dataclass(frozen=True, kw_only=True)
 class CoefficientsPart(Part):
     intercept: float
+    constant: pd.DataFrame  # the intercept, as a line of the table
+    dispersion: float
+    offset: str | None  # the term of the exposure, whose coefficient was not fitted
     untested: str  # why there are no standard errors, if there are none
 
 
@@ -40,6 +42,11 @@ class Coefficients(Result[CoefficientsPart]):
 
     def _describe(self, part: CoefficientsPart) -> str:
         return describe_coefficients(part)
+
+    @property
+    def with_intercept(self) -> pd.DataFrame:
+        """The table, with the intercept as its first line."""
+        return self._stacked([pd.concat([part.constant, part.table]) for part in self.parts])
 
     def plot(self, ax: "Axes | None" = None, top: int = 15) -> "Axes":
         """Draw the coefficients, with 95% intervals where there are standard errors.
@@ -60,9 +67,7 @@ class Coefficients(Result[CoefficientsPart]):
 
         series = {}
         for name, part in zip(self.part_names, self.parts, strict=True):
-            bars = series[name] = part.table.rename(columns={"term": "name", "coefficient": "value"})
-            if "std_error" in bars:
-                bars["low"], bars["high"] = (bars["value"] + z * bars["std_error"] for z in (-Z, Z))
+            series[name] = part.table.rename(columns={"term": "name", "coefficient": "value"})
         subject = self.subject
         label = f"Change in the {self._quantity[0]} per unit of the term"
         return ranked_bars(ax, series, label, unit=subject.unit, top=top, signed=True)

@@ -9,7 +9,20 @@ import pandas as pd
 
 from ihml.core.errors import IhmlError, require_choice
 from ihml.core.intervals import Estimate
-from ihml.core.metrics import Metric
+from ihml.core.metrics import (
+    ACTUAL_RATE,
+    ACTUAL_TO_PREDICTED,
+    FALSE_POSITIVE_RATE,
+    MAE,
+    MEAN_ACTUAL,
+    MEAN_ERROR,
+    MEAN_PREDICTION,
+    SELECTION_RATE,
+    TRUE_POSITIVE_RATE,
+    Metric,
+)
+from ihml.core.rows import Bools
+from ihml.core.thresholds import GAP_LEVEL
 from ihml.results.base import Part, Result
 from ihml.text.performance import (
     describe_comparison,
@@ -23,7 +36,18 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-FigureKind = Literal["fit", "errors", "time", "roc", "precision_recall", "calibration", "confusion"]
+FigureKind = Literal["fit", "errors", "time", "roc", "precision_recall", "calibration", "confusion", "lorenz"]
+
+
+SHOWN_FOR_CLASSES = (
+    MEAN_PREDICTION,
+    ACTUAL_RATE,
+    ACTUAL_TO_PREDICTED,
+    SELECTION_RATE,
+    TRUE_POSITIVE_RATE,
+    FALSE_POSITIVE_RATE,
+)
+SHOWN_FOR_AMOUNTS = MEAN_PREDICTION, MEAN_ACTUAL, ACTUAL_TO_PREDICTED, MEAN_ERROR, MAE
 
 
 class Decision(NamedTuple):
@@ -38,9 +62,10 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class PerformancePart(Part):
+    main: Metric  # by which the model is judged
     estimates: Mapping[Metric, Estimate]
     baseline: Mapping[Metric, float]  # a constant's scores
-    skill: Estimate  # the share of the constant's squared error that the model removes
+    skill: Estimate  # the share of the constant's loss that the model removes
     slope: Estimate  # of actual on predicted values
     details: Mapping[str, pd.DataFrame]  # the aggregates behind each figure
     drawn: Mapping[str, pd.DataFrame]  # finer points, for the figures that have them
@@ -181,24 +206,41 @@ class ScoreComparison(Result[ComparisonPart]):
         return ranked_bars(ax, bars, f"Difference in {first.metric.name}", unit=unit, signed=True)
 
 
+class Gap(NamedTuple):
+    """One metric in two groups, the lower first."""
+
+    metric: Metric
+    groups: tuple[str, str]
+    values: tuple[float, float]
+    size: float  # a ratio: 1 for no gap, and smaller for a wider one
+    p_value: float  # multiplied by the number of gaps that were tested
+
+    @property
+    def is_clear(self) -> bool:
+        return self.p_value < GAP_LEVEL
+
+
 @dataclass(frozen=True, kw_only=True)
 class GroupsPart(Part):
     column: str
-    compared: Sequence[Metric]  # those of which the sentences speak
+    gaps: Sequence[Gap]
+    threshold: float | None
+    exposure: str | None
     withheld: int  # rows in groups too small to be shown
 
-    def extremes(self, metric: Metric) -> tuple[pd.Series, pd.Series] | None:
-        """The lowest and the highest group in one metric, of those whose intervals lie apart."""
-        table = self.table
-        groups = table[(table["metric"] == metric.name) & ~table["small"]].sort_values("value", kind="stable")
-        groups = groups.fillna({"low": groups["value"], "high": groups["value"]})  # errors that are all alike
-        lows, highs = (
-            groups[groups["high"] < groups["low"].max()],
-            groups[groups["low"] > groups["high"].min()],
-        )
-        if not len(lows):
-            return None
-        return lows.iloc[0], highs[highs["low"] > lows["high"].iloc[0]].iloc[-1]
+    @property
+    def selects_nobody(self) -> bool:
+        rates = self.table.loc[self.table["metric"] == SELECTION_RATE.name, "value"]
+        return len(rates) > 0 and not rates.any()
+
+    @property
+    def widest(self) -> list[Gap]:
+        """For each metric, the widest of its clear gaps; or of all, if none is clear."""
+        ordered = sorted(self.gaps, key=lambda gap: (not gap.is_clear, gap.size))
+        return [
+            next(gap for gap in ordered if gap.metric is one)
+            for one in dict.fromkeys(g.metric for g in self.gaps)
+        ]
 
 
 class GroupPerformance(Result[GroupsPart]):
@@ -208,6 +250,36 @@ class GroupPerformance(Result[GroupsPart]):
 
     def _describe(self, part: GroupsPart) -> str:
         return describe_groups(part)
+
+    def worded(self) -> pd.DataFrame:
+        """Word the main scores, for a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A line for each group of each model, and a column for each metric.
+        """
+        table, subject = self.table, self.subject
+        metrics = [
+            one
+            for one in (SHOWN_FOR_CLASSES if subject.classifier else SHOWN_FOR_AMOUNTS)
+            if one.name in set(table["metric"])
+        ]
+        keys = [key for key in ("model", "output") if key in table and table[key].nunique() > 1] + [
+            "group",
+            "rows",
+        ]
+        wide = (
+            table[keys]
+            .drop_duplicates()
+            .merge(table.pivot(index=keys, columns="metric", values="value").reset_index())
+        )
+        cells = wide[keys].assign(rows=wide["rows"].map("{:,}".format))
+        for metric in metrics:
+            cells[metric.name] = [
+                "–" if math.isnan(one) else score(subject, metric, one) for one in wide[metric.name]
+            ]
+        return cells.rename(columns={"model": "Model", "output": "Class", "group": "Group", "rows": "Rows"})
 
     def plot(self, ax: "Axes | None" = None, metrics: Sequence[str] | None = None) -> "Axes":
         """Draw a panel for each metric. Small groups get hollow marks.
@@ -237,6 +309,7 @@ class GroupPerformance(Result[GroupsPart]):
 @dataclass(frozen=True, kw_only=True)
 class SegmentsPart(Part):
     tried: int
+    clear: Bools  # for each line, whether its error exceeds the others' beyond chance
 
 
 class WeakSegments(Result[SegmentsPart]):

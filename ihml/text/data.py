@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ihml.core.binning import span
 from ihml.core.intervals import mean
-from ihml.core.thresholds import DRIFTED
+from ihml.core.thresholds import DRIFTED, drifted_features
 from ihml.core.wording import Labels, counted, listed, number, percent
 
 if TYPE_CHECKING:
@@ -97,14 +97,14 @@ def describe_correlation(part: CorrelationPart) -> str:
     return text
 
 
-def describe_drift(part: Part) -> str:
+def describe_drift(part: Part, limit: float = DRIFTED) -> str:
     table, name = part.table, part.subject.labels.name
-    drifted = table[table["drifted"]]
+    drifted = drifted_features(table, limit)
     if not len(drifted):
         return (
             "No feature differs clearly between training and test data. The largest population stability "
             f"index is {number(table['psi'].max(), digits=2)}"
-            + (f"; under {DRIFTED} is slight." if table["psi"].max() < DRIFTED else ", which may be chance.")
+            + (f"; under {limit:g} is slight." if table["psi"].max() < limit else ", which may be chance.")
         )
     named = [f"{name(row.feature)} ({number(row.psi, digits=2)})" for row in drifted.itertuples()]
     text = (

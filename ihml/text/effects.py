@@ -147,28 +147,28 @@ def differences(subject: Subject, gaps: Sequence[tuple[float, Curve]], shares: F
 
 
 def describe_directions(part: DirectionsPart) -> str:
-    subject, table = part.subject, part.table
-    names = np.array(row_names(subject, table))
-    ways = np.where(table["direction"] == "increasing", "falls", "rises")
-    broken = np.argsort(-table["share"].to_numpy(), kind="stable")[: (table["share"] > 0).sum()]
+    subject, table = part.subject, part.table.assign(name=row_names(part.subject, part.table))
+    kept, broken = table[table["share"] == 0], table[table["share"] > 0]
     sentences = []
     if len(broken):
-        shares = [f"of {names[k]} in {percent(table['share'][k])}" for k in broken[:4]]
-        shares[0] += " of the rows"
-        shares += [f"of {counted(len(broken) - 4, 'other feature')}"] * (len(broken) > 4)
-        worst = table["worst_step"].idxmax()
-        grid, step = part.steps[table["feature"][worst]]
-        sentences += [
-            f"The {subject.quantity} takes a step against the expected direction {listed(shares)}.",
-            f"At worst it {ways[worst]} by {subject.amount(table['worst_step'][worst])}, as "
-            f"{names[worst]} goes from {point(subject, grid, step)} to {point(subject, grid, step + 1)}.",
-            f"In the average curve, no wrong step exceeds {subject.amount(table['average_step'].max())}."
-            if table["average_step"].any()
-            else "The average curve takes no wrong step.",
+        first = broken.sort_values(["reversal", "worst_step"], ascending=False, kind="stable").iloc[0]
+        grid, step = part.steps[first["feature"]]
+        way = "falls" if first["direction"] == "increasing" else "rises"
+        sentences = [
+            f"The {subject.quantity} goes against the expected direction most for {first['name']}: in one "
+            f"row in twenty it {way} by {subject.amount(first['reversal'])} or more, where predictions "
+            f"typically differ by {subject.amount(part.spread)}."
+            if first["reversal"]
+            else f"Fewer than one row in twenty goes against the expected direction of {first['name']}.",
+            f"The largest single step is {subject.amount(first['worst_step'])}, from "
+            f"{point(subject, grid, step)} to {point(subject, grid, step + 1)}.",
         ]
-    if len(broken) < len(table):
+        if len(others := broken.drop(first.name)):
+            sizes = listed(f"{one.name} ({subject.amount(one.reversal)})" for one in others.itertuples())
+            sentences.append(f"The reversals are smaller for {sizes}.")
+    if len(kept):
         sentences.append(
-            f"At every step of every row tried, the {subject.quantity} keeps to the expected "
-            f"direction of {listed(np.delete(names, broken))}."
+            f"At every step of every row tried, the {subject.quantity} keeps to the expected direction of "
+            f"{listed(kept['name'])}."
         )
     return " ".join(sentences)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ihml.core.intervals import Z
 from ihml.core.privacy import RARE, WITHHELD
 from ihml.core.rounding import snap_to_zero
 from ihml.core.wording import counted, listed, number
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def describe_coefficients(part: CoefficientsPart) -> str:
-    table, subject = part.table, part.subject
+    table, subject = part.table[part.table["term"] != part.offset], part.subject
     used = table[table["coefficient"] != 0]
     if not len(used):
         return f"Every coefficient is zero: the {subject.quantity} is the same for every row."
@@ -23,7 +22,8 @@ def describe_coefficients(part: CoefficientsPart) -> str:
         f"{row.term} ({subject.amount(row.coefficient, signed=True)})" for row in used.head(3).itertuples()
     ]
     sentences = [
-        f"The {subject.quantity} is a sum of {counted(len(table), 'term')}{zeros}.",
+        f"The {subject.quantity} is a sum of {counted(len(table), 'term')}{zeros}"
+        + (f", and the offset {part.offset}." if part.offset else "."),
         f"The largest coefficients are those of {listed(largest)}; each applies to one unit of "
         "its term as "
         "the model sees it, after any scaling."
@@ -31,13 +31,18 @@ def describe_coefficients(part: CoefficientsPart) -> str:
         else f"The only coefficient that counts is that of {largest[0]}, per unit after any scaling.",
     ]
     if "abs_t" in table and table["abs_t"].notna().any():
-        best, clear = table.loc[table["abs_t"].idxmax()], int((table["abs_t"] > Z).sum())
+        best, clear = table.loc[table["abs_t"].idxmax()], int((table["p_value"] < 0.05).sum())
         sentences.append(
             f"{clear:,} of them {'is' if clear == 1 else 'are'} clearly not zero; the largest absolute "
             f"t-statistic is {number(best['abs_t'])}, for {best['term']}."
         )
     elif "abs_t" not in table:
         sentences.append(f"There are no t-statistics, because {part.untested}.")
+    if part.dispersion > 1:
+        sentences.append(
+            f"The counts vary {number(part.dispersion)} times as much as a Poisson model expects, and the "
+            "standard errors allow for that."
+        )
     if table["term"].str.endswith((RARE, WITHHELD)).any():
         sentences.append("Levels that are pooled count as one term, with the mean of their coefficients.")
     return " ".join(sentences)

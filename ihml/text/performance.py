@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from ihml.core.intervals import Estimate
 from ihml.core.metrics import (
     ACCURACY,
+    ACTUAL_TO_PREDICTED,
     LOG_LOSS,
     MAE,
     MEAN_ERROR,
+    MEAN_PREDICTION,
     PRECISION,
     R2,
     RECALL,
@@ -25,12 +25,17 @@ from ihml.core.thresholds import SMALL, WEAK_RATIO
 from ihml.core.wording import counted, listed, number, percent
 
 if TYPE_CHECKING:
-    from ihml.results.performance import ComparisonPart, GroupsPart, PerformancePart, SegmentsPart
+    from ihml.results.performance import ComparisonPart, Gap, GroupsPart, PerformancePart, SegmentsPart
 
 
 def score(subject: Subject, metric: Metric, value: float) -> str:
     """A metric's value in a sentence."""
-    return percent(value) if metric.is_share else number(value, subject.unit * metric.in_target_units)
+    is_share = metric.is_share or (subject.classifier and metric is MEAN_PREDICTION)
+    return percent(value) if is_share else number(value, subject.unit * metric.in_target_units)
+
+
+def in_a_sentence(metric: Metric) -> str:
+    return metric.name.replace("Pinball", "pinball").replace("Gamma", "gamma")
 
 
 def with_interval(subject: Subject, metric: Metric, estimate: Estimate) -> str:
@@ -49,12 +54,17 @@ def describe_performance(part: PerformancePart) -> str:
 
 def about_amounts(part: PerformancePart) -> list[str]:
     found, amount = part.estimates, part.subject.amount
+    main, name = part.main, in_a_sentence(part.main)
     sentences = [
-        f"the root mean squared error is {with_interval(part.subject, RMSE, found[RMSE])}, against "
-        f"{amount(part.baseline[RMSE])} for a constant prediction.",
-        f"A prediction is off by {amount(found[MAE].value)} on average"
-        + (f", and R² is {number(found[R2].value)}." if R2 in found else "."),
+        f"the {name} is {with_interval(part.subject, main, found[main])}, against "
+        f"{score(part.subject, main, part.baseline[main])} for a constant prediction."
     ]
+    if main.family:  # errors of single rows say little of counts, skewed amounts or a quantile
+        return [*sentences, f"The model removes {percent(part.skill.value)} of the constant’s loss."]
+    sentences.append(
+        f"A prediction is off by {amount(found[MAE].value)} on average"
+        + (f", and R² is {number(found[R2].value)}." if R2 in found else ".")
+    )
     bias, low, high = found[MEAN_ERROR]
     if low * high > 0 and abs(bias) > 0.1 * found[RMSE].value:
         sentences.append(
@@ -66,11 +76,9 @@ def about_amounts(part: PerformancePart) -> list[str]:
 def about_classes(part: PerformancePart) -> list[str]:
     assert part.decision is not None
     found, constant, decision = part.estimates, part.baseline, part.decision
-    rule = "With a cut-off of 0.5" if len(decision.classes) == 2 else "Choosing the likeliest class"
+    rule = "By its own vote" if decision.by_vote else "Choosing the likeliest class"
     if decision.threshold is not None:
-        rule = f"With its own cut-off of {decision.threshold:.3g} for “{decision.classes[1]}”"
-    elif decision.by_vote:
-        rule = "By its own vote"
+        rule = f"With a cut-off of {decision.threshold:.3g} for “{decision.covered}”"
     accuracy = (
         f"{rule}, the model is right for {percent(found[ACCURACY].value)} of rows, against "
         f"{percent(constant[ACCURACY])} for always choosing “{decision.commonest}”"
@@ -80,6 +88,8 @@ def about_classes(part: PerformancePart) -> list[str]:
             f"; it finds {percent(found[RECALL].value)} of the “{decision.covered}” rows, and is right "
             f"{percent(found[PRECISION].value)} of the time when it says so"
         )
+    elif RECALL in found:
+        accuracy += f"; it selects no row as “{decision.covered}”"
     return [
         f"the ROC AUC is {with_interval(part.subject, ROC_AUC, found[ROC_AUC])}, where guessing scores 0.5."
         if ROC_AUC in found
@@ -95,23 +105,34 @@ def describe_comparison(part: ComparisonPart) -> str:
     better, worse = names if (gap.value > 0) == metric.higher_is_better else names[::-1]
     start = f"On the same {counted(part.rows_used, 'row')}"
     if gap.low == gap.high == 0:
-        return f"{start}, {worse} and {better} have the same {metric.name}."
+        return f"{start}, {worse} and {better} have the same {in_a_sentence(metric)}."
     lead = gap if gap.value >= 0 else Estimate(-gap.value, -gap.high, -gap.low)
     verdict = "more than chance would explain" if gap.low * gap.high > 0 else "which chance could explain"
     return (
-        f"{start}, the {metric.name} of {better} is better than that of {worse} by "
+        f"{start}, the {in_a_sentence(metric)} of {better} is better than that of {worse} by "
         f"{with_interval(part.subject, metric, lead)}, {verdict}."
     )
 
 
-def compared_words(part: GroupsPart, metric: Metric) -> str:
-    selected = f"share of rows predicted to be “{part.subject.output}”"
-    return {SELECTION_RATE: selected, MAE: "mean absolute error"}.get(metric, metric.name.lower())
-
-
-def group_range(part: GroupsPart, metric: Metric, ends: tuple[pd.Series, pd.Series]) -> str:
-    low, high = (f"{score(part.subject, metric, one['value'])} for “{one['group']}”" for one in ends)
-    return f"{compared_words(part, metric)} runs from {low} to {high}"
+def describe_gap(part: GroupsPart, gap: Gap) -> str:
+    subject, at = part.subject, f" at the cut-off of {part.threshold:.3g}" if part.threshold else ""
+    if gap.metric is SELECTION_RATE and not any(gap.values):
+        return f"The model selects no row as “{subject.output}”{at}, so decisions cannot be compared."
+    words = {
+        SELECTION_RATE: f"The share selected as “{subject.output}”{at}",
+        ACTUAL_TO_PREDICTED: "The ratio of actual to predicted",
+        MEAN_ERROR: "The mean error",
+    }[gap.metric]
+    low, high = (
+        f"{score(subject, gap.metric, value)} for “{name}”"
+        for name, value in zip(gap.groups, gap.values, strict=True)
+    )
+    if gap.values[0] == gap.values[1]:
+        return f"{words} is {low} and {high}."
+    return (
+        f"{words} is {low} and {high}, "
+        f"{'more than chance would explain' if gap.is_clear else 'which chance could explain'}."
+    )
 
 
 def describe_groups(part: GroupsPart) -> str:
@@ -120,13 +141,7 @@ def describe_groups(part: GroupsPart) -> str:
         f"The {part.rows_used:,} rows fall into {counted(len(groups), 'group')} by "
         f"{labels.name(part.column)}."
     ]
-    for metric in part.compared if (~groups["small"]).sum() > 1 else ():
-        if ends := part.extremes(metric):
-            sentences.append(f"The {group_range(part, metric, ends)}.")
-        else:
-            sentences.append(
-                f"The {compared_words(part, metric)} differs by no more than chance would explain."
-            )
+    sentences += [describe_gap(part, gap) for gap in part.widest]
     if small := [f"“{name}”" for name in groups.loc[groups["small"], "group"]]:
         verb = "has" if len(small) == 1 else "have"
         sentences.append(f"{listed(small, 4)} {verb} fewer than {SMALL} rows, too few to compare.")
@@ -138,11 +153,11 @@ def describe_groups(part: GroupsPart) -> str:
     return " ".join(sentences)
 
 
-def describe_segments(part: SegmentsPart) -> str:
-    weak, tried = part.table[part.table["weak"]], counted(part.tried, "segment")
+def describe_segments(part: SegmentsPart, limit: float = WEAK_RATIO) -> str:
+    weak, tried = part.table[part.clear & (part.table["ratio"] >= limit)], counted(part.tried, "segment")
     if not len(weak):
         return (
-            f"Of {tried} of the data, none has an error clearly over {WEAK_RATIO} times that of "
+            f"Of {tried} of the data, none has an error clearly over {limit:g} times that of "
             "other rows "
             "with similar predictions."
         )

@@ -24,7 +24,7 @@ def protected(*steps):
     encode = make_column_transformer((OneHotEncoder(sparse_output=False), ["town"]), remainder="passthrough")
     model = make_pipeline(encode, *steps, Ridge()).fit(X, Y)
     ex = ihml.Explainer(model, X, Y)
-    ex.labels = replace(ex.labels, privacy=decide([ex.X], [0], 5, (), ()))
+    ex.labels = replace(ex.labels, privacy=decide([ex.X], [ex.X[:1]], 5, (), ()))
     return model, ex
 
 

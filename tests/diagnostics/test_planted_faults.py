@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import special
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
@@ -120,7 +120,7 @@ def dip(world):
 def one_region_is_treated_worse(world):
     south = world.region == "south"
     world.X["a"] += 1.0 * south * world.classes
-    world.draw(noise=1 + south)
+    world.draw(shift=1.0 * south * (not world.classes))
 
 
 NUMBER, BOTH = [False], [False, True]
@@ -181,3 +181,49 @@ def test_calibration_is_judged_on_training_rows_where_there_are_no_others(model,
     y = X[:, 0] + random.logistic(size=len(X)) > 2
     found = ihml.findings(ihml.Explainer(model.fit(X, y), X, y), checks="calibration").table.iloc[0]
     assert found["status"] == status and "not known to be held out" in found["evidence"]
+
+
+def portfolio(seed, counts, checks=None, signal=1.0, test_shift=0.0, small_group_shift=0.0, **settings):
+    """A 5% event or claim counts, in groups of 70%, 20% and 10%. Returns the checks that are flagged."""
+    random, train, rows = np.random.default_rng(seed), 4000, 10_000
+    X = pd.DataFrame(random.normal(size=(rows, 3)), columns=FEATURES[:3])
+    table = X.assign(region=random.choice(["north", "south", "east"], rows, p=[0.7, 0.2, 0.1]))
+    margin = signal * 0.5 * X @ SLOPES[:3] + test_shift * (X.index >= train)
+    margin += small_group_shift * (table["region"] == "east")
+    if counts:
+        table["years"] = years = random.uniform(0.1, 1, rows)
+        y = random.poisson(years * np.exp(margin - 1.5))
+        model = PoissonRegressor(alpha=0).fit(X[:train], (y / years)[:train], sample_weight=years[:train])
+    else:
+        y = random.random(rows) < special.expit(margin - 3.15)
+        model = LogisticRegression(**settings).fit(X[:train], y[:train])
+    kind = {"exposure": "years"} if counts else {"threshold": 0.08}
+    ex = ihml.Explainer(model, table[:train], y[:train], effort=0.2, **kind)
+    test = ex.on(table[train:], y[train:])
+    found = ihml.findings(ex, test, directions={"a": "increasing"}, groups="region", checks=checks).table
+    assert "not run" not in set(found["status"])
+    return found[found["status"] == "flagged"]
+
+
+@pytest.mark.parametrize("counts", BOTH)
+@pytest.mark.parametrize(
+    ("check", "fault"),
+    [
+        ("baseline", {"signal": 0}),
+        ("calibration", {"test_shift": 0.6}),
+        ("groups", {"small_group_shift": 0.9}),
+    ],
+)
+def test_a_fault_is_flagged_for_a_rare_event_and_for_counts(check, fault, counts):
+    assert sum(len(portfolio(seed, counts, check, **fault)) for seed in SEEDS) >= 18
+
+
+@pytest.mark.parametrize("counts", BOTH)
+def test_a_sound_model_of_a_rare_event_or_of_counts_is_left_in_peace(counts):
+    flags = [check for seed in SEEDS for check in portfolio(seed, counts)["check"]]
+    assert max(Counter(flags).values(), default=0) <= 2
+    assert len(flags) <= 4
+
+
+def test_class_weights_are_named_as_the_cause_of_miscalibration():
+    assert "class_weight" in portfolio(0, False, "calibration", class_weight="balanced")["evidence"].item()

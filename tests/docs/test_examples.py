@@ -42,6 +42,9 @@ def folder(tmp_path):
 )
 def test_the_examples_run(page, folder, monkeypatch, request):
     names = {}
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", (folder / "mlruns").as_uri())
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     for needs_h2o, language, code in BLOCK.findall(page.read_text("utf-8")):
         if needs_h2o:
             continue
@@ -60,6 +63,12 @@ def test_the_examples_run(page, folder, monkeypatch, request):
                     assert run(folder, *arguments).stdout
                 else:  # CI runs these, which would here run themselves
                     assert " ".join([program, *arguments]) in ("make demo", "make test", "pip install .")
+    if page.name == "ci.md":
+        logged = names["mlflow"].get_run(names["run"].info.run_id).data
+        X, y = ames(test=True)
+        errors = joblib.load(folder / "model.joblib").predict(X[COLUMNS]) - y
+        assert logged.metrics["MAE"] == pytest.approx(errors.abs().mean(), rel=1e-5)
+        assert logged.tags["check.leak"] == "passed" and list(folder.glob("mlruns/**/book/index.html"))
 
 
 @pytest.mark.skipif(

@@ -1,14 +1,14 @@
 """What a check is given: one model's choices and what its owner expects."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ihml.core.choices import Direction
-from ihml.diagnostics.choices import Choices
+from ihml.diagnostics.choices import Choices, table_name
 from ihml.explainer import Explainer
 from ihml.results.performance import PerformancePart
 
@@ -30,20 +30,32 @@ class Evidence(Choices):
     directions: Mapping[str, Direction] = field(default_factory=dict)
     groups: Sequence[str] = ()
 
+    def by_sample(self) -> dict[str, "Evidence"]:
+        """The same, with one test table at a time; and with none, for out-of-fold scores."""
+        found = {table_name(name): replace(self, tables={name: some}) for name, some in self.tables.items()}
+        if self.ex.out_of_fold or not found:
+            alone = replace(self, tables={})
+            found[alone.sample.name] = alone
+        return found
+
+    @property
+    def scored(self) -> Explainer:
+        return self.sample.explainers[0]
+
     def names(self, features: Any) -> list[str]:
         return [self.ex.labels.name(feature) for feature in features]
 
     @property
     def where(self) -> str:
-        return "on the test data" if self.is_held_out else "on rows not known to be held out"
+        return f"on {self.sample.name}" if self.sample.held_out else "on rows not known to be held out"
 
     def require_target(self, ex: Explainer) -> None:
         if not ex.has_target:
             raise Lacking("no target was given")
 
     def require_test(self) -> None:
-        self.require_target(self.held_out[0])
-        if not self.is_held_out:
+        self.require_target(self.scored)
+        if not self.sample.held_out:
             raise Lacking("no test table with a target was given")
 
     def require_pair(self) -> None:
@@ -56,7 +68,7 @@ class Evidence(Choices):
 
     @property
     def performance(self) -> PerformancePart:
-        self.require_target(self.held_out[0])
+        self.require_target(self.scored)
         return self.scores.parts[0]
 
     @cached_property

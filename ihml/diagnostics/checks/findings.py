@@ -1,6 +1,6 @@
 """The list of checks, and the function that runs them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,129 +8,178 @@ import pandas as pd
 
 from ihml.core.choices import Direction, Scale
 from ihml.core.errors import IhmlError, NotApplicable, require_choice
+from ihml.core.thresholds import DRIFTED, POOR_FIT, WEAK_RATIO, WEAK_SHARE
+from ihml.core.wording import listed
 from ihml.diagnostics.checks import of_explanations, of_features, of_fit
 from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
-from ihml.diagnostics.choices import Options, extreme_rows
+from ihml.diagnostics.choices import TEST, Options, Place, extreme_rows
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, counterpart, method
 from ihml.models.names import find_column
 from ihml.results.findings import Findings, FindingsPart
 
 
+class Limit(NamedTuple):
+    value: float
+    words: str  # complete "Flagged when", with {} for the value
+
+
 class Check(NamedTuple):
-    run: Callable[[Evidence], Verdict]
+    run: Callable[[Evidence, float], Verdict]
     chapter: str
     title: str
-    limit: str  # completes "Flagged when"
+    limit: Limit
     next_step: str
+    for_classes: Limit | None = None  # where a classifier has another
+    each_sample: bool = False  # it runs on every test table, and on out-of-fold scores
+    about_method: bool = False  # it questions an explanation, and not the model
+
+    def limit_for(self, ex: Explainer, chosen: float | None) -> Limit:
+        usual = self.for_classes if ex.classes and self.for_classes else self.limit
+        return usual if chosen is None else usual._replace(value=chosen)
 
 
+LEAKS = "One feature explains {:.0%} of the target’s variance, or looks like an id."
 # A check's number is its place here, and reviews cite it: add new ones at the end.
 CHECKS = {
     "baseline": Check(
         of_fit.baseline,
         "performance",
         "No better than the baseline",
-        "The 95% interval of the gain over a constant prediction reaches zero.",
+        Limit(0, "The 95% interval of the share of a constant’s loss that the model removes reaches {:g}."),
         "Check that the target and the columns are those the model was fitted to. Until it clearly beats a "
         "constant, do not rely on its explanations.",
+        for_classes=Limit(0, "The 95% interval of the Gini coefficient, 2 AUC − 1, reaches {:g}."),
+        each_sample=True,
     ),
     "overfitting": Check(
         of_fit.overfitting,
         "performance",
         "Overfitting",
-        "From training to test data, R² falls by 0.2 or the ROC AUC by 0.1, beyond chance.",
+        Limit(
+            0.2, "On held-out rows R², or its like for the model’s own loss, falls by {:g}, beyond chance."
+        ),
         "Quote only the test scores. If the test data resemble the training data, try a simpler or more "
         "strongly regularised model; if they have drifted, the fall may come from that.",
+        for_classes=Limit(0.1, "On held-out rows the ROC AUC falls by {:g}, beyond chance."),
+        each_sample=True,
     ),
     "leak": Check(
         of_features.leak,
         "model-and-data",
         "A leak or an id among the features",
-        "One feature explains 90% of the target’s variance (80% for classes), or looks like an id.",
+        Limit(0.9, LEAKS),
         "Confirm that the feature is known at the time of prediction and means something for new rows. "
         "If not, refit without it.",
+        for_classes=Limit(0.8, LEAKS),
     ),
     "correlation": Check(
         of_features.correlated,
         "partial-dependence",
         "Correlated features",
-        "A leading feature has a correlation of 0.8 with another.",
+        Limit(0.8, "A leading feature has a correlation of {:g} with another."),
         "Partial dependence combines these features in ways that never occur. Prefer their ALE curves, and "
         "judge their importance as a group.",
+        about_method=True,
     ),
     "interactions": Check(
         of_explanations.interactions,
         "interactions",
         "Strong interactions",
-        "One feature’s interactions make up 15% of the variance of the predictions.",
+        Limit(0.15, "One feature’s interactions make up {:.0%} of the variance of the predictions."),
         "One average curve misleads for these features. Read their ICE curves and two-way partial "
         "dependence.",
+        about_method=True,
     ),
     "lime": Check(
         of_explanations.lime_fit,
         "lime",
         "Poor or unstable LIME",
-        "Even when tuned, an explained row has an R² under 0.25 or a stability under 60%.",
+        Limit(
+            POOR_FIT,
+            "Even when tuned, an explained row has an R² under {:g}, or a fit that may not be quoted.",
+        ),
         "Do not quote LIME’s weights for these rows. Use their Shapley values, which add up to the "
         "prediction.",
+        about_method=True,
     ),
     "agreement": Check(
         of_explanations.disagreement,
         "final-thoughts",
         "Methods that disagree",
-        "One method clearly rejects half of another’s leading features. LIME is not counted.",
+        Limit(0.5, "One method clearly rejects {:.0%} of another’s leading features. LIME is not counted."),
         "Repeat only what the methods share. For the disputed features, look for interactions and "
         "rare values.",
+        about_method=True,
     ),
     "unused": Check(
         of_features.unused,
         "permutation",
         "Unused features",
-        "A tenth of the features change no prediction.",
+        Limit(0.1, "{:.0%} of the features change no prediction."),
         "Check that these columns reach the model as intended. If they do, consider dropping them.",
     ),
     "calibration": Check(
         of_fit.calibration,
         "performance",
         "Miscalibration",
-        "Beyond chance, probabilities miss by a tenth of the rarer outcome’s share; or amounts are off "
-        "by a quarter of the RMSE on average, or have a slope outside 0.8 to 1.25.",
+        Limit(
+            0.25,
+            "Beyond chance, predictions are off by {:.0%} of the RMSE on average, or have a slope outside "
+            f"{of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
+        ),
         "Do not take the predictions at face value. Recalibrate them on held-out data, or refit on data more "
         "like the test data.",
+        for_classes=Limit(0.1, "Beyond chance, probabilities miss by {:.0%} of the rarer outcome’s share."),
+        each_sample=True,
     ),
     "drift": Check(
         of_features.drifted,
         "model-and-data",
         "Drift from training to test data",
-        "A feature’s population stability index reaches 0.1, beyond chance.",
+        Limit(DRIFTED, "A feature’s population stability index reaches {:g}, beyond chance."),
         "Find out why the tables differ, and which of them resembles the data that the model will meet.",
+        each_sample=True,
     ),
     "segments": Check(
         of_fit.segments,
         "performance",
         "Weak segments",
-        "A segment with 5% of the rows has 1.5 times the error of similar rows, beyond chance.",
+        Limit(
+            WEAK_RATIO,
+            f"A segment with {WEAK_SHARE:.0%} of the rows has {{:g}} times the error of similar rows, "
+            "beyond chance.",
+        ),
         "Treat predictions for these rows with more care. More such rows, or a feature that describes them, "
         "may help.",
+        each_sample=True,
     ),
     "directions": Check(
         of_features.directions,
         "groups",
         "Effects against the expected direction",
-        "5% of the rows take a step of any size against an expected direction.",
+        Limit(
+            0.3,
+            "In one row in twenty, the prediction goes against an expected direction by over {:.0%} of "
+            "the predictions’ standard deviation.",
+        ),
         "Refit with monotonic constraints, or record why the exceptions are acceptable.",
     ),
     "groups": Check(
         of_fit.groups,
         "groups",
         "Gaps between groups",
-        "Beyond chance, two groups’ selection rates have a ratio under 0.8, or their errors one of 1.5.",
+        Limit(
+            0.8,
+            "Beyond chance, two groups have a ratio under {:g} in the share selected, or in actual "
+            "against predicted.",
+        ),
         "Find out whether real differences in the outcome account for the gap, and whether it is acceptable "
         "for the decision that the model serves.",
+        each_sample=True,
     ),
 }
-COLUMNS = ["number", "check", "title", "status", "evidence", "next_step", "chapter"]
+COLUMNS = ["number", "check", "title", "status", "evidence", "next_step", "chapter", "response"]
 
 
 @method
@@ -144,6 +193,8 @@ def findings(
     options: Options | None = None,
     scale: Scale | None = None,
     checks: Sequence[str] | str | None = None,
+    limits: Mapping[str, float] | None = None,
+    responses: Mapping[str, str] | None = None,
 ) -> Findings:
     """Run the numbered checks of a model and its explanations.
 
@@ -168,16 +219,20 @@ def findings(
         The scale of H, Shapley values and Break Down. By default, the one on which the model is additive.
     checks : str or list of str, optional
         The names of the checks to run. By default, all.
+    limits : dict, optional
+        Your own limit, by the name of a check.
+    responses : dict, optional
+        Your answer to a finding, by the name of its check.
 
     Returns
     -------
     Findings
-        Its table has number, check, title, status ("passed", "flagged" or "not run"), evidence, next_step and
-        chapter.
+        Its table has number, check, title, status ("passed", "flagged" or "not run"), evidence, next_step,
+        chapter and response.
 
     Notes
     -----
-    Each check compares one method's result with a fixed limit, which ``.limits`` states. A check that lacks
+    Each check compares one method's result with a limit, which ``.limits`` states. A check that lacks
     its input, such as a test table, is not run.
 
     Examples
@@ -190,39 +245,61 @@ def findings(
     >>> ihml.findings(ex, checks=["baseline", "overfitting"]).table["status"].tolist()
     ['passed', 'not run']
     """
-    tests = [] if test is None else [counterpart(ex, test, "test")]
+    tables = {} if test is None else {TEST: [counterpart(ex, test, "test")]}
     if rows is not None and np.ndim(rows) == 2:
         raise IhmlError("rows must be a list of 0-based positions in X.")
     for name in options or {}:
         require_choice("section of options", name, ("permutation", "effects", "lime", "shapley"))
-    for name in _as_list(checks):
+    for name in [*_as_list(checks), *(limits or ()), *(responses or ())]:
         require_choice("check", name, CHECKS)
     if rows is None:
         explained = dict(extreme_rows(ex).values())
     else:
         explained = dict.fromkeys(ex.cases(rows).positions.tolist() if len(rows) else [], "chosen")
     time = None if time is None else find_column(ex.table, time, "time column")
+    places = {Place(None, row): reason for row, reason in explained.items()}
     given = Evidence(
-        [ex], tests, explained, options or {}, time, None, scale, directions or {}, _as_list(groups)
+        [ex], tables, places, options or {}, time, None, scale, directions or {}, _as_list(groups)
     )
-    lines = []
+    return run_checks(given, CHECKS if checks is None else _as_list(checks), limits or {}, responses or {})
+
+
+def run_checks(
+    given: Evidence, wanted: Collection[str], limits: Mapping[str, float], responses: Mapping[str, str]
+) -> Findings:
+    ex, samples, lines, words = given.ex, given.by_sample(), [], []
     for place, (name, check) in enumerate(CHECKS.items(), 1):
-        if checks is None or name in _as_list(checks):
-            status, evidence = _run(check, given)
-            next_step = check.next_step if status == "flagged" else ""
-            lines.append((place, name, check.title, status, evidence, next_step, check.chapter))
+        if name in wanted:
+            limit = check.limit_for(ex, limits.get(name))
+            each = samples if check.each_sample else {"": given}
+            status, evidence = _together(
+                {title: _run(check, one, limit.value) for title, one in each.items()}
+            )
+            next_step, response = check.next_step * (status == "flagged"), responses.get(name, "")
+            lines.append((place, name, check.title, status, evidence, next_step, check.chapter, response))
+            words.append(limit.words.format(limit.value) + " Set by the author." * (name in limits))
     table = pd.DataFrame(lines, columns=COLUMNS)
-    limits = [CHECKS[name].limit for name in table["check"]]
-    return Findings((FindingsPart(ex.whole_subject, table, len(ex.rows), ex.seed, False, limits=limits),))
+    return Findings((FindingsPart(ex.whole_subject, table, len(ex.rows), ex.seed, False, limits=words),))
+
+
+def _together(verdicts: Mapping[str, tuple[str, str]]) -> tuple[str, str]:
+    """One status for all samples, with the evidence of the first that has it."""
+    status = min((one for one, _ in verdicts.values()), key=["flagged", "passed", "not run"].index)
+    first, *others = (name for name, (one, _) in verdicts.items() if one == status)
+    text = verdicts[first][1]
+    if len(verdicts) == 1 or status == "not run":
+        return status, text
+    also = f" It is also {status} on {listed(others)}." if others else ""
+    return status, f"This is for {first}. " * (first not in text) + text + also
 
 
 def _as_list(names: Sequence[str] | str | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
-def _run(check: Check, given: Evidence) -> tuple[str, str]:
+def _run(check: Check, given: Evidence, limit: float) -> tuple[str, str]:
     try:
-        flagged, evidence = check.run(given)
+        flagged, evidence = check.run(given, limit)
     except Lacking as reason:
         return "not run", f"Not run, because {reason}."
     except NotApplicable as reason:

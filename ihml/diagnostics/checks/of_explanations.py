@@ -7,11 +7,8 @@ from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
 from ihml.methods.interactions.friedman import h_statistic
 from ihml.results.agreement import Agreement
 
-INTERACTING = 0.15  # the share of the predictions' variance in one feature's interactions
-OVERLAP = 0.5  # of one method's leading features, in the pair of methods that agree least
 
-
-def interactions(given: Evidence) -> Verdict:
+def interactions(given: Evidence, limit: float) -> Verdict:
     given.require_pair()
     given.require_rows(given.ex, SMALL)
     part = max(
@@ -20,35 +17,37 @@ def interactions(given: Evidence) -> Verdict:
     table, quantity = part.table.nlargest(len(part.table), "h2"), part.subject.quantity
     if not table["h2"].max() > 1e-8:
         return Verdict(False, f"No feature interacts with another in the {quantity}.")
-    strong = int((table["h2"] >= INTERACTING).sum())
+    strong = int((table["h2"] >= limit).sum())
     names = given.names(table["feature"])
     share = percent(min(1.0, table["h2"].iloc[0]))
     text = f"{names[0]} interacts most: its interactions make up {share} of the variance of the {quantity}."
     if strong > 1:
-        text += f" The share is also over {percent(INTERACTING)} for {listed(names[1:strong], 4)}."
+        text += f" The share is also over {percent(limit)} for {listed(names[1:strong], 4)}."
     return Verdict(strong > 0, text)
 
 
-def lime_fit(given: Evidence) -> Verdict:
+def lime_fit(given: Evidence, limit: float) -> Verdict:
     given.require_rows(given.ex, SMALL)
     if not given.cases:
         raise Lacking("no row is explained")
     told = []
     for case in given.cases:
-        fits, row = list(given.lime_fits(case).values()), case.row
-        usual, used = fits[0], fits[-1]
+        fits = given.lime_fits(case)
+        usual = fits["LIME"]
+        best = next((name for name in fits if fits[name].sound), "Tuned LIME")
+        used, how = fits[best], "when tuned" if best == "Tuned LIME" else "without bins"
         fit = used.fit.iloc[0]
-        text = f"{fit['r2']:.2f} for row {row}".replace("nan", "undefined")
-        text += f" when tuned ({usual.fit['r2'].iloc[0]:.2f} untuned)" * (used is not usual)
+        text = f"{fit['r2']:.2f} ".replace("nan", "undefined") + f"for {case.name}"
+        text += f" {how} ({usual.fit['r2'].iloc[0]:.2f} untuned)" * (used is not usual)
         text += f", with a stability of {percent(fit['stability'])}" * bool(
             fit["stability"] < LEAST_STABILITY
         )
-        told.append((used.sound, text))
+        told.append((used.sound and not fit["r2"] < limit, text))
     poor = [text for sound, text in told if not sound]
     return Verdict(bool(poor), f"The local model’s R² is {listed(poor or [text for _, text in told], 4)}.")
 
 
-def disagreement(given: Evidence) -> Verdict:
+def disagreement(given: Evidence, limit: float) -> Verdict:
     given.require_pair()
     given.require_rows(given.ex, SMALL)
     # LIME answers another question, on another scale, and has a check of its own.
@@ -56,14 +55,14 @@ def disagreement(given: Evidence) -> Verdict:
         agreement(given.global_results()),
         *(agreement(given.attributions(case)) for case in given.cases),
     ]
-    if poor := [one for one in found if one.overlaps["worst"].min() <= OVERLAP]:
+    if poor := [one for one in found if one.overlaps["worst"].min() <= 1 - limit]:
         return Verdict(True, poor[0].summary())
     text = f"The global methods share {_shared(found[:1])}"
     if found[1:]:
         text += (
             f". For each explained row, Shapley values and Break Down share {_shared(found[1:], 'at least ')}"
         )
-    return Verdict(False, f"{text}. No method clearly rejects half of another’s.")
+    return Verdict(False, f"{text}. No method clearly rejects {percent(limit)} of another’s.")
 
 
 def _shared(found: list[Agreement], hedge: str = "") -> str:

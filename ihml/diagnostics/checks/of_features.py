@@ -8,7 +8,7 @@ from ihml.core.features import kind_of
 from ihml.core.privacy import ID_NAME
 from ihml.core.quantiles import as_numbers
 from ihml.core.rows import Rows
-from ihml.core.thresholds import SMALL
+from ihml.core.thresholds import SMALL, drifted_features
 from ihml.core.wording import counted, listed, number, percent
 from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
 from ihml.diagnostics.correlation import correlation
@@ -16,18 +16,14 @@ from ihml.diagnostics.drift import drift
 from ihml.explainer import Explainer
 from ihml.methods.effects.directions import expected_directions
 from ihml.methods.interactions.friedman import h_statistic
+from ihml.text.data import describe_drift
 from ihml.text.effects import describe_directions
 
-# The share of the target's variance that one feature explains alone. Classes are harder to explain.
-LEAK_OF_NUMBER, LEAK_OF_CLASS = 0.9, 0.8
 LEAK_ROWS = 20_000
 DISTINCT = 0.95  # the share of rows in which an id has a value of its own
-CORRELATED = 0.8
-UNUSED_SHARE = 0.1
-VIOLATING_SHARE = 0.05
 
 
-def leak(given: Evidence) -> Verdict:
+def leak(given: Evidence, limit: float) -> Verdict:
     ex = given.ex
     given.require_rows(ex, SMALL)
     rows = ex.sampling.sample(LEAK_ROWS)
@@ -38,7 +34,7 @@ def leak(given: Evidence) -> Verdict:
     if ex.has_target and given.leading:
         rows = ex.sampling.sample(LEAK_ROWS, labelled=True)
         alone = pd.Series({name: _explained_alone(ex, rows, name) for name in given.leading})
-        leaks = alone.max() >= (LEAK_OF_CLASS if ex.classes else LEAK_OF_NUMBER)
+        leaks = alone.max() >= limit
         name, share = ex.labels.name(str(alone.idxmax())), percent(alone.max())
         if leaks:
             sentences = [f"{name} alone explains {share} of the target’s variance.", *sentences[: len(ids)]]
@@ -87,14 +83,14 @@ def _explained_alone(ex: Explainer, rows: Rows, name: str) -> float:
     return 1 - left / total if np.ptp(y) else 0.0
 
 
-def correlated(given: Evidence) -> Verdict:
+def correlated(given: Evidence, limit: float) -> Verdict:
     given.require_pair()
     given.require_rows(given.ex, SMALL)
     if not given.leading:
         raise Lacking("no feature matters to the model")
     pairs = correlation(given.ex).parts[0].table
     pairs = pairs[pairs["feature"].isin(given.leading) | pairs["feature_2"].isin(given.leading)]
-    close, name = int((pairs["correlation"].abs() >= CORRELATED).sum()), given.ex.labels.name
+    close, name = int((pairs["correlation"].abs() >= limit).sum()), given.ex.labels.name
     named = [
         f"{name(pair.feature)} with {name(pair.feature_2)} ({number(pair.correlation, digits=2)})"
         for pair in pairs[: max(1, close)].itertuples()
@@ -104,7 +100,7 @@ def correlated(given: Evidence) -> Verdict:
     return Verdict(True, f"Leading features move closely with others: {listed(named, 4)}.")
 
 
-def unused(given: Evidence) -> Verdict:
+def unused(given: Evidence, limit: float) -> Verdict:
     ex = given.ex
     given.require_rows(ex, SMALL)
     idle = given.importance.index[given.importance == 0]
@@ -117,21 +113,21 @@ def unused(given: Evidence) -> Verdict:
         f"{len(idle):,} of {counted(len(ex.features), 'feature')} {'makes' if len(idle) == 1 else 'make'} no "
         f"difference in the {given.ranking.rows_used:,} rows tried: {listed(given.names(idle), 5)}."
     )
-    return Verdict(len(idle) >= UNUSED_SHARE * len(ex.features), text)
+    return Verdict(len(idle) >= limit * len(ex.features), text)
 
 
-def drifted(given: Evidence) -> Verdict:
+def drifted(given: Evidence, limit: float) -> Verdict:
     if given.test is None:
         raise Lacking("no test table was given")
     for table in (given.ex, given.test):
         given.require_rows(table, SMALL)
-    found = drift(given.ex, given.test)
-    return Verdict(found.table["drifted"].any(), found.summary())
+    found = drift(given.ex, given.test).parts[0]
+    return Verdict(len(drifted_features(found.table, limit)) > 0, describe_drift(found, limit))
 
 
-def directions(given: Evidence) -> Verdict:
+def directions(given: Evidence, limit: float) -> Verdict:
     if not given.directions:
         raise Lacking("no expected direction was given")
-    found = expected_directions(given.ex, given.directions)
-    worst = max(found.parts, key=lambda part: part.table["share"].max())
-    return Verdict(worst.table["share"].max() >= VIOLATING_SHARE, describe_directions(worst))
+    parts = expected_directions(given.ex, given.directions).parts
+    worst = max(parts, key=lambda part: part.table["reversal"].max() / (part.spread or 1))
+    return Verdict(worst.table["reversal"].max() > limit * worst.spread, describe_directions(worst))

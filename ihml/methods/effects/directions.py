@@ -9,11 +9,13 @@ import pandas as pd
 from ihml.core.choices import Direction, Scale, Spacing
 from ihml.core.curves import Grid
 from ihml.core.errors import IhmlError, require_choice
+from ihml.core.quantiles import quantiles
 from ihml.core.rounding import rounding_error
 from ihml.explainer import Explainer
 from ihml.methods.effects.grids import GridSetting
 from ihml.methods.effects.ice import affordable_rows, row_curves
 from ihml.methods.effects.tails import grids_of
+from ihml.methods.interactions.friedman import variance
 from ihml.methods.method import feature_names, method
 from ihml.results.effects import DirectionsPart, ExpectedDirections
 
@@ -45,7 +47,9 @@ def expected_directions(
     -------
     ExpectedDirections
         Its table has feature, direction, share (of rows with a wrong step), worst_step (the largest in any
-        row) and average_step (the largest in the partial dependence).
+        row), average_step (the largest in the partial dependence) and reversal (how far a curve goes the
+        wrong
+        way in all, in one row in twenty).
 
     Notes
     -----
@@ -86,12 +90,24 @@ def expected_directions(
             wrong[np.abs(wrong) <= rounding] = 0
             share = np.average(wrong.max(axis=1, initial=0) > 0, weights=rows.weights)
             average = np.einsum("nk,n->k", wrong, rows.shares).max(initial=0)
-            found[column].append((one.feature, ways[one.feature], share, wrong.max(initial=0), average))
+            climb = np.cumsum(wrong, axis=1)  # how far a curve has gone the wrong way since its start
+            reversals = (climb - np.minimum.accumulate(climb, axis=1).clip(max=0)).max(axis=1, initial=0)
+            reversal = float(quantiles(reversals, rows.weights, 0.95))
+            found[column].append(
+                (one.feature, ways[one.feature], share, wrong.max(initial=0), average, reversal)
+            )
             steps[column][one.feature] = (one, int(wrong.max(axis=0).argmax()) if share else 0)
-    columns = ["feature", "direction", "share", "worst_step", "average_step"]
+    columns = ["feature", "direction", "share", "worst_step", "average_step", "reversal"]
     rows, tables = min(samples, key=len), [pd.DataFrame(own, columns=columns) for own in found]
+    predicted = ex.engine.predict(rows, out)
+    if ex.exposure:  # differences in the exposure are not the model's doing
+        exposure = rows.frame[[ex.exposure]].to_numpy(dtype=float)
+        predicted = predicted / exposure * (rows.shares @ exposure)
+    spreads = np.sqrt(variance(predicted[None], rows)[0])
     parts = [
-        DirectionsPart(subject, table, len(rows), ex.seed, ex.sampling.is_whole(rows), steps=at)
-        for subject, table, at in zip(subjects, tables, steps, strict=True)
+        DirectionsPart(
+            subject, table, len(rows), ex.seed, ex.sampling.is_whole(rows), steps=at, spread=float(spread)
+        )
+        for subject, table, at, spread in zip(subjects, tables, steps, spreads, strict=True)
     ]
     return ExpectedDirections(tuple(parts))

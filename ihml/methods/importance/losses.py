@@ -27,6 +27,8 @@ from ihml.core.outcomes import Outcomes
 from ihml.core.quantiles import quantile_positions
 from ihml.core.rows import Floats
 from ihml.explainer import Explainer
+from ihml.methods.outcomes import own_loss
+from ihml.text.performance import in_a_sentence
 
 MOST_COPIES = 20  # per row, where weights are passed to a function as repeated rows
 
@@ -133,10 +135,14 @@ OTHER_NAMES = {
 }
 
 
-def find_loss(ex: Explainer, loss: str | Callable[..., Any] | None = None) -> MetricLoss | FunctionLoss:
-    """The loss for this model: RMSE or log loss by default."""
-    if loss is None:
-        return FOR_CLASSES["log_loss"] if ex.classes else FOR_NUMBERS["rmse"]
+def find_loss(
+    ex: Explainer, loss: str | Metric | Callable[..., Any] | None = None
+) -> MetricLoss | FunctionLoss:
+    """By default, the model's own."""
+    if loss is None or isinstance(loss, Metric):
+        metric = loss or own_loss(ex)
+        named = (one for one in (*FOR_NUMBERS.values(), *FOR_CLASSES.values()) if one.metric is metric)
+        return next(named, MetricLoss(in_a_sentence(metric), metric))
     known = FOR_CLASSES if ex.classes else FOR_NUMBERS
     if not ex.classes and ex.y is not None and np.isin(ex.y[~np.isnan(ex.y)], (0, 1)).all():
         known = FOR_NUMBERS | FOR_CLASSES

@@ -97,8 +97,8 @@ def permutation_importance(
     labelled = int(np.count_nonzero(~np.isnan(target) & (ex.rows.weights > 0)))
     if labelled < 2:
         raise NotApplicable("Permutation importance needs at least two rows with a known target.")
-    own_loss = isinstance(measure, MetricLoss)
-    scoring = SCORING if own_loss else FEW_DRAWS * repeats * len(out.columns)
+    is_metric = isinstance(measure, MetricLoss)
+    scoring = SCORING if is_metric else FEW_DRAWS * repeats * len(out.columns)
     count = ex.sampling.afford(
         lambda n: len(ex.features) * (cost(ex, "swap", n, repeats, out) + HANDLING * scoring * n),
         FEWEST_ROWS,
@@ -140,7 +140,7 @@ def permutation_importance(
         ]
         answers = ex.engine.swap(rows, rows, swaps, out)
         # Only ihml's own losses are known to be safe in threads.
-        found.update(zip(batch, in_threads(importance, answers, ex.n_jobs if own_loss else 1), strict=True))
+        found.update(zip(batch, in_threads(importance, answers, ex.n_jobs if is_metric else 1), strict=True))
     table = pd.DataFrame(
         [found[names] for names in players.values()], columns=["importance", "std", "low", "high"]
     )

@@ -154,6 +154,7 @@ def shapley(
             method=method,
             draws_are=DRAWS_ARE.get(method, ""),
             whole_background=whole,
+            exposure=ex.exposure,
             weights=cases.weights if cases.weights.any() else np.ones(len(cases)),
             cases=ex.labels.privacy.masked(cases.frame),
             contributions=pd.DataFrame(values[:, :, k], columns=list(columns)),

@@ -59,7 +59,11 @@ class Queue:
 
 
 def share_of_table(ex: Explainer, background: Rows) -> float:
-    return 1.0 if ex.sampling.is_whole(background) else len(background) / np.count_nonzero(ex.rows.weights)
+    return (
+        1.0
+        if ex.sampling.is_whole(background)
+        else len(background) / np.count_nonzero(ex.sampling.ex.rows.weights)
+    )
 
 
 def doubling(first: int, most: int) -> Iterator[int]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ihml.adapters.base import Errors, overdispersion
 from ihml.core.rows import Floats
 from ihml.explainer import Explainer
 from ihml.methods.method import method
@@ -13,14 +14,15 @@ from ihml.results.linear import Coefficients, CoefficientsPart
 MOST_TERMS_TESTED = 2000
 
 
-def standard_errors(model: LinearModel) -> Floats | str:
-    """The coefficients' standard errors, or why there are none."""
+def standard_errors(model: LinearModel) -> Errors | str:
+    """Or why there are none."""
     ex, linear, count = model.ex, model.linear, len(model.linear_terms) - model.offset
     if (own := model.library.standard_errors()) is not None:
         return own
     if linear.fit in (None, "penalised"):
         return "the fit is penalised" if linear.fit else "they are not defined for this kind of fit"
     squares, logistic = linear.fit == "squares", linear.fit == "logistic"
+    power = model.library.family().power or 1
     if ex.y is None or count > MOST_TERMS_TESTED:
         return "no target was given" if ex.y is None else "the model has too many terms"
 
@@ -36,16 +38,22 @@ def standard_errors(model: LinearModel) -> Floats | str:
     for span, values in model.values(rows):
         margin = model.intercepts[0] + np.einsum("nt,t->n", values, model.slopes[0])
         fitted = margin if squares else special.expit(margin) if logistic else np.exp(margin)
-        variance = 1.0 if squares else fitted * (1 - fitted) if logistic else fitted
+        slope = (
+            1.0 if squares else fitted * (1 - fitted) if logistic else fitted
+        )  # of the mean, by the margin
+        variance = np.maximum(slope if squares or logistic else fitted**power, np.finfo(float).tiny)
+        if model.offset:  # a total varies as its rate does, less for more exposure
+            variance = variance * np.exp(values[:, count]) ** (1 - power)
+        residuals = (y[span] - fitted) * slope / variance
         design, weights = values[:, :count], shares[span]
         if linear.has_intercept:  # a shift leaves the slopes' errors as they are, and keeps the precision
             centre = design.mean(axis=0) if centre is None else centre
             design = np.column_stack([design - centre, np.ones(len(design))])
-        information += design.T @ (design * (weights * variance)[:, None])
-        gradient += np.einsum("nt,n->t", design, weights * (y[span] - fitted))
+        information += design.T @ (design * (weights * slope**2 / variance)[:, None])
+        gradient += np.einsum("nt,n->t", design, weights * residuals)
         if robust:
-            spread += design.T @ (design * np.square(weights * (y[span] - fitted))[:, None])
-        scatter += np.sum(weights * (y[span] - fitted) ** 2)
+            spread += design.T @ (design * np.square(weights * residuals)[:, None])
+        scatter += np.sum(weights * (y[span] - fitted) ** 2 / variance)
     scale = np.sqrt(np.diag(information))
     scale[scale == 0] = 1
     roots, directions = np.linalg.eigh(information / scale / scale[:, None])
@@ -53,11 +61,29 @@ def standard_errors(model: LinearModel) -> Floats | str:
     if roots[0] < 1e-11 * roots[-1] or freedom <= 0:
         return "some terms are combinations of others"
     inverse = (directions / roots) @ directions.T / scale / scale[:, None]
-    dispersion = scatter / freedom if squares else 1.0
+    of_counts = linear.fit == "log" and power == 1
+    dispersion = 1.0 if logistic else overdispersion(scatter, freedom) if of_counts else scatter / freedom
     # On the training rows, and only there, no step would improve the fit.
     if gradient @ inverse @ gradient > (1e-4 if squares else 0.01) * size * dispersion:
         return "the model is not the best fit to these rows, so they are not its training table"
-    return np.sqrt(np.diag(inverse @ spread @ inverse if robust else inverse * dispersion)[:count])
+    covariance = inverse @ spread @ inverse if robust else inverse * dispersion
+    at_zero = np.full(size, np.nan) if centre is None else np.append(-centre, 1)
+    slopes, intercept = np.sqrt(np.diag(covariance)[:count]), float(np.sqrt(at_zero @ covariance @ at_zero))
+    return Errors(
+        slopes, intercept, freedom if squares else np.inf, dispersion if of_counts and not robust else 1.0
+    )
+
+
+def with_tests(table: pd.DataFrame, errors: Floats, freedom: float) -> pd.DataFrame:
+    """The columns that follow from standard errors, of which there may be fewer than lines."""
+    error, degrees = pd.Series(errors), min(freedom, 1e9)
+    table = table.assign(std_error=error, abs_t=table["coefficient"].abs() / error)
+    margin = special.stdtrit(degrees, 0.975) * error
+    return table.assign(
+        low=table["coefficient"] - margin,
+        high=table["coefficient"] + margin,
+        p_value=2 * special.stdtr(degrees, -table["abs_t"]),
+    )
 
 
 @method
@@ -73,13 +99,16 @@ def coefficients(ex: Explainer) -> Coefficients:
     -------
     Coefficients
         Its table has term and coefficient, the largest first. An unpenalised fit of full rank, on its
-        training table, also has std_error and abs_t.
+        training table, also has std_error, abs_t, low and high (a 95% interval) and p_value. Under a log or
+        logit link it has relativity: the factor on the mean or the odds for one unit of the term.
 
     Notes
     -----
     A term is a column as the final model sees it, after any scaling or encoding. It is named after your own
     columns, through scalers, one-hot, spline and polynomial steps, as in ``season = SUMMER × temp``. With
-    unequal weights, a logistic or Poisson fit gets robust (sandwich) errors.
+    unequal weights, a logistic or log-linear fit gets robust (sandwich) errors. Where counts vary clearly
+    more
+    than a Poisson model expects (Pearson's test, at 1%), the errors grow by the root of that dispersion.
 
     References
     ----------
@@ -102,17 +131,31 @@ def coefficients(ex: Explainer) -> Coefficients:
         table = pd.DataFrame(
             {"term": [term.name for term in model.linear_terms], "coefficient": slopes + 0.0}
         )
+        constant = pd.DataFrame({"term": ["(intercept)"], "coefficient": [float(intercept)]})
         if not isinstance(errors, str):
-            table["std_error"] = pd.Series(errors)
-            table["abs_t"] = table["coefficient"].abs() / table["std_error"]
+            table = with_tests(table, errors.slopes, errors.freedom)
+            constant = with_tests(constant, np.array([errors.intercept]), errors.freedom)
         if (shared := table["term"].duplicated(keep=False)).any():
             pools = table[shared].groupby("term", as_index=False, sort=False)["coefficient"].mean()
             table = pd.concat([table[~shared], pools])
         table = table.sort_values("coefficient", key=abs, ascending=False, kind="stable", ignore_index=True)
+        if subject.scale == "link" and subject.link in ("log", "logit"):
+            with np.errstate(over="ignore"):
+                table, constant = (
+                    one.assign(relativity=np.exp(one["coefficient"])) for one in (table, constant)
+                )
         untested = errors if isinstance(errors, str) else ""
         parts.append(
             CoefficientsPart(
-                subject, table, len(ex.rows), ex.seed, intercept=float(intercept), untested=untested
+                subject,
+                table,
+                len(ex.rows),
+                ex.seed,
+                intercept=float(intercept),
+                constant=constant,
+                untested=untested,
+                offset=model.linear_terms[-1].name if model.offset else None,
+                dispersion=1.0 if isinstance(errors, str) else errors.dispersion,
             )
         )
     return Coefficients(tuple(parts))

@@ -99,6 +99,8 @@ def weight_effects(
             effects = pd.DataFrame(effects.T).groupby(pool).sum().to_numpy().T
         size = np.abs(means * slopes).sum() + np.abs(effects).max()
         importance = pd.DataFrame({"term": names, "importance": np.average(np.abs(effects), 0, weights)})
+        if model.offset:  # terms are ranked by their effect on the rate
+            importance = importance[:-1]
         table = pd.DataFrame({**keys, "contribution": effects.ravel()}, copy=False)
         part = WeightEffectsPart(
             subject,

@@ -30,7 +30,8 @@ def files(settings: Settings) -> list[tuple[str, Path]]:
     """Each input's role and place."""
     named = [("model", source) for source in settings.models.values()]
     named += [("predict", settings.predict or ""), ("data", settings.data.train or "")]
-    named += [("test", settings.data.test or ""), *(("chapter", name) for name in settings.chapters)]
+    named += [("test", source) for source in settings.data.tests.values()]
+    named += [("chapter", name) for name in settings.chapters]
     return [(role, file) for role, source in named if (file := file_of(source))]
 
 

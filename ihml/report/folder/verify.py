@@ -18,7 +18,12 @@ TOLERANCE = 1e-6
 
 
 def verified(
-    folder: Path, models: Sequence[str], data: str | None, test: str | None, predict: str | None, quiet: bool
+    folder: Path,
+    models: Sequence[str],
+    data: str | None,
+    test: Sequence[str],
+    predict: str | None,
+    quiet: bool,
 ) -> tuple[list[str], list[str]]:
     """What is wrong, and what else to say."""
     manifest = read_manifest(folder)
@@ -70,16 +75,18 @@ def rebuild_settings(
     manifest: Mapping[str, Any],
     models: Sequence[str],
     data: str | None,
-    test: str | None,
+    test: Sequence[str],
     predict: str | None,
 ) -> tuple[Settings, bool]:
     """The report's settings with the verifier's own files, and whether it had chapters of the author's."""
     stated = read_yaml(folder / "report.yml")
     names = list(stated["models"]) if isinstance(stated.get("models"), dict) else [""]
+    tables = stated.get("data", {}).get("test")
+    named = list(tables) if isinstance(tables, dict) else []
     needed = {
         f"--model, {len(names)} in all": len(models) != len(names),
         "--data": not data,
-        "--test": not test and any(one["role"] == "test" for one in manifest["inputs"]),
+        f"--test, {len(named)} in all" if named else "--test": len(test) != (len(named) or bool(tables)),
         "--predict": not predict and "predict" in stated,
     }
     if any(needed.values()):
@@ -102,7 +109,7 @@ def rebuild_settings(
     mine = {
         "models": dict(zip(names, models, strict=True)),
         "train": data,
-        "test": test,
+        "test": dict(zip(named, test, strict=True)) if named else next(iter(test), None),
         "predict": predict,
         "keep_inputs": False,
         "chapters": [Path(name).stem for name in chapters if Path(name).stem in BUILT_IN] or None,

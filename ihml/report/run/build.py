@@ -47,8 +47,8 @@ def build_report(
         The models, on the same rows. They are left unchanged.
     out : str or path, default "report"
         The folder to write.
-    test : tuple or table, optional
-        Held-out rows as ``(X, y)``, or as one table that holds the target too.
+    test : tuple, table or dict, optional
+        Held-out rows as ``(X, y)``, or as one table that holds the target too; or several of these by name.
     **settings : dict
         The settings of ``report.yml``. The keys of a section may be given directly, as in ``rows=[12]``.
 
@@ -118,12 +118,14 @@ def write_book(
     for name in ("notebooks", "figures", "tables"):
         (staged / name).mkdir()
     (staged / "report.yml").write_bytes(settings_text(settings).encode())
-    write_sources(staged / "notebooks", settings.heading, chapters)
     with started_kernel(session) as kernel:
         kernel.start_loading()
         notebooks = {chapter: read_template(chapter.template, settings.audience) for chapter in chapters}
 
         kernel.finish_loading()
+        if not settings.chapters and not kernel.evaluate(f"{kernel.book}.decides", "Loading the model"):
+            notebooks = {chapter: one for chapter, one in notebooks.items() if chapter.slug != "decisions"}
+        write_sources(staged / "notebooks", settings.heading, list(notebooks))
         with renderer(staged, settings.formats) as render:
             facts = run_chapters(kernel, notebooks, answers, meter)
             kernel.stop()

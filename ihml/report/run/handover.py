@@ -10,6 +10,7 @@ import cloudpickle
 
 from ihml.core.errors import IhmlError, quoted
 from ihml.core.wording import numbered
+from ihml.diagnostics.choices import TEST
 from ihml.engines.choose import choose_engine
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, as_explainers
@@ -27,6 +28,7 @@ EXPLAINERS_OWN = (
     "exposure",
     "exposure_as",
     "predictions",
+    "out_of_fold",
     "features",
     "types",
 )
@@ -45,11 +47,14 @@ def ship(ex: Explainers, test: Any, given: Mapping[str, Any]) -> tuple[Settings,
         )
     if len({len(one.rows) for one in explainers}) > 1:
         raise IhmlError("The explainers of one book must have the same rows. Make them on one table.")
-    if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
-        test = (test, None)
+    named = test if isinstance(test, Mapping) else {} if test is None else {TEST: test}
+    tables = {
+        str(name): one if isinstance(one, tuple | list) and len(one) == 2 else (one, None)
+        for name, one in named.items()
+    }
     try:
         with carrying_code(importable_from=sys.path):
-            shipment = cloudpickle.dumps(([one._copy() for one in explainers], test))
+            shipment = cloudpickle.dumps(([one._copy() for one in explainers], tables))
     except (pickle.PicklingError, TypeError, ValueError) as error:
         raise IhmlError(
             f"The model cannot be sent to the process that writes the book: {error}. "
@@ -58,9 +63,11 @@ def ship(ex: Explainers, test: Any, given: Mapping[str, Any]) -> tuple[Settings,
     first, *others = map(made_with, explainers)
     shared = {key: value for key, value in first.items() if all(other[key] == value for other in others)}
     names = numbered(one.name for one in explainers)
-    files = {"models": dict.fromkeys(names, SHIPPED), "train": SHIPPED, "test": SHIPPED if test else None}
-    scores = {name: one.predictions for name, one in zip(names, explainers, strict=True) if one.predictions}
-    shared["predictions"] = scores or None
+    files = {"models": dict.fromkeys(names, SHIPPED), "train": SHIPPED}
+    shared["test"] = SHIPPED if list(tables) == [TEST] else dict.fromkeys(tables, SHIPPED) or None
+    for key in ("predictions", "out_of_fold"):
+        columns = {name: getattr(one, key) for name, one in zip(names, explainers, strict=True)}
+        shared[key] = {name: column for name, column in columns.items() if column} or None
     return validated(merged(nested({**shared, **files}), tree)), shipment
 
 
@@ -79,20 +86,24 @@ def made_with(ex: Explainer) -> dict[str, Any]:
         "background": ex.sampling.chosen if counted else None,
         "names": {key: name for key, name in ex.labels.names.items() if key in named} or None,
         "units": {key: unit for key, unit in ex.labels.units.items() if key in named} or None,
+        "threshold": None if ex.rule == ex._rule(None) else ex.threshold,
         "seed": ex.seed,
         "effort": ex.effort,
     }
 
 
-def receive(settings: Settings) -> tuple[list[Explainer], list[Any]]:
-    """The explainers and the test table, with the settings applied."""
+def receive(settings: Settings) -> tuple[list[Explainer], dict[str, list[Any]]]:
+    """The explainers and the test tables, with the settings applied."""
     sent = session.running and session.running.shipment
-    shipped, test = pickle.loads(sent or Path(next(iter(settings.models.values()))).read_bytes())
+    shipped, tables = pickle.loads(sent or Path(next(iter(settings.models.values()))).read_bytes())
     explain, explainers = settings.explain, []
     for ex in shipped:
+        own_threshold = ex.threshold
         if explain.output is not None and ex.classes and not ex.model.picks_output:
             ex = ex.for_output(explain.output)
         ex = ex.against(explain.options.get("background", ex.sampling.chosen))
+        if settings.decision.threshold not in (None, own_threshold):
+            ex.rule = ex._rule(settings.decision.threshold)
         ex.seed = settings.options.get("seed", ex.seed)
         ex.effort = settings.options.get("effort", ex.effort)
         if settings.n_jobs or settings.scheduler:
@@ -102,4 +113,4 @@ def receive(settings: Settings) -> tuple[list[Explainer], list[Any]]:
                 ex.model, ex.rows, engine=kind, n_jobs=settings.n_jobs, scheduler=settings.scheduler
             )
         explainers.append(ex)
-    return explainers, [test] * len(explainers) if test else []
+    return explainers, {name: [table] * len(explainers) for name, table in tables.items()}

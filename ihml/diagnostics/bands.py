@@ -1,0 +1,208 @@
+"""Actual against predicted: by score band, along any column, and where two models disagree."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ihml.core import limits
+from ihml.core.binning import merged, quantile_codes, split
+from ihml.core.errors import NotApplicable, require_count
+from ihml.core.intervals import Bootstrap
+from ihml.core.metrics import ACTUAL_RATE, MEAN_ACTUAL, MEAN_COUNT, MEAN_PREDICTION, POISSON_DEVIANCE, Metric
+from ihml.core.outcomes import Outcomes
+from ihml.core.rows import Floats, Ints
+from ihml.explainer import Explainer
+from ihml.methods.method import as_explainers, combine, method, of_any_column
+from ihml.methods.outcomes import is_every_labelled_row, outcomes, own_loss, scored_rows
+from ihml.models.names import find_column
+from ihml.results.validation import ActualVsPredicted, BandsPart, DoubleLift, ScoreBands
+
+LEVELS = 15
+
+
+@method
+def score_bands(ex: Explainer, bands: int = 10) -> ScoreBands:
+    """Compare actual with predicted values in bands, from the lowest prediction to the highest.
+
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model on the table to score, or several to compare.
+    bands : int
+        How many. They weigh alike, except that equal predictions stay together.
+
+    Returns
+    -------
+    ScoreBands
+        Its table has band (from 1), weight, predicted, actual, and low and high (a 95% interval of
+        actual).
+
+    Notes
+    -----
+    Both are weighted means; for a classifier, the mean probability and the share of the class. With an
+    exposure, bands are by predicted rate, weight is the exposure, and both are totals divided by it.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> model = LogisticRegression().fit(X[["mean radius"]], y)
+    >>> ex = ihml.Explainer(model, X, y, output=0, threshold=0.3)
+    >>> ihml.score_bands(ex, bands=3).table["actual"].round(2).tolist()
+    [0.03, 0.21, 0.88]
+    """
+    require_count("bands", bands, most=limits.GRID_POINTS)
+    parts = []
+    for part, seen in scored(ex, "Score bands"):
+        codes = in_bands(ex, seen, seen.expected / seen.units, bands)
+        parts.append(replace(part, table=numbered_bands(means_in(ex, seen, codes))))
+    return ScoreBands(tuple(parts))
+
+
+@method
+@of_any_column
+def actual_vs_predicted(ex: Explainer, feature: str | Sequence[str], bins: int = 10) -> ActualVsPredicted:
+    """Compare actual with predicted values along a column.
+
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model on the table to score, or several to compare.
+    feature : str or list of str
+        Any column of the table, or several. The model need not use it.
+    bins : int
+        The number of quantile bins for numbers and dates.
+
+    Returns
+    -------
+    ActualVsPredicted
+        Its table has feature, value (the bin or level), weight, predicted, actual, low and high.
+
+    Notes
+    -----
+    The means are those of `score_bands`. A categorical column gets its 15 commonest levels and one bin for
+    the rest. Gaps are a bin of their own.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> model = LogisticRegression().fit(X[["mean radius"]], y)
+    >>> ex = ihml.Explainer(model, X, y, output=0, threshold=0.3)
+    >>> table = ihml.actual_vs_predicted(ex, "mean texture", bins=2).table
+    >>> table[["predicted", "actual"]].round(2).to_numpy().tolist()
+    [[0.24, 0.16], [0.5, 0.58]]
+    """
+    require_count("bins", bins, most=limits.GRID_POINTS)
+    names = [
+        find_column(ex.table, str(one), "column") if str(one) not in ex.X else str(one)
+        for one in np.atleast_1d(feature)
+    ]
+    parts, rows = [], scored_rows(ex)
+    for part, seen in scored(ex, "Actual against predicted"):
+        tables = []
+        for name in names:
+            column = (ex.X if name in ex.X else ex.table)[name].iloc[rows.positions]
+            codes, values = split(column, ex.labels, bins, LEVELS, seen.weights * seen.units)
+            table = means_in(ex, seen, codes)
+            tables.append(
+                pd.DataFrame({"feature": name, "value": np.array(values)[table.index]}, table.index).join(
+                    table
+                )
+            )
+        parts.append(replace(part, table=pd.concat(tables, ignore_index=True)))
+    return ActualVsPredicted(tuple(parts))
+
+
+def double_lift(ex: Explainer, other: Explainer, bands: int = 10) -> DoubleLift:
+    """Compare two models with what happened, where they disagree.
+
+    Parameters
+    ----------
+    ex, other : Explainer
+        Two models on the same table, whose predictions are above zero.
+    bands : int
+        How many bands, by the ratio of the first model's prediction to the other's.
+
+    Returns
+    -------
+    DoubleLift
+        Its table has the columns of `score_bands`, for each model.
+
+    Notes
+    -----
+    The outer bands hold the rows on which the models disagree most. The better model's line lies closer to
+    the actual values there.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> model = LogisticRegression().fit(X[["mean radius"]], y)
+    >>> ex = ihml.Explainer(model, X, y, output=0, threshold=0.3)
+    >>> rival = LogisticRegression().fit(X[["mean texture"]], y)
+    >>> lift = ihml.double_lift(ex, ihml.Explainer(rival, X, y, output=0, name="Rival"), bands=2)
+    >>> lift.table["predicted"].round(2).tolist()
+    [0.07, 0.68, 0.36, 0.39]
+    """
+    require_count("bands", bands, most=limits.GRID_POINTS)
+    both = [next(scored(one, "A double lift chart")) for one in as_explainers([ex, other])]
+    (_, first), (_, second) = both
+    if not np.array_equal(first.happened, second.happened):
+        raise NotApplicable("The models are not scored on the same rows and class.")
+    if min(first.expected.min(), second.expected.min()) <= 0:
+        raise NotApplicable("A double lift chart needs predictions above zero.")
+    codes = in_bands(ex, first, first.expected / second.expected, bands)
+    return combine(
+        [DoubleLift((replace(part, table=numbered_bands(means_in(ex, seen, codes))),)) for part, seen in both]
+    )
+
+
+def scored(ex: Explainer, what: str) -> Iterator[tuple[BandsPart, Outcomes]]:
+    """For each explained class, a part that still lacks its table, and the outcomes."""
+    ex.require_target(what)
+    rows = scored_rows(ex)
+    if len(rows) < ex.labels.privacy.smallest_group:
+        raise NotApplicable(f"{what}: too few rows have a target.")
+    seen, whole = outcomes(ex, rows), is_every_labelled_row(ex, rows)
+    for output, subject in zip(ex.outputs, ex.subjects(ex.output()), strict=True):
+        part = BandsPart(subject, pd.DataFrame(), len(rows), ex.seed, whole, exposure=ex.exposure)
+        yield part, replace(seen, covered=(output,) if ex.classes else ())
+
+
+def in_bands(ex: Explainer, seen: Outcomes, values: Floats, bands: int) -> Ints:
+    return merged(quantile_codes(values, bands, seen.weights * seen.units), ex.labels.privacy.smallest_group)
+
+
+def numbered_bands(table: pd.DataFrame) -> pd.DataFrame:
+    return table.set_axis(table.index + 1).reset_index(names="band")
+
+
+def actual_mean(ex: Explainer) -> Metric:
+    """The mean of what happened, with the interval that suits it."""
+    if ex.classes:
+        return ACTUAL_RATE
+    y = ex.require_target("Scoring")
+    return MEAN_COUNT if own_loss(ex) is POISSON_DEVIANCE and not np.nanmax(y % 1) else MEAN_ACTUAL
+
+
+def means_in(ex: Explainer, seen: Outcomes, codes: Ints) -> pd.DataFrame:
+    """A line for each code that has enough rows to be shown."""
+    lines, metric, random = {}, actual_mean(ex), ex.sampling.random("bands")
+    for code in np.flatnonzero(np.bincount(codes) >= ex.labels.privacy.smallest_group):
+        own = seen.among(codes == code)
+        actual = metric.estimate(own, Bootstrap(own.weights, random))
+        lines[code] = own.weights @ own.units, MEAN_PREDICTION(own), *actual
+    return pd.DataFrame(
+        list(lines.values()),
+        np.array(list(lines), dtype=int),
+        ["weight", "predicted", "actual", "low", "high"],
+    )

@@ -1,0 +1,149 @@
+"""Cut-offs, and actual against predicted by band, bin and period."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from ihml.core.subject import Subject
+from ihml.plots.axes import amount_axis, share_scale, with_unit
+from ihml.plots.data import share_axis
+from ihml.plots.look import (
+    FAINT,
+    INK,
+    MUTED,
+    SLANTED,
+    colour,
+    legend,
+    panels,
+    plain,
+    sentence_case,
+    styled,
+    wrapped,
+)
+
+MOST_PANELS = 12
+MOST_TICKS = 12
+ACTUAL: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 4.5, "linestyle": ""}
+SHARES = {
+    "selected": "Selected, of all rows",
+    "recall": "Caught (recall)",
+    "precision": "Rightly selected (precision)",
+}
+Tables = Mapping[str, pd.DataFrame]
+
+
+class Panel(NamedTuple):
+    title: str
+    label: str
+    column: str  # that names the bins
+    tables: dict[int, pd.DataFrame]  # by the model's colour; all have the same actual values
+
+
+@styled
+def cut_off_panels(
+    ax: Axes | None, drawn: Mapping[str, tuple[pd.DataFrame, float]], subject: Subject
+) -> Axes:
+    priced = any(table["cost"].notna().any() for table, _ in drawn.values())
+    titles = SHARES | ({"cost": "Mean cost of a row"} if priced else {})
+    axes = panels(ax, len(titles), columns=2 if priced else 3, height=2.2)
+    for panel, (column, title) in zip(axes, titles.items(), strict=True):
+        for index, (table, threshold) in enumerate(drawn.values()):
+            panel.plot(table["threshold"], table[column], color=colour(index), linewidth=1.7)
+            panel.axvline(threshold, color=MUTED, linewidth=0.8, linestyle=(0, (3, 3)))
+        panel.set(
+            title=title, xlabel=wrapped(f"Cut-off for “{subject.output}”", 30), xlim=(0, None), ylim=(0, None)
+        )
+        amount_axis(panel.xaxis, ticks=4)
+        (amount_axis if column == "cost" else share_axis)(panel.yaxis)
+    if len(drawn) > 1:
+        legend(
+            axes[0],
+            [Line2D([], [], color=colour(k)) for k in range(len(drawn))],
+            list(drawn),
+            own_figure=ax is None,
+        )
+    return axes[0]
+
+
+def name_ticks(ax: Axes, names: Sequence[str], characters: int) -> None:
+    step = math.ceil(len(names) / MOST_TICKS) if len(names) > 17 else 1
+    shown = [plain(name, 22) for name in names[::step]]
+    crowded = len(shown) * (max(map(len, shown)) + 1) > characters
+    look: dict[str, Any] = {**SLANTED, "size": 8.5} if crowded else {}
+    ax.set_xticks(range(0, len(names), step), shown, **look)
+    ax.set_xlim(-0.5, len(names) - 0.5)
+
+
+def actual_and_predicted(
+    ax: Axes, actual: pd.DataFrame, predicted: Mapping[int, pd.Series], subject: Subject
+) -> None:
+    """``actual`` has a value, a low and a high for each place on the axis."""
+    places = np.arange(len(actual))
+    for index, values in predicted.items():
+        ax.plot(places, values, color=colour(index), linewidth=1.7, marker="o" if len(places) == 1 else "")
+    ax.vlines(places, actual["low"], actual["high"], color=FAINT, linewidth=1.3, zorder=1.5)
+    ax.plot(places, actual["value"], **ACTUAL)
+    if subject.classifier:
+        share_axis(ax.yaxis, 4)
+    else:
+        amount_axis(ax.yaxis, subject.unit, ticks=4)
+
+
+def key(ax: Axes, names: Sequence[str], own_figure: bool) -> None:
+    handles = [Line2D([], [], **ACTUAL), *(Line2D([], [], color=colour(k)) for k in range(len(names)))]
+    legend(ax, handles, ["Actual", *names], own_figure=own_figure)
+
+
+@styled
+def band_panels(
+    ax: Axes | None, drawn: Sequence[Panel], names: Sequence[str], quantity: str, subject: Subject
+) -> Axes:
+    drawn, alone = drawn[:MOST_PANELS], len(drawn) == 1
+    axes = panels(ax, len(drawn), height=2.9 if alone else 2.5)
+    for place, (panel, (title, label, column, tables)) in enumerate(zip(axes, drawn, strict=True)):
+        first = next(iter(tables.values()))
+        actual = first[["actual", "low", "high"]].rename(columns={"actual": "value"})
+        predicted = {
+            index: one.set_index(column)["predicted"].reindex(first[column]) for index, one in tables.items()
+        }
+        actual_and_predicted(panel, actual, predicted, subject)
+        name_ticks(panel, list(map(str, first[column])), 90 if alone else 44)
+        panel.set(title=plain(title), xlabel=wrapped(label, 70 if alone else 40))
+        if place % 2 == 0:
+            panel.set_ylabel(wrapped(sentence_case(with_unit(quantity, subject.unit)), 24))
+    if drawn[0].column == "band":
+        share_scale(axes, "y")
+    key(axes[0], names, ax is None)
+    return axes[0]
+
+
+@styled
+def period_panels(
+    ax: Axes | None,
+    scores: Tables,
+    predicted: Tables,
+    actual: pd.DataFrame,
+    stability: Tables,
+    titles: Sequence[str],
+    subject: Subject,
+) -> Axes:
+    axes, places = panels(ax, 3, columns=1, height=1.75), np.arange(len(actual))
+    for panel, tables in ((axes[0], scores), (axes[2], stability)):
+        for index, table in enumerate(tables.values()):
+            table, at = table.reindex(actual.index), places + 0.12 * (index - (len(tables) - 1) / 2)
+            panel.vlines(at, table["low"], table["high"], color=colour(index), linewidth=1.3, alpha=0.4)
+            panel.plot(at, table["value"], color=colour(index), linewidth=1.5, marker="o", markersize=3.5)
+        amount_axis(panel.yaxis, ticks=3)
+    lines = {index: table["value"].reindex(actual.index) for index, table in enumerate(predicted.values())}
+    actual_and_predicted(axes[1], actual, lines, subject)
+    for panel, title in zip(axes, titles, strict=True):
+        name_ticks(panel, list(actual.index), 90)
+        panel.set_title(plain(sentence_case(title), 70))
+        panel.tick_params(labelbottom=panel is axes[-1])
+    key(axes[0], list(scores) if len(scores) > 1 else ["Model"], ax is None)
+    return axes[0]
