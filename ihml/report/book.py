@@ -438,6 +438,8 @@ class Book:
             first, models = lines.iloc[0], lines["model"] if len(self.explainers) > 1 else [""] * len(lines)
             evidence = led(list(zip(models, lines["evidence"], strict=True)))
             where = "" if chapter else self.link(first["chapter"], "See the evidence.")
+            if not chapter and (label := CHECKS[first["check"]].shown_in) in self._page.labels:
+                where = Markup(f"[See the evidence.](#{label})")
             title = f"Check {first['number']} is flagged: {first['title']}"
             answer = fill("\n\n**The owner’s response.** %s", first["response"]) if first["response"] else ""
             self.box(

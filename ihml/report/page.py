@@ -10,7 +10,7 @@ from IPython import get_ipython
 from IPython.display import display
 
 from ihml.core.errors import IhmlError
-from ihml.report.blocks import KEY, Block, Figure, Fold
+from ihml.report.blocks import KEY, Block, Figure, Fold, Table
 from ihml.report.folder.manifest import MANIFEST
 from ihml.report.markdown import escape
 from ihml.report.render.plain import as_markdown
@@ -22,8 +22,11 @@ class Page:
     def __init__(self, n_jobs: int | None) -> None:
         self.painter = Painter(n_jobs)
         self.folds: list[Fold] = []  # those that are open, the innermost last
+        self.labels: set[str] = set()  # of the figures and tables so far, for links to them
 
     def show(self, block: Block, picture: bytes | None = None) -> None:
+        if isinstance(block, Figure | Table):
+            self.labels.add(f"{block.kind}-{block.name}")
         if picture is not None:
             display({"image/png": base64.b64encode(picture).decode()}, raw=True, metadata={KEY: None})
         if self.folds:

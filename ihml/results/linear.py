@@ -67,7 +67,8 @@ class Coefficients(Result[CoefficientsPart]):
 
         series = {}
         for name, part in zip(self.part_names, self.parts, strict=True):
-            series[name] = part.table.rename(columns={"term": "name", "coefficient": "value"})
+            fitted = part.table[part.table["term"] != part.offset]
+            series[name] = fitted.rename(columns={"term": "name", "coefficient": "value"})
         subject = self.subject
         label = f"Change in the {self._quantity[0]} per unit of the term"
         return ranked_bars(ax, series, label, unit=subject.unit, top=top, signed=True)

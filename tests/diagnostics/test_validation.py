@@ -9,6 +9,7 @@ from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegressor, TweedieRegressor
 from sklearn.model_selection import cross_val_predict
+from statsmodels.stats.proportion import proportions_ztest
 
 import ihml
 
@@ -182,3 +183,34 @@ def test_a_limit_can_be_set_and_nobody_selected_is_no_pass(table, event):
     assert "1%" in strict.limits["limit"].item()
     never = ihml.Explainer(ex.model.source, table, "bad", threshold=0.99)
     assert ihml.findings(never, groups="region", checks="groups").table["status"].item() == "not run"
+
+
+def test_a_gap_in_selection_is_tested_as_two_proportions():
+    score = np.r_[np.arange(600) < 160, np.arange(300) < 55] * 0.6 + 0.2
+    X = pd.DataFrame({"score": score, "group": ["f"] * 600 + ["m"] * 300})
+    y = np.random.default_rng(0).random(900) < score
+    ex = ihml.Explainer(lambda rows: rows["score"].to_numpy(), X, y, features=["score"])
+    gap = ihml.group_performance(ex, "group").parts[0].widest[0]
+    assert gap.size == pytest.approx((55 / 300) / (160 / 600))
+    assert gap.p_value == pytest.approx(2 * proportions_ztest([160, 55], [600, 300])[1])  # of two tests
+
+
+def test_a_reversal_adds_up_its_steps():
+    X = pd.DataFrame({"x": np.arange(600) % 6})
+    ex = ihml.Explainer(lambda rows: np.take([0, 5, 4, 4.5, 2, 9], rows["x"].astype(int)), X)
+    line = ihml.expected_directions(ex, {"x": "increasing"}).table.iloc[0]
+    assert (line["worst_step"], line["reversal"]) == (2.5, 3)
+
+
+def test_the_stability_index_compares_each_period_with_the_first():
+    shares = np.array([[0.5, 0.5], [0.2, 0.8]])
+    X = pd.DataFrame(
+        {
+            "x": np.repeat([0, 1, 0, 1], [100, 100, 40, 160]),
+            "year": np.repeat(["2024-01-01", "2025-01-01"], 200),
+        }
+    )
+    ex = ihml.Explainer(lambda rows: rows["x"] * 2.0, X, X["x"] + X.index % 3, features=["x"])
+    index = ihml.performance_over_time(ex, "year").table.query("metric == 'Stability index'")["value"]
+    expected = np.sum((shares[1] - shares[0]) * np.log(shares[1] / shares[0]))
+    assert index.tolist() == pytest.approx([0, expected], rel=0.03)

@@ -31,6 +31,7 @@ class Check(NamedTuple):
     limit: Limit
     next_step: str
     for_classes: Limit | None = None  # where a classifier has another
+    shown_in: str = ""  # the figure or table of its chapter that holds the evidence
     each_sample: bool = False  # it runs on every test table, and on out-of-fold scores
     about_method: bool = False  # it questions an explanation, and not the model
 
@@ -51,6 +52,7 @@ CHECKS = {
         "constant, do not rely on its explanations.",
         for_classes=Limit(0, "The 95% interval of the Gini coefficient, 2 AUC − 1, reaches {:g}."),
         each_sample=True,
+        shown_in="table-scores",
     ),
     "overfitting": Check(
         of_fit.overfitting,
@@ -63,6 +65,7 @@ CHECKS = {
         "strongly regularised model; if they have drifted, the fall may come from that.",
         for_classes=Limit(0.1, "On held-out rows the ROC AUC falls by {:g}, beyond chance."),
         each_sample=True,
+        shown_in="table-samples-1",
     ),
     "leak": Check(
         of_features.leak,
@@ -81,6 +84,7 @@ CHECKS = {
         "Partial dependence combines these features in ways that never occur. Prefer their ALE curves, and "
         "judge their importance as a group.",
         about_method=True,
+        shown_in="figure-partial-dependence",
     ),
     "interactions": Check(
         of_explanations.interactions,
@@ -90,6 +94,7 @@ CHECKS = {
         "One average curve misleads for these features. Read their ICE curves and two-way partial "
         "dependence.",
         about_method=True,
+        shown_in="figure-h-overall",
     ),
     "lime": Check(
         of_explanations.lime_fit,
@@ -111,6 +116,7 @@ CHECKS = {
         "Repeat only what the methods share. For the disputed features, look for interactions and "
         "rare values.",
         about_method=True,
+        shown_in="figure-agreement",
     ),
     "unused": Check(
         of_features.unused,
@@ -118,6 +124,7 @@ CHECKS = {
         "Unused features",
         Limit(0.1, "{:.0%} of the features change no prediction."),
         "Check that these columns reach the model as intended. If they do, consider dropping them.",
+        shown_in="figure-permutation",
     ),
     "calibration": Check(
         of_fit.calibration,
@@ -132,6 +139,7 @@ CHECKS = {
         "like the test data.",
         for_classes=Limit(0.1, "Beyond chance, probabilities miss by {:.0%} of the rarer outcome’s share."),
         each_sample=True,
+        shown_in="figure-score-bands",
     ),
     "drift": Check(
         of_features.drifted,
@@ -140,6 +148,7 @@ CHECKS = {
         Limit(DRIFTED, "A feature’s population stability index reaches {:g}, beyond chance."),
         "Find out why the tables differ, and which of them resembles the data that the model will meet.",
         each_sample=True,
+        shown_in="figure-drift",
     ),
     "segments": Check(
         of_fit.segments,
@@ -153,6 +162,7 @@ CHECKS = {
         "Treat predictions for these rows with more care. More such rows, or a feature that describes them, "
         "may help.",
         each_sample=True,
+        shown_in="table-segments",
     ),
     "directions": Check(
         of_features.directions,
@@ -164,6 +174,7 @@ CHECKS = {
             "the predictions’ standard deviation.",
         ),
         "Refit with monotonic constraints, or record why the exceptions are acceptable.",
+        shown_in="figure-directions",
     ),
     "groups": Check(
         of_fit.groups,
@@ -177,6 +188,7 @@ CHECKS = {
         "Find out whether real differences in the outcome account for the gap, and whether it is acceptable "
         "for the decision that the model serves.",
         each_sample=True,
+        shown_in="table-groups-1",
     ),
 }
 COLUMNS = ["number", "check", "title", "status", "evidence", "next_step", "chapter", "response"]
