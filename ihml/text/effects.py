@@ -165,7 +165,7 @@ def describe_directions(part: DirectionsPart) -> str:
         ]
         if len(others := broken.drop(first.name)):
             sizes = listed(f"{one.name} ({subject.amount(one.reversal)})" for one in others.itertuples())
-            sentences.append(f"The reversals are smaller for {sizes}.")
+            sentences.append(f"The reversals are no larger for {sizes}.")
     if len(kept):
         sentences.append(
             f"At every step of every row tried, the {subject.quantity} keeps to the expected direction of "
