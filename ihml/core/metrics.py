@@ -109,9 +109,6 @@ MEAN_PREDICTION = Metric(
 MEAN_ACTUAL = Metric(
     "Mean actual", lambda seen: ratio(seen.happened, seen.units, seen.weights), in_target_units=True
 )
-ACTUAL_TO_PREDICTED = Metric(
-    "Actual / predicted", lambda seen: ratio(seen.happened, seen.expected, seen.weights)
-)
 
 
 def count_bounds(seen: Outcomes) -> Estimate:
@@ -225,6 +222,18 @@ TRUE_POSITIVE_RATE = replace(RECALL, name="True positive rate")
 FALSE_POSITIVE_RATE = share("False positive rate", lambda seen: [(is_selected(seen), ~is_hit(seen))])
 SELECTION_RATE = share("Selection rate", lambda seen: [(is_selected(seen), everyone(seen))])
 ACTUAL_RATE = share("Actual rate", lambda seen: [(is_hit(seen), everyone(seen))])
+
+
+def ratio_bounds(seen: Outcomes) -> Estimate:
+    """For a class, those of its actual rate, over the mean prediction."""
+    if not (seen.covered and ACTUAL_RATE.bounds):
+        return Estimate(math.nan)
+    return Estimate(*(end / mean(seen.expected, seen.weights) for end in ACTUAL_RATE.bounds(seen)))
+
+
+ACTUAL_TO_PREDICTED = Metric(
+    "Actual / predicted", lambda seen: ratio(seen.happened, seen.expected, seen.weights), ratio_bounds
+)
 
 
 def auc_bounds(seen: Outcomes) -> Estimate:

@@ -212,7 +212,7 @@ def test_glum(formula, tmp_path):
     model.fit(table, None if formula else D["claims"], offset=offset)
     ex = from_csv(model, D, tmp_path, "claims", exposure="years")
     assert ex.predict() == pytest.approx(model.predict(table, offset=offset))
-    same = smf.poisson("claims ~ a + b + plan", D, offset=offset).fit(disp=0)
+    same = smf.glm("claims ~ a + b + plan", D, offset=offset, family=sm.families.Poisson()).fit(scale="X2")
     ours = ihml.coefficients(ex).table.set_index("term")
     assert ours["abs_t"]["plan = gold"] == pytest.approx(abs(same.tvalues["plan[T.gold]"]), rel=1e-4)
 
