@@ -75,3 +75,14 @@ def test_training_rows_give_no_verdict_between_models(table, tmp_path):
     first = ihml.build_report(both, tmp_path / "book", chapters=["summary", "performance"])
     assert "better than that of" not in words(first) + words(first.with_name("performance.html"))
     assert "does not say which model is better" in words(first)
+
+
+def test_a_table_without_the_target_serves_drift_alone(table, tmp_path):
+    X, y = table[["a", "strongest"]], table["y"]
+    ex = ihml.Explainer(LogisticRegression().fit(X[:500], y[:500]), X[:500], y[:500])
+    tests = {"Live": X[700:] + 2, "Holdout": (X[500:700], y[500:700])}
+    first = ihml.build_report(ex, tmp_path / "book", test=tests, chapters=["summary"])
+    found = pd.read_csv(first.with_name("tables") / "findings.csv").set_index("check")
+    assert found.loc["drift", "status"] == "flagged"
+    assert list(found.index[found["evidence"].str.contains("Live")]) == ["drift"]
+    assert "Holdout" in found.loc["baseline", "evidence"]

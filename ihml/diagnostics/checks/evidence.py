@@ -30,9 +30,13 @@ class Evidence(Choices):
     directions: Mapping[str, Direction] = field(default_factory=dict)
     groups: Sequence[str] = ()
 
-    def by_sample(self) -> dict[str, "Evidence"]:
+    def by_sample(self, with_target: bool) -> dict[str, "Evidence"]:
         """The same, with one test table at a time; and with none, for out-of-fold scores."""
-        found = {table_name(name): replace(self, tables={name: some}) for name, some in self.tables.items()}
+        found = {
+            table_name(name): replace(self, tables={name: some})
+            for name, some in self.tables.items()
+            if some[0].has_target or not with_target
+        }
         if self.ex.out_of_fold or not found:
             alone = replace(self, tables={})
             found[alone.sample.name] = alone

@@ -1,6 +1,7 @@
 """The list of checks, and the function that runs them."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ class Check(NamedTuple):
     for_classes: Limit | None = None  # where a classifier has another
     shown_in: str = ""  # the figure or table of its chapter that holds the evidence
     each_sample: bool = False  # it runs on every test table, and on out-of-fold scores
+    needs_target: bool = True  # in such a table
     about_method: bool = False  # it questions an explanation, and not the model
 
     def limit_for(self, ex: Explainer, chosen: float | None) -> Limit:
@@ -148,6 +150,7 @@ CHECKS = {
         Limit(DRIFTED, "A feature’s population stability index reaches {:g}, beyond chance."),
         "Find out why the tables differ, and which of them resembles the data that the model will meet.",
         each_sample=True,
+        needs_target=False,
         shown_in="figure-drift",
     ),
     "segments": Check(
@@ -279,11 +282,11 @@ def findings(
 def run_checks(
     given: Evidence, wanted: Collection[str], limits: Mapping[str, float], responses: Mapping[str, str]
 ) -> Findings:
-    ex, samples, lines, words = given.ex, given.by_sample(), [], []
+    ex, lines, words, samples = given.ex, [], [], cache(given.by_sample)
     for place, (name, check) in enumerate(CHECKS.items(), 1):
         if name in wanted:
             limit = check.limit_for(ex, limits.get(name))
-            each = samples if check.each_sample else {"": given}
+            each = samples(check.needs_target) if check.each_sample else {"": given}
             status, evidence = _together(
                 {title: _run(check, one, limit.value) for title, one in each.items()}
             )
@@ -301,7 +304,7 @@ def _together(verdicts: Mapping[str, tuple[str, str]]) -> tuple[str, str]:
     text = verdicts[first][1]
     if len(verdicts) == 1 or status == "not run":
         return status, text
-    also = f" It is also {status} on {listed(others)}." if others else ""
+    also = f" The result is the same on {listed(others)}." if others else ""
     return status, f"This is for {first}. " * (first not in text) + text + also
 
 
