@@ -49,22 +49,17 @@ def selection_gap(low: Outcomes, high: Outcomes) -> tuple[float, float]:
 def ratio_gap(low: Outcomes, high: Outcomes) -> tuple[float, float]:
     """A group with few events shows too little spread of its own, so that of both counts at the least."""
     both = low, high
-    totals = np.array([(one.weights @ one.happened, one.weights @ one.expected) for one in both])
-    common = totals[:, 0].sum() / totals[:, 1].sum()
-    squares = [np.square(one.happened - common * one.expected) for one in both]
-    dispersion = sum(one.weights @ own for one, own in zip(both, squares, strict=True)) / totals[:, 1].sum()
-    own = sum(
-        one.weights**2 @ part / total**2 for one, part, total in zip(both, squares, totals[:, 1], strict=True)
-    )
-    pooled = sum(
-        dispersion * (one.weights**2 @ one.expected) / total**2
-        for one, total in zip(both, totals[:, 1], strict=True)
-    )
-    ratios = totals[:, 0] / totals[:, 1]
-    return min(
-        ratios[0] / (ratios[1] or 1) if ratios[1] else 1.0,
-        error_gap(low, high)[0] if not low.covered else 1.0,
-    ), max(own, pooled)
+    actual, predicted = np.array([(one.weights @ one.happened, one.weights @ one.expected) for one in both]).T
+    common = actual.sum() / predicted.sum()
+    own = per_dispersion = dispersion = 0.0
+    for one, total in zip(both, predicted, strict=True):
+        squares = np.square(one.happened - common * one.expected)
+        own += one.weights**2 @ squares / total**2
+        per_dispersion += one.weights**2 @ one.expected / total**2
+        dispersion += one.weights @ squares / predicted.sum()
+    lower, higher = actual / predicted
+    size = lower / higher if higher else 1.0
+    return min(size, 1.0 if low.covered else error_gap(low, high)[0]), max(own, dispersion * per_dispersion)
 
 
 def error_gap(low: Outcomes, high: Outcomes) -> tuple[float, float]:
