@@ -4,7 +4,7 @@ import re
 import warnings
 from pathlib import Path
 
-SUITES = ("peers", "untuned", "book", "functions", "scale")
+SUITES = ("peers", "untuned", "counterfactuals", "book", "functions", "scale")
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 

@@ -25,6 +25,7 @@ from .inputs.model_files import load_model as load_model
 from .inputs.tables import read_table as read_table
 from .methods.effects.ale import ale as ale
 from .methods.effects.directions import expected_directions as expected_directions
+from .methods.effects.fidelity import fidelity as fidelity
 from .methods.effects.ice import ice as ice
 from .methods.effects.partial_dependence import partial_dependence as partial_dependence
 from .methods.importance.pd_importance import pd_importance as pd_importance
@@ -33,6 +34,7 @@ from .methods.interactions.friedman import h_pairwise as h_pairwise
 from .methods.interactions.friedman import h_statistic as h_statistic
 from .methods.interactions.pd_interaction import pd_interaction as pd_interaction
 from .methods.local.break_down import break_down as break_down
+from .methods.local.counterfactuals import counterfactuals as counterfactuals
 from .methods.local.lime import lime as lime
 from .methods.local.lime_media import lime_image as lime_image
 from .methods.local.lime_media import lime_text as lime_text
@@ -51,6 +53,7 @@ from .results.attributions import AdverseReasons as AdverseReasons
 from .results.attributions import BreakDown as BreakDown
 from .results.attributions import Shapley as Shapley
 from .results.base import Result as Result
+from .results.counterfactuals import Counterfactuals as Counterfactuals
 from .results.data import Correlation as Correlation
 from .results.data import DataDescription as DataDescription
 from .results.data import Drift as Drift
@@ -59,6 +62,7 @@ from .results.effects import AccumulatedLocalEffects as AccumulatedLocalEffects
 from .results.effects import ExpectedDirections as ExpectedDirections
 from .results.effects import IndividualConditionalExpectation as IndividualConditionalExpectation
 from .results.effects import PartialDependence as PartialDependence
+from .results.fidelity import Fidelity as Fidelity
 from .results.findings import Findings as Findings
 from .results.importance import OobImportance as OobImportance
 from .results.importance import PDImportance as PDImportance

@@ -13,6 +13,7 @@ from ihml.core.features import kind_of
 from ihml.core.rows import Bools, Ints
 
 RARE, WITHHELD = "(rare levels)", "(not shown)"
+GROUP = "(group)"  # stands for the values of several features
 SMALLEST_GROUP = 5
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|nr)$|^p?id([\W_]|$)|^unnamed)|[a-z](Id|ID)$")
 PERSONAL_NAME = re.compile(r"(?i)(name|e-?mail|phone|address|iban|ssn|passport|account)([\W_]?(number))?$")
@@ -57,7 +58,7 @@ class Privacy:
 
     def shown(self, column: str, value: Any) -> Any:
         """One cell, or the words that stand in its place."""
-        if pd.isna(value):
+        if pd.isna(value) or value is GROUP:
             return value
         if column in self.private:
             return WITHHELD

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ihml.core.choices import Scale
-from ihml.core.wording import Labels, number
+from ihml.core.wording import PROBABILITY, Labels, as_points, number, rounded
 
 Link = Literal["identity", "log", "logit", "softmax"]
 MOST_SERIES = 6  # models or classes in one figure
@@ -43,12 +43,28 @@ class Subject:
 
     @property
     def unit(self) -> str:
+        if self.classifier and self.scale == "response":
+            return PROBABILITY
         in_target_units = not self.classifier and (self.scale == "response" or self.link == "identity")
         return self.labels.unit(self.target) if self.target and in_target_units else ""
 
     def amount(self, value: float, *, signed: bool = False) -> str:
         """A value of the quantity, or a change in it."""
         return number(value, self.unit, signed=signed)
+
+    def about(self, value: float, *, signed: bool = False) -> str:
+        """The same with the digits that a reader would repeat."""
+        if self.unit == PROBABILITY:
+            return number(value, PROBABILITY, signed=signed, digits=2)
+        return number(rounded(value, 3), self.unit, signed=signed)
+
+    def distance(self, value: float) -> str:
+        """The size of a change, likewise."""
+        return as_points(value, False, 2) if self.unit == PROBABILITY else self.about(value)
+
+    @property
+    def covers_all_classes(self) -> bool:
+        return self.link == "softmax" and self.output is None
 
 
 def shared_quantity(subjects: Sequence[Subject]) -> tuple[str, str]:
@@ -57,4 +73,4 @@ def shared_quantity(subjects: Sequence[Subject]) -> tuple[str, str]:
     if len({subject.quantity for subject in subjects}) == 1:
         return first.quantity, first.unit
     measures = {subject.quantity.split(" of ")[0] for subject in subjects}
-    return (measures.pop() if first.classifier and len(measures) == 1 else "model output"), ""
+    return (measures.pop(), first.unit) if first.classifier and len(measures) == 1 else ("model output", "")

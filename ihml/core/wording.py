@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ihml.core.privacy import Privacy
+from ihml.core.privacy import GROUP, Privacy
 
 MISSING = "(missing)"
 MINUS = "−"
+PROBABILITY = "probability"  # as a unit: written as a percentage, and a change in it as points
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def number(value: float, unit: str = "", *, signed: bool = False, digits: int = 3) -> str:
@@ -23,7 +25,8 @@ def number(value: float, unit: str = "", *, signed: bool = False, digits: int = 
     value : float
         The number.
     unit : str, optional
-        Its unit. A currency sign goes before the number.
+        Its unit. A currency sign goes before the number. A "probability" is written as a percentage, or
+        with ``signed`` as points.
     signed : bool, default False
         Whether a positive number gets a plus sign.
     digits : int, default 3
@@ -42,13 +45,45 @@ def number(value: float, unit: str = "", *, signed: bool = False, digits: int = 
     """
     if not math.isfinite(value):
         return "undefined" if math.isnan(value) else f"{MINUS if value < 0 else ''}∞"
+    if unit == PROBABILITY:
+        return as_points(value, signed, digits) if signed else as_percentage(value, digits)
     size = abs(value)
     if size and not 1e-6 <= size < 1e15:
-        figures = f"{size:.{digits - 1}e}"
+        mantissa, exponent = f"{size:.{digits - 1}e}".split("e")
+        figures = f"{float(mantissa):g} × 10{str(int(exponent)).translate(SUPERSCRIPTS)}"
     else:
         figures = f"{size:,.{0 if size == int(size) else decimals(size, digits)}f}"
+        figures = figures.rstrip("0") if 0 < size < 0.01 else figures
     sign = MINUS if value < 0 else "+" if signed and value > 0 else ""
     return sign + with_unit(figures, unit)
+
+
+def as_percentage(chance: float, digits: int) -> str:
+    """With more digits where fewer would make a certainty of it."""
+    if 0 < chance < 1e-6:
+        return "under 0.0001%"
+    if 1 - 1e-4 < chance < 1:
+        return "over 99.99%"
+    digits = max(digits, 3 + (chance > 0.999)) if 0.99 < chance < 1 else digits
+    return number(round(100 * chance, 9), "%", digits=min(digits, 2) if abs(chance) < 0.1 else digits)
+
+
+def as_points(change: float, signed: bool, digits: int) -> str:
+    points = round(100 * change, 9)
+    figures = number(points, signed=signed, digits=min(digits, 2) if abs(points) < 10 else digits)
+    return f"{figures} point{'s' * (figures.lstrip('+' + MINUS) != '1')}"
+
+
+def rounded(value: float, digits: int) -> float:
+    """To so many significant digits."""
+    return float(f"{value:.{digits}g}")
+
+
+def within(uncertainty: float, *values: float) -> list[float]:
+    """The values without the whole digits that lie past the second of their uncertainty."""
+    if not 100 <= uncertainty < math.inf:
+        return list(values)
+    return [round(value, 1 - math.floor(math.log10(uncertainty))) for value in values]
 
 
 def decimals(value: float, digits: int = 3) -> int:
@@ -146,6 +181,11 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
 
 
+def sentence_case(text: str) -> str:
+    """For text that starts with ihml's own words; a user's name keeps its case."""
+    return text[:1].upper() + text[1:]
+
+
 def numbered(names: Iterable[str]) -> list[str]:
     """The names, with a number after any that has been taken."""
     taken: dict[str, int] = {}  # with the last number that each was given
@@ -171,9 +211,13 @@ class Labels:
     units: Mapping[str, str] = field(default_factory=dict)
     years: frozenset[str] = frozenset()
     privacy: Privacy = field(default_factory=Privacy)
+    rows: Mapping[int, str] = field(default_factory=dict)  # what a book calls the rows that it explains
 
     def name(self, column: str) -> str:
         return self.names.get(column, column)
+
+    def row(self, position: Any) -> str:
+        return self.rows.get(int(position), f"row {position}")
 
     def unit(self, column: str) -> str:
         return self.units.get(column, "")
@@ -203,7 +247,7 @@ class Labels:
         return next((texts for texts in tries if texts[0] != texts[1]), tries[0])
 
     def equation(self, column: str, value: Any) -> str:
-        return f"{self.name(column)} = {self.value(column, value)}"
+        return self.name(column) if value is GROUP else f"{self.name(column)} = {self.value(column, value)}"
 
 
 def year_columns(table: pd.DataFrame) -> frozenset[str]:

@@ -137,9 +137,12 @@ class Engine(ABC):
         """Break Down's steps for one row and one output, from all columns ``fixed`` or from none."""
         return Walk(self, case, background, out, fixed)
 
-    def shapley(self, cases: Rows, background: Rows, out: Output) -> Floats:
-        """(cases, p, o): exact interventional Shapley values, here from all coalitions."""
-        p = len(self.columns)
+    def shapley(self, cases: Rows, background: Rows, out: Output, players: Ints) -> Floats:
+        """(cases, players, o): exact interventional Shapley values, here from all coalitions.
+
+        ``players`` numbers each column's player from 0. The columns of one player are fixed together.
+        """
+        p = int(players.max()) + 1
         masks = (np.arange(1 << p)[:, None] >> np.arange(p) & 1).astype(bool)
         sizes = masks.sum(axis=1)[:, None]
         joining = np.array([1 / (p * comb(p - 1, size)) for size in range(p)] + [0.0])
@@ -148,7 +151,7 @@ class Engine(ABC):
         for span in spans(len(cases), HYBRIDS_PER_CALL // len(masks) // len(background)):  # cases share calls
             point = np.r_[span].repeat(len(masks))
             worths = self.coalitions(
-                cases, point, np.tile(masks, (len(point) // len(masks), 1)), background, out
+                cases, point, np.tile(masks[:, players], (len(point) // len(masks), 1)), background, out
             )
             values += [credit.T @ (worth - worth[0]) for worth in np.split(worths, len(point) // len(masks))]
         return np.stack(values)

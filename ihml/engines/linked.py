@@ -25,7 +25,7 @@ SWAPS_PER_HYBRID = 10
 class Curved(Engine):
     """A non-linear function of an additive score. Rows stay fast; their means are taken one by one."""
 
-    def __init__(self, score: Additive, curve: Callable[[Floats], Floats]) -> None:
+    def __init__(self, score: Additive, curve: Callable[[Floats, tuple[int, ...]], Floats]) -> None:
         super().__init__(score.columns)
         self.score, self.curve = score, curve
         self.raw = Output("link", tuple(range(score.width)))
@@ -41,12 +41,8 @@ class Curved(Engine):
             return each * super().work(question, rows, others, out)
         return self.work("swap", others, rows, out)
 
-    @staticmethod
-    def _picked(values: Floats, out: Output) -> Floats:
-        return values if out.columns == tuple(range(values.shape[-1])) else values[..., out.columns]
-
     def predict(self, rows: Rows, out: Output) -> Floats:
-        return self.curve(self.score.predict(rows, self.raw))[:, out.columns]
+        return self.curve(self.score.predict(rows, self.raw), out.columns)
 
     def mix(
         self, rows: Rows, donors: Rows, row: Ints, donor: Ints, masks: Bools, mask: Ints, out: Output
@@ -54,15 +50,13 @@ class Curved(Engine):
         values = np.empty((len(row), len(out.columns)))
         for span in spans(len(row), CELLS_PER_BATCH // self.score.width):
             raw = self.score.mix(rows, donors, row[span], donor[span], masks, mask[span], self.raw)
-            values[span] = self.curve(raw)[:, out.columns]
+            values[span] = self.curve(raw, out.columns)
         return values
 
     def swap(self, rows: Rows, donors: Rows, swaps: Sequence[Swap], out: Output) -> list[Floats]:
         variants = sum(swap.picks.shape[1] for swap in swaps)
         if variants < 2 or len(rows) * variants * self.score.width <= 2 * CELLS_PER_BATCH:
-            return [
-                self._picked(self.curve(raw), out) for raw in self.score.swap(rows, donors, swaps, self.raw)
-            ]
+            return [self.curve(raw, out.columns) for raw in self.score.swap(rows, donors, swaps, self.raw)]
         if len(swaps) > 1:
             halves = swaps[: len(swaps) // 2], swaps[len(swaps) // 2 :]
             return [answer for half in halves for answer in self.swap(rows, donors, half, out)]
@@ -148,16 +142,24 @@ class Linked(Engine):
     def walk(self, case: Rows, background: Rows, out: Output, fixed: bool) -> Walk:
         return self._on(out, case, background).walk(case, background, out, fixed)
 
-    def shapley(self, cases: Rows, background: Rows, out: Output) -> Floats:
-        return self._on(out, cases, background).shapley(cases, background, out)
+    def shapley(self, cases: Rows, background: Rows, out: Output, players: Ints) -> Floats:
+        return self._on(out, cases, background).shapley(cases, background, out, players)
 
 
 def on_scale(model: Model, score: Additive, scale: Scale) -> Engine:
-    def curve(raw: Floats) -> Floats:
+    every = tuple(range(model.width))
+
+    def curve(raw: Floats, columns: tuple[int, ...] = every) -> Floats:
         if scale == "link" and (model.margin is not None or model.link == score.link == "log"):
-            return both_classes(score.margin(raw), scale, model.width)
-        response = both_classes(score.respond(raw), "response", model.width)
-        return response if scale == "response" else to_link(response, model.link)
+            values = score.margin(raw)
+        else:
+            values = score.respond(raw) if scale == "response" else to_link(score.respond(raw), model.link)
+        if (
+            values.shape[-1] < model.width and len(columns) == 1
+        ):  # one of two classes, of which it has the second
+            return values if columns[0] else (scale == "response") - values
+        values = both_classes(values, scale, model.width)
+        return values if columns == every else values[..., columns]
 
     affine = as_affine(curve, score.width)
     if affine is None:

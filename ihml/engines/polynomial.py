@@ -154,14 +154,20 @@ class Polynomial(Additive):
                     residual += sign * combine(free, self._products(rows, terms, fixed))
         return residuals[:, :, None]
 
-    def shapley(self, cases: Rows, background: Rows, out: Output) -> Floats:
-        """Each term is a game of its own few factors. The padding plays too, and gains nothing."""
+    def shapley(self, cases: Rows, background: Rows, out: Output, players: Ints) -> Floats:
+        """Each term is a game of its own few factors. The padding plays too, and gains nothing.
+
+        A player's first factor in a term fixes its others as well, and these then gain nothing either.
+        """
         means, degree = self._means(background), self.degree
-        values = np.zeros((len(self.columns) + 1, len(cases)))
+        owners = np.append(players, players.max() + 1)[self.owners]
+        leaders = (owners[:, :, None] == owners[:, None]).argmax(axis=2)  # (terms, degree)
+        values = np.zeros((players.max() + 2, len(cases)))
         for span in spans(len(self.terms), CELLS_PER_BATCH // len(cases) // len(self.subsets)):
             worths = [
-                means[number, span, None] * self._products(cases, span, fixed)
-                for number, fixed in enumerate(self.subsets)
+                means[fixed @ (1 << np.arange(degree)), np.r_[span], None]
+                * self._products(cases, span, fixed)
+                for fixed in self.subsets[:, leaders[span]]
             ]
             for slot in range(degree):
                 gain = sum(
@@ -169,7 +175,7 @@ class Polynomial(Additive):
                     for number, fixed in enumerate(self.subsets)
                     if not fixed[slot]
                 )
-                for column, own in zip(self.owners[span, slot], np.asarray(gain), strict=True):
+                for column, own in zip(owners[span, slot], np.asarray(gain), strict=True):
                     values[column] += own
         return values[:-1].T[:, :, None]
 

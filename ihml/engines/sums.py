@@ -96,8 +96,8 @@ class Sum(Additive):
     ) -> Floats:
         return self._change(lambda member, own: member.pair_residuals(rows, pairs, {}, own), out)
 
-    def shapley(self, cases: Rows, background: Rows, out: Output) -> Floats:
-        return self._change(lambda member, own: member.shapley(cases, background, own), out)
+    def shapley(self, cases: Rows, background: Rows, out: Output, players: Ints) -> Floats:
+        return self._change(lambda member, own: member.shapley(cases, background, own, players), out)
 
     def walk(self, case: Rows, background: Rows, out: Output, fixed: bool) -> Walk:
         return SumWalk(self, case, background, out, fixed)

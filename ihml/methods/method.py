@@ -145,3 +145,19 @@ def feature_names(ex: Explainer, feature: Any) -> list[str]:
         if name not in known:
             require_choice("feature", name, ex.features)
     return names
+
+
+def feature_groups(ex: Explainer, groups: Mapping[str, Sequence[Any]] | None) -> dict[str, tuple[str, ...]]:
+    """The user's groups, then each feature that is in none."""
+    if not isinstance(groups, Mapping | None):
+        raise IhmlError("groups must be a dict from each group's name to a list of its features.")
+    players = {
+        str(name): tuple(sorted(feature_names(ex, members))) for name, members in (groups or {}).items()
+    }
+    grouped = {name for members in players.values() for name in members}
+    for name in ex.features:
+        if name not in grouped:
+            if name in players:
+                raise IhmlError(f"The group {name!r} has the name of a feature outside it. Rename the group.")
+            players[name] = (name,)
+    return players

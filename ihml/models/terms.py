@@ -9,10 +9,8 @@ import numpy as np
 
 from ihml.adapters.sklearn import branches, selected
 from ihml.core.rows import Ints
-from ihml.core.wording import MISSING, numbered
+from ihml.core.wording import MISSING, SUPERSCRIPTS, numbered
 from ihml.models.steps import COLUMNWISE, Take, flatten, kind
-
-SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Term(NamedTuple):

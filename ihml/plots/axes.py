@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter, MaxNLocator
 
-from ihml.core.wording import MINUS, is_currency, is_year_like
+from ihml.core.wording import MINUS, PROBABILITY, is_currency, is_year_like
 from ihml.plots.look import INK, plain, styled
 
 
@@ -24,6 +24,8 @@ class Amounts(Formatter):
         ticks = np.asarray(values, dtype=float)
         if not len(ticks):
             return []
+        if self.unit == PROBABILITY:
+            return [f"{text}%" for text in Amounts("").format_ticks(list(100 * ticks))]
         step = np.ptp(ticks) / max(1, len(ticks) - 1) or abs(ticks[0]) or 1.0
         largest = np.abs(ticks).max()
         divisor, suffix = next(
@@ -50,8 +52,8 @@ def amount_axis(axis: Axis, unit: str = "", *, ticks: int = 5, integer: bool = F
 
 
 def with_unit(label: str, unit: str) -> str:
-    """An axis label. A currency is on the ticks already."""
-    return f"{label} ({unit})" if unit and not is_currency(unit) else label
+    """An axis label. A currency or a percent sign is on the ticks already."""
+    return f"{label} ({unit})" if unit not in ("", PROBABILITY) and not is_currency(unit) else label
 
 
 def name_rows(ax: Axes, names: Sequence[str], unit: str = "") -> None:

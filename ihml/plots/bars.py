@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ihml.core.wording import sentence_case
 from ihml.plots.axes import name_rows, say_cut, with_unit
 from ihml.plots.look import (
     BAR_HEIGHT,
@@ -16,7 +17,6 @@ from ihml.plots.look import (
     colour,
     legend,
     panels,
-    sentence_case,
     styled,
     wrapped,
 )

@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ihml.core.curves import Curve
 from ihml.core.rows import Floats
-from ihml.core.wording import Labels
+from ihml.core.wording import Labels, sentence_case
 from ihml.plots.axes import amount_axis, with_unit
 from ihml.plots.look import (
     INK,
@@ -23,7 +23,6 @@ from ihml.plots.look import (
     legend,
     panels,
     plain,
-    sentence_case,
     styled,
     wrapped,
 )

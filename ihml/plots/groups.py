@@ -9,9 +9,10 @@ from matplotlib.lines import Line2D
 
 from ihml.core.metrics import ACTUAL_TO_PREDICTED, MEAN_ERROR
 from ihml.core.subject import MOST_SERIES, Subject
+from ihml.core.wording import sentence_case
 from ihml.plots.axes import amount_axis, name_rows, with_unit
 from ihml.plots.data import share_axis
-from ihml.plots.look import FAINT, MUTED, RAISES, colour, legend, panels, sentence_case, styled, wrapped
+from ihml.plots.look import FAINT, MUTED, RAISES, colour, legend, panels, styled, wrapped
 
 
 @styled

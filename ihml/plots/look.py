@@ -114,11 +114,6 @@ def wrapped(text: str, width: int) -> str:
     return "\n".join(plain(line, width + 1) for line in lines)
 
 
-def sentence_case(text: str) -> str:
-    """For labels that start with ihml's own words; a user's name keeps its case."""
-    return text[:1].upper() + text[1:]
-
-
 def colour(index: int) -> str:
     return SERIES[index % len(SERIES)]
 

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from ihml.core.features import kind_of
 from ihml.core.subject import Subject
-from ihml.core.wording import MISSING
+from ihml.core.wording import MISSING, sentence_case
 from ihml.plots.axes import amount_axis, name_rows, with_unit
 from ihml.plots.bars import ranked_bars
 from ihml.plots.data import placed
@@ -25,7 +25,6 @@ from ihml.plots.look import (
     legend,
     panels,
     plain,
-    sentence_case,
     styled,
     wrapped,
 )

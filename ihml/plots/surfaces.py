@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from ihml.core.curves import Curve, Grid
 from ihml.core.errors import IhmlError
 from ihml.core.rows import Floats, Ints
-from ihml.core.wording import Labels
+from ihml.core.wording import Labels, sentence_case
 from ihml.plots.axes import Amounts, amount_axis, with_unit
 from ihml.plots.curves import CHARACTERS, Panel, laid_out, limits_of
 from ihml.plots.look import (
@@ -24,7 +24,6 @@ from ihml.plots.look import (
     legend,
     panels,
     plain,
-    sentence_case,
     styled,
     wrapped,
 )

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from ihml.core.subject import Subject
+from ihml.core.wording import sentence_case
 from ihml.plots.axes import amount_axis, share_scale, with_unit
 from ihml.plots.data import share_axis
 from ihml.plots.look import (
@@ -21,7 +22,6 @@ from ihml.plots.look import (
     legend,
     panels,
     plain,
-    sentence_case,
     styled,
     wrapped,
 )

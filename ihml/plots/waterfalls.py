@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from ihml.core.rows import Floats
 from ihml.core.subject import Subject
-from ihml.core.wording import counted
+from ihml.core.wording import counted, sentence_case
 from ihml.plots.axes import name_rows, share_scale, with_unit
-from ihml.plots.look import FAINT, INK, LOWERS, MUTED, RAISES, panels, plain, sentence_case, styled, wrapped
+from ihml.plots.look import FAINT, INK, LOWERS, MUTED, RAISES, panels, plain, styled, wrapped
 
 ROW_HEIGHT = 0.225
 THICKNESS = 0.68

@@ -14,15 +14,16 @@ from ihml.report.markdown import escape
 AMOUNT = re.compile(r"\W{0,5}\d(?:\W|\d|\bto\b)*")
 # A spreadsheet would run a cell that starts like this.
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+VALUES_OF = ("feature", "value"), ("feature", "new_value"), ("feature_2", "value_2"), ("feature_3", "value_3")
 
 
 def as_csv(numbers: pd.DataFrame, privacy: Privacy) -> bytes:
     """Without a value that may not be shown, or a cell that a spreadsheet would run."""
-    for suffix in ("", "_2", "_3"):
-        names, values = (numbers.get(f"{column}{suffix}") for column in ("feature", "value"))
+    for feature, value in VALUES_OF:
+        names, values = numbers.get(feature), numbers.get(value)
         if names is not None and values is not None and names.isin([*privacy.private, *privacy.common]).any():
             shown = pd.Series(list(map(privacy.shown, names, values)), numbers.index, dtype=object)
-            numbers = numbers.assign(**{f"value{suffix}": shown})
+            numbers = numbers.assign(**{value: shown})
     texts = numbers.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz", "timedelta"])
     safe = numbers.assign(**{column: texts[column].astype(object).map(inert) for column in texts})
     return safe.rename(columns=inert).to_csv(index=False, lineterminator="\n").encode()
@@ -39,7 +40,9 @@ def worded(frame: pd.DataFrame, columns: Mapping[str, str] | None, labels: Label
         value = line[column]
         if column in ("feature", "feature_2"):
             return labels.name(value)
-        if column == "value" and "feature" in line:
+        if column == "row":
+            return labels.rows.get(value, str(value))
+        if column in ("value", "new_value") and "feature" in line:
             return labels.value(line["feature"], value)
         if isinstance(value, float | np.floating):
             return "" if np.isnan(value) else number(float(value), unit)

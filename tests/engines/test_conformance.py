@@ -56,11 +56,13 @@ class Naive:
     def pairwise(self, first, second):
         return self.strength(self.worth(first, second) - self.worth(first) - self.worth(second))
 
-    def shapley(self):
-        orders, values = list(permutations(self.names)), dict.fromkeys(self.names, 0.0)
+    def shapley(self, players=None):
+        players = players or [(name,) for name in self.names]
+        orders, values = list(permutations(players)), dict.fromkeys(players, 0.0)
         for order in orders:
-            for k, name in enumerate(order):
-                values[name] += (self.worth(*order[: k + 1]) - self.worth(*order[:k])) / len(orders)
+            for k, own in enumerate(order):
+                before = sum(order[:k], ())
+                values[own] += (self.worth(*before, *own) - self.worth(*before)) / len(orders)
         return np.column_stack(list(values.values()))
 
     def check(self, ours, truth):
@@ -106,6 +108,14 @@ def check_deterministic_methods(ex, naive, scale):
     pairs = ihml.h_pairwise(ex, scale=scale).table.set_index(["feature", "feature_2"])["strength"]
     naive.check(pairs[list(combinations(X, 2))], [naive.pairwise(*pair) for pair in combinations(X, 2)])
     naive.check(ihml.shapley(ex, method="exact", scale=scale).table["contribution"], naive.shapley().ravel())
+    players = [("a", "c"), *((name,) for name in X.columns.drop(["a", "c"]))]
+    grouped = ihml.shapley(ex, method="exact", scale=scale, groups={"both": ["a", "c"]}).table
+    grouped = grouped.pivot(index="row", columns="feature", values="contribution")
+    naive.check(grouped[["both", *X.columns.drop(["a", "c"])]], naive.shapley(players))
+    curves, whole = [], naive.worth(*X)
+    for line in ihml.fidelity(ex, scale=scale).table.itertuples() if np.ptp(whole) > naive.slack else ():
+        curves.append(naive.worth(line.feature))
+        naive.check(np.sqrt(1 - line.share) * naive.strength(whole), naive.strength(whole - sum(curves)))
     for row, direction in enumerate(("up", "down", "once")):
         check_break_down(ex, naive, row, direction, scale)
 

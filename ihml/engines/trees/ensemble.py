@@ -4,6 +4,7 @@ Tasks either own their part of the answer, or are cut by size alone and summed i
 result depends on the number of threads.
 """
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from math import comb
@@ -53,19 +54,26 @@ class Ensemble(Additive):
         share *= len(out.columns) if self.layout.values.shape[1] > 1 and question in BY_LEAF else 1
         return share * self.shape.nanoseconds(question, rows, others) / NANOSECONDS_PER_UNIT
 
-    def _trees(self, outputs: Sequence[int]) -> tuple[Ints, Ints]:
-        """The roots of the trees that add to these outputs, and the first output of each."""
-        wanted = np.isin(self.layout.outputs, outputs) | (self.layout.values.shape[1] > 1)
+    def _trees(self, outputs: Sequence[int], fixed: Bools | None = None) -> tuple[Ints, Ints]:
+        """The roots of the trees that add to these outputs, and the first output of each.
+
+        Given ``fixed``, only those that split on one of these columns.
+        """
+        asked = np.zeros(self.width, bool)
+        asked[list(outputs)] = True
+        wanted = asked[self.layout.outputs] | (self.layout.values.shape[1] > 1)
+        if fixed is not None:
+            wanted &= self.splits_on[fixed].any(axis=0)
         return self.layout.roots[wanted], self.layout.outputs[wanted]
 
     def _part(self, output: int) -> int:
         """Which of a leaf's values adds to this output."""
         return int(output) if self.layout.values.shape[1] > 1 else 0
 
-    def _spans(self, rows: int, cells_per_row: int = 0) -> list[slice]:
-        """An even number of like spans, of whole words."""
+    def _spans(self, rows: int, cells_per_row: int = 0, step: int = 2) -> list[slice]:
+        """Like spans of whole words, as many as a multiple of ``step``."""
         most = min(ROWS_PER_TASK, CELLS_PER_BATCH // (cells_per_row + len(self.layout.features) + 1) + 1)
-        return spans(rows, padded(-(-rows // (2 * -(-rows // (2 * most))))) if rows else 1)
+        return spans(rows, padded(-(-rows // (step * -(-rows // (step * most))))) if rows else 1)
 
     def _summed(self, task: Callable[[Ints], Floats], tops: Ints, rows: int) -> Floats:
         """The sum of ``task`` over parts of the subtrees at ``tops``."""
@@ -92,7 +100,7 @@ class Ensemble(Additive):
 
         Given the rows' own ``scores``, only the trees that split on a fixed column are visited.
         """
-        trees = self._trees(out.columns) if scores is None else self._splitting(fixed, out)
+        trees = self._trees(out.columns, None if scores is None else fixed)
 
         def sweep(count: int, fixed: Bools) -> Floats:
             steps = np.zeros((self.width, count, 1 if len(shares) else n))
@@ -104,17 +112,9 @@ class Ensemble(Additive):
         own = np.einsum("no,n->o", scores, shares) if len(shares) else scores[:, None]
         return own + (sweep(count, fixed) - sweep(1, np.zeros_like(fixed)))
 
-    def _splitting(self, fixed: Bools, out: Output) -> tuple[Ints, Ints]:
-        roots, outputs = self._trees(out.columns)
-        nodes = np.concatenate(
-            [roots[:0], *(self.entrances[place] for place in np.flatnonzero(fixed).tolist())]
-        )
-        wanted = np.isin(roots, self.layout.roots[np.searchsorted(self.layout.roots, nodes, "right") - 1])
-        return roots[wanted], outputs[wanted]
-
     def _shortcut(self, rows: Rows, fixed: Bools, out: Output) -> Floats | None:
         """The rows' scores without the base, if so few trees hold these columns that two visits pay."""
-        if 3 * len(self._splitting(fixed, out)[0]) > len(self._trees(out.columns)[0]):
+        if 3 * len(self._trees(out.columns, fixed)[0]) > len(self._trees(out.columns)[0]):
             return None
         return self.predict(rows, out) - self.base[list(out.columns)]
 
@@ -162,9 +162,10 @@ class Ensemble(Additive):
         answers = [np.empty((len(rows), swap.picks.shape[1], len(out.columns))) for swap in swaps]
         # Swaps of different columns, with as many variants, share a pass through the trees.
         passes: list[tuple[set[str], list[tuple[Swap, Floats]]]] = []
+        tasks: list[Callable[[], None]] = []
         for swap, answer in zip(swaps, answers, strict=True):
             if len(swap.picks) == 1:
-                self._along(rows, donors, swap, out, answer)
+                tasks += self._along(rows, donors, swap, out, answer, alone=len(swaps) == 1)
                 continue
             for taken, members in passes:
                 if taken.isdisjoint(swap.columns) and members[0][1].shape == answer.shape:
@@ -174,12 +175,15 @@ class Ensemble(Additive):
                 passes.append((taken, members))
             taken.update(swap.columns)
             members.append((swap, answer))
+        in_threads(operator.call, tasks, self.n_jobs)
         for _, members in passes:
             self._exchange(rows, donors, members, out)
         return answers
 
-    def _along(self, rows: Rows, donors: Rows, swap: Swap, out: Output, answer: Floats) -> None:
-        """A swap in which every row takes the same donors."""
+    def _along(
+        self, rows: Rows, donors: Rows, swap: Swap, out: Output, answer: Floats, alone: bool
+    ) -> list[Callable[[], None]]:
+        """The tasks of a swap in which every row takes the same donors. One that is ``alone`` is shared."""
         x, points = self.layout.matrix(rows), joined(self.layout.matrix(donors)[:, swap.picks[0]])
         fixed, count = self.mask(swap.columns)[self.layout.columns], answer.shape[1]
         known = self._shortcut(rows, fixed, out)
@@ -189,7 +193,7 @@ class Ensemble(Additive):
             scores = self._sweep(joined(x[:, span]), n, points, count, fixed, out, scores=own)
             np.add(scores, self.base[list(out.columns)], out=answer[span])
 
-        in_threads(task, self._spans(len(rows), count * self.width), self.n_jobs)
+        return [partial(task, span) for span in self._spans(len(rows), count * self.width, 1 + alone)]
 
     def _exchange(self, rows: Rows, donors: Rows, members: list[tuple[Swap, Floats]], out: Output) -> None:
         """Swaps of different columns, in which each row has its own donors."""
@@ -296,32 +300,38 @@ class Ensemble(Additive):
         return LeafWalk(self, case, background, out, fixed)
 
     @cached_property
+    def splits_on(self) -> Bools:
+        """(columns, trees)"""
+        table = np.zeros((len(self.read), len(self.layout.roots)), bool)
+        for column, nodes in self.entrances.items():
+            table[column, np.searchsorted(self.layout.roots, nodes, "right") - 1] = True
+        return table
+
+    @cached_property
     def entrances(self) -> dict[int, Ints]:
         """For each column, the nodes that are the first on their path to split on it."""
         nodes = self.layout.nodes
         first = np.flatnonzero((nodes["feature"] >= 0) & (nodes["slot"] == nodes["slots"]))
         return {column: first[among] for column, among in groups(nodes["column"][first]).items()}
 
-    def shapley(self, cases: Rows, background: Rows, out: Output) -> Floats:
+    def shapley(self, cases: Rows, background: Rows, out: Output, players: Ints) -> Floats:
         x, others = self.layout.matrix(cases), self.layout.matrix(background)[:, : len(background)]
-        sizes = range(int(self.layout.nodes["slots"].max()) + 1)
+        nodes, playing = self.layout.played_by(players)
+        sizes = range(int(nodes["slots"].max()) + 1)
         odds = np.array([[a and 1 / (a * comb(a + b, a)) for a in sizes] for b in sizes], dtype=float)
-        answer = np.zeros((len(cases), len(self.columns), len(out.columns)))
-        pieces = spans(len(cases), max(CASES_PER_TASK, len(background)))
-        for span in pieces:
-            both = np.hstack([others] if cases is background else [x[:, span], others])
-            for number, output in enumerate(out.columns):
-                totals = self._attribute(both, span.stop - span.start, background.shares, odds, output)
-                answer[span, self.layout.columns, number] = totals.T
-        return answer
 
-    def _attribute(self, x: Matrix, cases: int, shares: Floats, odds: Floats, output: int) -> Floats:
-        def task(roots: Ints) -> Floats:
-            totals = np.zeros((len(self.read), cases))
-            shapley.attribute(*self.arrays, roots, self._part(output), x, shares, odds, totals)
+        def task(both: Matrix, count: int, output: int, roots: Ints) -> Floats:
+            totals, part = np.zeros((len(playing), count)), self._part(output)
+            shapley.attribute(nodes, *self.arrays[1:], roots, part, both, background.shares, odds, totals)
             return totals
 
-        return self._summed(task, self._trees([output])[0], x.shape[1])
+        answer = np.zeros((len(cases), players.max() + 1, len(out.columns)))
+        for span in spans(len(cases), max(CASES_PER_TASK, len(background))):
+            both = np.hstack([others] if cases is background else [x[:, span], others])
+            for number, output in enumerate(out.columns):
+                own = partial(task, both, span.stop - span.start, output)
+                answer[span, playing, number] = self._summed(own, self._trees([output])[0], both.shape[1]).T
+        return answer
 
 
 class LeafWalk(Walk):

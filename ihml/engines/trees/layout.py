@@ -49,7 +49,7 @@ class Layout:
         left, right, feature = (np.array(part, np.intp) for part in (trees.left, trees.right, trees.feature))
         nodes, source = np.zeros(len(left), NODE), np.zeros(len(left), np.intp)
         self.roots: Ints = np.cumsum([0, *trees.sizes[:-1]])
-        kept = arrange(self.roots, left, right, feature, np.array(encoder.owner, np.intp), nodes, source)
+        kept = arrange(self.roots, left, right, nodes, source)
         self.nodes, source = nodes[:kept], source[:kept]
         splits = np.flatnonzero(left[source] >= 0)
         feature = feature[source[splits]]
@@ -61,6 +61,7 @@ class Layout:
         place = np.zeros(len(encoder.owner), np.intp)
         place[self.features] = np.arange(len(read))
         self.nodes["feature"][splits], self.nodes["column"][splits] = place[feature], column[place[feature]]
+        seat(self.nodes)
         self.nodes["missing_left"] = trees.missing_left[source]
 
         bits = np.full(len(left), -1)
@@ -76,6 +77,16 @@ class Layout:
         self.outputs = trees.outputs + np.zeros(len(self.roots), np.intp)
         self.height = int(self.nodes["depth"].max()) + 2
         self.arrays = self.nodes, sets, self.values
+
+    def played_by(self, players: Ints) -> tuple[Any, Ints]:
+        """The nodes with each player's columns as one column, and the players that these stand for."""
+        playing, merged = np.unique(players[self.columns], return_inverse=True)
+        if len(playing) == len(self.columns):
+            return self.nodes, players[self.columns]
+        nodes = self.nodes.copy()
+        nodes["column"] = np.append(merged, -1)[nodes["column"]]
+        seat(nodes)
+        return nodes, playing
 
     def _numeric(self) -> Iterator[tuple[int, Ints]]:
         """Each feature that thresholds split, with those nodes."""
@@ -136,9 +147,7 @@ def joined(*parts: Any) -> Matrix:
 
 
 @kernel
-def arrange(
-    roots: Array, left: Array, right: Array, feature: Array, owner: Array, nodes: Array, source: Array
-) -> int:
+def arrange(roots: Array, left: Array, right: Array, nodes: Array, source: Array) -> int:
     """Put the nodes that can be reached in depth-first order, move the roots, and count the nodes."""
     made = leaves = 0
     for tree in range(len(roots)):
@@ -148,15 +157,9 @@ def arrange(
             node, source[made] = nodes[made], old
             node.parent = parent
             if parent >= 0:
-                above = nodes[parent]
-                node.depth, node.slots = above.depth + 1, max(above.slots, above.slot + 1)
+                node.depth = nodes[parent].depth + 1
             made += 1
             if left[old] >= 0:
-                node.column, node.slot = owner[feature[old]], node.slots
-                while parent >= 0 and nodes[parent].column != node.column:
-                    parent = nodes[parent].parent
-                if parent >= 0:
-                    node.slot = nodes[parent].slot
                 old, parent = offset + left[old], made - 1
                 continue
             node.feature, node.column, node.right, node.end = -1, -1, leaves, made
@@ -168,3 +171,16 @@ def arrange(
             if parent >= 0:
                 old, nodes[parent].right = offset + right[source[parent]], made
     return made
+
+
+@kernel
+def seat(nodes: Array) -> None:
+    """Number the distinct columns along each path."""
+    for at in range(len(nodes)):
+        node, parent = nodes[at], nodes[at].parent
+        if parent >= 0:
+            node.slots = max(nodes[parent].slots, nodes[parent].slot + 1)
+        if node.feature >= 0:
+            while parent >= 0 and nodes[parent].column != node.column:
+                parent = nodes[parent].parent
+            node.slot = nodes[parent].slot if parent >= 0 else node.slots

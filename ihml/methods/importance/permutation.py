@@ -18,7 +18,7 @@ from ihml.engines.threads import in_threads
 from ihml.explainer import Explainer
 from ihml.methods.costs import HANDLING, batches, cost
 from ihml.methods.importance.losses import MetricLoss, find_loss
-from ihml.methods.method import feature_names, method, remembered
+from ihml.methods.method import feature_groups, method, remembered
 from ihml.methods.outcomes import outcomes
 from ihml.results.importance import PermutationImportance, PermutationPart
 from ihml.results.tables import ranked
@@ -92,7 +92,7 @@ def permutation_importance(
     if not (isinstance(sample_frac, int | float) and 0 < sample_frac <= 1):
         raise IhmlError(f"sample_frac must be above 0 and at most 1, not {sample_frac!r}.")
     target = ex.require_target("Permutation importance")
-    measure, players = find_loss(ex, loss), shuffled_together(ex, groups)
+    measure, players = find_loss(ex, loss), feature_groups(ex, groups)
     out = ex.output("response", every_class=True)
     labelled = int(np.count_nonzero(~np.isnan(target) & (ex.rows.weights > 0)))
     if labelled < 2:
@@ -160,24 +160,6 @@ def permutation_importance(
         grouped=bool(groups),
     )
     return PermutationImportance((part,))
-
-
-def shuffled_together(
-    ex: Explainer, groups: Mapping[str, Sequence[Any]] | None
-) -> dict[str, tuple[str, ...]]:
-    """The user's groups, then each feature that is in none."""
-    if not isinstance(groups, Mapping | None):
-        raise IhmlError("groups must be a dict from each group's name to a list of its features.")
-    players = {
-        str(name): tuple(sorted(feature_names(ex, members))) for name, members in (groups or {}).items()
-    }
-    grouped = {name for members in players.values() for name in members}
-    for name in ex.features:
-        if name not in grouped:
-            if name in players:
-                raise IhmlError(f"The group {name!r} has the name of a feature outside it. Rename the group.")
-            players[name] = (name,)
-    return players
 
 
 def shuffles(random: np.random.Generator, weights: Floats, repeats: int) -> Ints:

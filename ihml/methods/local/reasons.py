@@ -1,5 +1,6 @@
 """Adverse reasons: the Shapley contributions that push a row towards the unwanted outcome."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ def adverse_reasons(
     background: RowSelection | None = None,
     most: int = 4,
     scale: Scale | None = None,
+    groups: Mapping[str, Sequence[str]] | None = None,
 ) -> AdverseReasons:
     """List the features that push each row most towards an unwanted outcome.
 
@@ -43,6 +45,8 @@ def adverse_reasons(
     scale : {"response", "link"}, optional
         By default, the scale on which the model is additive: the link for boosting and GLMs, else the
         response.
+    groups : dict, optional
+        Lists of features by name, each of which is one reason, as in `shapley`.
 
     Returns
     -------
@@ -78,11 +82,12 @@ def adverse_reasons(
         sign = 1 if adverse == "high" else -1
     if np.ndim(background) == 1:  # type: ignore[arg-type]
         background = ex.table.iloc[ex.cases(background).positions]
-    (part,) = shapley(ex if background is None else ex.against(background), rows, scale=scale).parts  # type: ignore[arg-type]
+    compared = ex if background is None else ex.against(background)  # type: ignore[arg-type]
+    (part,) = shapley(compared, rows, scale=scale, groups=groups).parts
     push = sign * part.contributions.to_numpy()
     noise = 2 * np.nan_to_num(part.table["std_error"].to_numpy()).reshape(push.shape)
     noise += ROUNDING_SHARE * (np.abs(push).sum(axis=1, keepdims=True) + abs(part.baseline))
-    push = np.where(push > noise, push, 0)[:, : len(ex.features)]  # the exposure is no reason
+    push = np.where(push > noise, push, 0)[:, : -1 if ex.exposure else None]  # the exposure is no reason
     order = np.argsort(-push, axis=1, kind="stable")[:, :most]
     place, rank = np.nonzero(np.take_along_axis(push, order, axis=1))
     table = part.table.take(place * noise.shape[1] + order[place, rank]).assign(rank=rank + 1)

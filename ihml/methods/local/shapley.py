@@ -1,6 +1,7 @@
 """Shapley values: each feature's fair share of the distance from the average prediction."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 import numpy as np
@@ -13,6 +14,7 @@ from ihml.core.rounding import snap_to_zero
 from ihml.core.rows import Floats, Rows, RowSelection
 from ihml.engines.base import Output
 from ihml.explainer import Explainer
+from ihml.methods.local.players import Players, players_of
 from ihml.methods.local.shapley_samplers import FEWEST_ROWS, Precision, SampledValues, Sampler, share_of_table
 from ihml.methods.local.tree_path import library_contributions
 from ihml.methods.method import method
@@ -38,6 +40,7 @@ def shapley(
     scale: Scale | None = None,
     n_samples: int | None = None,
     sample: SampleSize = None,
+    groups: Mapping[str, Sequence[str]] | None = None,
 ) -> Shapley:
     r"""Share each row's prediction out among its features: interventional Shapley values.
 
@@ -61,6 +64,9 @@ def shapley(
     sample : int or "auto", optional
         In place of ``rows``, explain a random sample of this many. "auto" takes as many as the sampling
         budget allows.
+    groups : dict, optional
+        Lists of features by name. Each group is one player, whose contribution is in general not the sum of
+        those that its members would get.
 
     Returns
     -------
@@ -98,18 +104,21 @@ def shapley(
         require_count("n_samples", n_samples, least=4)
         if method in ("exact", "tree_path"):
             raise IhmlError(f'n_samples has no meaning for method="{method}". Leave one of them out.')
-    out, columns = ex.output(scale), ex.model.columns
+    if groups and method == "tree_path":
+        raise IhmlError('The library\'s own contributions know no groups. Use method="auto".')
+    out, players = ex.output(scale), players_of(ex, groups)
+    columns = players.names
     if rows is not None and sample is not None:
         raise IhmlError("Pass rows or sample, not both.")
     if sample not in (None, "auto"):
         require_count('sample, if not "auto",', sample)
     precision = precision_for(ex, closely=rows is not None)
     if method == "auto":
-        cheap = exact_cost(ex, 1, out) <= ex.sampling.budget / (1 if rows is not None else 50)
+        cheap = exact_cost(ex, 1, out, players) <= ex.sampling.budget / (1 if rows is not None else 50)
         method = "exact" if ex.engine.adds_up(out) or (cheap and not n_samples) else "sampling"
     known: dict[int, SampledValues] = {}
     if sample == "auto":
-        sample = affordable_rows(ex, out, method, precision, n_samples, known)
+        sample = affordable_rows(ex, out, players, method, precision, n_samples, known)
     cases = ex.cases(rows) if sample is None else ex.sampling.sample(int(sample))
     cells = len(cases) * len(columns) * len(out.columns)
     limits.require_within("Contributions", cells, MOST_CELLS, 'Pass sample="auto", or fewer rows.')
@@ -120,10 +129,10 @@ def shapley(
         errors, background = np.zeros_like(values), cases
     elif method == "exact":
         background = ex.sampling.background
-        values, errors = exact_values(ex, cases, out, batches=8 if rows is None else 20)
+        values, errors = exact_values(ex, cases, out, players, batches=8 if rows is None else 20)
         baseline = background.shares @ ex.engine.predict(background, out)
     else:
-        sampler = Sampler(ex, cases, out, precision)
+        sampler = Sampler(ex, cases, out, players, precision)
         estimates = [
             known.get(row) or getattr(sampler, method)(case, n_samples)
             for case, row in enumerate(cases.positions)
@@ -137,7 +146,8 @@ def shapley(
     values = snap_to_zero(values, np.abs(baseline) + np.abs(values).sum(axis=1, keepdims=True))
     baseline, predictions = (snap_outputs(ex, one, out) for one in (baseline, ex.engine.predict(cases, out)))
 
-    table, parts = long_table(cases, columns), []
+    shown = players.values(cases)
+    table, parts = long_table(Rows(shown, positions=cases.positions), columns), []
     whole = method == "tree_path" or ex.sampling.is_whole(background)
     for k, subject in enumerate(ex.subjects(out)):
         numbers = table.assign(contribution=values[:, :, k].ravel(), std_error=errors[:, :, k].ravel())
@@ -156,15 +166,18 @@ def shapley(
             whole_background=whole,
             exposure=ex.exposure,
             weights=cases.weights if cases.weights.any() else np.ones(len(cases)),
-            cases=ex.labels.privacy.masked(cases.frame),
+            cases=ex.labels.privacy.masked(shown),
             contributions=pd.DataFrame(values[:, :, k], columns=list(columns)),
         )
         parts.append(part)
     return Shapley(tuple(parts))
 
 
-def exact_cost(ex: Explainer, count: int, out: Output) -> float:
-    return ex.engine.work("shapley", count, len(ex.sampling.background), out)
+def exact_cost(ex: Explainer, count: int, out: Output, players: Players) -> float:
+    work, columns = ex.engine.work("shapley", count, len(ex.sampling.background), out), len(players.of_column)
+    return (
+        work if ex.engine.adds_up(out) else work * 2.0 ** (min(len(players.names), 100) - min(columns, 100))
+    )
 
 
 def precision_for(ex: Explainer, *, closely: bool) -> Precision:
@@ -177,6 +190,7 @@ def precision_for(ex: Explainer, *, closely: bool) -> Precision:
 def affordable_rows(
     ex: Explainer,
     out: Output,
+    players: Players,
     method: str,
     precision: Precision,
     draws: int | None,
@@ -192,9 +206,9 @@ def affordable_rows(
     if method == "exact":
         budgets = 1 if ex.engine.adds_up(out) else SAMPLE_BUDGETS
         return ex.sampling.afford(
-            lambda count: exact_cost(ex, count, out) / budgets, FEWEST_SAMPLE_ROWS, most
+            lambda count: exact_cost(ex, count, out, players) / budgets, FEWEST_SAMPLE_ROWS, most
         )
-    pilot = Sampler(ex, ex.sampling.sample(FEWEST_SAMPLE_ROWS), out, precision)
+    pilot = Sampler(ex, ex.sampling.sample(FEWEST_SAMPLE_ROWS), out, players, precision)
     known.update({row: getattr(pilot, method)(case, draws) for case, row in enumerate(pilot.cases.positions)})
     each = pilot.spent / len(known) / SAMPLE_BUDGETS
     return ex.sampling.afford(
@@ -202,9 +216,11 @@ def affordable_rows(
     )
 
 
-def exact_values(ex: Explainer, cases: Rows, out: Output, batches: int) -> tuple[Floats, Floats]:
+def exact_values(
+    ex: Explainer, cases: Rows, out: Output, players: Players, batches: int
+) -> tuple[Floats, Floats]:
     """Values and standard errors. A sampled background is split into batches, whose spread is the error."""
-    background, p = ex.sampling.background, len(ex.model.columns)
+    background, p = ex.sampling.background, len(players.names)
     if p > MOST_ENUMERATED and not ex.engine.adds_up(out):
         raise NotApplicable(
             f"Exact Shapley values of this model need all 2^{p} coalitions of its features. "
@@ -212,13 +228,13 @@ def exact_values(ex: Explainer, cases: Rows, out: Output, batches: int) -> tuple
         )
     coverage = share_of_table(ex, background)
     if coverage == 1 or len(background) == 1:
-        values = ex.engine.shapley(cases, background, out)
+        values = ex.engine.shapley(cases, background, out, players.of_column)
         return values, np.full(values.shape, 0.0 if coverage == 1 else np.nan)
     count = min(len(background), batches)
     values, squares, spent = np.zeros((1, 1, 1)), np.zeros((1, 1, 1)), 0.0
     for batch in np.array_split(ex.sampling.random("shapley batches").permutation(len(background)), count):
         share = background.shares[batch].sum()
-        step = ex.engine.shapley(cases, background.take(batch), out) - values
+        step = ex.engine.shapley(cases, background.take(batch), out, players.of_column) - values
         squares = squares + share * spent / (spent + share) * step**2
         spent += share
         values = values + share / spent * step

@@ -1,6 +1,6 @@
 """Shapley values by sampling: random walks through the features, or KernelSHAP's regression.
 
-Shapes: ``k`` background rows, ``p`` columns, ``o`` outputs.
+Shapes: ``k`` background rows, ``p`` players, ``o`` outputs.
 """
 
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from ihml.core.quantiles import as_numbers
 from ihml.core.rows import Bools, Floats, Ints, Rows
 from ihml.engines.base import Output, Swap
 from ihml.explainer import Explainer
+from ihml.methods.local.players import Players
 
 CELLS_PER_CALL = 1 << 24
 TREND_POINTS, TREND_ROWS = 12, 8
@@ -76,10 +77,13 @@ def doubling(first: int, most: int) -> Iterator[int]:
 class Sampler:
     """Each draw explains a case against one background row; the draws go round the background."""
 
-    def __init__(self, ex: Explainer, cases: Rows, out: Output, precision: Precision) -> None:
+    def __init__(
+        self, ex: Explainer, cases: Rows, out: Output, players: Players, precision: Precision
+    ) -> None:
         self.ex, self.cases, self.out, self.precision = ex, cases, out, precision
         self.spent = 0  # hybrid rows asked for
         self.background, self.columns = ex.sampling.background, ex.model.columns
+        self.player, self.p = players.of_column, len(players.names)
         self.coverage = share_of_table(ex, self.background)
         self.starts, self.ends = ex.engine.predict(self.background, out), ex.engine.predict(cases, out)
         self.baseline = self.background.shares @ self.starts
@@ -98,7 +102,7 @@ class Sampler:
         n = len(queue)
         steps = max(1.0, self.differs(case, queue.order[:100]).sum(axis=1).mean() - 1)
         sizes = [count] if count else doubling(fewest, max(fewest, int(predictions / (2 * steps))))
-        draws = np.empty((0, len(self.columns), len(self.out.columns)))
+        draws = np.empty((0, self.p, len(self.out.columns)))
         for size in sizes:
             k = min(size, n)
             size += -size % k if count else -(size % k)  # whole rounds, so that every row counts equally
@@ -133,7 +137,9 @@ class Sampler:
                 members, weights = every_coalition(q)
                 masks = self.paired(players, members)
                 point = np.full(len(masks), case)
-                worths = self.ex.engine.coalitions(self.cases, point, masks, self.background, self.out)
+                worths = self.ex.engine.coalitions(
+                    self.cases, point, masks[:, self.player], self.background, self.out
+                )
                 values[players] += regress(members, beyond_even(members, worths, total), weights)[0]
             return SampledValues(values, variance, background_variance, 0)
         fewest = max(10 * q, FEWEST_PAIRS)
@@ -158,9 +164,7 @@ class Sampler:
         A regression cannot tell either, and would spread its noise over ignored columns. Walks can.
         """
         queue = Queue(self.background, random)
-        k = min(
-            len(queue), max(FEWEST_PROBES // 2, int(self.precision.predictions / (20 * len(self.columns))))
-        )
+        k = min(len(queue), max(FEWEST_PROBES // 2, int(self.precision.predictions / (20 * self.p))))
         repeats = max(2, -(-FEWEST_PROBES // k))
         walks = self.walks(case, np.tile(queue.order[:k], repeats), random)
         reach = np.maximum(np.abs(walks).max(axis=0), np.sqrt(self.trend_variances)).max(axis=1)
@@ -170,18 +174,24 @@ class Sampler:
         return np.flatnonzero(reach > 1e-12 * np.abs(self.starts).max()), variance
 
     def differs(self, case: int, rows: Ints) -> Bools:
-        return np.column_stack([column.codes[rows] for column in self.coded]) != self.case_codes[case]
+        """(rows, p): where the rows' values are not the case's."""
+        differs = np.zeros((self.p, len(rows)), dtype=bool)
+        for player, column, own in zip(self.player, self.coded, self.case_codes[case], strict=True):
+            differs[player] |= column.codes[rows] != own
+        return differs.T
 
     def hybrids(self, case: int, rows: Ints, masks: Bools, mask: Ints) -> Floats:
         if not len(rows):
             return self.starts[:0]
         self.spent += len(rows)
         donor = np.full(len(rows), case)
-        return self.ex.engine.mix(self.background, self.cases, rows, donor, masks, mask, self.out)
+        return self.ex.engine.mix(
+            self.background, self.cases, rows, donor, masks[:, self.player], mask, self.out
+        )
 
     def walks(self, case: int, rows: Ints, random: np.random.Generator) -> Floats:
         """(rows, p, o): each column's step, as a row turns into the case in a random order and in reverse."""
-        p, answers = len(self.columns), []
+        p, answers = self.p, []
         for part in np.array_split(rows, min(len(rows), 1 + len(rows) * 2 * p * p // CELLS_PER_CALL)):
             # Columns in which the row equals the case go last, where they need no prediction.
             differs = self.differs(case, part)
@@ -201,7 +211,7 @@ class Sampler:
 
     def paired(self, players: Ints, members: Bools) -> Bools:
         """The masks of the coalitions, then of their complements."""
-        masks = np.zeros((2 * len(members), len(self.columns)), dtype=bool)
+        masks = np.zeros((2 * len(members), self.p), dtype=bool)
         masks[:, players] = np.concatenate([members, ~members])
         return masks
 
@@ -212,13 +222,17 @@ class Sampler:
         # What the rows' own values add is known roughly, and has a mean of zero: take it out.
         part = members.mean(axis=1)
         for member, j in zip(members.T, players, strict=True):
-            gains += (member - part)[:, None] * self.trends[j][self.coded[j].codes[rows]]
+            gains += (member - part)[:, None] * self.trends[rows, j]
         return gains
 
     @cached_property
-    def trends(self) -> list[Floats]:
-        """Per column, (distinct values, o): a rough partial dependence, centred on the background."""
-        return self.background.prepared(("trends", self.ex.engine, self.out, self.ex.seed), self.find_trends)
+    def trends(self) -> Floats:
+        """(background, p, o): a rough partial dependence at each row, centred on the background."""
+        found = self.background.prepared(("trends", self.ex.engine, self.out, self.ex.seed), self.find_trends)
+        trends = np.zeros((len(self.background), self.p, len(self.out.columns)))
+        for player, column, trend in zip(self.player, self.coded, found, strict=True):
+            trends[:, player] += trend[column.codes]
+        return trends
 
     def find_trends(self, _: Rows) -> list[Floats]:
         queue = Queue(self.background, self.ex.sampling.random("shapley trends"))
@@ -246,8 +260,7 @@ class Sampler:
 
     @cached_property
     def trend_variances(self) -> Floats:
-        pairs = zip(self.trends, self.coded, strict=True)
-        return np.stack([self.background.shares @ trend[column.codes] ** 2 for trend, column in pairs])
+        return np.einsum("n,npo->po", self.background.shares, self.trends**2)
 
     def average(
         self, case: int, queue: Queue, draws: Floats, noise: Floats | None, count: int
@@ -267,8 +280,7 @@ class Sampler:
         between = mean(residuals**2) * k / max(1, k - 1)
         if k < len(queue):
             # Two control variates make up for the rows not drawn: each column's trend, and the known total.
-            pairs = zip(self.trends, self.coded, strict=True)
-            trend = np.stack([table[column.codes[queue.order[:k]]] for table, column in pairs], axis=1)
+            trend = self.trends[queue.order[:k]]
             drift = mean(trend)
             trend -= drift
             # One row's worth of belief in a slope of 1 speaks for rare values that no drawn row has.

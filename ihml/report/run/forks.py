@@ -5,6 +5,8 @@ import sys
 import warnings
 from collections.abc import Callable
 
+import numpy as np
+
 from ihml.engines.base import Output
 from ihml.engines.threads import cores
 from ihml.explainer import Explainer
@@ -36,4 +38,9 @@ def compile_ahead(explainers: list[Explainer]) -> None:
     ex = next((one for one in trees if one.engine.adds_up(one.output(None))), None)
     if ex is not None and usable_cores(ex.n_jobs) > 1:
         row, out = ex.sampling.sample(1), Output(ex.model.additive_scale, ex.outputs[:1])
-        forked(lambda: (ex.engine.shapley(row, row, out), ex.engine.walk(row, row, out, fixed=False)))
+        forked(
+            lambda: (
+                ex.engine.shapley(row, row, out, np.arange(len(row.names))),
+                ex.engine.walk(row, row, out, fixed=False),
+            )
+        )

@@ -1,0 +1,186 @@
+"""Counterfactuals: the fewest and smallest changes that bring a row's prediction to a goal."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ihml.core import limits
+from ihml.core.errors import IhmlError, NotApplicable, require_count
+from ihml.core.rows import Floats, RowSelection
+from ihml.engines.base import Output
+from ihml.engines.threads import spans
+from ihml.explainer import Explainer
+from ihml.methods.local.change_search import NO_CHANGE, STRIDE, Goal, Search, States
+from ihml.methods.local.levers import Lever, levers_of
+from ihml.methods.method import method
+from ihml.results.counterfactuals import Counterfactuals, CounterfactualsPart
+
+MOST_ROWS = 100_000
+MOST_CHANGES, MOST_OPTIONS = 10, 100
+VALUES_AT_ONCE = 10_000  # cases times the values on offer
+COLUMNS = ["row", "option", "feature", "value", "new_value", "prediction"]
+
+
+@method
+def counterfactuals(
+    ex: Explainer,
+    rows: RowSelection,
+    goal: tuple[float | None, float | None] | None = None,
+    vary: Mapping[str, Any] | None = None,
+    options: int = 3,
+    max_changes: int = 3,
+) -> Counterfactuals:
+    """Find the fewest and smallest changes that bring a row's prediction to a goal.
+
+    They describe the model, and are not advice: the change may be impossible, or do nothing in the world.
+
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    rows : int, list of int or table
+        The rows to explain: 0-based positions in ``ex.X``, a boolean mask, or a table of new rows.
+    goal : tuple, optional
+        ``(low, high)`` for the prediction or probability, with None for an open end. For two classes, the
+        default is the other side of the threshold. For more, it is that the explained class becomes the
+        likeliest, or stops being so.
+    vary : dict, optional
+        By feature, "any", "up", "down", a range ``(low, high)`` or a list of levels. The other features stay
+        as they are. By default all may change, except ids, names and free text.
+    options : int, default 3
+        How many ways to give for each row. None changes all the features of another.
+    max_changes : int, default 3
+        The most features that one way may change.
+
+    Returns
+    -------
+    Counterfactuals
+        Its table has a line for each change: row, option (from 1), feature, value, new_value, and the
+        option's prediction. A row that meets the goal, or for which no way was found, has no line.
+
+    Notes
+    -----
+    New values occur in the table: all of a number's if it has about a hundred or fewer, else 51 quantiles,
+    and any level that is not rare. Fewer changes come first, then the least sum of shifts in percentile, in
+    which a new level or a filled gap counts as 1.
+
+    One and two changes are searched in full, and more by a beam. If the sampling budget does not cover all
+    pairs, the features that do most on their own are paired, and the summary says so. Each prediction in the
+    table comes from the model itself.
+
+    References
+    ----------
+    .. [1] Wachter, S., Mittelstadt, B. and Russell, C. (2017). Counterfactual Explanations without Opening
+       the Black Box: Automated Decisions and the GDPR. arXiv:1711.00399.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> found = ihml.counterfactuals(ex, rows=[0], goal=(150, None))
+    >>> found.table[["feature", "value", "new_value", "prediction"]].to_numpy().tolist()
+    [['area', 50, 90, 150.0]]
+    """
+    require_count("options", options, most=MOST_OPTIONS)
+    require_count("max_changes", max_changes, most=MOST_CHANGES)
+    cases, ends = ex.cases(rows), checked_goal(ex, goal)
+    limits.require_within("Rows", len(cases), MOST_ROWS, "Ask for fewer at a time.")
+    levers, now = levers_of(ex, cases, vary), ex.model(cases.frame, "response")
+    step = VALUES_AT_ONCE // max(1, sum(len(one.values) for one in levers))
+    parts = []
+    for output, subject in zip(ex.outputs, ex.subjects(ex.output()), strict=True):
+        lines, met, paired = [], [], len(levers)
+        for span in spans(len(cases), step):
+            own = [Lever(one.feature, one.values, one.shifts[span]) for one in levers]
+            search = Search(ex, cases.take(np.r_[span]), own, goal_of(ex, output, ends, now[span]))
+            met.append(search.goal.gap(now[span][:, search.goal.out.columns], np.r_[span] - span.start) <= 0)
+            if levers and not met[-1].all():
+                found = search.options(np.flatnonzero(~met[-1]), options, max_changes)
+                confirmed = changes(search, found, output) if len(found.case) else ()
+                lines += [(span.start + case, *line) for case, *line in confirmed]
+                paired = min(paired, search.paired)
+        table = pd.DataFrame(lines, columns=["place", *COLUMNS], dtype=object)
+        table = table.astype({"place": np.intp, "row": np.intp, "option": int, "prediction": float})
+        places = table.pop("place").to_numpy()
+        part = CounterfactualsPart(
+            subject,
+            table,
+            len(cases),
+            ex.seed,
+            paired == len(levers),
+            {"features in pairs": paired} if paired < len(levers) else {},
+            rows=cases.positions,
+            places=places,
+            predictions=now[:, output],
+            met=np.concatenate(met),
+            goal=ends,
+            threshold=ex.threshold,
+            chosen=(ex.rule.decide(now) if ex.rule else now.argmax(axis=1)) == output,
+            varied=[one.feature for one in levers],
+            paired=paired,
+            max_changes=min(max_changes, len(levers)),
+        )
+        parts.append(part)
+    return Counterfactuals(tuple(parts))
+
+
+def checked_goal(ex: Explainer, goal: Any) -> tuple[float, float] | None:
+    if goal is None:
+        if not ex.classes:
+            raise IhmlError("A number has no other side. Give a goal, as in goal=(200_000, None).")
+        if ex.model.decide and not ex.rule:
+            raise NotApplicable("This model decides by a vote, not by a cut-off. Give a goal or a threshold.")
+        return None
+    ends = list(goal) if isinstance(goal, Sequence | np.ndarray) else []
+    given = [end for end in ends if end is not None]
+    if len(ends) != 2 or not given or not all(isinstance(end, Real) and end == end for end in given):
+        raise IhmlError(f"goal must be (low, high), with None for an open end; not {goal!r}.")
+    low, high = (
+        float(side * np.inf if end is None else end) for side, end in zip((-1, 1), ends, strict=True)
+    )
+    if low > high:
+        raise IhmlError(f"The goal {goal!r} runs backwards. Give its lower end first.")
+    if ex.classes and (low > 1 or high < 0):
+        raise IhmlError(f"The goal of a classifier is a probability from 0 to 1, not {goal!r}.")
+    return low, high
+
+
+def goal_of(ex: Explainer, output: int, ends: tuple[float, float] | None, now: Floats) -> Goal:
+    """``now`` has every output of the cases as they are."""
+
+    def first(outputs: Floats) -> Floats:
+        return outputs[..., 0]
+
+    def lead(outputs: Floats) -> Floats:
+        return outputs[..., output] - np.delete(outputs, output, axis=-1).max(axis=-1)
+
+    if ends:
+        return Goal(Output("response", (output,)), first, *np.tile(ends, (len(now), 1)).T)
+    if ex.rule:
+        out, measure, edge = Output("response", (ex.rule.output,)), first, ex.rule.threshold
+    else:
+        out, measure, edge = ex.output(every_class=True), lead, 0.0
+    above = now[:, ex.rule.output] >= edge if ex.rule else now.argmax(axis=1) == output
+    low = edge if ex.rule else np.nextafter(edge, np.inf)
+    return Goal(
+        out, measure, np.where(above, -np.inf, low), np.where(above, np.nextafter(edge, -np.inf), np.inf)
+    )
+
+
+def changes(search: Search, found: States, output: int) -> Iterator[tuple[Any, ...]]:
+    """The case, and a line of the table, for each change of the options that the model itself confirms."""
+    goal, outputs, numbers = search.goal, search.own_outputs(found), Counter[int]()
+    for at in np.flatnonzero(goal.gap(outputs[:, goal.out.columns], found.case) <= 0):
+        case = int(found.case[at])
+        numbers[case] += 1
+        for change in found.changes[at][found.changes[at] < NO_CHANGE].tolist():
+            j, value = divmod(change, STRIDE)
+            old, new = search.pools[j].take([case, len(search.cases) + value]).tolist()
+            row, name = search.cases.positions[case], search.levers[j].feature
+            yield case, row, numbers[case], name, old, new, outputs[at, output]

@@ -1,0 +1,49 @@
+"""How much of a model its curves reproduce."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ihml.core.errors import require_count
+from ihml.results.base import Part, Result
+from ihml.text.features import describe_fidelity
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, kw_only=True)
+class FidelityPart(Part):
+    complete: bool  # whether every feature has a line
+
+
+class Fidelity(Result[FidelityPart]):
+    """What `fidelity` returns."""
+
+    title = "Fidelity"
+
+    def _describe(self, part: FidelityPart) -> str:
+        return describe_fidelity(part)
+
+    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+        """Draw the share that is reproduced as the curves are added.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int
+            How many steps to show.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes, or the first of several panels.
+        """
+        from ihml.plots.features import running_shares
+
+        require_count("top", top)
+        series = {
+            name: part.table.set_index(part.table["feature"].map(part.subject.labels.name))["share"]
+            for name, part in self._drawn().items()
+        }
+        return running_shares(ax, series, f"share of the variance of the {self._quantity[0]}", top)
