@@ -10,9 +10,6 @@ execute:
 parse:
   myst_enable_extensions: [colon_fence, dollarmath] # not linkify or substitution, which act on plain text
 
-html:
-  use_multitoc_numbering: false
-
 latex:
   use_jupyterbook_latex: false
 
@@ -25,6 +22,7 @@ sphinx:
       - myst_nb
       - jupyter_book
       - sphinx_external_toc
+      - sphinx_multitoc_numbering
       - sphinx_book_theme
       - sphinx_comments
       - sphinx_copybutton

@@ -4,6 +4,8 @@ from .diagnostics.agreement import agreement as agreement
 from .diagnostics.bands import actual_vs_predicted as actual_vs_predicted
 from .diagnostics.bands import double_lift as double_lift
 from .diagnostics.bands import score_bands as score_bands
+from .diagnostics.cases import describe_case as describe_case
+from .diagnostics.cases import what_if as what_if
 from .diagnostics.checks.findings import findings as findings
 from .diagnostics.choices import Case as Case
 from .diagnostics.choices import Sample as Sample
@@ -14,6 +16,8 @@ from .diagnostics.data import describe_data as describe_data
 from .diagnostics.drift import drift as drift
 from .diagnostics.example import WorkedExample as WorkedExample
 from .diagnostics.example import worked_example as worked_example
+from .diagnostics.features import feature_overview as feature_overview
+from .diagnostics.features import feature_profile as feature_profile
 from .diagnostics.groups import group_performance as group_performance
 from .diagnostics.model import describe_model as describe_model
 from .diagnostics.performance import performance as performance
@@ -41,6 +45,7 @@ from .methods.local.lime_media import lime_text as lime_text
 from .methods.local.reasons import adverse_reasons as adverse_reasons
 from .methods.local.shapley import shapley as shapley
 from .methods.structure.coefficients import coefficients as coefficients
+from .methods.structure.engineered import engineered_features as engineered_features
 from .methods.structure.out_of_bag import oob_importance as oob_importance
 from .methods.structure.tree_importance import tree_importance as tree_importance
 from .methods.structure.weight_effects import weight_effects as weight_effects
@@ -53,6 +58,8 @@ from .results.attributions import AdverseReasons as AdverseReasons
 from .results.attributions import BreakDown as BreakDown
 from .results.attributions import Shapley as Shapley
 from .results.base import Result as Result
+from .results.cases import CaseDescription as CaseDescription
+from .results.cases import WhatIf as WhatIf
 from .results.counterfactuals import Counterfactuals as Counterfactuals
 from .results.data import Correlation as Correlation
 from .results.data import DataDescription as DataDescription
@@ -62,6 +69,9 @@ from .results.effects import AccumulatedLocalEffects as AccumulatedLocalEffects
 from .results.effects import ExpectedDirections as ExpectedDirections
 from .results.effects import IndividualConditionalExpectation as IndividualConditionalExpectation
 from .results.effects import PartialDependence as PartialDependence
+from .results.features import EngineeredFeatures as EngineeredFeatures
+from .results.features import FeatureOverview as FeatureOverview
+from .results.features import FeatureProfile as FeatureProfile
 from .results.fidelity import Fidelity as Fidelity
 from .results.findings import Findings as Findings
 from .results.importance import OobImportance as OobImportance

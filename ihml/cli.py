@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that ``--help`` is instant."""
 
 import contextlib
+import gc
 import io
 import signal
 import sys
@@ -150,6 +151,26 @@ def report(
         from ihml.report.settings import read_settings
 
         typer.echo(f"Open {build(read_settings(config, **flags), out, quiet=quiet)}")
+
+
+@app.command()
+def explain(
+    id_: Annotated[str | None, option("ID", "The row's value in data.id_column.", "--id")] = None,
+    row: Annotated[int | None, option("N", "Or its position, from 0.")] = None,
+    data: Annotated[str | None, option("FILE", "Its table, if that is not one of the report's.")] = None,
+    config: Annotated[Path, option("FILE", "The settings (default: report.yml).", "--config", "-c")] = Path(
+        "report.yml"
+    ),
+    out: Annotated[Path, option("FILE", "The page (default: case.html).", "--out", "-o")] = Path("case.html"),
+    traceback: Traceback = False,
+) -> None:
+    """Write one self-contained page about one row."""
+    with plain_errors(traceback):
+        gc.disable()  # the process is short, and most of it is imports
+        from ihml.report.run.explain import explain
+        from ihml.report.settings import read_settings
+
+        typer.echo(f"Open {explain(read_settings(config), out, id_, row, data)}")
 
 
 @app.command()

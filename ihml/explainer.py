@@ -253,7 +253,7 @@ class Explainer:
         """
         if self.out_of_fold is None:
             raise NotApplicable("No out-of-fold scores were given. Name their column: out_of_fold.")
-        other = self._copy()
+        other = self._relabelled(table="the out-of-fold predictions" * bool(self.labels.table))
         own = self.engine.predict(self.rows, self.output(every_class=True))
         other.given_scores = read_out_of_fold(
             self.table[self.out_of_fold], own, self.outputs[0], self.classes
@@ -313,6 +313,11 @@ class Explainer:
         other.sampling = training.sampling
         return other
 
+    def _relabelled(self, **wording: Any) -> "Explainer":
+        other = self._copy()
+        other.labels = replace(self.labels, **wording)
+        return other
+
     def _remembering(self) -> "Explainer":
         """An explainer that computes each result once."""
         if self.cache is not None:
@@ -345,7 +350,7 @@ class Explainer:
         >>> ex.on(pd.DataFrame({"area": [60], "age": [5]})).predict().tolist()
         [115.0]
         """
-        other, table = self._copy(), self.conformer.frame(X)
+        other, table = self._relabelled(table="", rows={}), self.conformer.frame(X)
         other._notes, other._training = tuple(file_notes(X)), self.X
         other.out_of_fold = other.given_scores = None
         other._load(table, self._as_rows(table), split_target(table, y, self._output))
@@ -476,6 +481,10 @@ class Explainer:
             require_choice("feature", name, self.model.columns)
             self._described[name] = describe(name, self.X[name])
         return self._described[name]
+
+    def _units(self, rows: Rows) -> Floats:
+        """Each row's exposure, or 1."""
+        return rows.frame[self.exposure].to_numpy(dtype=float) if self.exposure else np.ones(len(rows))
 
     @property
     def has_target(self) -> bool:

@@ -109,11 +109,12 @@ for case in book.cases:
             f"break-down-down-{case.key}",
             down.plot(),
             down,
-            "The same row, going down.",
+            f"Break Down of {case.name}, going down.",
         )
     else:
         book.say(
-            "Going down gives the same contributions, to within 3% of the largest."
+            f"For {case.name}, going down gives the same contributions, to within 3% "
+            "of the largest."
         )
         book.export(f"break-down-down-{case.key}", down)
 

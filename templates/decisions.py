@@ -36,7 +36,8 @@ if decision.labels:
     )
 if decision.threshold is None and book.ex.threshold == 0.5:
     book.say(
-        "The author named no cut-off, so this book uses 0.5. For a rare class, that selects few rows or none."
+        "The author named no cut-off, so this book uses 50%. For a rare class, that "
+        "selects few rows or none."
     )
 if costs := decision.costs:
     book.say(
@@ -44,7 +45,7 @@ if costs := decision.costs:
         f"{costs.false_positive:g}, and that of a missed one at "
         f"{costs.false_negative:g}. If the probabilities are right, the cheapest "
         "cut-off is "
-        f"{costs.false_positive / (costs.false_positive + costs.false_negative):.3g}."
+        f"{costs.false_positive / (costs.false_positive + costs.false_negative):.1%}."
     )
 
 # %%

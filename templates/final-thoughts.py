@@ -41,13 +41,13 @@ for case in book.cases:
     book.say(local.summary())
     if not any(isinstance(result, ihml.Lime) for result in results.values()):
         book.aside(
-            "LIME is left out: even when tuned, it fits this row too poorly for at "
+            f"LIME is left out: even when tuned, it fits {case.name} too poorly for at "
             "least one model."
         )
     book.figure(
         f"agreement-{case.key}",
         local.plot(),
-        local.table,
+        local,
         f"The rank that each local method gives the leading features of {case.name}.",
     )
 

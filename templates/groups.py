@@ -1,5 +1,5 @@
 # %% [markdown]
-# # Directions, groups and reasons
+# # Directions and groups
 
 # %% [markdown] tags=["lede"]
 # Does the model behave as its owners expect, and for whom?
@@ -84,47 +84,6 @@ for position, column in enumerate(review.groups, 1):
             f"Results by {name}."
             + " Means are per unit of exposure." * bool(book.ex.exposure),
             save=False,
-        )
-
-# %% tags=["optional"]
-if review.adverse:
-    book.heading("Adverse reasons")
-    query = review.adverse.background
-    book.say(
-        "The reasons for a row are the features whose Shapley values push it hardest "
-        "towards the adverse outcome, compared with "
-        f"{f'the rows where {query}' if query else 'all rows'}. Up to four are given, "
-        f"by {book.ex.name}, for every explained row, even one whose prediction is "
-        "favourable."
-    )
-    adverse = review.adverse.output or (
-        book.ex.subject.output if book.ex.classes else "high"
-    )
-    background = book.ex.table.iloc[book.select(query)] if query else None
-    asked = [(book.ex, book.rows, book.data_name, "")] if book.rows else []
-    asked += [
-        (case.explainers[0], [case.row], case.name, f"-{case.key}")
-        for case in book.cases
-        if case.key != str(case.row)
-    ]
-    for ex, rows, where, suffix in asked:
-        reasons = ihml.adverse_reasons(ex, rows, adverse, background)
-        book.say(reasons.summary())
-        book.aside(reasons.scale_note())
-        book.table(
-            "adverse-reasons" + suffix,
-            reasons,
-            f"Adverse reasons of {ex.name} for {where}, with their contributions to the "
-            f"{reasons.subject.quantity}.",
-            {
-                "row": "Row",
-                "rank": "Rank",
-                "feature": "Reason",
-                "value": "Value",
-                "contribution": "Contribution",
-            },
-            unit=reasons.subject.unit,
-            most=None,
         )
 
 # %% tags=["setup"]

@@ -89,55 +89,10 @@ book.table(
 # %% tags=["setup"]
 book.say(
     f"The local methods explain {counted(len(book.cases), 'row')}. Rows are counted "
-    "from 0, in the order of their table. Unless another is named, that is "
-    f"{book.data_name}."
+    "from 0, in the order of their table."
 )
-labels, columns, id_column = book.ex.labels, {}, book.settings.data.id_column
-for case in book.cases:
-    first, cells = case.explainers[0], [("Why this row", case.reason)]
-    if id_column in first.table:
-        cells.append(
-            (labels.name(id_column), str(first.table[id_column].iloc[case.row]))
-        )
-    if len(book.ex.outputs) > 1:
-        cells.append(("Class explained", str(case.explainers[0].subject.output)))
-    for ex in case.explainers:
-        quantity = "probability" if len(book.ex.outputs) > 1 else ex.subject.quantity
-        whose = f" ({ex.name})" if len(book.explainers) > 1 else ""
-        cells.append(
-            (
-                quantity[0].upper() + quantity[1:] + whose,
-                ex.subject.amount(ex.predict([case.row])[0]),
-            )
-        )
-    if first.y is not None:
-        actual = first.y[case.row]
-        actual = (
-            first.classes[int(actual)] if first.classes and pd.notna(actual) else actual
-        )
-        cells.append(
-            (
-                f"Actual {first.subject.target_name}",
-                labels.value(first.target or "", actual),
-            )
-        )
-    cells += [
-        (labels.name(name), labels.value(name, first.X[name].iloc[case.row]))
-        for name in book.top_features
-    ]
-    columns["R" + case.name[1:].split(" (")[0]] = pd.Series(dict(cells))
-table = (
-    pd.DataFrame(columns)
-    .reindex(max((one.index for one in columns.values()), key=len))
-    .fillna("–")
-    .reset_index(names="")
-)
-book.export("explained-rows", table)
-for start in range(1, table.shape[1], 4):
-    some = table[["", *table.columns[start : start + 4]]]
-    book.table(
-        f"explained-rows-{start}",
-        some,
-        "The explained rows and their leading features.",
-        save=False,
-    )
+lines = [
+    [case.name, f"row {case.row} of {case.table}", case.reason] for case in book.cases
+]
+table = pd.DataFrame(lines, columns=["Name", "Place", "Why this row"])
+book.table("explained-rows", table, "The explained rows.", save=False)

@@ -74,7 +74,7 @@ for position, ex in enumerate(linear, 1):
         f"coefficients-{position}",
         coefficients.plot(),
         coefficients,
-        "The largest coefficients.",
+        f"The largest coefficients of {ex.name}.",
     )
     headers = {
         "term": "Term",
@@ -106,9 +106,9 @@ for position, ex in enumerate(linear, 1):
     effects = ihml.weight_effects(ex, sample="auto")
     book.say(effects.summary())
     name, prefix = ex.labels.name, f"weight-effects-{position}"
-    caption = "What each of the leading terms adds to each row’s output."
+    caption = f"What each of the leading terms of {ex.name} adds to each row’s output."
     book.figure(f"{prefix}-strips", effects.plot(kind="strips"), effects, caption)
-    caption = "The mean size of each term’s weight effect."
+    caption = f"The mean size of each term’s weight effect in {ex.name}."
     book.figure(
         f"{prefix}-importance", effects.plot(kind="importance"), effects, caption
     )
@@ -152,7 +152,7 @@ for position, ex in enumerate(trees, 1):
         f"tree-importance-{position}",
         splits.plot(),
         splits,
-        "How the trees use each feature.",
+        f"How the trees of {ex.name} use each feature.",
     )
 
 # %% tags=["optional"]

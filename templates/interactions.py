@@ -149,15 +149,19 @@ if leading_pairs:
     )
 
 # %% tags=["optional"]
-chosen, leading = book.settings.explain.pairs, [set(pair) for pair in leading_pairs[:1]]
-pairs = chosen + [
-    pair for pair in leading_pairs[:1] if set(pair) not in map(set, chosen)
-]
+pairs, first_pair = list(book.settings.explain.pairs), set()
+if interacting:
+    every_pair = ihml.h_pairwise(book.ex).table.nlargest(1000, "strength")
+    shown = every_pair[["feature", "feature_2"]]
+    shown = shown[~shown.isin(book.ex.labels.privacy.private).any(axis=1)]
+    for pair in map(tuple, shown.to_numpy()[:1]):
+        first_pair = set(pair)
+        pairs += [] if first_pair in map(set, pairs) else [pair]
 for position, pair in enumerate(pairs, 1):
     names = " and ".join(map(book.ex.labels.name, pair))
     why = (
-        "the strongest pair above"
-        if set(pair) in leading
+        f"the strongest pair found in {book.ex.name}"
+        if set(pair) == first_pair
         else "a pair that the author chose"
     )
     book.heading(f"The joint effect of {names}")

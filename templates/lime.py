@@ -130,8 +130,8 @@ for case in book.cases:
         f"lime-tuned-{case.key}",
         tuned.plot(),
         tuned,
-        "The same row, tuned: with the bins, distance and selection of features that "
-        "do best on fresh rows.",
+        f"The same for {case.name}, tuned: with the bins, distance and selection of "
+        "features that do best on fresh rows.",
     )
     fits.append((usual, tuned))
     if not tuned.sound and (unbinned := book.rankings(case).get("LIME without bins")):
@@ -139,7 +139,8 @@ for case in book.cases:
             f"lime-unbinned-{case.key}",
             unbinned.plot(),
             unbinned,
-            "The same row without bins, which fits well enough to be quoted.",
+            f"The same for {case.name} without bins, which fits well enough to be "
+            "quoted.",
         )
 
 # %% [markdown] tags=["teaching"]

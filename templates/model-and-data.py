@@ -116,16 +116,16 @@ with book.if_applicable():
     )
 
 # %% tags=["optional"]
-for position, (title, (test, *_)) in enumerate(book.tables.items()):
-    book.heading("Training and test data" + (f": {title}" if title != "test" else ""))
+for position, (test, *_) in enumerate(book.tables.values()):
+    book.heading(f"The training data against {test.labels.table}")
     drift = ihml.drift(book.ex, test)
     book.say(" ".join([drift.summary(), *test.notes]))
     book.figure(
         f"drift-{position + 1}" if position else "drift",
         drift.plot(),
         drift,
-        "How far each feature’s distribution shifts in the test data. The index is 0 "
-        "for equal distributions, slight under 0.1, and large over 0.25.",
+        f"How far each feature’s distribution shifts in {test.labels.table}: "
+        "0 is not at all, under 0.1 slightly, and over 0.25 much.",
     )
 
 # %% tags=["setup"]

@@ -45,7 +45,8 @@ if not book.ex.has_target:
 # %% tags=["setup"]
 if book.sample.held_out:
     book.say(
-        f"The scores are for {book.sample.name}, which the author gave as held out from fitting."
+        f"The scores are for {book.sample.name}, which the author gave as held out "
+        "from fitting."
     )
 else:
     book.say(
@@ -78,8 +79,8 @@ if book.ex.classes:
     )
 if len(book.ex.classes) == 2:
     book.say(
-        "Gini is twice the ROC AUC, less 1. KS is the largest gap, at any cut-off, between the shares of "
-        "the two classes that are selected."
+        "Gini is twice the ROC AUC, less 1. KS is the largest gap, at any cut-off, "
+        "between the shares of the two classes that are selected."
     )
 
 # %% tags=["optional"]
@@ -127,8 +128,8 @@ captions = {
     + (f" Each dot is the mean of {least} similar rows." if least > 1 else ""),
     "errors": "The distribution of the errors: prediction minus actual value.",
     "lorenz": (
-        "The Lorenz curve: rows from the lowest predicted rate up, and their share of the actual total. "
-        "The further below the diagonal, the better the ranking."
+        "The Lorenz curve: rows from the lowest predicted rate up, and their share "
+        "of the actual total. The further below the diagonal, the better the ranking."
     ),
     "time": "Predicted and actual values over time.",
 }

@@ -119,6 +119,56 @@ if book.decides and ex.threshold:
     book.write(
         "**%s**: %s" if rivals else "%s", *names[: bool(rivals)], cutoffs.summary()
     )
+
+# %% tags=["setup"]
+book.heading("What drives the predictions")
+overview = book.overview
+book.say(overview.summary())
+leading = overview.leading
+if book.held_out[0].has_target:
+    ranking = ihml.permutation_importance(book.held_out, **book.options("permutation"))
+    own = ranking.table.query("model == @ex.name")
+    clear = (own["low"] > (book.options("permutation").get("compare") == "ratio")).sum()
+    order = f"how much the error on {book.held_out_name} grows when each is shuffled"
+    if clear < min(len(leading), len(own) / 2):
+        book.say(
+            f"Few features are clearly above zero: {clear or 'none'} of the "
+            f"{len(own)} of {ex.name}. The order of the others may be chance."
+        )
+else:
+    order = "the spread of their curves"
+if overfitted := [
+    name for name in book.leaders(book.ranking, "importance")[:2] if name not in leading
+]:
+    book.say(
+        f"On {book.data_name} the model also relies heavily on "
+        f"{listed(map(ex.labels.name, overfitted))}, but not on {book.held_out_name}."
+    )
+if leading:
+    quantity = ex.subject.quantity if len(ex.outputs) == 1 else "probability of a class"
+    book.figure(
+        "drivers",
+        overview.plot(),
+        overview.curves,
+        f"The average {quantity} if every row of {book.data_name} had the same value "
+        f"of one feature. The features are in order of {order}.",
+    )
+    with book.if_applicable():
+        fidelity = ihml.fidelity(
+            ex
+            if len(ex.outputs) == 1
+            else ex.for_output(book.cases[0].explainers[0].subject.output),
+            leading,
+        )
+        book.export("drivers-fidelity", fidelity)
+        book.write(
+            "%s See %s, and %s.",
+            str(fidelity.summary()),
+            book.link("features", "every feature"),
+            book.link("cases", f"why {book.cases[0].name} got its prediction"),
+        )
+
+# %% tags=["setup"]
 if purpose := book.settings.statements.purpose:
     book.heading("Purpose, as the author states it")
     book.quote(purpose)
@@ -144,7 +194,9 @@ def show_checks():
                 line.number,
                 book.link(line.chapter, line.title),
                 marks[line.status],
-                line.evidence,
+                "See its box."
+                if line.status == "flagged" and position == 1
+                else line.evidence,
             ]
             for line in lines.itertuples()
         ]
@@ -194,39 +246,9 @@ if missing := [
         listed(missing),
         link,
     )
-show_checks()
+with book.fold("Every check, with its evidence"):
+    show_checks()
 show_limits()
-
-# %% tags=["setup"]
-book.heading("What drives the predictions")
-ranking, top = book.ranking, book.settings.explain.top_features
-method, where = ranking.title.lower(), book.data_name
-if ex.has_target:
-    ranking = ihml.permutation_importance(book.held_out, **book.options("permutation"))
-    where = book.held_out_name
-    book.aside(
-        f"By {method}: how much the error grows when one feature’s values are "
-        f"shuffled among the rows. It is measured on {where}."
-    )
-else:
-    book.aside(
-        f"By {method}: how far the average prediction moves as one feature changes, on {where}."
-    )
-book.say(ranking.summary())
-if ex.has_target:
-    own = ranking.table.query("model == @ex.name")
-    clear = (own["low"] > (book.options("permutation").get("compare") == "ratio")).sum()
-    if clear < len(own) / 2:
-        book.say(
-            f"Few features are clearly above zero: {clear or 'none'} of the {len(own)} of {ex.name}. The "
-            "order of the others may be chance."
-        )
-book.figure(
-    "drivers",
-    ranking.plot(top=top),
-    ranking,
-    f"The leading features, by {method} on {where}.",
-)
 
 # %% tags=["documentation", "teaching", "setup"]
 book.heading("What to look at")

@@ -30,8 +30,6 @@ privacy: {smallest_group: 1} # the table is public
 chapters:
   - summary
   - chapters/study.py
-  - model-and-data
-  - performance
   - idea
   - inside
   - permutation
@@ -43,5 +41,9 @@ chapters:
   - break-down
   - final-thoughts
   - chapters/beside-the-chapter.py
+  - model-and-data
+  - performance
+  - features
+  - cases
   - reproducibility
 keep_inputs: true # so that the notebooks run

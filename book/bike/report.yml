@@ -12,6 +12,7 @@ explain:
   rows: [284]
   features: [temp, hum, windspeed, days_since_2011, weathersit, season]
   pairs: [[temp, hum], [temp, windspeed], [hum, windspeed]]
+  vary: {temp: any, hum: any, windspeed: any, weathersit: any} # the calendar stays as it is
   subset: mnth == "JUL"
 display:
   names:
@@ -31,6 +32,8 @@ chapters:
   - chapters/study.py
   - model-and-data
   - performance
+  - features
+  - cases
   - idea
   - inside
   - permutation

@@ -16,6 +16,7 @@ explain:
   output: bad
   rows: [highest, {id: A0010}, lowest]
   top_features: 6
+  vary: {Amount: down, Time: any, Price: any, Assets: up, Expenses: down, Debt: down, Income: up}
 review:
   directions: {Income: decreasing, Seniority: decreasing, Amount: increasing}
   groups: [Age, Marital]

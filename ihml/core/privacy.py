@@ -45,6 +45,7 @@ class Privacy:
     common: Mapping[str, frozenset[Any]] = field(default_factory=dict)  # the levels with enough rows
     explained: Mapping[str, frozenset[Any]] = field(default_factory=dict)  # those of the explained rows
     pooled: tuple[str, ...] = ()  # the columns that have rare levels
+    sealed: frozenset[str] = frozenset()  # private columns of which not even common words are shown
 
     @property
     def rows_per_mean(self) -> int:
@@ -55,6 +56,12 @@ class Privacy:
         if column not in self.common:
             return np.zeros(len(levels), dtype=bool)
         return (levels.notna() & ~levels.isin(list(self.common[column]))).to_numpy(dtype=bool)
+
+    def shows_word(self, columns: Collection[str], texts: int) -> bool:
+        """Whether a word of a text column may be shown, given how many different texts hold it."""
+        return self.sealed.isdisjoint(columns) and (
+            self.smallest_group == 1 or texts >= 2 * self.smallest_group
+        )
 
     def shown(self, column: str, value: Any) -> Any:
         """One cell, or the words that stand in its place."""
@@ -117,4 +124,7 @@ def decide(
         )
         if name not in hidden and len(enough) < np.count_nonzero(counts):
             pooled.append(name)
-    return Privacy(smallest_group, frozenset(hidden), common, explained, tuple(dict.fromkeys(pooled)))
+    sealed = frozenset(
+        name for name in hidden if name in private or ID_NAME.search(name) or PERSONAL_NAME.search(name)
+    )
+    return Privacy(smallest_group, frozenset(hidden), common, explained, tuple(dict.fromkeys(pooled)), sealed)

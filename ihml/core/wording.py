@@ -1,6 +1,7 @@
 """Numbers, values and lists as a reader expects them: in the user's names and units."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -186,6 +187,10 @@ def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[.?!]) (?=[^a-z\d(])", text)
+
+
 def numbered(names: Iterable[str]) -> list[str]:
     """The names, with a number after any that has been taken."""
     taken: dict[str, int] = {}  # with the last number that each was given
@@ -211,6 +216,7 @@ class Labels:
     units: Mapping[str, str] = field(default_factory=dict)
     years: frozenset[str] = frozenset()
     privacy: Privacy = field(default_factory=Privacy)
+    table: str = ""  # what a book calls the table, such as "the test data"
     rows: Mapping[int, str] = field(default_factory=dict)  # what a book calls the rows that it explains
 
     def name(self, column: str) -> str:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ihml.core.choices import Scale
+from ihml.core.wording import sentence_case
 from ihml.diagnostics.performance import performance
 from ihml.explainer import Explainer
 from ihml.methods.importance.pd_importance import pd_importance
@@ -52,6 +53,10 @@ class Sample:
     held_out: bool
 
 
+def training_name(has_tests: bool) -> str:
+    return "the training data" if has_tests else "the data"
+
+
 def table_name(table: str) -> str:
     return "the test data" if table == TEST else f"the table “{table}”"
 
@@ -67,7 +72,9 @@ class Case:
     key : str
         What tells it from the other cases in a figure's name.
     name : str
-        What a sentence calls it, such as "row 16 (Application A0017)".
+        What a sentence calls it: by its id, such as "Application A0017", or else "row 16".
+    table : str
+        What a sentence calls its table, such as "the test data".
     reason : str
         Why it was chosen.
     explainers : list of Explainer
@@ -76,25 +83,31 @@ class Case:
 
     row: int
     key: str
-    name: str  # "row 1824", or "row 16 (Application A0017)"
+    name: str
+    table: str
     reason: str
     explainers: list[Explainer]
 
     @property
     def title(self) -> str:
         """The name and the reason, as a heading."""
-        return f"R{self.name[1:]}" + ("" if self.reason.startswith("chosen") else f": {self.reason}")
+        ex = self.explainers[0]
+        of_class = f", explained as “{ex.subject.output}”" * (len(ex.classes) > 2)
+        return (
+            sentence_case(self.name)
+            + of_class
+            + ("" if self.reason.startswith("chosen") else f": {self.reason}")
+        )
 
 
 def extreme_rows(ex: Explainer) -> dict[str, tuple[int, str]]:
     """The rows with the "highest" and the "lowest" prediction, each with that reason in words."""
     out, rows = ex.output(), ex.sampling.sample(ex.sampling.afford(lambda count: count, least=1000))
-    about = ex.subjects(out)[0].quantity if len(ex.outputs) > 1 else "prediction"
+    about = "probability of the predicted class" if len(ex.outputs) > 1 else "prediction"
+    about = ex.subject.quantity if ex.classes and len(ex.outputs) == 1 else about
     about = f"prediction per unit of {ex.labels.name(ex.exposure)}" if ex.exposure else about
     about += "" if ex.sampling.is_whole(rows) else f" in a sample of {len(rows):,} rows"
-    predictions = ex.engine.predict(rows, out)[:, 0]
-    if ex.exposure:
-        predictions = predictions / rows.frame[ex.exposure].to_numpy(dtype=float)
+    predictions = ex.engine.predict(rows, out).max(axis=1) / ex._units(rows)
     places = {"highest": predictions.argmax(), "lowest": predictions.argmin()}
     return {end: (int(rows.positions[place]), f"{end} {about}") for end, place in places.items()}
 
@@ -106,7 +119,6 @@ class Choices:
     rows: Mapping[Place, str]  # the explained rows, each with why it was chosen
     options: Options
     time: str | None = None
-    id_column: str | None = None
     scale: Scale | None = None  # of attributions and interactions
 
     def __post_init__(self) -> None:
@@ -120,9 +132,7 @@ class Choices:
     @cached_property
     def samples(self) -> list[Sample]:
         """The training rows, their out-of-fold scores, and each test table that has the target."""
-        found = [
-            Sample("Training", "the training data" if self.tables else "the data", self.explainers, False)
-        ]
+        found = [Sample("Training", training_name(bool(self.tables)), self.explainers, False)]
         if all(ex.out_of_fold for ex in self.explainers):
             folds = [ex.cross_validated() for ex in self.explainers]
             found.append(Sample("Out of fold", "the out-of-fold predictions", folds, True))
@@ -152,6 +162,13 @@ class Choices:
             return permutation_importance(self.explainers, **self.arguments("permutation"))
         return pd_importance(self.explainers, **self.arguments("effects"))
 
+    @cached_property
+    def drivers(self) -> PermutationImportance | PDImportance:
+        """The same on held-out rows, where a feature that was only overfitted counts for nothing."""
+        if self.held_out[0].has_target:
+            return permutation_importance(self.held_out, **self.arguments("permutation"))
+        return self.ranking
+
     def leaders(self, result: Result[Any], column: str, of: str = "feature") -> list[str]:
         """The first model's features that may be shown, from the largest ``column`` down."""
         own = set(self.ex.features) - self.ex.labels.privacy.private or set(self.ex.features)
@@ -165,19 +182,17 @@ class Choices:
 
     def _case(self, place: Place, reason: str) -> Case:
         (table, row), explainers = place, self.explainers
-        key, name = str(row), f"row {row}"
+        key = str(row)
         if table is not None:
             explainers = [
                 ex._compared_with(own) for ex, own in zip(self.tables[table], explainers, strict=True)
             ]
-            key, name = f"test{list(self.tables).index(table) + 1}-{row}", f"{name} of {table_name(table)}"
+            key = f"test{list(self.tables).index(table) + 1}-{row}"
         first = explainers[0]
         if len(first.outputs) > 1:
             chances = first.engine.predict(first.cases([row]), first.output(every_class=True))
             explainers = [ex.for_output(first.classes[chances.argmax()]) for ex in explainers]
-        if self.id_column in first.table:
-            name += f" ({first.labels.name(str(self.id_column))} {first.table[self.id_column].iloc[row]})"
-        return Case(row, key, name, reason, explainers)
+        return Case(row, key, first.labels.row(row), first.labels.table, reason, explainers)
 
     def global_results(self) -> dict[str, Result[Any]]:
         """Every ranking of the features that applies to any model, by its short name."""

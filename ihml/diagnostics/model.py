@@ -12,7 +12,7 @@ from ihml.adapters.base import is_a
 from ihml.adapters.sklearn import branches, members
 from ihml.core.wording import counted
 from ihml.explainer import Explainer
-from ihml.models.unwrap import default_name, flatten
+from ihml.models.unwrap import flatten
 
 # These say how or where a fit ran, which is no part of the model.
 UNSHOWN = {
@@ -68,7 +68,7 @@ def lines(model: Any, owner: str) -> Iterator[tuple[str, str, str]]:
                 for _, kind, chosen in [("", "Passed through", "")] if passed else lines(part, number):
                     yield number, kind, "; ".join(filter(None, [counted(len(taken), "column"), chosen]))
             continue
-        yield number, default_name(step), settings(step)
+        yield number, adapter(step).name, settings(step)
         # A calibrated model holds a copy of its estimator for each fold.
         inner = members(step)[: 1 if is_a(step, "sklearn", "CalibratedClassifierCV") else None]
         for place, member in enumerate([*inner, *final_of(step)], 1):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import joblib
+import numpy as np
 import pandas as pd
 
 from ihml.core.choices import Scale
@@ -43,11 +44,13 @@ def method(compute: Callable[Concatenate[Explainer, P], R]) -> Callable[Concaten
             lacking = {name for other in explainers for name in other.features}.difference(one.features)
             if lacking and not any_column and not leave_out(given, lacking):
                 continue
+            if one.labels.rows and np.ndim(given.get("rows", 0)) == 2:  # new rows are not the book's own
+                one = one._relabelled(rows={})
             if one.cache is None:
                 results.append(compute(one, **given))  # type: ignore[call-arg]
                 continue
             known = (
-                value if isinstance(value, Explainer | Metric) else joblib.hash(value)
+                value if isinstance(value, Explainer | Metric | Result) else joblib.hash(value)
                 for value in given.values()
             )
             if (key := (compute.__name__, one.outputs, *known)) not in one.cache:
@@ -74,7 +77,7 @@ def leave_out(given: dict[str, Any], lacking: set[str]) -> bool:
     def kept(names: Any) -> list[Any]:
         return [name for name in names if str(name) not in lacking]
 
-    for name in ("grid", "directions"):
+    for name in ("grid", "directions", "vary"):
         if isinstance(given.get(name), Mapping):
             given[name] = {key: given[name][key] for key in kept(given[name])}
     if isinstance(given.get("groups"), Mapping):

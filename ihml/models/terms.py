@@ -3,7 +3,7 @@
 import copy
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ihml.models.steps import COLUMNWISE, Take, flatten, kind
 class Term(NamedTuple):
     name: str
     features: frozenset[Any]  # the original columns that it is made from
+    origin: Literal["copy", "made", "word", "unnamed"] = "copy"  # a copy may be scaled or encoded
 
 
 def trace(step: Any, owner: Ints) -> Ints | None:
@@ -55,15 +56,42 @@ def _made_by(step: Any, terms: list[Term], table: Any, output: Any) -> list[Term
         names = nameless.get_feature_names_out([f"<{position}>" for position in range(len(terms))])
         return [_renamed(kind(step), name, terms) for name in names]
     if kind(step) == "FunctionTransformer" and (step.func is None or isinstance(step.func, np.ufunc)):
-        return [Term(f"{step.func.__name__}({name})", made) for name, made in terms] if step.func else terms
+        return (
+            [one._replace(name=f"{step.func.__name__}({one.name})") for one in terms] if step.func else terms
+        )
     if table is None:
         return None
     # Of any other step's columns, only those that keep their name are taken to come from one input.
     source = f"{terms[0].name}: " if len(terms) == 1 else ""
     kept = dict(zip(getattr(table, "columns", ()), terms, strict=False))
-    names = getattr(output, "columns", [f"{type(step).__name__} {k + 1}" for k in range(output.shape[1])])
-    everything = _features(terms)
-    return [kept.get(name) or Term(f"{source}{name}", everything) for name in names]
+    everything, names = _features(terms), _output_names(step, output)
+    if names is None:
+        unnamed = (f"{source}{type(step).__name__} {k + 1}" for k in range(output.shape[1]))
+        return [Term(name, everything, "unnamed") for name in unnamed]
+    if hasattr(step, "vocabulary_") and len(terms) == 1:
+        return [Term(f"“{name}” in {terms[0].name}", everything, "word") for name in names]
+    # An encoder of another library names a level after its column.
+    encoded = tuple(f"{name}{mark}" for name in kept for mark in "_=[" if _holds_levels(table[name]))
+    return [
+        kept.get(name)
+        or Term(f"{source}{name}", everything, "copy" if str(name).startswith(encoded) else "made")
+        for name in names
+    ]
+
+
+def _output_names(step: Any, output: Any) -> list[Any] | None:
+    if hasattr(output, "columns"):
+        return list(output.columns)
+    try:
+        names = list(step.get_feature_names_out())
+    except (AttributeError, TypeError, ValueError):
+        return None
+    numbered_only = all(re.fullmatch(rf"{type(step).__name__.lower()}\d+|x\d+", str(name)) for name in names)
+    return None if numbered_only or len(names) != output.shape[1] else names
+
+
+def _holds_levels(column: Any) -> bool:
+    return getattr(column.dtype, "kind", "O") == "O"
 
 
 def _of_branch(branch: Any, terms: list[Term], table: Any) -> list[Term] | None:
@@ -81,11 +109,12 @@ def _joined(parts: list[list[Term] | None]) -> list[Term] | None:
 def distinct(terms: Sequence[Term]) -> list[Term]:
     """With a number after any name that repeats."""
     names = numbered(term.name for term in terms)
-    return [Term(name, term.features) for name, term in zip(names, terms, strict=True)]
+    return [term._replace(name=name) for name, term in zip(names, terms, strict=True)]
 
 
 def product(factors: Sequence[Term]) -> Term:
-    return Term(" × ".join(one.name for one in factors) or "(constant)", _features(factors))
+    origin = "made" if len(_features(factors)) > 1 else factors[0].origin if factors else "copy"
+    return Term(" × ".join(one.name for one in factors) or "(constant)", _features(factors), origin)
 
 
 def _features(terms: Sequence[Term]) -> frozenset[str]:
@@ -94,13 +123,13 @@ def _features(terms: Sequence[Term]) -> frozenset[str]:
 
 def _power(term: Term, power: int) -> Term:
     base = f"({term.name})" if " " in term.name else term.name
-    return term if power == 1 else Term(base + str(power).translate(SUPERSCRIPTS), term.features)
+    return term if power == 1 else term._replace(name=base + str(power).translate(SUPERSCRIPTS))
 
 
 def _renamed(step: str, output: str, terms: list[Term]) -> Term:
     """scikit-learn names an output after its input, such as ``<3>_JUL`` for the input ``<3>``."""
     before, position, suffix = re.split(r"<(\d+)>_?", output, maxsplit=1)
-    name, features = terms[int(position)]
+    name, features, origin = terms[int(position)]
     if before.startswith("missingindicator"):
         name = f"{name} = {MISSING}"
     elif step == "OneHotEncoder":
@@ -110,4 +139,4 @@ def _renamed(step: str, output: str, terms: list[Term]) -> Term:
         name = f"{name}, {piece} {int(float(suffix.removeprefix('sp_'))) + 1}"
     elif suffix:
         name = f"{name}, {suffix}"
-    return Term(name, features)
+    return Term(name, features, origin)

@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ihml.adapters import adapter
-from ihml.adapters.sklearn import handed_on
+from ihml.adapters.base import is_a
+from ihml.adapters.sklearn import handed_on, members
+
+# A reader knows these models by what they wrap.
+WRAPPERS = {
+    "CalibratedClassifierCV": "Calibrated {}",
+    "TransformedTargetRegressor": "{}",
+    "OneVsRestClassifier": "{}",
+    "_MultiOutputEstimator": "{}",
+}
 
 
 class Unwrapped(NamedTuple):
@@ -38,4 +47,8 @@ def layers(model: Any) -> Iterator[Any]:
 
 def default_name(model: Any) -> str:
     """The name of the estimator that makes the prediction, or of the function."""
-    return adapter(unwrap(model).final).name
+    final = unwrap(model).final
+    for wrapper, words in WRAPPERS.items():
+        if is_a(final, "sklearn", wrapper):
+            return words.format(default_name(members(final)[0]))
+    return adapter(final).name

@@ -15,6 +15,7 @@ from ihml.plots.look import (
     LOWERS,
     RAISES,
     colour,
+    few_series,
     legend,
     panels,
     styled,
@@ -22,6 +23,7 @@ from ihml.plots.look import (
 )
 
 
+@few_series
 @styled
 def ranked_bars(
     ax: Axes | None,

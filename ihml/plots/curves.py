@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from ihml.core.curves import Curve
+from ihml.core.curves import MOST_PANELS, Curve, levels_drawn
 from ihml.core.rows import Floats
 from ihml.core.wording import Labels, sentence_case
 from ihml.plots.axes import amount_axis, with_unit
@@ -20,9 +20,11 @@ from ihml.plots.look import (
     MUTED,
     PANEL_HEIGHT,
     colour,
+    few_series,
     legend,
     panels,
     plain,
+    say_left_out,
     styled,
     wrapped,
 )
@@ -30,7 +32,6 @@ from ihml.plots.ruler import Ruler
 
 Series = Mapping[str, Sequence[Curve]]  # by model or class
 
-MOST_PANELS = 24
 CHARACTERS = 104  # of tick labels, across the whole figure
 DASHED: dict[str, Any] = {
     "linestyle": (0, (3, 2)),
@@ -83,6 +84,15 @@ class Panel:
         if len(alone):
             ax.plot(*points[:, alone].reshape(-1, 2).T, "o", color=tint, alpha=alpha, markersize=3, mew=0)
 
+    def band(self, ax: Axes, curve: Curve, ends: Floats, tint: str) -> None:
+        places, joined, alone = self.shown(curve)
+        apart = np.r_[joined, alone] if curve.grid.categorical else alone
+        if not curve.grid.categorical:
+            ax.fill_between(places[joined], *ends[:, joined], color=tint, alpha=0.16, lw=0)
+        (ax.hlines if self.sideways else ax.vlines)(
+            places[apart], *ends[:, apart], color=tint, alpha=0.16, lw=9
+        )
+
     def finish(self, ax: Axes, limits: tuple[float, float], unit: str) -> None:
         along, across = self.turned("x", "y")
         self.ruler.mark(ax, along, characters=self.characters)
@@ -118,10 +128,12 @@ def laid_out(
     limits: tuple[float, float],
     label: str,
     unit: str,
+    small: bool = False,
 ) -> list[Axes]:
     """Empty panels with their axes and labels set. One without a title names its feature below."""
     rows = math.ceil(len(plans) / columns)
-    height = max(3.0 if rows == 1 else PANEL_HEIGHT if rows == 2 else 2.0, *(plan.height for plan in plans))
+    usual = 1.7 if small else 3.0 if rows == 1 else PANEL_HEIGHT if rows == 2 else 2.0
+    height = max(usual, *(plan.height - 0.3 * small for plan in plans))
     axes, label = (
         panels(ax, len(plans), columns=columns, height=height),
         sentence_case(with_unit(label, unit)),
@@ -134,32 +146,34 @@ def laid_out(
             panel.set_axis_off()
             panel = axes[index] = panel.inset_axes((indent, 0, 1 - indent, 1))
         plan.finish(panel, limits, unit)
-        named = title == ruler.title
+        named = title.endswith(ruler.title)
         beside = plain(ruler.note, 60) if named else ruler.label(int(height * 13) if plan.sideways else width)
-        if plan.sideways:
+        if plan.sideways and not small:
             panel.set_xlabel(
                 wrapped(label, width - 8) + (f"\n{beside}" if named and beside else ""), size=9.5
             )
             panel.set_ylabel("" if named else beside)
         else:
             panel.set_xlabel(beside, size=9 if named else 10.5)
-    upright = [panel for panel, plan in zip(axes, plans, strict=True) if not plan.sideways]
+    upright = [panel for panel, plan in zip(axes, plans, strict=True) if small or not plan.sideways]
     if upright and ax is None and rows > 1:
         axes[0].figure.supylabel(wrapped(label, 60), color=MUTED)
     elif upright:
-        upright[0].set_ylabel(wrapped(label, 34))
+        upright[0].set_ylabel(wrapped(label, 22 if small else 34))
     return axes
 
 
+@few_series
 @styled
 def curve_panels(
     ax: Axes | None, series: Series, labels: Labels, label: str, unit: str, *, dashed: Series | None = None
 ) -> Axes:
     """A panel per feature, and in it a line per series. ``dashed`` holds ALE curves for the same series."""
-    dashed = dashed or {}
-    features = dict(list(by_feature(series, dashed).items())[:MOST_PANELS])
+    dashed = {name: dashed[name] for name in series} if dashed else {}
+    every = by_feature(series, dashed)
+    features = dict(list(every.items())[:MOST_PANELS])
     columns = min(len(features), 2 if len(features) <= 12 else 3)
-    plans = [Panel(curves, labels, columns, 30 if len(features) == 1 else 10) for curves in features.values()]
+    plans = [Panel(curves, labels, columns, levels_drawn(len(features))) for curves in features.values()]
     titles = [plan.ruler.title if len(plans) > 1 else "" for plan in plans]
     drawn = [
         curve.mean[np.isfinite(plan.ruler.places(curve.grid))]
@@ -184,9 +198,10 @@ def curve_panels(
     if keys:
         with rc_context({"legend.handlelength": 3} if dashed else {}):  # room for the dashes
             legend(axes[0], list(keys.values()), list(keys), own_figure=ax is None)
-    return axes[0]
+    return say_left_out(axes[0], MOST_PANELS, len(every), "features")
 
 
+@few_series
 @styled
 def ice_panels(ax: Axes | None, series: Series, labels: Labels, label: str, unit: str, rows: int) -> Axes:
     """A panel per feature and series, with the rows' curves under the mean of all ``rows``."""
@@ -197,9 +212,10 @@ def ice_panels(ax: Axes | None, series: Series, labels: Labels, label: str, unit
         for index, (name, curves) in enumerate(series.items())
         for curve in curves
         if curve.grid.feature == feature
-    ][:MOST_PANELS]
+    ]
+    total, cells = len(cells), cells[:MOST_PANELS]
     columns = min(len(cells), 3 if len(series) in (3, 5, 6) else 2)
-    plans = [Panel([curve], labels, columns, 30 if len(cells) == 1 else 10) for _, _, curve in cells]
+    plans = [Panel([curve], labels, columns, levels_drawn(len(features))) for _, _, curve in cells]
     titles = [
         name if len(series) > 1 else plan.ruler.title if len(cells) > 1 else ""
         for (_, name, _), plan in zip(cells, plans, strict=True)
@@ -216,7 +232,7 @@ def ice_panels(ax: Axes | None, series: Series, labels: Labels, label: str, unit
         ]
         each = "Each row" if len(lines[0]) == rows else f"{len(lines[0])} of the rows"
         legend(axes[0], keys, [each, f"Average of {rows:,} rows"], own_figure=ax is None)
-    return axes[0]
+    return say_left_out(axes[0], MOST_PANELS, total, "panels")
 
 
 def as_shares(ax: Axes) -> Axes:

@@ -31,6 +31,21 @@ def placed(axis: Axis, values: pd.Series, unit: str = "", ticks: int = 5) -> np.
     return places
 
 
+def distribution(ax: Axes, table: pd.DataFrame, unit: str, levels: int, *, alone: bool = False) -> None:
+    """A histogram of bins, or bars of levels with room for so many."""
+    if "level" in table:
+        ax.barh(range(len(table)), table["share"], 0.72, color=colour(0))
+        name_rows(ax, [""] * len(table))
+        ax.set_yticklabels([plain(level, 22) for level in table["level"]], size=10 if alone else 9)
+        ax.set_ylim(max(len(table), levels / 2) - 0.4, -0.6)  # two levels do not get giant bars
+        share_axis(ax.xaxis, 4)
+    else:
+        places = placed(ax.xaxis, pd.concat([table["low"], table["high"].iloc[-1:]]), unit, 6 if alone else 4)
+        ax.stairs(table["share"], places, fill=True, color=colour(0))
+        ax.vlines(places[1:-1], 0, table["share"].iloc[1:], color="white", linewidth=0.6)
+        share_axis(ax.yaxis, 3)
+
+
 @styled
 def distributions(ax: Axes | None, tables: Mapping[str, pd.DataFrame], labels: Labels) -> Axes:
     """A histogram for each table of bins, and bars for each table of levels."""
@@ -40,18 +55,7 @@ def distributions(ax: Axes | None, tables: Mapping[str, pd.DataFrame], labels: L
     height = max(0.7 if alone and levels else 2.2 if alone else 1.6, 0.5 + (0.25 if alone else 0.16) * levels)
     axes = panels(ax, len(tables), columns=columns, height=height)
     for panel, (name, table) in zip(axes, tables.items(), strict=True):
-        if "level" in table:
-            panel.barh(range(len(table)), table["share"], 0.72, color=colour(0))
-            name_rows(panel, [""] * len(table))
-            panel.set_yticklabels([plain(level, 22) for level in table["level"]], size=10 if alone else 9)
-            panel.set_ylim(max(len(table), levels / 2) - 0.4, -0.6)  # two levels do not get giant bars
-            share_axis(panel.xaxis, 4)
-        else:
-            edges = pd.concat([table["low"], table["high"].iloc[-1:]])
-            places = placed(panel.xaxis, edges, labels.unit(name), 6 if alone else 4)
-            panel.stairs(table["share"], places, fill=True, color=colour(0))
-            panel.vlines(places[1:-1], 0, table["share"].iloc[1:], color="white", linewidth=0.6)
-            share_axis(panel.yaxis, 3)
+        distribution(panel, table, labels.unit(name), levels, alone=alone)
         title = with_unit(labels.name(name), labels.unit(name))
         if alone and "level" not in table:
             panel.set(xlabel=wrapped(title, 70), ylabel="Share of rows")

@@ -8,18 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from ihml.core.metrics import ACTUAL_TO_PREDICTED, MEAN_ERROR
-from ihml.core.subject import MOST_SERIES, Subject
+from ihml.core.subject import Subject
 from ihml.core.wording import sentence_case
 from ihml.plots.axes import amount_axis, name_rows, with_unit
 from ihml.plots.data import share_axis
-from ihml.plots.look import FAINT, MUTED, RAISES, colour, legend, panels, styled, wrapped
+from ihml.plots.look import FAINT, MUTED, RAISES, colour, few_series, legend, panels, styled, wrapped
 
 
+@few_series
 @styled
 def group_intervals(
-    ax: Axes | None, tables: Mapping[str, pd.DataFrame], metrics: Sequence[str], subject: Subject, column: str
+    ax: Axes | None, series: Mapping[str, pd.DataFrame], metrics: Sequence[str], subject: Subject, column: str
 ) -> Axes:
-    series = dict(list(tables.items())[:MOST_SERIES])
     groups = pd.concat(series.values()).drop_duplicates("group")
     names = [f"{group[:26]} ({rows:,})" for group, rows in zip(groups["group"], groups["rows"], strict=True)]
     height = len(names) * (0.2 + 0.1 * len(series)) + 0.75

@@ -3,7 +3,7 @@
 import functools
 import math
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -14,10 +14,13 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
+from ihml.core.subject import MOST_SERIES
+
 INK, MUTED, FAINT, GRID = "#1d2733", "#5b6775", "#a9b2bd", "#e6e9ed"
 # Told apart under the common kinds of colour blindness. The first two also mean "lowers" and "raises".
 SERIES = ("#1f6aa5", "#d9731a", "#1b9477", "#a8559b", "#5fb0dc", "#b8960c", "#6b4a3a", "#4a5563")
 LOWERS, RAISES = SERIES[:2]
+WARNING = "#c0262d"
 SEQUENTIAL = LinearSegmentedColormap.from_list("ihml", ["#f3f0d8", "#9cc9b4", "#3f8fb0", "#1c3f7a"])
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("ihml-values", [LOWERS, "#b9b4bd", RAISES])
 
@@ -100,6 +103,34 @@ def styled(draw: Callable[P, T]) -> Callable[P, T]:
     return in_style
 
 
+def at_most(most: int, noun: str) -> Callable[[Callable[P, Axes]], Callable[P, Axes]]:
+    """Give a figure only so many of the things in its second argument, and say what was left out."""
+
+    def limit(draw: Callable[P, Axes]) -> Callable[P, Axes]:
+        @functools.wraps(draw)
+        def limited(*args: P.args, **kwargs: P.kwargs) -> Axes:
+            given: Any = list(args)
+            things = given[1]
+            given[1] = dict(list(things.items())[:most]) if isinstance(things, Mapping) else things[:most]
+            return say_left_out(draw(*given, **kwargs), most, len(things), noun)
+
+        return limited
+
+    return limit
+
+
+few_series = at_most(MOST_SERIES, "models or classes")
+
+
+@styled
+def say_left_out(ax: Axes, shown: int, total: int, noun: str) -> Axes:
+    if shown < total:
+        figure: Any = ax.figure
+        note = f"{figure.get_supxlabel()}\nOnly the first {shown:,} of {total:,} {noun} are drawn."
+        figure.supxlabel(note.strip(), color=MUTED)
+    return ax
+
+
 def plain(text: object, longest: int = LONGEST_LABEL) -> str:
     """Users' text as a label: one line, never maths, and cut in the middle if it is long."""
     line = " ".join(str(text).split())
@@ -172,7 +203,13 @@ def new_axes(count: int = 1, *, columns: int = 2, height: float = 3.0) -> Any:
 
 
 def legend(
-    ax: Axes, handles: Sequence[Any], names: Sequence[str], *, own_figure: bool, title: str = ""
+    ax: Axes,
+    handles: Sequence[Any],
+    names: Sequence[str],
+    *,
+    own_figure: bool,
+    title: str = "",
+    size: float = 10,
 ) -> None:
     """A legend above ihml's own figure, where it can hide nothing; inside a user's axes otherwise."""
     # Labels are set afterwards, since matplotlib drops those that start with an underscore.
@@ -185,7 +222,7 @@ def legend(
         more_lines = math.ceil(len(labels) / columns) - 1 + bool(title)
         figure.set_figheight(figure.get_figheight() + LEGEND_LINE * more_lines)
     else:
-        box = ax.legend(handles, blanks)
+        box = ax.legend(handles, blanks, fontsize=size, labelspacing=0.25)
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set_text(label)
     if title:

@@ -1,6 +1,5 @@
 """Predictions against what happened: fit, errors, time, ROC, precision and recall, calibration, confusion."""
 
-import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +13,19 @@ from ihml.core.subject import MOST_SERIES, Subject
 from ihml.core.wording import number
 from ihml.plots.axes import amount_axis, with_unit
 from ihml.plots.data import along_time, share_axis
-from ihml.plots.look import FAINT, INK, LOWERS, MUTED, colour, legend, panels, plain, styled, wrapped
+from ihml.plots.look import (
+    FAINT,
+    INK,
+    LOWERS,
+    MUTED,
+    colour,
+    legend,
+    panels,
+    plain,
+    say_left_out,
+    styled,
+    wrapped,
+)
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -121,7 +132,8 @@ def _curves(ax: Axes, tables: Tables, kind: str, subject: Subject, keys: dict[st
         (name, *group) for name, table in tables.items() for group in table.groupby("output", sort=False)
     ]
     classes = {output for _, output, _ in series}
-    for model, output, table in itertools.islice(series, MOST_SERIES):
+    say_left_out(ax, MOST_SERIES, len(series), "curves")
+    for model, output, table in series[:MOST_SERIES]:
         name = model if len(classes) == 1 else str(output) if len(tables) == 1 else f"{model}: {output}"
         shade = keys.setdefault(name, colour(len(keys)))
         if kind == "calibration":

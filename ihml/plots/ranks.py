@@ -9,9 +9,10 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
 from ihml.plots.axes import name_rows
-from ihml.plots.look import INK, LOWERS, MUTED, RAISES, legend, panels, plain, styled, wrapped
+from ihml.plots.look import INK, LOWERS, MUTED, RAISES, at_most, legend, panels, plain, styled, wrapped
 
 
+@at_most(8, "panels")
 @styled
 def rank_grids(ax: Axes | None, drawn: Sequence[tuple[str, pd.DataFrame]], *, signed: bool) -> Axes:
     """A panel for each title and table of ranks. Where ``signed``, a negative rank lowers the prediction."""

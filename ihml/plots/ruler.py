@@ -16,7 +16,6 @@ from ihml.plots.axes import Amounts, with_unit
 from ihml.plots.look import MUTED, SLANTED, plain
 
 GAP = 0.16  # between the largest value and missing, as a share of the axis
-LONG_TAIL = 2  # an end point this many times farther out than the rest is wide runs off the axis
 TAIL_SHOWN = 0.3
 
 
@@ -41,7 +40,7 @@ class Ruler:
         self.has_missing = any(one.known < len(one) for one in grids)
         self.note = ""  # on what is not drawn
         if grid.categorical:
-            shown = np.sort(np.argsort(-grid.shares[: grid.known], kind="stable")[:most_levels])
+            shown = (kept := grid.drawn(most_levels))[kept < grid.known]
             if heights is not None and not grid.ordered:
                 shown = shown[np.argsort(-heights[shown], kind="stable")]
             self.levels = pd.Index(grid.values.take(shown).astype(object))
@@ -53,8 +52,7 @@ class Ruler:
         points = np.concatenate([numbers(one.values[: one.known]) for one in grids])
         self.low, self.high = (points.min(), points.max()) if len(points) else (0.0, 0.0)
         own = numbers(grid.values[: grid.known])
-        whole = self.has_missing or any(one.tails for one in grids)  # an added tail is there to be seen
-        if len(own) >= 10 and own[-1] - own[-2] > LONG_TAIL * (own[-2] - own[0]) and not whole:
+        if all(one.runs_off for one in grids):
             self.high = own[-2] + TAIL_SHOWN * (own[-2] - own[0])
             self.note = f"continues to {labels.value(grid.feature, grid.values.iloc[grid.known - 1])}"
         self.missing = self.high + GAP * self.width

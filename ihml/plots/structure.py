@@ -1,6 +1,5 @@
 """The inside of a model: weight effects, and the trees' own importances."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -21,6 +20,7 @@ from ihml.plots.look import (
     FAINT,
     LOW_TO_HIGH,
     SLANTED,
+    at_most,
     colour,
     legend,
     panels,
@@ -37,10 +37,6 @@ DOTS = 3000
 MOST_LEVELS = 15
 
 
-def _first(tables: Tables) -> dict[str, pd.DataFrame]:
-    return dict(itertools.islice(tables.items(), MOST_PANELS))
-
-
 def _thinned(table: pd.DataFrame, most: int) -> pd.DataFrame:
     return table if len(table) <= most else table.sample(most, random_state=0)
 
@@ -53,10 +49,10 @@ def _label(text: str, unit: str, width: int = 70) -> str:
     return wrapped(sentence_case(with_unit(text, unit)), width)
 
 
+@at_most(MOST_PANELS, "models or classes")
 @styled
 def strips(ax: Axes | None, effects: Tables, label: str, unit: str) -> Axes:
     """Each table has a column for each term, and a line for each row."""
-    effects = _first(effects)
     height = max(table.shape[1] for table in effects.values()) * BAR_HEIGHT + 0.5
     axes = panels(ax, len(effects), columns=1, height=height)
     for panel, (name, table) in zip(axes, effects.items(), strict=True):
@@ -70,15 +66,15 @@ def strips(ax: Axes | None, effects: Tables, label: str, unit: str) -> Axes:
     return axes[0]
 
 
+@at_most(MOST_PANELS, "models or classes")
 @styled
 def row_effects(ax: Axes | None, tables: Tables, label: str, unit: str, top: int) -> Axes:
     """One row's largest effects; where the model has interactions, those of single features below."""
-    label += f", row {next(iter(tables.values()))['row'].iloc[0]}"
     tables = {
         name: table[(table["contribution"] != 0) | (not table["contribution"].any())].rename(
             columns={"term": "name", "contribution": "value"}
         )
-        for name, table in _first(tables).items()
+        for name, table in tables.items()
     }
     singles = {name: table[table["single"]] for name, table in tables.items()}
     if sum(map(len, singles.values())) in (0, sum(map(len, tables.values()))):
@@ -109,10 +105,11 @@ def _spread(axis: Axis, values: pd.Series, title: str, unit: str) -> np.ndarray:
     return np.where(codes < 0, np.nan, codes + _jitter(len(values), 0.25))
 
 
+@at_most(MOST_PANELS, "models or classes")
 @styled
 def totals(ax: Axes | None, tables: Tables, features: Sequence[str], label: str, subject: Subject) -> Axes:
     """The summed effect against one feature, or as colour over two."""
-    tables, labels, pair = _first(tables), subject.labels, len(features) == 2
+    labels, pair = subject.labels, len(features) == 2
     axes = panels(ax, len(tables), height=3.3 if pair else 2.7, sharey=True)
     scale = CenteredNorm(0, max(table["contribution"].abs().max() for table in tables.values()) or 1)
     for panel, (name, table) in zip(axes, tables.items(), strict=True):
@@ -142,13 +139,14 @@ def totals(ax: Axes | None, tables: Tables, features: Sequence[str], label: str,
     return axes[0]
 
 
+@at_most(MOST_PANELS, "models or classes")
 @styled
 def measure_panels(ax: Axes | None, tables: Tables, top: int) -> Axes:
     """A panel for each column of the tables, whose lines are in order of importance.
 
     Several models are drawn in shares, since each library has its own units.
     """
-    tables, several = _first(tables), len(tables) > 1
+    several = len(tables) > 1
     ranks = pd.concat(
         [pd.Series(range(len(t)), t.index).groupby(level=0).min() for t in tables.values()], axis=1
     )

@@ -10,7 +10,7 @@ from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from ihml.core.curves import Curve, Grid
+from ihml.core.curves import Curve, Grid, levels_as_lines
 from ihml.core.errors import IhmlError
 from ihml.core.rows import Floats, Ints
 from ihml.core.wording import Labels, sentence_case
@@ -21,6 +21,7 @@ from ihml.plots.look import (
     INK,
     SEQUENTIAL,
     colour,
+    few_series,
     legend,
     panels,
     plain,
@@ -37,6 +38,7 @@ SHADES = 120  # cells along a numeric axis
 GRADES = LinearSegmentedColormap.from_list("ihml-grades", ["#d9b23a", "#5aa97f", "#2a7fb0", "#2b2560"])
 
 
+@few_series
 @styled
 def surface_panels(
     ax: Axes | None,
@@ -82,7 +84,7 @@ def line_panels(
 ) -> Axes:
     """A line for each of some values of the second feature, taken from the first panel."""
     second = cells[0][1][1]
-    shown = some_points(second, 6 if not second.categorical else 10 if second.ordered else 8)
+    shown = some_points(second, levels_as_lines(second) if second.categorical else 6)
     names = [labels.value(second.feature, value) for value in second.values.take(shown)]
     graded = second.ordered and len(shown) > 2
     tints: list[Any] = [

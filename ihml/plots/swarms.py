@@ -17,7 +17,19 @@ from ihml.core.rows import Floats, Ints
 from ihml.core.subject import Subject, shared_quantity
 from ihml.core.wording import Labels
 from ihml.plots.axes import amount_axis, name_rows, say_cut, share_scale, with_unit
-from ihml.plots.look import FAINT, LOW_TO_HIGH, LOWERS, MUTED, SERIES, panels, plain, styled, wrapped
+from ihml.plots.look import (
+    FAINT,
+    LOW_TO_HIGH,
+    LOWERS,
+    MUTED,
+    SERIES,
+    at_most,
+    few_series,
+    panels,
+    plain,
+    styled,
+    wrapped,
+)
 from ihml.plots.ruler import Ruler
 
 MOST_POINTS = 2500
@@ -70,6 +82,7 @@ def swarm(x: Floats, span: float) -> Floats:
     return 0.4 * offsets * np.sqrt(crowd / max(crowd.max(), 40))
 
 
+@few_series
 @styled
 def beeswarms(ax: Axes | None, clouds: Mapping[str, Cloud], features: Sequence[str]) -> Axes:
     """A row of dots per feature, coloured by the feature's value; a panel per model or class."""
@@ -107,6 +120,7 @@ def beeswarms(ax: Axes | None, clouds: Mapping[str, Cloud], features: Sequence[s
     return axes[0]
 
 
+@at_most(8, "panels")
 @styled
 def dependence(ax: Axes | None, shown: Sequence[tuple[str, Cloud, str, str | None]], *, titled: bool) -> Axes:
     """Contribution against value, for each title, cloud, feature and second feature that gives the colour."""

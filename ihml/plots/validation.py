@@ -18,7 +18,9 @@ from ihml.plots.look import (
     INK,
     MUTED,
     SLANTED,
+    at_most,
     colour,
+    few_series,
     legend,
     panels,
     plain,
@@ -26,7 +28,6 @@ from ihml.plots.look import (
     wrapped,
 )
 
-MOST_PANELS = 12
 MOST_TICKS = 12
 ACTUAL: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 4.5, "linestyle": ""}
 SHARES = {
@@ -44,6 +45,7 @@ class Panel(NamedTuple):
     tables: dict[int, pd.DataFrame]  # by the model's colour; all have the same actual values
 
 
+@few_series
 @styled
 def cut_off_panels(
     ax: Axes | None, drawn: Mapping[str, tuple[pd.DataFrame, float]], subject: Subject
@@ -58,7 +60,7 @@ def cut_off_panels(
         panel.set(
             title=title, xlabel=wrapped(f"Cut-off for “{subject.output}”", 30), xlim=(0, None), ylim=(0, None)
         )
-        amount_axis(panel.xaxis, ticks=4)
+        share_axis(panel.xaxis, 4)
         (amount_axis if column == "cost" else share_axis)(panel.yaxis)
     if len(drawn) > 1:
         legend(
@@ -99,11 +101,12 @@ def key(ax: Axes, names: Sequence[str], own_figure: bool) -> None:
     legend(ax, handles, ["Actual", *names], own_figure=own_figure)
 
 
+@at_most(12, "panels")
 @styled
 def band_panels(
     ax: Axes | None, drawn: Sequence[Panel], names: Sequence[str], quantity: str, subject: Subject
 ) -> Axes:
-    drawn, alone = drawn[:MOST_PANELS], len(drawn) == 1
+    alone = len(drawn) == 1
     axes = panels(ax, len(drawn), height=2.9 if alone else 2.5)
     for place, (panel, (title, label, column, tables)) in enumerate(zip(axes, drawn, strict=True)):
         first = next(iter(tables.values()))
@@ -122,6 +125,7 @@ def band_panels(
     return axes[0]
 
 
+@few_series
 @styled
 def period_panels(
     ax: Axes | None,
@@ -134,12 +138,12 @@ def period_panels(
 ) -> Axes:
     axes, places = panels(ax, 3, columns=1, height=1.75), np.arange(len(actual))
     for panel, tables in ((axes[0], scores), (axes[2], stability)):
-        for index, table in enumerate(tables.values()):
-            table, at = table.reindex(actual.index), places + 0.12 * (index - (len(tables) - 1) / 2)
+        for index, table in enumerate(map(tables.__getitem__, scores)):
+            table, at = table.reindex(actual.index), places + 0.12 * (index - (len(scores) - 1) / 2)
             panel.vlines(at, table["low"], table["high"], color=colour(index), linewidth=1.3, alpha=0.4)
             panel.plot(at, table["value"], color=colour(index), linewidth=1.5, marker="o", markersize=3.5)
         amount_axis(panel.yaxis, ticks=3)
-    lines = {index: table["value"].reindex(actual.index) for index, table in enumerate(predicted.values())}
+    lines = {index: predicted[name]["value"].reindex(actual.index) for index, name in enumerate(scores)}
     actual_and_predicted(axes[1], actual, lines, subject)
     for panel, title in zip(axes, titles, strict=True):
         name_ticks(panel, list(actual.index), 90)

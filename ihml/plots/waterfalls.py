@@ -13,7 +13,7 @@ from ihml.core.rows import Floats
 from ihml.core.subject import Subject
 from ihml.core.wording import counted, sentence_case
 from ihml.plots.axes import name_rows, share_scale, with_unit
-from ihml.plots.look import FAINT, INK, LOWERS, MUTED, RAISES, panels, plain, styled, wrapped
+from ihml.plots.look import FAINT, INK, LOWERS, MUTED, RAISES, at_most, panels, plain, styled, wrapped
 
 ROW_HEIGHT = 0.225
 THICKNESS = 0.68
@@ -79,6 +79,7 @@ def compare_models(axes: Sequence[Axes], subjects: Sequence[Subject]) -> None:
         share_scale(axes, "x")
 
 
+@at_most(8, "panels")
 @styled
 def waterfalls(ax: Axes | None, drawn: Sequence[Waterfall]) -> Axes:
     """From the average at the top, step by step, to the prediction at the bottom."""
@@ -117,6 +118,7 @@ def waterfalls(ax: Axes | None, drawn: Sequence[Waterfall]) -> Axes:
     return axes[0]
 
 
+@at_most(8, "panels")
 @styled
 def weight_bars(ax: Axes | None, drawn: Sequence[Bars], prefix: str, width: int = 60) -> Axes:
     """A panel of signed bars for each; ``width`` counts the characters of a line of the label."""

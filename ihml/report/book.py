@@ -17,7 +17,9 @@ from ihml.core.wording import Markup, listed
 from ihml.diagnostics.checks.evidence import Evidence
 from ihml.diagnostics.checks.findings import CHECKS, run_checks
 from ihml.diagnostics.choices import Case, Choices
+from ihml.diagnostics.features import feature_overview
 from ihml.explainer import Explainer
+from ihml.methods.local.levers import changeable
 from ihml.methods.method import combine, shared_scale
 from ihml.plots.look import style
 from ihml.report.blocks import Box, Figure, Fold, Heading, Statement, Table, Text
@@ -29,9 +31,10 @@ from ihml.report.page import Page
 from ihml.report.run import session
 from ihml.report.settings import overridden, read_settings
 from ihml.report.study import Study, open_study
-from ihml.report.tables import as_csv, is_numeric, worded
+from ihml.report.tables import as_csv, is_numeric, with_ids, worded
 from ihml.results.attributions import RowsPart
 from ihml.results.base import Result, Summary
+from ihml.results.features import FeatureOverview
 from ihml.results.findings import Findings
 from ihml.results.importance import PDImportance, PermutationImportance
 
@@ -41,6 +44,7 @@ if TYPE_CHECKING:
 
 MOST_CLASSES = 10
 MOST_TABLE_LINES = 25
+SUMMARY_FEATURES = 6
 
 
 class Book:
@@ -83,9 +87,7 @@ class Book:
             name: with_commonest_classes(some, study.explainers[0]) for name, some in study.tables.items()
         }
         options = {name: section.options for name, section in self.settings.methods}
-        self._choices = chosen = Choices(
-            explainers, tables, study.rows, options, data.time_column, data.id_column
-        )
+        self._choices = chosen = Choices(explainers, tables, study.rows, options, data.time_column)
         self.explainers, self.tests, self.held_out = chosen.explainers, chosen.tests, chosen.held_out
         self.ex, self.test, self.scale = chosen.ex, chosen.test, shared_scale(explainers)
         self.tables, self.samples, self.sample = chosen.tables, chosen.samples, chosen.sample
@@ -103,6 +105,12 @@ class Book:
     def ranking(self) -> PermutationImportance | PDImportance:
         """Permutation importance on the training table; without a target, PD importance."""
         return self._choices.ranking
+
+    @cached_property
+    def overview(self) -> FeatureOverview:
+        """Every feature's direction, ranked on held-out rows where there are any."""
+        top = min(SUMMARY_FEATURES, self.settings.explain.top_features)
+        return feature_overview(self.explainers, self._choices.drivers, top, **self.options("effects"))
 
     @cached_property
     def top_features(self) -> list[str]:
@@ -129,19 +137,31 @@ class Book:
             results.append(run_checks(given, CHECKS, review.limits, review.responses))
         return combine(results)
 
-    def options(self, method: Literal["permutation", "effects", "lime", "shapley"]) -> dict[str, Any]:
+    def options(
+        self, method: Literal["permutation", "effects", "lime", "shapley", "counterfactuals"]
+    ) -> dict[str, Any]:
         """Get the keyword arguments that the settings give a method.
 
         Parameters
         ----------
-        method : {"permutation", "effects", "lime", "shapley"}
-            A section of ``methods`` in the settings.
+        method : {"permutation", "effects", "lime", "shapley", "counterfactuals"}
+            A section of ``methods`` in the settings. Those of counterfactuals stand under ``explain``.
 
         Returns
         -------
         dict
-            Only what the settings name, and without permutation's ``groups``.
+            Only what the settings name, and without ``groups``. By default, a counterfactual changes neither
+            the time nor a column of ``review.groups``.
         """
+        if method == "counterfactuals":
+            explain, fixed = (
+                self.settings.explain,
+                {self.settings.data.time_column, *self.settings.review.groups},
+            )
+            free = {name: "any" for name in changeable(self.ex) if name not in fixed}
+            return {"vary": free if explain.vary is None else explain.vary} | (
+                {"goal": explain.goal} if explain.goal else {}
+            )
         return self._choices.arguments(method)
 
     def leaders(self, result: Result[Any], column: str, of: str = "feature") -> list[str]:
@@ -227,15 +247,16 @@ class Book:
         Parameters
         ----------
         text : str
-            Paragraphs with blank lines between them, or a result's summary. What a summary says alike
-            of several models stands once.
+            Paragraphs with blank lines between them, or a result's summary. Of a summary, any sentence
+            that the page has already is left out.
         """
-        paragraphs = (
-            text.paragraphs
-            if isinstance(text, Summary)
-            else [("", one) for one in re.split(r"\n\s*\n", text)]
-        )
-        self.write(led(paragraphs))
+        if isinstance(text, Summary):
+            paragraphs = [(name, said) for name, own in text.paragraphs if (said := self._page.unsaid(own))]
+        else:
+            paragraphs = [("", one) for one in re.split(r"\n\s*\n", text)]
+            self._page.unsaid(text)
+        if paragraphs:
+            self.write(led(paragraphs))
 
     def aside(self, text: str) -> None:
         """Write a remark in smaller type.
@@ -243,9 +264,9 @@ class Book:
         Parameters
         ----------
         text : str
-            The remark. If it is empty, nothing is written.
+            The remark. If it is empty, or the page has it already, nothing is written.
         """
-        if text:
+        if text := self._page.unsaid(text):
             self.write("%s", text, style="aside")
 
     def write(self, markup: str, *values: object, style: Literal["", "lede", "aside", "tiles"] = "") -> None:
@@ -347,8 +368,16 @@ class Book:
         caption : str
             The sentence under it.
         """
+        caption += (
+            f" It covers all classes, and not only “{self.ex.subject.output}”."
+            * self._is_wider_than_the_book(numbers)
+        )
         self._page.draw(Figure(name=name, caption=caption), axes.figure)
         self.export(name, numbers)
+
+    def _is_wider_than_the_book(self, numbers: Result[Any] | pd.DataFrame) -> bool:
+        one_class = len(self.ex.outputs) == 1
+        return one_class and isinstance(numbers, Result) and numbers.subject.covers_all_classes
 
     def table(
         self,
@@ -389,7 +418,9 @@ class Book:
         if save and most is not None and len(frame) > most:
             caption += f" The first {most} of {len(frame):,} lines; tables/{name}.csv has them all."
             frame = frame.head(most)
-        cells = worded(frame, columns, self.ex.labels, unit)
+        cells = worded(
+            frame, columns, numbers.subject.labels if isinstance(numbers, Result) else self.ex.labels, unit
+        )
         right = [place > 0 and is_numeric(cells.iloc[:, place]) for place in range(cells.shape[1])]
         lines, header = cells.to_numpy().tolist(), list(cells.columns)
         self._page.show(
@@ -413,19 +444,34 @@ class Book:
                 isinstance(part, RowsPart) and np.isin(part.rows, [case.row for case in self.cases]).all()
                 for part in numbers.parts
             )
-            numbers = numbers.table if explained or self.settings.row_tables else numbers.aggregates()
+            by_row = explained or (self.settings.row_tables and "row" in numbers.table)
+            numbers = with_ids(numbers.table, numbers.subject.labels) if by_row else numbers.aggregates()
         if file := self._page.place("tables", name, "csv"):
             file.write_bytes(as_csv(numbers, self.ex.labels.privacy))
 
-    def flags(self, chapter: str | None = None) -> None:
+    def flags(self, chapter: str | None = None, feature: str | None = None) -> None:
         """Show a box for each flagged check.
 
         Parameters
         ----------
         chapter : str, optional
             Only the checks whose evidence is in this chapter.
+        feature : str, optional
+            In place of boxes, a line on the checks that are about this feature.
         """
-        if chapter and "summary" not in templates_of(self.settings):  # a book without findings
+        if (chapter or feature) and "summary" not in templates_of(self.settings):  # a book without findings
+            return
+        if feature:
+            links = [
+                self._evidence(one.check, f"check {one.number}, {one.title.lower()}")
+                for one in self.findings.about(feature).itertuples()
+            ]
+            if links:
+                self.write(
+                    "**Flagged** for %s: " + "; ".join(["%s"] * len(links)) + ".",
+                    self.ex.labels.name(feature),
+                    *links,
+                )
             return
         table = self.findings.table
         flagged = table[(table["status"] == "flagged") & ((table["chapter"] == chapter) | (chapter is None))]
@@ -436,15 +482,29 @@ class Book:
 
         for lines in sorted((lines for _, lines in flagged.groupby("number")), key=turn):
             first, models = lines.iloc[0], lines["model"] if len(self.explainers) > 1 else [""] * len(lines)
-            evidence = led(list(zip(models, lines["evidence"], strict=True)))
-            where = "" if chapter else self.link(first["chapter"], "See the evidence.")
-            if not chapter and (label := CHECKS[first["check"]].shown_in) in self._page.labels:
-                where = Markup(f"[See the evidence.](#{label})")
+            evidence = led(
+                [
+                    (model, said)
+                    for model, own in zip(models, lines["evidence"], strict=True)
+                    if (said := self._page.unsaid(own))
+                ][:1]
+            )
+            if len(lines) > 1 or (len(self.explainers) > 1 and not evidence):
+                evidence = fill("%s It is flagged for %s.", evidence, listed(lines["model"]))
+            where = "" if chapter else self._evidence(first["check"], "See the evidence.")
             title = f"Check {first['number']} is flagged: {first['title']}"
             answer = fill("\n\n**The owner’s response.** %s", first["response"]) if first["response"] else ""
             self.box(
                 "flagged", title, "%s %s\n\n**Next step.** %s%s", evidence, where, first["next_step"], answer
             )
+
+    def _evidence(self, check: str, text: str) -> str:
+        label = CHECKS[check].shown_in
+        return (
+            fill(f"[%s](#{label})", text)
+            if label in self._page.labels
+            else self.link(CHECKS[check].chapter, text)
+        )
 
     @contextmanager
     def if_applicable(self) -> Iterator[None]:
@@ -551,6 +611,7 @@ def open_book(
             if build.book is None:
                 matplotlib.rcParams.update(style())  # so that a chapter's own drawing has the book's look
                 build.book = Book(open_study(base))
+            build.book._page.said.clear()  # a chapter begins
             return build.book
     else:
         base = read_settings(None if config and model and data and not Path(config).exists() else config)

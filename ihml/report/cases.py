@@ -9,7 +9,7 @@ from ihml.core.errors import IhmlError, require_choice
 from ihml.diagnostics.choices import Place, extreme_rows
 from ihml.explainer import Explainer
 from ihml.report import query
-from ihml.report.settings import RowById, RowChoice, RowsByQuery, Settings
+from ihml.report.settings import RowById, RowByPosition, RowChoice, RowsByQuery, Settings
 
 MOST_ROWS = 20  # each gets figures of its own in several chapters
 ROWS_PER_QUERY = 3
@@ -31,8 +31,11 @@ def chosen(choice: RowChoice, tables: Tables, id_column: str | None) -> Iterator
     if table := getattr(choice, "table", None):
         require_choice("test table (in explain.rows)", table, list(filter(None, tables)))
     ex = tables[table]
-    if isinstance(choice, int):
-        yield Place(None, int(ex.cases([choice]).positions[0])), "chosen by the author"
+    if isinstance(choice, int | RowByPosition):
+        yield (
+            Place(table, int(ex.cases([getattr(choice, "row", choice)]).positions[0])),
+            "chosen by the author",
+        )
     elif isinstance(choice, RowById):
         yield with_id(choice.id, {table: ex} if table else tables, id_column), "chosen by id"
     elif isinstance(choice, RowsByQuery):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,17 @@ from ihml.core.errors import IhmlError, quoted, require_choice
 from ihml.report.resources import TEMPLATES
 from ihml.report.settings import AUDIENCES, Settings, read_text
 
-BUILT_IN = (
-    *("summary", "model-and-data", "performance", "decisions", "idea", "inside", "permutation"),
-    *("partial-dependence", "ice", "interactions", "lime", "shapley", "break-down", "groups"),
-    *("final-thoughts", "statements", "reproducibility", "references"),
-)
+PARTS = {
+    "The model": ("model-and-data", "performance", "decisions", "features", "cases", "groups"),
+    "The methods": (
+        *("idea", "inside", "permutation", "partial-dependence", "ice", "interactions"),
+        *("lime", "shapley", "break-down", "final-thoughts"),
+    ),
+    "The record": ("statements", "reproducibility", "references"),
+}
+BUILT_IN = ("summary", *(slug for part in PARTS.values() for slug in part))
 # These sum up what the others have computed, so they run after them wherever they stand in the book.
-RUN_LAST = ("final-thoughts", "summary", "reproducibility")
+RUN_LAST = ("final-thoughts", "features", "summary", "reproducibility")
 TAKEN = ("index", "report", "search", "genindex")  # names of the book's own pages
 SUFFIXES = (".ipynb", ".py")
 CITES = re.compile(r"\{cite|references\.bib#")
@@ -61,10 +66,23 @@ def chapters_of(settings: Settings) -> list[Chapter]:
 def by_default(settings: Settings) -> list[str]:
     review = settings.review
     wanted = {
-        "groups": bool(review.groups or review.directions or review.adverse),
+        "groups": bool(review.groups or review.directions),
         "statements": settings.audience == "review" or bool(settings.statements.options),
     }
-    return [slug for slug in BUILT_IN if wanted.get(slug, True) and (TEMPLATES / f"{slug}.py").exists()]
+    model, methods, record = PARTS.values()
+    slugs = ("summary", *methods, *model, *record) if settings.audience == "teaching" else BUILT_IN
+    return [slug for slug in slugs if wanted.get(slug, True)]
+
+
+def in_parts(chapters: Sequence[Chapter]) -> dict[str, list[Chapter]]:
+    """An author's own chapter joins the part that it stands in. Empty if the order mixes the parts."""
+    known = [next((part for part in PARTS if one.slug in PARTS[part]), None) for one in chapters]
+    current, parts = next(filter(None, known), ""), dict[str, list[Chapter]]()
+    for chapter, part in zip(chapters, known, strict=True):
+        if part not in (None, current) and part in parts:
+            return {}
+        parts.setdefault(current := part or current, []).append(chapter)
+    return parts if len(parts) > 1 else {}
 
 
 def template_for(name: str, overrides: str | None) -> Path:

@@ -3,13 +3,12 @@
 import base64
 import io
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
-from IPython import get_ipython
-from IPython.display import display
-
 from ihml.core.errors import IhmlError
+from ihml.core.wording import sentences
 from ihml.report.blocks import KEY, Block, Figure, Fold, Table
 from ihml.report.folder.manifest import MANIFEST
 from ihml.report.markdown import escape
@@ -18,26 +17,46 @@ from ihml.report.run import session
 from ihml.report.run.painter import Painter, save
 
 
+def in_jupyter() -> bool:
+    return "IPython" in sys.modules and sys.modules["IPython"].get_ipython() is not None
+
+
+def display(data: dict[str, str], block: Block | None) -> None:
+    from IPython.display import display
+
+    display(data, raw=True, metadata={KEY: block and block.model_dump()})
+
+
 class Page:
     def __init__(self, n_jobs: int | None) -> None:
         self.painter = Painter(n_jobs)
         self.folds: list[Fold] = []  # those that are open, the innermost last
         self.labels: set[str] = set()  # of the figures and tables so far, for links to them
+        self.said: set[str] = set()  # the computed sentences of the chapter so far
+
+    def unsaid(self, text: str) -> str:
+        """Those of the sentences that the chapter has not had yet."""
+        new = [one for one in sentences(text) if one not in self.said]
+        self.said.update(new)
+        return " ".join(new)
 
     def show(self, block: Block, picture: bytes | None = None) -> None:
         if isinstance(block, Figure | Table):
             self.labels.add(f"{block.kind}-{block.name}")
         if picture is not None:
-            display({"image/png": base64.b64encode(picture).decode()}, raw=True, metadata={KEY: None})
+            display({"image/png": base64.b64encode(picture).decode()}, None)
         if self.folds:
             self.folds[-1].blocks.append(block)
+            return
+        if session.running and session.running.blocks is not None:
+            session.running.blocks.append(block)
             return
         # Outside a build, a figure's picture is at hand, and the file of that name may be another's.
         markdown = (
             escape(block.caption) if isinstance(block, Figure) and not session.running else as_markdown(block)
         )
-        if get_ipython():
-            display({"text/markdown": str(markdown)}, raw=True, metadata={KEY: block.model_dump()})
+        if in_jupyter():
+            display({"text/markdown": str(markdown)}, block)
         else:
             print(re.sub(r"\\(.)", r"\1", markdown), end="\n\n")
 
@@ -47,10 +66,10 @@ class Page:
         picture = None
         if file := self.place("figures", block.name, "png"):
             self.painter.paint(figure, file)
-        if not session.running and get_ipython():
+        if not session.running and in_jupyter():
             save(figure, stream := io.BytesIO())
             picture = stream.getvalue()
-        if get_ipython():
+        if session.running or in_jupyter():
             plt.close(figure)
         else:
             figure.show(warn=False)

@@ -116,12 +116,17 @@ class RowById(Section):
     table: Text | None = None
 
 
+class RowByPosition(Section):
+    row: Annotated[int, Field(ge=0)]
+    table: Text | None = None
+
+
 class RowsByQuery(Section):
     query: str
     table: Text | None = None
 
 
-RowChoice = Literal["highest", "lowest"] | int | RowById | RowsByQuery
+RowChoice = Literal["highest", "lowest"] | int | RowById | RowByPosition | RowsByQuery
 
 
 class Explain(Section):
@@ -132,6 +137,8 @@ class Explain(Section):
     pairs: list[tuple[Text, Text]] = []
     subset: str | None = None
     background: Literal["auto", "all"] | PositiveInt = "auto"
+    vary: dict[Text, Literal["any", "up", "down"] | list[Any]] | None = None
+    goal: tuple[float | None, float | None] | None = None
 
 
 class Permutation(Section):
@@ -164,6 +171,7 @@ class Lime(Section):
 class Shapley(Section):
     method: ShapleyMethod | None = None
     n_samples: PositiveInt | None = None
+    groups: dict[Text, Names] | None = None
 
 
 class Methods(Section):

@@ -33,13 +33,15 @@ data:
 #   features: [Income, Age] # for effect plots, in place of the most important
 #   pairs: [[Income, Age]]
 #   subset: "Home == 'rent'" # rows that get ICE curves of their own
+#   vary: {Amount: down, Time: any} # what may change, to alter an explained row's decision
+#   goal: [null, 0.1] # the prediction to reach, in place of the other decision
 #   background: auto # or all, or a number of rows
 
 # methods:
 #   permutation: {compare: ratio, repeats: 10}
 #   effects: {grid: 20, spacing: even}
 #   lime: {n_features: 6, n_bins: 4}
-#   shapley: {method: auto}
+#   shapley: {groups: {Wealth: [Assets, Debt]}} # each is one reason in the cases chapter
 
 # review:
 #   directions: {Income: decreasing}

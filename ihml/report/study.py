@@ -11,11 +11,12 @@ import pandas as pd
 
 from ihml.adapters import adapter
 from ihml.core.errors import IhmlError, require_choice
+from ihml.core.levels import spelling
 from ihml.core.privacy import decide
 from ihml.core.rows import Ints
 from ihml.core.wording import Labels, numbered
 from ihml.diagnostics.checks.findings import CHECKS
-from ihml.diagnostics.choices import TEST, Place
+from ihml.diagnostics.choices import TEST, Place, table_name, training_name
 from ihml.diagnostics.misreading import require_plausible
 from ihml.explainer import Explainer
 from ihml.inputs.columns import Dialect, Roles
@@ -105,6 +106,7 @@ def open_study(settings: Settings) -> Study:
     for text in settings.queries:
         study.select(text)
     protect(study)
+    name_rows(study)
     return study
 
 
@@ -123,6 +125,37 @@ def protect(study: Study) -> None:
     privacy = decide(tables, explained, least, private, [*public, *settings.review.groups])
     for ex in (ex for own in models for ex in own.values()):
         ex.labels = replace(ex.labels, privacy=privacy)
+
+
+def name_rows(study: Study) -> None:
+    """Give each table and each explained row the name by which the whole book calls it."""
+    column = study.settings.data.id_column
+    for table, explainers in [(None, study.explainers), *study.tables.items()]:
+        first, called = (
+            explainers[0],
+            training_name(bool(study.tables)) if table is None else table_name(table),
+        )
+        rows = {
+            row: f"row {row}" + f" of {called}" * (table is not None)
+            for own, row in study.rows
+            if own == table
+        }
+        if column and column in first.table:
+            ids = first.table[column]
+            for row in rows:
+                if pd.notna(id_ := ids.iloc[row]):
+                    # An id that several rows share does not say which is meant.
+                    shared = (
+                        sum(
+                            int((ex.table[column] == id_).sum())
+                            for ex in study.by_table().values()
+                            if column in ex.table
+                        )
+                        > 1
+                    )
+                    rows[row] = f"{first.labels.name(column)} {spelling(id_)}" + f" ({rows[row]})" * shared
+        for ex in explainers:
+            ex.labels = replace(ex.labels, table=called, rows=rows)
 
 
 def from_files(settings: Settings) -> tuple[list[Explainer], dict[str, list[Any]]]:
@@ -220,6 +253,8 @@ def with_names_checked(settings: Settings, explainers: list[Explainer]) -> Setti
         "methods.permutation.groups": [
             n for group in (methods.permutation.groups or {}).values() for n in group
         ],
+        "methods.shapley.groups": [n for group in (methods.shapley.groups or {}).values() for n in group],
+        "explain.vary": list(explain.vary or ()),
         "methods.effects.grid": list(grid) if isinstance(grid, dict) else [],
     }
     for setting, names in features.items():

@@ -29,6 +29,13 @@ def as_csv(numbers: pd.DataFrame, privacy: Privacy) -> bytes:
     return safe.rename(columns=inert).to_csv(index=False, lineterminator="\n").encode()
 
 
+def with_ids(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
+    """With the explained rows' names beside their positions, where these say more."""
+    if "row" in table and any(name != f"row {row}" for row, name in labels.rows.items()):
+        table.insert(table.columns.tolist().index("row") + 1, "case", table["row"].map(labels.rows))
+    return table
+
+
 def worded(frame: pd.DataFrame, columns: Mapping[str, str] | None, labels: Labels, unit: str) -> pd.DataFrame:
     """The cells as Markdown, in the reader's names and units. With one model, its name is left out."""
     headers = dict(columns or {column: column for column in frame})

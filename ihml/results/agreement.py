@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ihml.results.attributions import RowResult, RowsPart
-from ihml.text.agreement import describe_agreement
+from ihml.text.agreement import contrast_agreement, describe_agreement
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,6 +29,9 @@ class Agreement(RowResult[AgreementPart]):
 
     def _describe(self, part: AgreementPart) -> str:
         return describe_agreement(part)
+
+    def _contrast(self, part: AgreementPart, other: AgreementPart) -> str:
+        return contrast_agreement(other)
 
     @property
     def overlap(self) -> float:

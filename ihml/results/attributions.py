@@ -12,16 +12,23 @@ from ihml.core.errors import require_choice, require_count, unknown
 from ihml.core.features import kind_of
 from ihml.core.rounding import snap_to_zero
 from ihml.core.rows import Floats, Ints
+from ihml.core.wording import sentence_case
 from ihml.results.base import Part, Result
 from ihml.results.importance import sizes
 from ihml.results.tables import ranked
-from ihml.text.attributions import MOST_ROWS_TOLD, describe_break_down, describe_reasons, describe_shapley
+from ihml.text.attributions import (
+    MOST_ROWS_TOLD,
+    contrast_rows,
+    describe_break_down,
+    describe_reasons,
+    describe_shapley,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-MOST_PANELS = 8
+MOST_ROWS_DRAWN = 8
 PARTNER_ROWS = 5000
 
 
@@ -84,15 +91,17 @@ class RowResult(Result[RowsType]):
     def _panels(self, row: Any) -> list[tuple[RowsType, int, str]]:
         """The part, the row's place in it, and a title, for each panel of a figure."""
         known = list(dict.fromkeys(int(one) for part in self.parts for one in part.rows))
-        wanted = known[:MOST_PANELS] if row is None else np.atleast_1d(row).tolist()
+        wanted = known[:MOST_ROWS_DRAWN] if row is None else np.atleast_1d(row).tolist()
         panels = []
         for position in wanted:
             if position not in known:
                 raise unknown("explained row", position, known)
             for part, name in zip(self.parts, self.part_names, strict=True):
-                title = f"Row {position}" + (f", {name}" if len(self.parts) > 1 else "")
+                title = sentence_case(part.subject.labels.row(position)) + (
+                    f", {name}" if len(self.parts) > 1 else ""
+                )
                 panels += [(part, int(at), title) for at in np.flatnonzero(part.rows == position)[:1]]
-        return panels[:MOST_PANELS]
+        return panels
 
 
 class Attribution(RowResult[AttributionType]):
@@ -100,6 +109,10 @@ class Attribution(RowResult[AttributionType]):
     def baseline(self) -> float | dict[str, float]:
         """The mean prediction over the background; with several models or classes, a dict of it."""
         return self._each(lambda part: part.baseline)
+
+    def _contrast(self, part: Any, other: Any) -> str:
+        few = len(part.rows) <= MOST_ROWS_TOLD or part.ranking() is None
+        return contrast_rows(part, other) if few else super()._contrast(part, other)
 
     def _waterfall(self, ax: "Axes | None", row: Any, top: int, *, in_order: bool) -> "Axes":
         from ihml.plots.waterfalls import Waterfall, waterfalls
@@ -231,7 +244,7 @@ class Shapley(Attribution[ShapleyPart]):
         require_count("top", top)
         if kind == "waterfall":
             return self._waterfall(ax, row, top, in_order=False)
-        parts = self._drawn(MOST_PANELS - 2)
+        parts = self._named
         subject = self.subject
         if kind == "bar":
             series = {
@@ -256,7 +269,7 @@ class Shapley(Attribution[ShapleyPart]):
                 if name in cloud.values:
                     second = parts[title].partner(name) if color == "auto" else color
                     shown.append((title, cloud, name, str(second) if str(second) in cloud.values else None))
-        return swarms.dependence(ax, shown[:MOST_PANELS], titled=len(clouds) > 1)
+        return swarms.dependence(ax, shown, titled=len(clouds) > 1)
 
 
 @dataclass(frozen=True, kw_only=True)

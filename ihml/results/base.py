@@ -11,7 +11,9 @@ import pandas as pd
 from ihml.core.choices import Scale
 from ihml.core.errors import require_count
 from ihml.core.subject import MOST_SERIES, Subject, shared_quantity
-from ihml.text.notes import about_sampling, about_scale
+from ihml.core.wording import counted
+from ihml.text.contrasts import contrast_rankings, what_is_new
+from ihml.text.notes import ALL_CLASSES, about_sampling, about_scale
 from ihml.text.phrases import row_names
 
 if TYPE_CHECKING:
@@ -98,9 +100,9 @@ class Result(ABC, Generic[PartType]):
         one_model = len({subject.model for subject in subjects}) == 1
         return [str(s.output) if one_model else f"{s.model}: {s.output}" for s in subjects]
 
-    def _drawn(self, most: int = MOST_SERIES) -> dict[str, PartType]:
-        """The parts for which a figure has room, by name."""
-        return dict(zip(self.part_names[:most], self.parts, strict=False))
+    @property
+    def _named(self) -> dict[str, PartType]:
+        return dict(zip(self.part_names, self.parts, strict=True))
 
     @property
     def _quantity(self) -> tuple[str, str]:
@@ -141,13 +143,32 @@ class Result(ABC, Generic[PartType]):
         Returns
         -------
         str
-            A paragraph for each model or class.
+            A paragraph on the first model, which ends with how any others differ; with several classes, one
+            for each class.
         """
-        names = self.part_names if len(self.parts) > 1 else [""]
-        paragraphs = list(zip(names, map(self._describe, self.parts), strict=True))
+        by_class: dict[Any, list[PartType]] = {}
+        for part in self.parts:
+            by_class.setdefault(part.subject.output, []).append(part)
+        paragraphs = []
+        for part, *others in list(by_class.values())[:MOST_SERIES]:
+            whose = [part.subject.model] * bool(others) + [str(part.subject.output)] * (len(by_class) > 1)
+            own = [self._describe(part), *[ALL_CLASSES] * part.subject.covers_all_classes]
+            paragraphs.append(
+                (", ".join(whose), " ".join([*own, *(self._contrast(part, one) for one in others)]))
+            )
+        if len(by_class) > MOST_SERIES:
+            paragraphs.append(
+                ("", f"The table has {counted(len(by_class) - MOST_SERIES, 'more class', 'more classes')}.")
+            )
         summary = Summary("\n\n".join(f"{name}: {text}" if name else text for name, text in paragraphs))
         summary.paragraphs = paragraphs
         return summary
+
+    def _contrast(self, part: Any, other: Any) -> str:
+        """How another model's answer differs from the first one's."""
+        if part.ranking() is not None:
+            return contrast_rankings(part, other)
+        return what_is_new(other.subject.model, self._describe(part), self._describe(other))
 
     def scale_note(self) -> str:
         """Say how to read numbers on the link scale.
@@ -194,7 +215,7 @@ class Result(ABC, Generic[PartType]):
         require_count("top", top)
         series = {
             name: part.table.assign(name=row_names(part.subject, part.table), value=part.table[column])
-            for name, part in self._drawn().items()
+            for name, part in self._named.items()
         }
         return ranked_bars(ax, series, label, top=top, **style)
 

@@ -100,9 +100,13 @@ class DataDescription(Result[DataPart]):
             The axes, or the first of several panels.
         """
         from ihml.plots.data import distributions
+        from ihml.plots.look import say_left_out
 
         tables = list(self._distributions(kind, features).items())
-        return distributions(ax, dict(tables if features else tables[:PANELS]), self.subject.labels)
+        shown = dict(tables if features else tables[:PANELS])
+        return say_left_out(
+            distributions(ax, shown, self.subject.labels), len(shown), len(tables), "features"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

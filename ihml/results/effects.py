@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,10 @@ from ihml.core.rows import Floats, Ints
 from ihml.results.base import Part, Result
 from ihml.results.tables import curve_table
 from ihml.text.effects import (
+    contrast_curves,
+    contrast_directions,
+    contrast_ice,
+    contrast_surfaces,
     describe_ale,
     describe_dependence,
     describe_directions,
@@ -53,6 +57,9 @@ class AccumulatedLocalEffects(Result[CurvesPart]):
     def _describe(self, part: CurvesPart) -> str:
         return describe_ale(part)
 
+    def _contrast(self, part: CurvesPart, other: CurvesPart) -> str:
+        return contrast_curves(other.subject, part.curves, other.by_feature)
+
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a panel for each feature, with a line for each model.
 
@@ -68,7 +75,7 @@ class AccumulatedLocalEffects(Result[CurvesPart]):
         """
         from ihml.plots.curves import curve_panels
 
-        curves = {name: part.curves for name, part in self._drawn().items()}
+        curves = {name: part.curves for name, part in self._named.items()}
         quantity, unit = self._quantity
         return curve_panels(ax, curves, self.subject.labels, f"effect on {quantity}", unit)
 
@@ -80,6 +87,11 @@ class PartialDependence(Result[CurvesPart | SurfacePart]):
 
     def _describe(self, part: CurvesPart | SurfacePart) -> str:
         return describe_dependence(part) if isinstance(part, CurvesPart) else describe_surface(part)
+
+    def _contrast(self, part: Any, other: Any) -> str:
+        if isinstance(other, SurfacePart):
+            return contrast_surfaces(other)
+        return contrast_curves(other.subject, part.curves, other.by_feature)
 
     def plot(
         self,
@@ -109,7 +121,7 @@ class PartialDependence(Result[CurvesPart | SurfacePart]):
         from ihml.plots.surfaces import surface_panels
 
         require_choice("kind of plot", kind, (None, "heatmap", "contour", "lines"))
-        labels, (quantity, unit), drawn = self.subject.labels, self._quantity, self._drawn().items()
+        labels, (quantity, unit), drawn = self.subject.labels, self._quantity, self._named.items()
         if surfaces := {
             name: (one.grids, one.surface) for name, one in drawn if isinstance(one, SurfacePart)
         }:
@@ -181,6 +193,10 @@ class IndividualConditionalExpectation(Result[IcePart]):
     def _describe(self, part: IcePart) -> str:
         return describe_ice(part)
 
+    def _contrast(self, part: IcePart, other: IcePart) -> str:
+        alone = part.rows_used == 1
+        return contrast_curves(other.subject, part.curves, other.by_feature) if alone else contrast_ice(other)
+
     def aggregates(self) -> pd.DataFrame:
         """Summarise the curves at each grid point.
 
@@ -215,7 +231,7 @@ class IndividualConditionalExpectation(Result[IcePart]):
 
         series = {
             name: [replace(curve, lines=curve.lines[part.drawn]) for curve in part.curves]
-            for name, part in self._drawn().items()
+            for name, part in self._named.items()
         }
         first, (quantity, unit) = self.parts[0], self._quantity
         label = f"change in {quantity}" if first.centred else quantity
@@ -235,6 +251,9 @@ class ExpectedDirections(Result[DirectionsPart]):
 
     def _describe(self, part: DirectionsPart) -> str:
         return describe_directions(part)
+
+    def _contrast(self, part: DirectionsPart, other: DirectionsPart) -> str:
+        return contrast_directions(other)
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
         """Draw a bar for each feature: the share of rows whose curve goes the wrong way somewhere.

@@ -44,6 +44,6 @@ class Fidelity(Result[FidelityPart]):
         require_count("top", top)
         series = {
             name: part.table.set_index(part.table["feature"].map(part.subject.labels.name))["share"]
-            for name, part in self._drawn().items()
+            for name, part in self._named.items()
         }
         return running_shares(ax, series, f"share of the variance of the {self._quantity[0]}", top)

@@ -1,6 +1,6 @@
 """The numbered checks."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class FindingsPart(Part):
     limits: Sequence[str]  # for each line of the table, the words that complete "Flagged when"
+    concerned: Mapping[str, Collection[str]]  # by check, the features that its flag is about
 
 
 class Findings(Result[FindingsPart]):
@@ -27,6 +28,22 @@ class Findings(Result[FindingsPart]):
     def limits(self) -> pd.DataFrame:
         """For each check, its number, its title, and the ``limit`` at which it is flagged."""
         return self.parts[0].table[["number", "title"]].assign(limit=self.parts[0].limits)
+
+    def about(self, feature: str) -> pd.DataFrame:
+        """Find the flags that concern one feature.
+
+        Parameters
+        ----------
+        feature : str
+            Its column.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Those lines of the first model's table.
+        """
+        part = self.parts[0]
+        return part.table[[feature in part.concerned[check] for check in part.table["check"]]]
 
     def _describe(self, part: Part) -> str:
         return describe_findings(part)

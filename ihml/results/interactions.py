@@ -9,7 +9,12 @@ import pandas as pd
 from ihml.core.curves import Grid
 from ihml.core.errors import require_choice
 from ihml.results.base import Part, Result
-from ihml.text.interactions import describe_overall, describe_pairwise, describe_pd_interaction
+from ihml.text.interactions import (
+    contrast_interactions,
+    describe_overall,
+    describe_pairwise,
+    describe_pd_interaction,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,6 +39,9 @@ class HStatistic(Result[InteractionPart]):
 
     def _describe(self, part: InteractionPart) -> str:
         return describe_overall(part)
+
+    def _contrast(self, part: InteractionPart, other: InteractionPart) -> str:
+        return contrast_interactions(part, other)
 
     def plot(
         self, ax: "Axes | None" = None, *, top: int = 15, measure: Literal["strength", "h"] = "strength"
@@ -83,6 +91,9 @@ class PDInteraction(Result[InteractionPart]):
 
     def _describe(self, part: InteractionPart) -> str:
         return describe_pd_interaction(part)
+
+    def _contrast(self, part: InteractionPart, other: InteractionPart) -> str:
+        return contrast_interactions(part, other)
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
         """Draw a bar for each pair.

@@ -12,7 +12,7 @@ from ihml.core.errors import require_count
 from ihml.core.rows import Ints
 from ihml.core.thresholds import LEAST_STABILITY, POOR_FIT
 from ihml.results.attributions import RowResult, SelectionPart
-from ihml.text.lime import describe_lime
+from ihml.text.lime import contrast_lime, describe_lime
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +27,7 @@ class LimePart(SelectionPart):
     amount = "weight"
 
     def case_name(self, place: int) -> str:
-        return f"row {self.rows[place]}"
+        return self.subject.labels.row(self.rows[place])
 
     def ranking_at(self, place: int) -> pd.DataFrame:
         """What LIME leaves out may be as large as the least that it keeps. A slope's sign is no direction."""
@@ -85,6 +85,9 @@ class LocalModels(RowResult[LimeType]):
 
     def _describe(self, part: LimePart) -> str:
         return describe_lime(part)
+
+    def _contrast(self, part: LimePart, other: LimePart) -> str:
+        return contrast_lime(part, other)
 
 
 class Lime(LocalModels[LimePart]):

@@ -116,7 +116,7 @@ class WeightEffectsPart(Part):
             require_choice("feature", name, self.values.columns)
         chosen = [
             bool(made.intersection(names)) and (interactions or made.issubset(names))
-            for _, made in self.terms
+            for _, made, _ in self.terms
         ]
         effects = self.effects
         values = {
@@ -261,7 +261,7 @@ class WeightEffects(Result[WeightEffectsPart]):
         from ihml.plots.bars import ranked_bars
 
         require_choice("figure", kind, get_args(View))
-        parts = dict(zip(self.part_names, self.parts, strict=True))
+        parts = self._named
         subject, label = self.subject, f"effect on the {self._quantity[0]}"
         if kind == "importance":
             columns = {"term": "name", "importance": "value"}
@@ -272,7 +272,8 @@ class WeightEffects(Result[WeightEffectsPart]):
             return draw.strips(ax, leading, label, subject.unit)
         if kind == "row":
             tables = {name: part.of_row(row) for name, part in parts.items()}
-            return draw.row_effects(ax, tables, label, subject.unit, top)
+            whose = subject.labels.row(next(iter(tables.values()))["row"].iloc[0])
+            return draw.row_effects(ax, tables, f"{label}, {whose}", subject.unit, top)
         names = self.parts[0].chosen(kind, feature)
         totals = {name: part.total(names, interactions) for name, part in parts.items()}
         return draw.totals(ax, totals, names, label, subject)

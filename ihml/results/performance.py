@@ -25,6 +25,8 @@ from ihml.core.rows import Bools
 from ihml.core.thresholds import GAP_LEVEL
 from ihml.results.base import Part, Result
 from ihml.text.performance import (
+    contrast_groups,
+    contrast_performance,
     describe_comparison,
     describe_groups,
     describe_performance,
@@ -132,6 +134,9 @@ class Performance(Result[PerformancePart]):
 
     def _describe(self, part: PerformancePart) -> str:
         return describe_performance(part)
+
+    def _contrast(self, part: PerformancePart, other: PerformancePart) -> str:
+        return contrast_performance(other)
 
     def worded(self, intervals: bool = True) -> pd.DataFrame:
         """Write the scores as text, for a table on a page.
@@ -250,6 +255,9 @@ class GroupPerformance(Result[GroupsPart]):
 
     def _describe(self, part: GroupsPart) -> str:
         return describe_groups(part)
+
+    def _contrast(self, part: GroupsPart, other: GroupsPart) -> str:
+        return contrast_groups(part, other)
 
     def worded(self) -> pd.DataFrame:
         """Word the main scores, for a table.

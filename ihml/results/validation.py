@@ -9,14 +9,19 @@ from ihml.core.metrics import MEAN_PREDICTION, Metric
 from ihml.core.thresholds import STABILITY
 from ihml.core.wording import number
 from ihml.results.base import Part, Result
+from ihml.text.performance import cut_off
 from ihml.text.validation import (
+    contrast_cutoffs,
+    contrast_misses,
     describe_along,
     describe_bands,
     describe_cutoffs,
     describe_double_lift,
     describe_periods,
     level,
+    mean_miss,
     measured,
+    period_means,
 )
 
 if TYPE_CHECKING:
@@ -49,7 +54,7 @@ class Cutoffs(Result[CutoffsPart]):
         near = [(part.table["selected"] - share).abs().idxmin() for share in SHARES_SELECTED]
         table = part.table[part.table.index.isin(near) | (part.table["threshold"] == part.threshold)]
         cells = {
-            "Cut-off": [f"{one:.3g}" + " (in use)" * (one == part.threshold) for one in table["threshold"]]
+            "Cut-off": [cut_off(one) + " (in use)" * (one == part.threshold) for one in table["threshold"]]
         }
         for name in ("selected", "precision", "recall", "false_positive_rate"):
             shares = table[name].map("{:.1%}".format, na_action="ignore").fillna("–")
@@ -60,6 +65,9 @@ class Cutoffs(Result[CutoffsPart]):
 
     def _describe(self, part: CutoffsPart) -> str:
         return describe_cutoffs(part)
+
+    def _contrast(self, part: CutoffsPart, other: CutoffsPart) -> str:
+        return contrast_cutoffs(other)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the shares selected, caught and rightly selected, and any cost, against the cut-off.
@@ -76,7 +84,7 @@ class Cutoffs(Result[CutoffsPart]):
         """
         from ihml.plots.validation import cut_off_panels
 
-        drawn = {name: (part.table, part.threshold) for name, part in self._drawn().items()}
+        drawn = {name: (part.table, part.threshold) for name, part in self._named.items()}
         return cut_off_panels(ax, drawn, self.subject)
 
 
@@ -130,6 +138,9 @@ class ScoreBands(Result[BandsPart]):
     def _describe(self, part: BandsPart) -> str:
         return describe_bands(part)
 
+    def _contrast(self, part: BandsPart, other: BandsPart) -> str:
+        return contrast_misses(other.table, other.subject.model, "band")
+
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a panel for each model or class: actual values with their intervals, and the predictions.
 
@@ -152,12 +163,12 @@ class ScoreBands(Result[BandsPart]):
                 "band",
                 {index: part.table},
             )
-            for index, (name, part) in enumerate(self._drawn().items())
+            for index, (name, part) in enumerate(self._named.items())
         ]
         return band_panels(
             ax,
             panels,
-            ["Predicted"] if len(panels) == 1 else list(self._drawn()),
+            ["Predicted"] if len(panels) == 1 else list(self._named),
             measured(self.parts[0]),
             self.subject,
         )
@@ -170,6 +181,9 @@ class ActualVsPredicted(Result[BandsPart]):
 
     def _describe(self, part: BandsPart) -> str:
         return describe_along(part)
+
+    def _contrast(self, part: BandsPart, other: BandsPart) -> str:
+        return contrast_misses(other.table, other.subject.model, "bin")
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a panel for each column: actual values with their intervals, and each model's predictions.
@@ -213,6 +227,9 @@ class DoubleLift(Result[BandsPart]):
     def _describe(self, part: BandsPart) -> str:
         return describe_double_lift(part)
 
+    def _contrast(self, part: BandsPart, other: BandsPart) -> str:
+        return f"Those of {other.subject.model} miss by {mean_miss(other)}."
+
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the actual values with their intervals, and both models' predictions.
 
@@ -251,6 +268,9 @@ class PerformanceOverTime(Result[PeriodsPart]):
     def _describe(self, part: PeriodsPart) -> str:
         return describe_periods(part)
 
+    def _contrast(self, part: PeriodsPart, other: PeriodsPart) -> str:
+        return contrast_misses(period_means(other), other.subject.model, "period")
+
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the main score, actual against predicted, and the stability index, period by period.
 
@@ -266,7 +286,7 @@ class PerformanceOverTime(Result[PeriodsPart]):
         """
         from ihml.plots.validation import period_panels
 
-        first, parts = self.parts[0], self._drawn()
+        first, parts = self.parts[0], self._named
         metrics = first.main.name, MEAN_PREDICTION.name, STABILITY
         scores, predicted, stability = (
             {name: part.of(one) for name, part in parts.items()} for one in metrics

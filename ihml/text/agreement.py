@@ -22,7 +22,7 @@ def verdict(part: AgreementPart, place: int) -> str:
     top = part.overlaps["top"].iat[place]
     if part.local:
         row = part.rows[place]
-        conflicts, start = conflicts[conflicts["row"] == row], f"For row {row}, the"
+        conflicts, start = conflicts[conflicts["row"] == row], f"For {part.subject.labels.row(row)}, the"
     methods = f"{start} methods"
     if ranks.isna().all(axis=None):
         return f"{methods} find no feature that matters."
@@ -47,3 +47,11 @@ def verdict(part: AgreementPart, place: int) -> str:
         best, worst = (f"{own[method]:.0f} in {method}" for method in (own.idxmin(), own.idxmax()))
         told.append(f"The rank of {name(str(own.name))} runs from {best} to {worst}.")
     return " ".join(told)
+
+
+def contrast_agreement(other: AgreementPart) -> str:
+    name, conflicts = other.subject.labels.name, other.conflicts["feature"].unique()
+    about = f" on {other.subject.labels.row(other.rows[0])}" if other.local and len(other.rows) == 1 else ""
+    if not len(conflicts):
+        return f"For {other.subject.model}, they have no clear conflict{about}."
+    return f"For {other.subject.model}, they conflict{about} over {listed(map(name, conflicts), 3)}."

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from ihml.core.rows import Floats
-from ihml.core.wording import counted, listed, percent
+from ihml.core.wording import counted, listed, percent, sentence_case
+from ihml.text.phrases import row_names, rows_of, some_of
 
 if TYPE_CHECKING:
     from ihml.results.attributions import AttributionPart, BreakDownPart, ReasonsPart, RowsPart, ShapleyPart
@@ -23,33 +24,56 @@ def untold(part: RowsPart) -> list[str]:
     return [f"The table has {counted(more, 'more row')}."] if more > 0 else []
 
 
+def leading_lines(part: RowsPart, place: int) -> pd.DataFrame:
+    """A row's three largest amounts, as far as they are clear and count."""
+    lines = part.lines(place)
+    sizes = lines[part.amount].abs()
+    noise = 2 * lines["std_error"].fillna(0) if "std_error" in lines else 0
+    clear = sizes[(sizes > noise) & (sizes > NEGLIGIBLE * sizes.max())]
+    return lines.loc[clear.sort_values(ascending=False, kind="stable").index[:3]]
+
+
 def story(part: AttributionPart, place: int) -> str:
     """How one row's prediction comes about."""
-    subject, lines, baseline = part.subject, part.lines(place), part.baseline
-    prediction = part.predictions[place]
-    amounts: Floats = lines["contribution"].to_numpy()
-    sizes = np.abs(amounts)
-    noise = 2 * lines["std_error"].fillna(0).to_numpy() if "std_error" in lines else 0
-    clear = (sizes > noise) & (sizes > NEGLIGIBLE * sizes.max())
-    leading = [j for j in np.argsort(-sizes, kind="stable") if clear[j]][:3]
-
-    def named(sign: int) -> str:
-        return listed(
-            f"{subject.labels.equation(lines['feature'].iat[j], lines['value'].iat[j])} "
-            f"({subject.amount(amounts[j], signed=True)})"
-            for j in leading
-            if np.sign(amounts[j]) == sign
-        )
-
-    moves = [f"{verb} by {named(sign)}" for sign, verb in ((1, "raised"), (-1, "lowered")) if named(sign)]
-    moves = moves[::-1] if leading and amounts[leading[0]] < 0 else moves
+    subject, prediction, amounts = part.subject, part.predictions[place], part.lines(place)["contribution"]
     start = (
-        f"For row {part.rows[place]}, the {subject.quantity} is "
-        f"{subject.amount(prediction)}, against an average of {subject.amount(baseline)}"
+        f"For {subject.labels.row(part.rows[place])}, the {subject.quantity} is "
+        f"{subject.amount(prediction)}, against an average of {subject.amount(part.baseline)}"
     )
-    if not moves:
-        return f"{start}; no feature moves it{' by more than the sampling error' if sizes.any() else ''}."
-    return f"{start}. It is chiefly {', and '.join(moves)}."
+    leading = leading_lines(part, place)
+    if leading.empty:
+        return f"{start}; no feature moves it{' by more than the sampling error' if amounts.any() else ''}."
+    way = np.sign(leading["contribution"].iloc[0])
+    along = np.sign(leading["contribution"]) == way
+    main, against = (
+        listed(map(subject.labels.equation, one["feature"], one["value"]))
+        for one in (leading[along], leading[~along])
+    )
+    share = leading["contribution"][along].sum() / amounts[np.sign(amounts) == way].sum()
+    verb, other = ("raise", "lower") if way > 0 else ("lower", "raise")
+    text = f"{start}. What {verb}s it " + (
+        f"is {main}" if share > 0.995 else f"most is {main}, with {percent(share)} of all that does"
+    )
+    return f"{text}; {against} {other}{'s' * int((~along).sum() == 1)} it." if against else f"{text}."
+
+
+def contrast_rows(part: AttributionPart, other: AttributionPart) -> str:
+    subject, told = other.subject, []
+    for place, row in enumerate(other.rows[:MOST_ROWS_TOLD]):
+        told.append(
+            f"{subject.amount(other.predictions[place])} for {subject.labels.row(row)}, "
+            f"{same_reasons(part, other, place)}"
+        )
+    return f"{subject.model} gives {'; '.join(told)}."
+
+
+def same_reasons(part: RowsPart, other: RowsPart, place: int) -> str:
+    first, second = (
+        list(map(one.subject.labels.name, leading_lines(one, place)["feature"])) for one in (part, other)
+    )
+    if new := [name for name in second if name not in first]:
+        return f"with {listed(new)} among its leading reasons"
+    return "for the same leading reasons" if second else "for no clear reason"
 
 
 def stories(part: AttributionPart) -> list[str]:
@@ -64,25 +88,25 @@ def describe_shapley(part: ShapleyPart) -> str:
 
 def overview(part: ShapleyPart) -> str:
     subject, table = part.subject, part.importance
-    sizes, rows = table["importance"].to_numpy(), counted(len(part.rows), "row")
+    sizes, rows = table["importance"].to_numpy(), rows_of(part, len(part.rows))
     if not sizes.any():
-        return f"No feature moves the {subject.quantity} in any of the {rows} explained."
-    leading = table[sizes > NEGLIGIBLE * sizes[0]][:3]
-    names = listed(
-        f"{subject.labels.name(name)} ({subject.amount(size)})" for name, size in leading.to_numpy()
-    )
+        return f"No feature moves the {subject.quantity} in any of the {rows}."
+    leading = row_names(subject, table[sizes > NEGLIGIBLE * sizes[0]][:3])
     text = (
-        f"Over {rows}, the {subject.quantity} is moved furthest from its average of "
-        f"{subject.amount(part.baseline)} by {names}, in mean absolute contribution."
+        f"Over {rows}, {leading[0]} moves the {subject.quantity} most, by {subject.distance(sizes[0])} on "
+        "average."
     )
-    if len(leading) == len(table):
-        return text
-    idle = int(np.count_nonzero(sizes == 0))
-    return (
-        f"{text} {'That is' if len(leading) == 1 else 'Together they make up'} "
-        f"{percent(sizes[: len(leading)].sum() / sizes.sum())} of the total for all {len(table):,} features"
-        + (f", of which {idle:,} {'contributes' if idle == 1 else 'contribute'} nothing." if idle else ".")
-    )
+    if 1 < len(leading) < len(table):
+        share = percent(sizes[: len(leading)].sum() / sizes.sum())
+        text += (
+            f" With {listed(leading[1:])}, it makes up {share} of what all {len(table):,} features "
+            "contribute."
+        )
+    if idle := int(np.count_nonzero(sizes == 0)):
+        text += (
+            f" {sentence_case(some_of(idle, len(table), 'feature'))} contribute{'s' * (idle == 1)} nothing."
+        )
+    return text
 
 
 def provenance(part: ShapleyPart, few: bool) -> str:
@@ -134,8 +158,11 @@ def describe_reasons(part: ReasonsPart) -> str:
         f"{subject.amount(part.baseline)} over {counted(part.rows_used, 'background row')}."
     ]
     for place, row in enumerate(rows[:MOST_ROWS_TOLD]):
-        named = part.named(place)
-        reasons = listed(f"{name} ({subject.amount(size, signed=True)})" for name, size in named.items())
-        leading = "largest reasons are" if len(named) > 1 else "reason is"
-        told.append(f"For row {row}, the {leading} {reasons}." if reasons else f"Row {row} has none.")
+        named, name = part.named(place), subject.labels.row(row)
+        leading = "reasons, largest first, are" if len(named) > 1 else "reason is"
+        told.append(
+            f"For {name}, the {leading} {listed(named.index)}."
+            if len(named)
+            else f"There is none for {name}."
+        )
     return " ".join(told + untold(part))

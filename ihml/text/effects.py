@@ -2,101 +2,117 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ihml.core.curves import Curve
+from ihml.core.curves import MOST_PANELS, Curve, Grid, levels_as_lines
 from ihml.core.rounding import rounding_error
 from ihml.core.rows import Floats
 from ihml.core.subject import Subject
-from ihml.core.wording import counted, listed, percent
+from ihml.core.wording import counted, listed, percent, sentence_case
+from ihml.text.curves import course, differ, trend
 from ihml.text.phrases import capped, point, row_names
 
 if TYPE_CHECKING:
     from ihml.results.effects import CurvesPart, DirectionsPart, IcePart, SurfacePart
 
 
-STEADY = 0.85  # a curve "rises" or "falls" if its ends span this share of its range
 PARALLEL = 0.001  # curves that part by less than this share of their range
 
 
-def course(subject: Subject, curve: Curve, quantity: str, *, signed: bool = False) -> str:
-    """How ``quantity`` runs along one feature."""
-    grid, name = curve.grid, subject.labels.name(curve.grid.feature)
-    mean = curve.mean[: grid.known]
-
-    def height(index: Any) -> str:
-        return subject.amount(curve.mean[index], signed=signed)
-
-    if len(grid) == 1:
-        return f"{name} takes one value only, at which {quantity} is {height(0)}."
-    if curve.span <= rounding_error(curve.mean):
-        return f"Whatever the value of {name}, {quantity} stays at {height(0)}."
-    low, high, last = mean.argmin(), mean.argmax(), grid.known - 1
-    if np.ptp(mean) <= rounding_error(mean):
-        text = f"At every known value of {name}, {quantity} is {height(0)}"
-    elif grid.ordered and abs(mean[last] - mean[0]) >= STEADY * np.ptp(mean):
-        text = (
-            f"As {name} goes from {point(subject, grid, 0)} to {point(subject, grid, last)}, {quantity} "
-            f"{'rises' if mean[last] > mean[0] else 'falls'} from {height(0)} to {height(last)}"
-        )
-    else:
-        text = (
-            f"Across {name}, {quantity} is lowest at {point(subject, grid, low)} ({height(low)}) "
-            f"and highest at {point(subject, grid, high)} ({height(high)})"
-        )
-    return text + (f"; where the value is missing it is {height(-1)}." if grid.known < len(grid) else ".")
+def drawn(curves: Sequence[Curve]) -> list[Curve]:
+    """As far as a figure of them goes, the widest first."""
+    return sorted((curve.drawn(len(curves)) for curve in curves[:MOST_PANELS]), key=lambda curve: -curve.span)
 
 
 def courses(subject: Subject, curves: Sequence[Curve], quantity: str, *, signed: bool = False) -> str:
-    """The course of the widest curve, then the ranges of the rest."""
-    first, *rest = sorted(curves, key=lambda curve: -curve.span)
-    moving = [curve for curve in rest if curve.span > rounding_error(curve.mean)]
-    flat = [
-        subject.labels.name(curve.grid.feature) for curve in rest if curve.span <= rounding_error(curve.mean)
-    ]
-    sentences = [course(subject, first, quantity, signed=signed)]
-    if moving:
-        spans = [f"{subject.amount(c.span)} for {subject.labels.name(c.grid.feature)}" for c in moving[:3]]
-        less = f", and no more than that for {counted(len(moving) - 3, 'other')}" if len(moving) > 3 else ""
-        sentences.append(
-            f"From lowest to highest it spans {subject.amount(first.span)}, against {listed(spans)}{less}."
+    """The course of the widest curve, then the way that the others go."""
+    first, *rest = drawn(curves)
+    name, ways = subject.labels.name, defaultdict[str, list[str]](list)
+    if rest and first.span > rounding_error(first.mean):
+        text = f"The widest curve is that of {name(first.grid.feature)}: "
+        text += course(subject, first, quantity, "it", signed=signed)
+    else:
+        text = sentence_case(course(subject, first, quantity, signed=signed))
+    for curve in rest:
+        way = trend(curve)
+        ways[way if way in ("rises", "falls") or curve.span <= rounding_error(curve.mean) else ""].append(
+            name(curve.grid.feature)
         )
-    if flat:
-        sentences.append(f"The curve is flat for {listed(flat, 4)}.")
-    return " ".join(sentences) + capped(subject, [curve.grid for curve in curves])
+    words = {"rises": "rises with", "falls": "falls with", "flat": "is flat for"}
+    if told := [f"{words[way]} {listed(ways[way], 5)}" for way in words if ways[way]]:
+        text += f" It {'; it '.join(told)}."
+    return text + capped(subject, [first.grid])
+
+
+def contrast_curves(subject: Subject, curves: Sequence[Curve], others: Mapping[str, Curve]) -> str:
+    """``subject`` and ``others`` are those of the second model."""
+    widest, shared = (
+        max(curve.span for curve in curves),
+        [one for one in curves if one.grid.feature in others],
+    )
+    apart = [one.grid.feature for one in shared if differ(one, others[one.grid.feature], widest)]
+    if not shared:
+        return f"{subject.model} does not use {'these features' if curves[1:] else 'this feature'}."
+    if not apart:
+        named = listed(subject.labels.name(one.grid.feature) for one in shared)
+        return f"{subject.model} agrees on {named if len(shared) < 3 else 'all of these'}."
+    names = listed(map(subject.labels.name, apart), 4)
+    return f"{subject.model} {'agrees, except' if len(apart) < len(shared) / 2 else 'differs'} on {names}."
 
 
 def describe_dependence(part: CurvesPart) -> str:
     return courses(part.subject, part.curves, f"the average {part.subject.quantity}")
 
 
+def drawn_surface(part: SurfacePart) -> tuple[list[Grid], Floats]:
+    """The points that its usual figure is sure to show."""
+    lines = sum(grid.categorical for grid in part.grids) == 1
+    points = [
+        grid.drawn(levels_as_lines(grid) - (grid.known < len(grid)) if lines else 10) for grid in part.grids
+    ]
+    return [grid.take(own) for grid, own in zip(part.grids, points, strict=True)], part.surface[
+        np.ix_(*points)
+    ]
+
+
+def dependence_on_others(part: SurfacePart) -> tuple[float, float]:
+    """The least and the most by which the first feature moves the surface. Equal if it is always the same."""
+    surface = drawn_surface(part)[1]
+    spans = np.ptp(surface, axis=0)
+    return tuple(float(one * (one > rounding_error(surface))) for one in (spans.min(), spans.max()))  # type: ignore[return-value]
+
+
 def describe_surface(part: SurfacePart) -> str:
     subject, quantity = part.subject, f"the average {part.subject.quantity}"
-    grids, surface = part.grids, part.surface
+    grids, surface = drawn_surface(part)
     names = [subject.labels.name(grid.feature) for grid in grids]
     if np.ptp(surface) <= rounding_error(surface):
-        height = subject.amount(surface.mean())
-        return f"Whatever the values of {listed(names)}, {quantity} stays at {height}."
-
-    def corner(flat: Any) -> str:
-        places = zip(names, grids, np.unravel_index(flat, surface.shape), strict=True)
-        where = listed(f"{name} is {point(subject, grid, index)}" for name, grid, index in places)
-        return f"{subject.amount(surface.flat[flat])}, where {where}"
-
-    text = f"T{quantity[1:]} runs from {corner(surface.argmin())}, to {corner(surface.argmax())}."
-    others, spans = listed(names[1:]), np.ptp(surface, axis=0)
+        return f"Whatever the values of {listed(names)}, {quantity} stays at {subject.about(surface.mean())}."
+    places = zip(names, grids, np.unravel_index(surface.argmax(), surface.shape), strict=True)
+    where = listed(f"{name} is {point(subject, grid, index)}" for name, grid, index in places)
+    text = f"{sentence_case(quantity)} is highest, {subject.about(surface.max())}, where {where}."
+    others, (least, most) = listed(names[1:]), dependence_on_others(part)
     shapes = (surface - surface.mean(axis=0)).reshape(len(surface), -1)
     if np.ptp(shapes, axis=1).max() <= np.ptp(surface) / 1000:
         text += f" The effect of {names[0]} does not depend on {others}."
-    elif spans.min() < 0.9 * spans.max():
-        least, most = (
-            subject.amount(span * (span > rounding_error(surface))) for span in (spans.min(), spans.max())
+    elif least < 0.9 * most:
+        text += (
+            f" Depending on {others}, {names[0]} moves it by as little as {subject.distance(least)} or as "
+            f"much as {subject.distance(most)}."
         )
-        text += f" Depending on {others}, {names[0]} moves it by as little as {least} or as much as {most}."
+    else:
+        text += f" Whatever {others} is, {names[0]} moves it by about {subject.distance(most)}."
     return text + capped(subject, grids)
+
+
+def contrast_surfaces(other: SurfacePart) -> str:
+    subject = other.subject
+    sizes = " to ".join(dict.fromkeys(map(subject.distance, dependence_on_others(other))))
+    return f"In {subject.model}, {subject.labels.name(other.grids[0].feature)} moves it by {sizes}."
 
 
 def describe_ale(part: CurvesPart) -> str:
@@ -105,16 +121,26 @@ def describe_ale(part: CurvesPart) -> str:
 
 
 def describe_ice(part: IcePart) -> str:
-    subject, curves, shares = part.subject, part.curves, part.shares
-    centred, alone = part.centred, part.rows_used == 1
+    subject, curves, centred = part.subject, drawn(part.curves), part.centred
     quantity = f"{'change in ' if centred else ''}{subject.quantity}"
-    quantity = f"this row's {quantity}" if alone else f"the average {quantity}"
-    widest = max(curves, key=lambda curve: curve.span)
-    sentences = [course(subject, widest, quantity, signed=centred)]
-    if not alone:
-        gaps = sorted(((spread_of_shapes(c, shares), c) for c in curves), key=lambda found: -found[0])
-        sentences += differences(subject, gaps, shares)
-    return " ".join(sentences) + capped(subject, [curve.grid for curve in curves])
+    if part.rows_used == 1:
+        return courses(subject, part.curves, f"this row’s {quantity}", signed=centred)
+    gaps = sorted(((spread_of_shapes(one, part.shares), one) for one in curves), key=lambda found: -found[0])
+    opening = sentence_case(course(subject, curves[0], f"the average {quantity}", signed=centred))
+    return " ".join([opening, *differences(subject, gaps, part.shares)]) + capped(subject, [curves[0].grid])
+
+
+def contrast_ice(other: IcePart) -> str:
+    gap, curve = max(
+        ((spread_of_shapes(one, other.shares), one) for one in drawn(other.curves)), key=lambda x: x[0]
+    )
+    subject = other.subject
+    if not gap:
+        return f"The curves of {subject.model} are parallel."
+    return (
+        f"Those of {subject.model} differ most for {subject.labels.name(curve.grid.feature)}, typically by "
+        f"{subject.distance(gap)}."
+    )
 
 
 def spread_of_shapes(curve: Curve, shares: Floats) -> float:
@@ -132,8 +158,8 @@ def differences(subject: Subject, gaps: Sequence[tuple[float, Curve]], shares: F
     name = subject.labels.name(curve.grid.feature)
     which = f"differ most in shape for {name}, where they" if len(gaps) > 1 else "differ in shape: they"
     sentences = [
-        f"The curves of the {rows} {which} typically stray {subject.amount(gap)} from an average that spans "
-        f"{subject.amount(curve.span * (curve.span > gap * PARALLEL))}."
+        f"The curves of the {rows} {which} typically stray {subject.distance(gap)} from an average that "
+        f"spans {subject.distance(curve.span * (curve.span > gap * PARALLEL))}."
     ]
     last = curve.grid.known - 1
     if curve.grid.ordered and last > 0:
@@ -156,19 +182,26 @@ def describe_directions(part: DirectionsPart) -> str:
         way = "falls" if first["direction"] == "increasing" else "rises"
         sentences = [
             f"The {subject.quantity} goes against the expected direction most for {first['name']}: in one "
-            f"row in twenty it {way} by {subject.amount(first['reversal'])} or more, where predictions "
-            f"typically differ by {subject.amount(part.spread)}."
+            f"row in twenty it {way} by {subject.distance(first['reversal'])} or more, where predictions "
+            f"typically differ by {subject.distance(part.spread)}."
             if first["reversal"]
             else f"Fewer than one row in twenty goes against the expected direction of {first['name']}.",
-            f"The largest single step is {subject.amount(first['worst_step'])}, from "
+            f"The largest single step is {subject.distance(first['worst_step'])}, from "
             f"{point(subject, grid, step)} to {point(subject, grid, step + 1)}.",
         ]
         if len(others := broken.drop(first.name)):
-            sizes = listed(f"{one.name} ({subject.amount(one.reversal)})" for one in others.itertuples())
-            sentences.append(f"The reversals are no larger for {sizes}.")
+            sentences.append(f"The reversals are no larger for {listed(others['name'])}.")
     if len(kept):
         sentences.append(
             f"At every step of every row tried, the {subject.quantity} keeps to the expected direction of "
             f"{listed(kept['name'])}."
         )
     return " ".join(sentences)
+
+
+def contrast_directions(other: DirectionsPart) -> str:
+    broken = row_names(other.subject, other.table[other.table["share"] > 0])
+    if not broken:
+        return f"{other.subject.model} keeps to every expected direction."
+    worst = other.subject.distance(other.table["reversal"].max())
+    return f"{other.subject.model} goes back on {listed(broken)}, by {worst} at most in 19 of 20 rows."

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ihml.core.curves import Curve
-from ihml.core.wording import counted, listed, number, percent
-from ihml.text.phrases import capped, row_names, some_of, with_amounts
+from ihml.core.wording import counted, listed, number, percent, within
+from ihml.text.phrases import capped, row_names, rows_of, some_of, then
 
 if TYPE_CHECKING:
     from ihml.results.importance import OutOfBagPart, PermutationPart, SplitsPart, SpreadPart
@@ -20,41 +21,47 @@ def describe_permutation(part: PermutationPart) -> str:
     noun = ("feature or group", "features and groups") if part.grouped else ("feature", "features")
 
     def size(value: float) -> str:
-        return number(value, "" if ratio else unit)
+        return number(value, "" if ratio else unit, digits=3 if ratio else 2)
 
-    opening = f"On {part.rows_used:,} rows, the {loss} is {number(part.baseline, unit)} before any shuffle."
-    clear = table[table["low"] > float(ratio)]
+    clear, where = table[table["low"] > float(ratio)], f"On {rows_of(part)}"
     if not len(clear):
         unmoved = (table["importance"] == float(ratio)).all()
-        return f"{opening} No {noun[0]} " + (
-            "changes it when shuffled." if unmoved else "raises it by more than chance would when shuffled."
+        return f"{where}, no {noun[0]} " + (
+            f"changes the {loss} when shuffled."
+            if unmoved
+            else f"raises the {loss} by more than chance would when shuffled."
         )
     names, first = row_names(part.subject, clear), clear.iloc[0]
-    items = [
-        f"{name} ({'×' if ratio else '+'}{size(value)})"
-        for name, value in zip(names, clear["importance"], strict=True)
-    ]
     tied = int((clear["high"] >= first["low"]).cummin().sum())
-    verb = "multiplies" if ratio else "raises"
+    rise, low, high = map(size, within(first["high"] - first["low"], *first[["importance", "low", "high"]]))
+    before = number(within(first["high"] - first["low"], part.baseline)[0], unit)
+    effect = (
+        f"{'multiplies' if ratio else 'raises'} the {loss} of {before} by {rise} (95% interval {low} to "
+        f"{high})"
+    )
     if tied == 1:
-        lead = (
-            f"The model relies most on {names[0]}: shuffling it {verb} the loss by "
-            f"{size(first['importance'])} (95% interval {size(first['low'])} to {size(first['high'])})."
-        )
+        text = f"{where}, the model relies most on {names[0]}: shuffling it {effect}."
     else:
-        lead = f"Shuffling {verb} it most for {listed(items[:tied], 5)}, which are too close to rank."
-    sentences = [opening, lead]
+        text = (
+            f"{where}, the model relies most on {listed(names[:tied], 5)}, which are too close to rank. "
+            f"Shuffling {names[0]} {effect}."
+        )
+    text += then(names[tied:4])
     passed_over = table[: clear.index[: max(4, tied)].max()].drop(clear.index, errors="ignore")
-    unsure = listed(row_names(part.subject, passed_over), 4)
-    if following := items[tied : max(4, tied)]:
-        start = "Of those that are clear, next" if unsure else "Next"
-        sentences.append(f"{start} {'comes' if len(following) == 1 else 'come'} {listed(following)}.")
-    if unsure:
-        sentences.append(f"For {unsure}, the rise is as large but uncertain.")
+    if unsure := listed(row_names(part.subject, passed_over), 4):
+        text += f" For {unsure}, the rise is as large but uncertain."
     if len(clear) < len(table):
-        rest = some_of(len(table) - len(clear), len(table), *noun)
-        sentences.append(f"For {rest}, shuffling does no clear harm.")
-    return " ".join(sentences)
+        text += f" For {some_of(len(table) - len(clear), len(table), *noun)}, shuffling does no clear harm."
+    return text
+
+
+def lead(names: Sequence[str], sizes: Sequence[float]) -> str:
+    """The leader, and how far ahead it is."""
+    if len(names) == 1:
+        return names[0]
+    if sizes[0] < 1.15 * sizes[1]:
+        return f"{names[0]}, closely followed by {names[1]}"
+    return f"{names[0]}, {number(sizes[0] / sizes[1], digits=2)} times as much as with {names[1]}"
 
 
 def describe_spread(part: SpreadPart) -> str:
@@ -64,10 +71,10 @@ def describe_spread(part: SpreadPart) -> str:
         return f"Every partial dependence curve is flat: no feature moves the average {subject.quantity}."
     text = (
         f"Measured by the spread of its partial dependence, the average {subject.quantity} varies most "
-        f"with {with_amounts(subject, moving[:4], 'importance')}."
+        f"with {lead(row_names(subject, moving[:2]), moving['importance'].tolist())}."
     )
     curves = part.by_feature
-    if gapped := [subject.labels.name(name) for name in moving["feature"][:4] if rests_on_gaps(curves[name])]:
+    if gapped := [subject.labels.name(name) for name in moving["feature"][:2] if rests_on_gaps(curves[name])]:
         text += f" For {listed(gapped)}, most of that comes from where the value is missing."
     if len(moving) < len(table):
         text += f" The curve is flat for {some_of(len(table) - len(moving), len(table), 'feature')}."
@@ -85,10 +92,9 @@ def describe_splits(part: SplitsPart) -> str:
     total = table["total_gain" if counts_splits else "prediction_change"]
     if not total.sum():
         return "The trees make no split, so no feature has any importance."
-    leaders = [f"{name} ({percent(value / total.sum())})" for name, value in total.head(3).items() if value]
+    leaders = total[total > 0][:3]
     what = "gain from the trees’ splits" if counts_splits else "change in prediction at the trees’ splits"
-    sentences = [f"The largest {'shares' if len(leaders) > 1 else 'share'} of the {what} "]
-    sentences[0] += f"{'go' if len(leaders) > 1 else 'goes'} to {listed(leaders)}."
+    sentences = [f"Of the {what}, {percent(leaders.sum() / total.sum())} goes to {listed(leaders.index)}."]
     if counts_splits and len(leaders) > 1:
         often, best = table["weight"].idxmax(), table["gain"].idxmax()
         splits = counted(int(table["weight"].max()), "time")
@@ -104,10 +110,7 @@ def describe_splits(part: SplitsPart) -> str:
 def describe_out_of_bag(part: OutOfBagPart) -> str:
     clear, loss = part.table[part.table["low"] > 0], part.loss
     start = f"On the rows that a tree was not fitted to, its {loss} averages {number(part.before)}."
-    rises = [
-        f"{part.subject.labels.name(row.feature)} ({number(row.importance, signed=True)})"
-        for row in clear.head(3).itertuples()
-    ]
+    rises = row_names(part.subject, clear[:3])
     if not rises:
         return f"{start} Shuffling a feature raises it by no more than chance would."
     return f"{start} It rises most on shuffling {listed(rises)}."

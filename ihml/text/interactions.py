@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ihml.core.wording import listed, number, percent
-from ihml.text.phrases import capped, row_names, some_of, with_amounts
+from ihml.text.contrasts import other_leaders
+from ihml.text.phrases import capped, row_names, some_of, then
 
 if TYPE_CHECKING:
     from ihml.results.interactions import InteractionPart
@@ -39,9 +40,9 @@ def pairs_text(part: InteractionPart, measure: str) -> str:
         return f"The {subject.quantity} shows no interaction in {tried}."
     text = (
         f"By {measure}, the strongest interaction in the {subject.quantity} "
-        f"is {with_amounts(subject, found[:1], 'strength')}"
+        f"is {row_names(subject, found)[0]}, at {subject.distance(found['strength'].iloc[0])}."
     )
-    text += f", followed by {with_amounts(subject, found[1:3], 'strength')}." if len(found) > 1 else "."
+    text += then(row_names(subject, found[1:3]))
     if len(found) < len(part.table):
         text += f" There is none in {some_of(len(part.table) - len(found), len(part.table), 'pair')}."
     return text
@@ -57,12 +58,11 @@ def describe_overall(part: InteractionPart) -> str:
     lead = f"{names[0]} interacts" if tied == 1 else f"{listed(names, 4)} interact"
     text = (
         f"{lead} most. The interactions of {names[0]} typically move the {subject.quantity} by "
-        f"{subject.amount(first['strength'])}"
+        f"{subject.distance(first['strength'])}"
     )
     share = f", and make up {percent(first['h2'])} of its variance" if first["h2"] <= 1 else ""
-    text += f"{share} (H = {number(first['h'])})."
-    if len(following := found[tied:4]):
-        text += f" Next come{'s' * (len(following) == 1)} {with_amounts(subject, following, 'strength')}."
+    text += f"{share} (H = {number(first['h'], digits=2)})."
+    text += then(row_names(subject, found[tied:4]))
     if len(found) < len(part.table):
         text += f" There is none for {some_of(len(part.table) - len(found), len(part.table), 'feature')}."
     return text + caution(part)
@@ -73,10 +73,17 @@ def describe_pairwise(part: InteractionPart) -> str:
     if len(found):
         h = found["h"].iloc[0]
         share = f"; its square, {percent(h**2)}, is the interaction’s share of the joint effect’s variance"
-        text += f" For the strongest pair H is {number(h)}{share if h <= 1 else ''}."
+        text += f" For the first of these pairs, H is {number(h, digits=2)}{share if h <= 1 else ''}."
     return text + scope(part) + caution(part)
 
 
 def describe_pd_interaction(part: InteractionPart) -> str:
     text = pairs_text(part, "the spread of partial dependence")
     return text + scope(part) + capped(part.subject, part.grids)
+
+
+def contrast_interactions(part: InteractionPart, other: InteractionPart) -> str:
+    def leaders(one: InteractionPart) -> list[str]:
+        return row_names(one.subject, one.strongest[:3])
+
+    return other_leaders(other.subject.model, leaders(part), leaders(other), "no interaction on this scale")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ihml.core.thresholds import POOR_FIT, ROWS_PER_FEATURE
 from ihml.core.wording import counted, listed, number, percent
-from ihml.text.attributions import MOST_ROWS_TOLD
+from ihml.text.attributions import MOST_ROWS_TOLD, same_reasons
 
 if TYPE_CHECKING:
     from ihml.results.lime import LimePart
@@ -35,7 +35,7 @@ def local_story(part: LimePart, place: int) -> str:
         return f"{start}, no feature that could be varied changes the {subject.quantity}."
     leading = lines[lines["weight"].abs() >= MINOR * lines["weight"].abs().max()][:3]
     terms = listed(
-        f"{condition} ({subject.amount(weight, signed=True)})"
+        f"{condition} ({'up' if weight > 0 else 'down'})"
         for condition, weight in leading[["condition", "weight"]].to_numpy()
     )
     numbers = (
@@ -56,3 +56,12 @@ def local_story(part: LimePart, place: int) -> str:
     if subject.classifier and subject.scale == "response" and not 0 <= fit["local_prediction"] <= 1:
         verdict += ". Being linear, it can leave the range of a probability"
     return f"{start}, the local model of the {subject.quantity} leans most on {terms}. Its fit {verdict}."
+
+
+def contrast_lime(part: LimePart, other: LimePart) -> str:
+    told = []
+    for place, r2 in enumerate(other.fit["r2"][:MOST_ROWS_TOLD]):
+        fit = "is too poor to quote" if r2 < POOR_FIT else same_reasons(part, other, place)
+        quality = "" if r2 < POOR_FIT else "is flat" if r2 != r2 else f"has an R² of {r2:.2f}, "
+        told.append(f"around {other.case_name(place)} {quality}{fit * (r2 == r2)}")
+    return f"The local model of {other.subject.model} {'; that '.join(told)}."

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ihml.core.privacy import RARE, WITHHELD
 from ihml.core.rounding import snap_to_zero
 from ihml.core.wording import counted, listed, number
+from ihml.text.phrases import rows_of
 
 if TYPE_CHECKING:
     from ihml.results.linear import CoefficientsPart, WeightEffectsPart
@@ -18,9 +19,7 @@ def describe_coefficients(part: CoefficientsPart) -> str:
     if not len(used):
         return f"Every coefficient is zero: the {subject.quantity} is the same for every row."
     zeros = f", of which {len(used):,} have a coefficient other than zero" if len(used) < len(table) else ""
-    largest = [
-        f"{row.term} ({subject.amount(row.coefficient, signed=True)})" for row in used.head(3).itertuples()
-    ]
+    largest = used["term"][:3].tolist()
     sentences = [
         f"The {subject.quantity} is a sum of {counted(len(table), 'term')}{zeros}"
         + (f", and the offset {part.offset}." if part.offset else "."),
@@ -57,14 +56,14 @@ def describe_weight_effects(part: WeightEffectsPart) -> str:
     if len(effects) == 1:
         own = effects.iloc[0]
         prediction = float(snap_to_zero(part.baseline + own.sum(), own.abs().sum()))
-        named = [f"{term} ({subject.amount(own[term], signed=True)})" for term in part.leading(3)]
+        named = part.leading(3)
         return (
-            f"For row {effects.index[0]}, the effects take the {subject.quantity} from {start} to "
-            f"{subject.amount(prediction)}, above all through {listed(named)}."
+            f"For {subject.labels.row(effects.index[0])}, the effects take the {subject.quantity} from "
+            f"{start} to {subject.amount(prediction)}, above all through {listed(named)}."
         )
     top = importance[importance["importance"] > 0].head(3)
-    named = [f"{one.term} ({subject.amount(one.importance)})" for one in top.itertuples()]
+    named = top["term"]
     return (
         f"Each row’s effects add up to the distance of its {subject.quantity} from {start}. "
-        f"Over {len(effects):,} rows, the mean absolute effect is largest for {listed(named)}."
+        f"Over {rows_of(part, len(effects))}, the mean absolute effect is largest for {listed(named)}."
     )

@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ihml.core.subject import Subject
-from ihml.core.wording import counted, listed
+from ihml.core.wording import listed
+from ihml.text.phrases import rows_of
 
 if TYPE_CHECKING:
     from ihml.results.base import Result
 
 
+ALL_CLASSES = "This covers all classes at once."
 SCALES = {
     "logit": "The numbers here are log-odds: 0 is a probability of 0.5, −2 is 0.12 and +2 is 0.88.",
     "softmax": "The numbers here are margins: the class with the largest margin is the likeliest.",
@@ -23,7 +25,7 @@ def about_scale(subject: Subject) -> str:
 
 
 def about_sampling(result: Result[Any]) -> str:
-    rows = counted(result.rows_used, "row")
+    rows = rows_of(result.parts[0], result.rows_used)
     if result.exact:
         return f"These numbers are exact, and rest on {rows}."
     sizes = listed([rows, *(f"{size:,} {name}" for name, size in result.samples.items())])

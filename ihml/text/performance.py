@@ -22,7 +22,9 @@ from ihml.core.metrics import (
 )
 from ihml.core.subject import Subject
 from ihml.core.thresholds import SMALL, WEAK_RATIO
-from ihml.core.wording import counted, listed, number, percent
+from ihml.core.wording import counted, listed, number, percent, within
+from ihml.text.contrasts import what_is_new
+from ihml.text.phrases import rows_of
 
 if TYPE_CHECKING:
     from ihml.results.performance import ComparisonPart, Gap, GroupsPart, PerformancePart, SegmentsPart
@@ -34,12 +36,18 @@ def score(subject: Subject, metric: Metric, value: float) -> str:
     return percent(value) if is_share else number(value, subject.unit * metric.in_target_units)
 
 
+def cut_off(threshold: float) -> str:
+    return f"{100 * threshold:.3g}%"
+
+
 def in_a_sentence(metric: Metric) -> str:
     return metric.name.replace("Pinball", "pinball").replace("Gamma", "gamma")
 
 
 def with_interval(subject: Subject, metric: Metric, estimate: Estimate) -> str:
-    value, low, high = (score(subject, metric, one) for one in estimate)
+    value, low, high = (
+        score(subject, metric, one) for one in within(estimate.high - estimate.low, *estimate)
+    )
     return value + f" (95% interval {low} to {high})" * (estimate.low < estimate.high)
 
 
@@ -49,15 +57,25 @@ def describe_performance(part: PerformancePart) -> str:
         sentences.append(
             f"{counted(left_out, 'row')} without a target {'is' if left_out == 1 else 'are'} left out."
         )
-    return f"On {counted(part.rows_used, 'row')}, {' '.join(sentences)}"
+    return f"On {rows_of(part)}, {' '.join(sentences)}"
+
+
+def contrast_performance(other: PerformancePart) -> str:
+    main = ROC_AUC if other.decision else other.main
+    main = main if main in other.estimates else LOG_LOSS
+    return (
+        f"The {in_a_sentence(main)} of {other.subject.model} is "
+        f"{with_interval(other.subject, main, other.estimates[main])}."
+    )
 
 
 def about_amounts(part: PerformancePart) -> list[str]:
-    found, amount = part.estimates, part.subject.amount
+    found, amount = part.estimates, part.subject.about
     main, name = part.main, in_a_sentence(part.main)
     sentences = [
         f"the {name} is {with_interval(part.subject, main, found[main])}, against "
-        f"{score(part.subject, main, part.baseline[main])} for a constant prediction."
+        f"{score(part.subject, main, *within(found[main].high - found[main].low, part.baseline[main]))} for "
+        "a constant prediction."
     ]
     if main.family:  # errors of single rows say little of counts, skewed amounts or a quantile
         return [*sentences, f"The model removes {percent(part.skill.value)} of the constant’s loss."]
@@ -78,7 +96,7 @@ def about_classes(part: PerformancePart) -> list[str]:
     found, constant, decision = part.estimates, part.baseline, part.decision
     rule = "By its own vote" if decision.by_vote else "Choosing the likeliest class"
     if decision.threshold is not None:
-        rule = f"With a cut-off of {decision.threshold:.3g} for “{decision.covered}”"
+        rule = f"With a cut-off of {cut_off(decision.threshold)} for “{decision.covered}”"
     accuracy = (
         f"{rule}, the model is right for {percent(found[ACCURACY].value)} of rows, against "
         f"{percent(constant[ACCURACY])} for always choosing “{decision.commonest}”"
@@ -103,7 +121,7 @@ def about_classes(part: PerformancePart) -> list[str]:
 def describe_comparison(part: ComparisonPart) -> str:
     gap, metric, names = part.gap, part.metric, (part.subject.model, part.other)
     better, worse = names if (gap.value > 0) == metric.higher_is_better else names[::-1]
-    start = f"On the same {counted(part.rows_used, 'row')}"
+    start = f"On the same {rows_of(part)}"
     if gap.low == gap.high == 0:
         return f"{start}, {worse} and {better} have the same {in_a_sentence(metric)}."
     lead = gap if gap.value >= 0 else Estimate(-gap.value, -gap.high, -gap.low)
@@ -115,7 +133,7 @@ def describe_comparison(part: ComparisonPart) -> str:
 
 
 def describe_gap(part: GroupsPart, gap: Gap) -> str:
-    subject, at = part.subject, f" at the cut-off of {part.threshold:.3g}" if part.threshold else ""
+    subject, at = part.subject, f" at the cut-off of {cut_off(part.threshold)}" if part.threshold else ""
     if gap.metric is SELECTION_RATE and not any(gap.values):
         return f"The model selects no row as “{subject.output}”{at}, so decisions cannot be compared."
     words = {
@@ -138,8 +156,7 @@ def describe_gap(part: GroupsPart, gap: Gap) -> str:
 def describe_groups(part: GroupsPart) -> str:
     groups, labels = part.table.drop_duplicates("group"), part.subject.labels
     sentences = [
-        f"The {part.rows_used:,} rows fall into {counted(len(groups), 'group')} by "
-        f"{labels.name(part.column)}."
+        f"The {rows_of(part)} fall into {counted(len(groups), 'group')} by {labels.name(part.column)}."
     ]
     sentences += [describe_gap(part, gap) for gap in part.widest]
     if small := [f"“{name}”" for name in groups.loc[groups["small"], "group"]]:
@@ -148,9 +165,19 @@ def describe_groups(part: GroupsPart) -> str:
     if part.withheld:
         least = labels.privacy.smallest_group
         sentences.append(
-            f"Groups of under {least} rows are not shown: {counted(part.withheld, 'row')} in all."
+            f"Groups of under {least} rows are not shown: {counted(part.withheld, 'row')} in all, by "
+            f"{labels.name(part.column)}."
         )
     return " ".join(sentences)
+
+
+def contrast_groups(part: GroupsPart, other: GroupsPart) -> str:
+    known = {(gap.metric, gap.is_clear) for gap in part.widest}
+    new = " ".join(
+        describe_gap(other, gap) for gap in other.widest if (gap.metric, gap.is_clear) not in known
+    )
+    alike = f"By {part.subject.labels.name(part.column)}, {other.subject.model} gives the same verdicts."
+    return what_is_new(other.subject.model, "", new) if new else alike
 
 
 def describe_segments(part: SegmentsPart, limit: float = WEAK_RATIO) -> str:

@@ -27,7 +27,7 @@ def capped(subject: Subject, grids: Sequence[Grid]) -> str:
         for grid in grids
         if grid.left_out
     ]
-    return f" Only {listed(cut, 3)} were tried." if cut else ""
+    return f" This covers only {listed(cut, 3)}." if cut else ""
 
 
 def some_of(count: int, total: int, noun: str, plural: str | None = None) -> str:
@@ -40,7 +40,12 @@ def row_names(subject: Subject, table: pd.DataFrame) -> list[str]:
     return [" × ".join(map(subject.labels.name, names)) for names in zip(*columns, strict=True)]
 
 
-def with_amounts(subject: Subject, table: pd.DataFrame, column: str) -> str:
-    """``a ($3), b ($2) and c ($1)``"""
-    pairs = zip(row_names(subject, table), table[column], strict=True)
-    return listed(f"{name} ({subject.amount(value)})" for name, value in pairs)
+def rows_of(part: Any, count: int | None = None) -> str:
+    """``1,114 rows of the test data``"""
+    table = part.subject.labels.table
+    return counted(part.rows_used if count is None else count, "row") + f" of {table}" * bool(table)
+
+
+def then(names: Sequence[str]) -> str:
+    """A sentence on the runners-up, with a space before it."""
+    return f" Next come{'s' * (len(names) == 1)} {listed(names)}." if len(names) else ""

@@ -14,9 +14,9 @@ from ihml.core.intervals import Z
 from ihml.core.metrics import MEAN_PREDICTION
 from ihml.core.subject import Subject
 from ihml.core.thresholds import STABILITY
-from ihml.core.wording import counted, number, percent
-from ihml.text.performance import in_a_sentence, score
-from ihml.text.phrases import some_of
+from ihml.core.wording import counted, listed, number, percent
+from ihml.text.performance import cut_off, in_a_sentence, score
+from ihml.text.phrases import rows_of, some_of
 
 if TYPE_CHECKING:
     from ihml.results.validation import BandsPart, CutoffsPart, PeriodsPart
@@ -32,18 +32,18 @@ def measured(part: BandsPart) -> str:
 
 
 def level(subject: Subject, value: float) -> str:
-    return percent(value) if subject.classifier else subject.amount(value)
+    return percent(value) if subject.classifier else subject.about(value)
 
 
 def describe_cutoffs(part: CutoffsPart) -> str:
     table, label = part.table.set_index("threshold"), f"“{part.subject.output}”"
     own = table.loc[part.threshold]
-    text = f"At the cut-off of {part.threshold:.3g}, the model selects "
+    text = f"At the cut-off of {cut_off(part.threshold)}, the model selects "
     if own["selected"]:
         text += (
-            f"{percent(own['selected'])} of the rows and catches {percent(own['recall'])} of those that are "
-            f"{label}. Of the selected rows, {percent(own['precision'])} are {label}, against "
-            f"{percent(part.prevalence)} of all."
+            f"{percent(own['selected'])} of the {rows_of(part)} and catches {percent(own['recall'])} of "
+            f"those that are {label}. Of the selected rows, {percent(own['precision'])} are {label}, "
+            f"against {percent(part.prevalence)} of all."
         )
     else:
         text += f"no row, although {percent(part.prevalence)} are {label}."
@@ -58,9 +58,19 @@ def describe_cutoffs(part: CutoffsPart) -> str:
     )
     if table["cost"][best] < 0.99 * own["cost"]:
         text += (
-            f" On these rows the cost is lowest, {number(table['cost'][best])}, at a cut-off of {best:.3g}."
+            f" On these rows the cost is lowest, {number(table['cost'][best])}, at a cut-off of "
+            f"{cut_off(best)}."
         )
     return text
+
+
+def contrast_cutoffs(other: CutoffsPart) -> str:
+    own = other.table.set_index("threshold").loc[other.threshold]
+    return (
+        f"At {cut_off(other.threshold)}, {other.subject.model} selects {percent(own['selected'])} and "
+        "catches "
+        f"{percent(own['recall'])}" + (f", at a cost of {number(own['cost'])}." if other.costs else ".")
+    )
 
 
 def misses(table: pd.DataFrame) -> pd.Series:
@@ -70,16 +80,25 @@ def misses(table: pd.DataFrame) -> pd.Series:
     return (gap.abs() / room).fillna(0)
 
 
-def widest_miss(part: BandsPart, where: Callable[[pd.Series], str], noun: str) -> str:
+def clear_misses(table: pd.DataFrame) -> int:
     """Judged at 5% over all the lines, since one in twenty leaves its own interval by chance."""
-    sizes, subject = misses(part.table), part.subject
-    clear = int((sizes * Z > special.ndtri(1 - 0.025 / len(sizes))).sum())
+    return int((misses(table) * Z > special.ndtri(1 - 0.025 / max(1, len(table)))).sum())
+
+
+def contrast_misses(table: pd.DataFrame, model: str, noun: str) -> str:
+    return f"{model} clearly misses in {clear_misses(table) or 'none'} of the {counted(len(table), noun)}."
+
+
+def widest_miss(part: BandsPart, where: Callable[[pd.Series], str], noun: str, among: str = "") -> str:
+    sizes, subject, clear = misses(part.table), part.subject, clear_misses(part.table)
+    among += f" in {subject.labels.table}" * bool(subject.labels.table)
     if not clear:
-        return f"In no {noun} do the predictions miss by more than chance would explain."
+        return f"In no {noun}{among} do the predictions miss by more than chance would explain."
     worst = part.table.loc[sizes.idxmax()]
     return (
-        f"The predictions clearly miss in {some_of(clear, len(sizes), noun)}, most clearly {where(worst)}: "
-        f"{level(subject, worst['predicted'])} against an actual {level(subject, worst['actual'])}."
+        f"The predictions clearly miss in {some_of(clear, len(sizes), noun)}{among}, most clearly "
+        f"{where(worst)}: {level(subject, worst['predicted'])} against an actual "
+        f"{level(subject, worst['actual'])}."
     )
 
 
@@ -93,23 +112,31 @@ def describe_bands(part: BandsPart) -> str:
 
 def describe_along(part: BandsPart) -> str:
     name = part.subject.labels.name
-    return widest_miss(part, lambda line: f"where {name(line['feature'])} is {line['value']}", "bin")
+    among = f" of {listed(map(name, part.table['feature'].unique()), 4)}"
+    return widest_miss(part, lambda line: f"where {name(line['feature'])} is {line['value']}", "bin", among)
+
+
+def mean_miss(part: BandsPart) -> str:
+    table = part.table
+    return part.subject.distance(
+        np.average((table["predicted"] - table["actual"]).abs(), weights=table["weight"])
+    )
 
 
 def describe_double_lift(part: BandsPart) -> str:
-    table = part.table
-    gap = np.average((table["predicted"] - table["actual"]).abs(), weights=table["weight"])
-    size = (
-        f"{number(100 * gap, digits=2)} percentage points"
-        if part.subject.classifier
-        else part.subject.amount(gap)
+    return (
+        f"Over the bands, its predictions miss the actual {measured(part)} by {mean_miss(part)} on average."
     )
-    return f"Over the bands, its predictions miss the actual {measured(part)} by {size} on average."
+
+
+def period_means(part: PeriodsPart) -> pd.DataFrame:
+    actual = part.of(part.actual.name).rename(columns={"value": "actual"})
+    return actual.assign(predicted=part.of(MEAN_PREDICTION.name)["value"]).reset_index()
 
 
 def describe_periods(part: PeriodsPart) -> str:
     scores, actual, index = part.of(part.main.name), part.of(part.actual.name), part.of(STABILITY)["value"]
-    sentences = [f"The rows fall into {counted(len(actual), 'period')}."]
+    sentences = [f"The {rows_of(part)} fall into {counted(len(actual), 'period')}."]
     if len(scores) > 1:
         low, high = (
             f"{score(part.subject, part.main, scores['value'][at])} in {at}"
@@ -120,11 +147,8 @@ def describe_periods(part: PeriodsPart) -> str:
             f"The {in_a_sentence(part.main)} runs from {low} to "
             f"{high}{'' if apart else ', and all its intervals overlap'}."
         )
-    means = actual.rename(columns={"value": "actual"}).assign(
-        predicted=part.of(MEAN_PREDICTION.name)["value"]
-    )
     sentences.append(
-        widest_miss(replace(part, table=means.reset_index()), lambda line: f"in {line['period']}", "period")
+        widest_miss(replace(part, table=period_means(part)), lambda line: f"in {line['period']}", "period")
     )
     if len(index) > 1:
         sentences.append(

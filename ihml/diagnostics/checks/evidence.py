@@ -19,6 +19,7 @@ LEADERS, LEADING_SHARE = 8, 0.1
 class Verdict(NamedTuple):
     flagged: bool
     evidence: str
+    features: Sequence[str] = ()  # those that a flag is about
 
 
 class Lacking(Exception):

@@ -273,9 +273,7 @@ def findings(
         explained = dict.fromkeys(ex.cases(rows).positions.tolist() if len(rows) else [], "chosen")
     time = None if time is None else find_column(ex.table, time, "time column")
     places = {Place(None, row): reason for row, reason in explained.items()}
-    given = Evidence(
-        [ex], tables, places, options or {}, time, None, scale, directions or {}, _as_list(groups)
-    )
+    given = Evidence([ex], tables, places, options or {}, time, scale, directions or {}, _as_list(groups))
     return run_checks(given, CHECKS if checks is None else _as_list(checks), limits or {}, responses or {})
 
 
@@ -283,18 +281,25 @@ def run_checks(
     given: Evidence, wanted: Collection[str], limits: Mapping[str, float], responses: Mapping[str, str]
 ) -> Findings:
     ex, lines, words, samples = given.ex, [], [], cache(given.by_sample)
+    concerned: dict[str, set[str]] = {}
     for place, (name, check) in enumerate(CHECKS.items(), 1):
         if name in wanted:
             limit = check.limit_for(ex, limits.get(name))
             each = samples(check.needs_target) if check.each_sample else {"": given}
-            status, evidence = _together(
-                {title: _run(check, one, limit.value) for title, one in each.items()}
-            )
+            verdicts = {title: _run(check, one, limit.value) for title, one in each.items()}
+            status, evidence = _together({title: verdict[:2] for title, verdict in verdicts.items()})
+            concerned[name] = {feature for *_, features in verdicts.values() for feature in features}
             next_step, response = check.next_step * (status == "flagged"), responses.get(name, "")
             lines.append((place, name, check.title, status, evidence, next_step, check.chapter, response))
             words.append(limit.words.format(limit.value) + " Set by the author." * (name in limits))
     table = pd.DataFrame(lines, columns=COLUMNS)
-    return Findings((FindingsPart(ex.whole_subject, table, len(ex.rows), ex.seed, False, limits=words),))
+    return Findings(
+        (
+            FindingsPart(
+                ex.whole_subject, table, len(ex.rows), ex.seed, False, limits=words, concerned=concerned
+            ),
+        )
+    )
 
 
 def _together(verdicts: Mapping[str, tuple[str, str]]) -> tuple[str, str]:
@@ -312,11 +317,12 @@ def _as_list(names: Sequence[str] | str | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
-def _run(check: Check, given: Evidence, limit: float) -> tuple[str, str]:
+def _run(check: Check, given: Evidence, limit: float) -> tuple[str, str, Sequence[str]]:
+    """The status, the evidence, and the features that a flag is about."""
     try:
-        flagged, evidence = check.run(given, limit)
+        flagged, evidence, features = check.run(given, limit)
     except Lacking as reason:
-        return "not run", f"Not run, because {reason}."
+        return "not run", f"Not run, because {reason}.", ()
     except NotApplicable as reason:
-        return "not run", f"Not run, because its method does not apply. {reason}"
-    return "flagged" if flagged else "passed", evidence
+        return "not run", f"Not run, because its method does not apply. {reason}", ()
+    return ("flagged", evidence, features) if flagged else ("passed", evidence, ())

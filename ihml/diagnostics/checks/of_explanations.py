@@ -23,7 +23,7 @@ def interactions(given: Evidence, limit: float) -> Verdict:
     text = f"{names[0]} interacts most: its interactions make up {share} of the variance of the {quantity}."
     if strong > 1:
         text += f" The share is also over {percent(limit)} for {listed(names[1:strong], 4)}."
-    return Verdict(strong > 0, text)
+    return Verdict(strong > 0, text, table["feature"][:strong].tolist())
 
 
 def lime_fit(given: Evidence, limit: float) -> Verdict:

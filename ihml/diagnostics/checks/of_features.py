@@ -30,11 +30,11 @@ def leak(given: Evidence, limit: float) -> Verdict:
     ids = [name for name in ex.features if _looks_like_id(given, rows, name)]
     verb = "has" if len(ids) == 1 else "have"
     about_ids = f"{listed(given.names(ids), 4)} {verb} a different value in nearly every row, like an id."
-    sentences, leaks = [about_ids if ids else "No feature looks like an id."], False
+    sentences, leaks = [about_ids if ids else "No feature looks like an id."], list[str]()
     if ex.has_target and given.leading:
         rows = ex.sampling.sample(LEAK_ROWS, labelled=True)
         alone = pd.Series({name: _explained_alone(ex, rows, name) for name in given.leading})
-        leaks = alone.max() >= limit
+        leaks = [str(alone.idxmax())] * bool(alone.max() >= limit)
         name, share = ex.labels.name(str(alone.idxmax())), percent(alone.max())
         if leaks:
             sentences = [f"{name} alone explains {share} of the target’s variance.", *sentences[: len(ids)]]
@@ -42,7 +42,7 @@ def leak(given: Evidence, limit: float) -> Verdict:
             sentences.append(f"No leading feature alone explains more of the target than {name} ({share}).")
     elif not ex.has_target:
         sentences.append("Leaks cannot be sought without a target.")
-    return Verdict(bool(ids) or leaks, " ".join(sentences))
+    return Verdict(bool(ids or leaks), " ".join(sentences), ids + leaks)
 
 
 def _looks_like_id(given: Evidence, rows: Rows, name: str) -> bool:
@@ -97,7 +97,8 @@ def correlated(given: Evidence, limit: float) -> Verdict:
     ]
     if not close:
         return Verdict(False, f"The closest pair with a leading feature is {named[0]}.")
-    return Verdict(True, f"Leading features move closely with others: {listed(named, 4)}.")
+    paired = pairs[["feature", "feature_2"]][:close].to_numpy().ravel().tolist()
+    return Verdict(True, f"Leading features move closely with others: {listed(named, 4)}.", paired)
 
 
 def unused(given: Evidence, limit: float) -> Verdict:
@@ -113,7 +114,7 @@ def unused(given: Evidence, limit: float) -> Verdict:
         f"{len(idle):,} of {counted(len(ex.features), 'feature')} {'makes' if len(idle) == 1 else 'make'} no "
         f"difference in the {given.ranking.rows_used:,} rows tried: {listed(given.names(idle), 5)}."
     )
-    return Verdict(len(idle) >= limit * len(ex.features), text)
+    return Verdict(len(idle) >= limit * len(ex.features), text, list(idle))
 
 
 def drifted(given: Evidence, limit: float) -> Verdict:
@@ -122,7 +123,8 @@ def drifted(given: Evidence, limit: float) -> Verdict:
     for table in (given.ex, given.test):
         given.require_rows(table, SMALL)
     found = drift(given.ex, given.test).parts[0]
-    return Verdict(len(drifted_features(found.table, limit)) > 0, describe_drift(found, limit))
+    moved = drifted_features(found.table, limit)["feature"].tolist()
+    return Verdict(bool(moved), describe_drift(found, limit), moved)
 
 
 def directions(given: Evidence, limit: float) -> Verdict:
@@ -130,4 +132,5 @@ def directions(given: Evidence, limit: float) -> Verdict:
         raise Lacking("no expected direction was given")
     parts = expected_directions(given.ex, given.directions).parts
     worst = max(parts, key=lambda part: part.table["reversal"].max() / (part.spread or 1))
-    return Verdict(worst.table["reversal"].max() > limit * worst.spread, describe_directions(worst))
+    broken = worst.table["feature"][worst.table["reversal"] > limit * worst.spread].tolist()
+    return Verdict(bool(broken), describe_directions(worst), broken)

@@ -79,7 +79,7 @@ def calibration(given: Evidence, limit: float) -> Verdict:
             _probability_gap(where, label, bins if by_band else _overall(bins), curves.ngroups, limit)
             for label, bins in curves
         ]
-        flagged, text = max(found, key=lambda one: (one[0].flagged, one[1]))[0]
+        flagged, text, _ = max(found, key=lambda one: (one[0].flagged, one[1]))[0]
         if flagged and (setting := given.ex.model.class_weights):
             text += f" A likely cause is {setting}: weighing the classes shifts every probability."
         return Verdict(flagged, text)
@@ -138,7 +138,8 @@ def segments(given: Evidence, limit: float) -> Verdict:
     given.require_target(given.scored)
     given.require_rows(given.scored, 2 * SMALL)
     found = weak_segments(given.scored).parts[0]
-    return Verdict(bool((found.table["ratio"][found.clear] >= limit).any()), describe_segments(found, limit))
+    weak = found.table["feature"][found.clear & (found.table["ratio"] >= limit)].tolist()
+    return Verdict(bool(weak), describe_segments(found, limit), weak)
 
 
 def groups(given: Evidence, limit: float) -> Verdict:
@@ -153,4 +154,5 @@ def groups(given: Evidence, limit: float) -> Verdict:
         raise Lacking("no row is selected at the cut-off, so decisions cannot be compared. Set the threshold")
     shown = sorted(wide or found, key=lambda pair: (not pair[1].is_clear, pair[1].size))[: 4 if wide else 2]
     told = [f"By {given.ex.labels.name(part.column)}, t{describe_gap(part, gap)[1:]}" for part, gap in shown]
-    return Verdict(bool(wide), " ".join(["No gap is both large and beyond chance."] * (not wide) + told))
+    text = " ".join(["No gap is both large and beyond chance."] * (not wide) + told)
+    return Verdict(bool(wide), text, [part.column for part, _ in wide])

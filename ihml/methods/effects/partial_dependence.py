@@ -17,7 +17,7 @@ from ihml.methods.costs import FEWEST_ROWS, SURFACE_SHARE, cost, curve_cost
 from ihml.methods.effects.grids import GridSetting, crossed
 from ihml.methods.effects.pooling import pooled
 from ihml.methods.effects.tails import grids_of
-from ihml.methods.method import feature_names, method
+from ihml.methods.method import feature_names, method, remembered
 from ihml.results.effects import CurvesPart, PartialDependence, SurfacePart
 from ihml.results.tables import curve_table
 from ihml.sampling import snap_outputs
@@ -120,8 +120,11 @@ def shared_background(ex: Explainer, sets: Sequence[Sequence[Grid]], out: Output
 
 def dependence(ex: Explainer, grids: Sequence[Grid], background: Rows, out: Output) -> Floats:
     """An axis per grid, then the outputs."""
-    means = ex.engine.average(crossed(grids), [grid.feature for grid in grids], background, out)
-    return snap_outputs(ex, means, out).reshape(*map(len, grids), -1)
+    store = remembered(ex, "dependence", out, len(background))
+    if (key := tuple((one.feature, *one.values.astype(object)) for one in grids)) not in store:
+        means = ex.engine.average(crossed(grids), [grid.feature for grid in grids], background, out)
+        store[key] = snap_outputs(ex, means, out).reshape(*map(len, grids), -1)
+    return store[key]
 
 
 def surface_table(grids: Sequence[Grid], surface: Floats) -> pd.DataFrame:

@@ -57,7 +57,7 @@ class Inside:
         """
         labels, privacy = self.ex.labels, self.ex.labels.privacy
         bare = set(map(labels.name, self.ex.model.columns))
-        named = [name not in bare and not made.isdisjoint(privacy.common) for name, made in terms]
+        named = [name not in bare and not made.isdisjoint(privacy.common) for name, made, _ in terms]
         doubtful, apart, usual = np.flatnonzero(named).tolist(), np.zeros(len(terms)), None
         for _, batch in self.batches(self.ex.X, len(terms)) if len(doubtful) else ():
             values = pd.DataFrame(dense(batch)).iloc[:, doubtful]
@@ -68,12 +68,12 @@ class Inside:
         rare = {terms[place].name for place in doubtful if apart[place] < privacy.smallest_group}
         shown = list(terms)
         for place in doubtful:
-            name, made = terms[place]
+            name, made, origin = terms[place]
             # Behind a step that ihml cannot trace, every term is made from every feature.
             private = any(len(made) <= 2 or one in name for one in made & privacy.private)
             if private or apart[place] < privacy.smallest_group or holds(name, rare):
                 source = " × ".join(sorted(map(labels.name, made))) if len(made) <= 2 else "Several features"
-                shown[place] = Term(f"{source} = {WITHHELD if private else RARE}", made)
+                shown[place] = Term(f"{source} = {WITHHELD if private else RARE}", made, origin)
         return shown
 
     def terms(self) -> list[Term]:

@@ -1,7 +1,7 @@
 """A linear model opened up: its terms and slopes, checked against its own predictions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from ihml.adapters import adapter
 from ihml.adapters.formulas import mentions
 from ihml.core.errors import NotApplicable
 from ihml.core.rows import Floats, Rows
+from ihml.core.wording import listed
 from ihml.engines.encoder import dense
 from ihml.explainer import Explainer
 from ihml.methods.structure.inside import Inside
@@ -20,6 +21,8 @@ from ihml.models.terms import Term, distinct, product
 
 LACKING = "This model has no coefficients"
 PROBE_ROWS = 200
+# Functions of a formula whose columns are numbered, and are no levels.
+BASES = dict.fromkeys(["bs", "cr", "cc", "cs", "te"], "spline") | {"poly": "degree"}
 
 
 class LinearModel(Inside):
@@ -34,7 +37,9 @@ class LinearModel(Inside):
         self.linear, slopes, intercepts = linear, linear.slopes, linear.intercepts
         named = linear.names is not None
         self.linear_terms = (
-            distinct([_formula_term(ex, one) for one in linear.names or ()]) if named else self.terms()
+            distinct([_formula_term(ex, one, linear.names or ()) for one in linear.names or ()])
+            if named
+            else self.terms()
         )
         if len(slopes) == 1 and ex.model.width == 2:
             slopes, intercepts = np.vstack([-slopes, slopes]), np.append(-intercepts, intercepts)
@@ -85,7 +90,7 @@ class LinearModel(Inside):
         rest = own - np.einsum("nt,ot->no", dense(self.encode(rows.frame)), self.slopes)
         tolerance = 1e-5 * (np.abs(own).max() + np.abs(rest).max())
         if ex.exposure is not None and ex.model.offset:
-            rest = rest - np.log(rows.frame[[ex.exposure]].to_numpy(dtype=float))
+            rest = rest - np.log(ex._units(rows)[:, None])
             self.offset = True
             self.linear_terms.append(Term(f"log({ex.labels.name(ex.exposure)})", frozenset([ex.exposure])))
             self.slopes = np.column_stack([self.slopes, np.ones(len(self.slopes))])
@@ -95,7 +100,7 @@ class LinearModel(Inside):
             self.intercepts = rest.mean(axis=0)
 
 
-def _formula_term(ex: Explainer, name: str) -> Term:
+def _formula_term(ex: Explainer, name: str, every: Sequence[str]) -> Term:
     """``C(season)[T.FALL]:temp`` becomes ``season = FALL × temp``."""
     factors = []
     for code, level in re.findall(
@@ -104,5 +109,8 @@ def _formula_term(ex: Explainer, name: str) -> Term:
         used = [one for one in ex.model.columns if mentions(code, one)]
         whole = len(used) == 1 and (code == used[0] or code.startswith(("C(", "Q(")))
         label = ex.labels.name(used[0]) if whole else code[2:-1] if code.startswith("I(") else code
+        if level and (basis := BASES.get(code.partition("(")[0].removeprefix("np."))) and level.isdigit():
+            from_zero = any(f"{code}[0]" in one for one in every)  # as patsy counts, and formulaic may not
+            label, level = f"{listed(map(ex.labels.name, used))}, {basis} {int(level) + from_zero}", ""
         factors.append(Term(f"{label} = {level}" if level else label, frozenset(used)))
     return product(factors)

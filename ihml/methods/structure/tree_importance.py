@@ -72,4 +72,4 @@ def tree_importance(ex: Explainer) -> TreeImportance:
 
 def owners(terms: Sequence[Term]) -> np.ndarray:
     """Each term's original feature; a term made from several stands for itself."""
-    return np.array([next(iter(made)) if len(made) == 1 else name for name, made in terms], dtype=object)
+    return np.array([next(iter(made)) if len(made) == 1 else name for name, made, _ in terms], dtype=object)

@@ -85,7 +85,7 @@ def weight_effects(
     pools = {term.name: term for term in terms}
     terms, pool = (
         list(pools.values()),
-        pd.Index(list(pools)).get_indexer(pd.Index([name for name, _ in terms])),
+        pd.Index(list(pools)).get_indexer(pd.Index([term.name for term in terms])),
     )
     names = pd.array([term.name for term in terms], dtype=str)
     keys = {

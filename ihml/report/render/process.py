@@ -11,11 +11,12 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from ihml.core.errors import IhmlError
-from ihml.report.chapters import Chapter
+from ihml.report.chapters import Chapter, in_parts
 from ihml.report.markdown import one_line
 from ihml.report.resources import BOOK, BOOK_CONFIG
 
@@ -40,11 +41,15 @@ def require_extras(formats: Sequence[str]) -> None:
 def write_sources(folder: Path, title: str, chapters: Sequence[Chapter]) -> None:
     """What Jupyter Book needs beside the notebooks."""
     config = {"title": one_line(title), **yaml.safe_load(BOOK_CONFIG.read_text(encoding="utf-8"))}
-    later = [{"file": chapter.page} for chapter in chapters[1:]]
-    contents = {"format": "jb-book", "root": "index"}
+    contents: dict[str, Any] = {"format": "jb-book", "root": "index"}
+    if parts := in_parts(chapters[1:]) or ({"": list(chapters[1:])} if chapters[1:] else {}):
+        contents["parts"] = [
+            {"caption": part or None, "numbered": 2, "chapters": [{"file": one.page} for one in own]}
+            for part, own in parts.items()
+        ]
     for name, tree in {
         "_config.yml": config,
-        "_toc.yml": {**contents, "options": {"numbered": 2}, "chapters": later} if later else contents,
+        "_toc.yml": contents,
     }.items():
         (folder / name).write_bytes(yaml.safe_dump(tree, sort_keys=False).encode())
     shutil.copyfile(BOOK / "references.bib", folder / "references.bib")

@@ -1,20 +1,20 @@
 """The book as one file: HTML assembled from the built pages, and from that PDF and Word."""
 
-import base64
 import io
 import re
 import subprocess
 import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
-from html import escape, unescape
+from functools import partial
+from html import unescape
 from pathlib import Path
 from urllib.parse import unquote
 
 import yaml
 
 from ihml.core.errors import IhmlError
-from ihml.report.resources import BOOK
+from ihml.report.render.alone import as_document, embedded
 
 # The pages' markup is Sphinx's own, in which users' text has no bare "<", ">" or quotation mark.
 HEADER_LINK = re.compile(r'<a class="headerlink".*?</a>')
@@ -26,22 +26,12 @@ def write(folder: Path, articles: Mapping[str, str], formats: Sequence[str]) -> 
     config, toc = (
         yaml.safe_load((folder / "notebooks" / n).read_bytes()) for n in ("_config.yml", "_toc.yml")
     )
-    names = [toc["root"], *(chapter["file"] for chapter in toc.get("chapters", []))]
+    parts = {part["caption"]: [one["file"] for one in part["chapters"]] for part in toc.get("parts", [])}
+    names = [toc["root"], *(name for part in parts.values() for name in part)]
     pages = {name: article(folder, name, articles[name]) for name in names}
     first, *others = (f'<div class="chapter" id="{name}">{body}</div>' for name, body in pages.items())
-    body = "\n".join([first, contents(pages), *others])
-    sheets = [folder / "_static" / "pygments.css", BOOK / "style.css", Path(__file__).with_name("single.css")]
-    css = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
-    css = re.sub(r'url\("(.*?)"\)', lambda url: f'url("{embedded(folder / "_static" / url[1])}")', css)
-
-    def document(body: str) -> str:
-        return (
-            '<!DOCTYPE html>\n<html lang="en" data-theme="light"><head><meta charset="utf-8">\n'
-            '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-            f"<title>{escape(config['title'])}</title>\n<style>{css}</style></head>\n"
-            f'<body><div class="bd-article">{body}</div></body></html>\n'
-        )
-
+    body = "\n".join([first, contents(pages, parts), *others])
+    document = partial(as_document, config["title"], sheets=[folder / "_static" / "pygments.css"])
     (folder / "report.html").write_bytes(document(body).encode())
     on_paper = re.sub(r"<details><summary>Code</summary>.*?</details>", "", body, flags=re.S)
     on_paper = on_paper.replace("<details>", "<details open>")
@@ -69,14 +59,13 @@ def article(folder: Path, name: str, body: str) -> str:
     return OPENING_TAG.sub(lambda tag: re.sub(r' (id|href|src)="([^"]*)"', attribute, tag[0]), text)
 
 
-def embedded(file: Path) -> str:
-    kind = {".ttf": "font/ttf", ".svg": "image/svg+xml"}.get(file.suffix, f"image/{file.suffix[1:]}")
-    return f"data:{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
-
-
-def contents(pages: dict[str, str]) -> str:
+def contents(pages: Mapping[str, str], parts: Mapping[str | None, Sequence[str]]) -> str:
     titles = {name: re.findall(r"<h1>(.*?)</h1>", body, re.S)[0] for name, body in list(pages.items())[1:]}
-    entries = "".join(f'<p><a href="#{name}">{title}</a></p>' for name, title in titles.items())
+    entries = "".join(
+        f"<h3>{part}</h3>" * bool(part)
+        + "".join(f'<p><a href="#{name}">{titles[name]}</a></p>' for name in names)
+        for part, names in parts.items()
+    )
     return f'<nav class="contents"><h2>Contents</h2>{entries}</nav>' if titles else ""
 
 

@@ -16,6 +16,7 @@ class Session:
     folder: Path  # in which the report is put together
     shipment: bytes | None  # the explainers that `build_report` was given
     book: Any = None  # which the first chapter opens, and the others share
+    blocks: list[Any] | None = None  # where a page goes that is made without a kernel
 
 
 running: Session | None = None

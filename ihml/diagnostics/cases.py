@@ -1,0 +1,211 @@
+"""One row: where it stands among the others, and its prediction as each of its values changes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ihml.core.curves import Curve, Grid, levels_drawn
+from ihml.core.errors import IhmlError
+from ihml.core.quantiles import as_numbers, quantiles
+from ihml.core.rows import Floats, Rows, RowSelection
+from ihml.engines.hybrids import joined
+from ihml.explainer import Explainer
+from ihml.methods.effects.grids import POINTS
+from ihml.methods.effects.ice import row_curves
+from ihml.methods.effects.tails import grids_of
+from ihml.methods.local.levers import Known, known_values, reference_rows
+from ihml.methods.method import feature_names, method
+from ihml.methods.outcomes import scored_rows
+from ihml.results.cases import CaseDescription, CasePart, WhatIf, WhatIfPart
+from ihml.results.tables import curve_table
+
+RANKED_AMONG = 20_000
+NEIGHBOURS, AMONG, PROBES = 5, 2000, 400  # a row's distance is the mean to so many of these rows
+
+
+def one_row(ex: Explainer, row: RowSelection) -> Rows:
+    if len(case := ex.cases(row)) != 1:
+        raise IhmlError(f"Name one row, not {len(case):,}.")
+    return case
+
+
+@method
+def describe_case(ex: Explainer, rows: RowSelection, feature: Sequence[str] | None = None) -> CaseDescription:
+    """Place one row among the others: its prediction, its values, and whether it is unusual.
+
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    rows : int or table
+        The row: its 0-based position in ``ex.X``, or a table of one new row.
+    feature : list of str, optional
+        The features by which to judge it, such as its leading reasons. By default, all.
+
+    Returns
+    -------
+    CaseDescription
+        Its table has feature, value, percentile (of a number), share (of the rows with that level, or with a
+        gap), and outside (whether no row has such a level, gap or size).
+
+    Notes
+    -----
+    A row is ``unusual`` if one of these values is outside, or if it is further from its 5 nearest rows than
+    99% of rows are from theirs. The distance sums the gaps in percentile, and 1 for each level that differs.
+    With an exposure, predictions are ranked by rate.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> ihml.describe_case(ex, pd.DataFrame({"area": [500], "age": [20]})).unusual
+    True
+    """
+    case, names = one_row(ex, rows), list(ex.features) if feature is None else feature_names(ex, feature)
+    home, table = ex.sampling.ex, reference_rows(ex)
+    lines = [standing(table, case, name, whole=home.X[name]) for name in names]
+    values = pd.DataFrame(lines, columns=["feature", "value", "percentile", "share", "outside"], dtype=object)
+    values = values.astype({"percentile": float, "share": float, "outside": bool})
+    predicted = ex.model(case.frame, "response")
+    votes = ex.model.decide(case.frame) if ex.model.decide else predicted.argmax(axis=1)
+    decision = ex.classes[(ex.rule.decide(predicted) if ex.rule else votes)[0]] if ex.classes else None
+    actual = np.nan if ex.y is None or np.ndim(rows) == 2 else ex.y[case.positions[0]]  # type: ignore[arg-type]
+    others = scored_rows(home, labelled=False, most=RANKED_AMONG)
+    rates = ex.engine.predict(others, ex.output()) / ex._units(others)[:, None] * ex._units(case)
+    own_rate, remote = ex.engine.predict(case, ex.output())[0], remoteness(home, case, names)
+    parts = []
+    for k, subject in enumerate(ex.subjects(ex.output())):
+        middle = float(quantiles(rates[:, k], others.weights, 0.5))
+        spread = float(np.sqrt(others.shares @ (rates[:, k] - others.shares @ rates[:, k]) ** 2))
+        parts.append(
+            CasePart(
+                subject,
+                values,
+                len(others),
+                ex.seed,
+                home.sampling.is_whole(others),
+                row=int(case.positions[0]),
+                prediction=float(predicted[0, ex.outputs[k]]),
+                lower=float(others.shares @ (rates[:, k] < own_rate[k])),
+                higher=float(others.shares @ (rates[:, k] > own_rate[k])),
+                median=middle,
+                spread=spread,
+                decision=decision,
+                threshold=ex.threshold,
+                actual=None if np.isnan(actual) else ex.classes[int(actual)] if ex.classes else float(actual),
+                remoteness=remote,
+                among=home.labels.table or "the table",
+            )
+        )
+    return CaseDescription(tuple(parts))
+
+
+def standing(table: Rows, case: Rows, name: str, whole: pd.Series) -> tuple[object, ...]:
+    known, value = known_values(table, name), case.frame[name]
+    (place,), (own,) = known.place(value), value.tolist()
+    if pd.isna(own):
+        return name, own, np.nan, table.shares @ table.frame[name].isna().to_numpy(), not whole.hasnans
+    if known.categorical:
+        share = 0 if np.isnan(place) else known.weights[int(place)] / table.weights.sum()
+        return name, own, np.nan, share, not whole.isin([own]).any()
+    return name, own, known.percentile(np.array([place]))[0], np.nan, not whole.min() <= own <= whole.max()
+
+
+def remoteness(home: Explainer, case: Rows, names: Sequence[str]) -> float:
+    """The share of the rows that lie nearer to their neighbours than the case does to its own."""
+    rows = home.sampling.sample(AMONG)
+    probes = home.sampling.random("neighbours").permutation(len(rows))[:PROBES]
+    distances = np.zeros((len(probes) + 1, len(rows)))
+    for name in names:
+        known = known_values(rows, name)
+        places = positions(known, rows.frame[name])
+        asked = np.append(places[probes], positions(known, case.frame[name]))
+        distances += np.abs(asked[:, None] - places).clip(max=1)
+    # A row of the table is its own nearest, which says nothing.
+    distances[np.arange(len(probes)), probes] = np.inf
+    twin = distances[-1].argmin()
+    distances[-1, twin] = np.inf if distances[-1, twin] == 0 else distances[-1, twin]
+    nearest = np.sort(distances, axis=1)[:, : min(NEIGHBOURS, len(rows) - 1)].sum(axis=1)
+    return float(np.mean(nearest[:-1] < nearest[-1]))
+
+
+def positions(known: Known, values: pd.Series) -> Floats:
+    """Levels, and a gap, lie at least 1 from anything else."""
+    places = known.place(values)
+    return np.nan_to_num(places if known.categorical else known.percentile(places), nan=-2)
+
+
+@method
+def what_if(ex: Explainer, rows: RowSelection, feature: str | Sequence[str]) -> WhatIf:
+    """Trace one row's prediction as each feature changes on its own, through the row's own value.
+
+    Parameters
+    ----------
+    ex : Explainer or list of Explainer
+        The model and its table, or several to compare.
+    rows : int or table
+        The row: its 0-based position in ``ex.X``, or a table of one new row.
+    feature : str or list of str
+        A feature, or a list for one curve each.
+
+    Returns
+    -------
+    WhatIf
+        Its table has feature, value, prediction, and own (whether that is the row's value).
+
+    Notes
+    -----
+    These are the row's `ice` curves, on the default grid with its own value added.
+
+    Examples
+    --------
+    >>> import ihml
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "age": [30, 10, 40, 20]})
+    >>> ex = ihml.Explainer(lambda X: 2 * X["area"] - X["age"], X)
+    >>> ihml.what_if(ex, 0, "age").table["prediction"].tolist()
+    [90.0, 80.0, 70.0, 60.0]
+    """
+    case, out = one_row(ex, rows), ex.output()
+    usual = grids_of(ex.sampling.ex, feature_names(ex, feature), POINTS, "quantile", out)
+    grids, own = zip(*(through(ex, grid, case.frame[grid.feature]) for grid in usual), strict=True)
+    lines, parts = list(row_curves(ex, grids, case, out)), []
+    for k, subject in enumerate(ex.subjects(out)):
+        curves = [Curve(grid, line[0, :, k]) for grid, line in zip(grids, lines, strict=True)]
+        marks = np.concatenate([np.arange(len(grid)) == at for grid, at in zip(grids, own, strict=True)])
+        table = curve_table(curves, "prediction").assign(own=marks)
+        parts.append(
+            WhatIfPart(
+                subject,
+                table,
+                1,
+                ex.seed,
+                curves=curves,
+                own=own,
+                row=int(case.positions[0]),
+                threshold=ex.threshold,
+            )
+        )
+    return WhatIf(tuple(parts))
+
+
+def through(ex: Explainer, grid: Grid, value: pd.Series) -> tuple[Grid, int]:
+    """The grid with the row's value, and that value's position. No level is rare, and all are drawn."""
+    shown = np.flatnonzero(~ex.labels.privacy.is_rare(grid.feature, grid.values))
+    grid = grid.take(shown)
+    grid = grid.take(grid.drawn(levels_drawn(2) - 1))
+    values = joined(grid.values, value)
+    kept = np.flatnonzero(
+        ~values.astype(object).duplicated() & (values.notna() | ~values.isna().duplicated())
+    )
+    if grid.categorical:
+        order = kept[np.argsort(pd.Categorical(values.take(kept)).codes.astype(np.uint32), kind="stable")]
+    else:
+        order = kept[np.argsort(as_numbers(values.take(kept)), kind="stable")]
+    points = values.take(order).reset_index(drop=True)
+    at = int((points.isna() if value.hasnans else points.isin(value)).to_numpy().argmax())
+    return replace(grid, values=points, shares=np.append(grid.shares, 0)[order], tails=(at,)), at

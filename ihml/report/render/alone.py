@@ -1,0 +1,77 @@
+"""A page that needs no other file: its frame, and blocks as HTML without Jupyter Book."""
+
+import base64
+import re
+from collections import Counter
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+from ihml.report.blocks import Block, Box, Figure, Fold, Statement, Table, Text
+from ihml.report.markdown import authored
+from ihml.report.render.plain import as_markdown, folded
+from ihml.report.resources import BOOK, FONTS
+
+MARK = '<meta name="generator" content="ihml">'
+MARKDOWN = MarkdownIt("js-default")
+
+
+def embedded(file: Path) -> str:
+    kind = {".ttf": "font/ttf", ".svg": "image/svg+xml"}.get(file.suffix, f"image/{file.suffix[1:]}")
+    return f"data:{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
+
+
+def as_document(title: str, body: str, sheets: Sequence[Path] = ()) -> str:
+    sheets = [*sheets, BOOK / "style.css", Path(__file__).with_name("single.css")]
+    css = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
+    css = re.sub(r'url\("(.*?)"\)', lambda url: f'url("{embedded(FONTS / url[1])}")', css)
+    return (
+        f'<!DOCTYPE html>\n<html lang="en" data-theme="light"><head><meta charset="utf-8">{MARK}\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>{escape(title)}</title>\n<style>{css}</style></head>\n"
+        f'<body><div class="bd-article">{body}</div></body></html>\n'
+    )
+
+
+def as_html(blocks: Sequence[Block], figures: Path) -> str:
+    """In the markup of the book's pages, so that one style sheet serves both."""
+    numbers = Counter[str]()
+
+    def caption(block: Figure | Table) -> str:
+        numbers[block.kind] += 1
+        number = f"{block.kind.title()} {numbers[block.kind]}"
+        return f'<span class="caption-number">{number} </span>{escape(block.caption)}'
+
+    def cells(tag: str, line: Sequence[str], right: Sequence[bool]) -> str:
+        sides = ("right" if flush else "left" for flush in right)
+        texts = zip(map(MARKDOWN.renderInline, line), sides, strict=True)
+        return (
+            "<tr>" + "".join(f'<{tag} class="text-{side}">{text}</{tag}>' for text, side in texts) + "</tr>"
+        )
+
+    def render(block: Block) -> str:
+        match block:
+            case Text():
+                return f'<div class="{block.style}">{MARKDOWN.render(block.markdown)}</div>'
+            case Statement():
+                return authored(block.text)
+            case Figure():
+                source = embedded(figures / f"{block.name}.png")
+                picture = f'<img alt="{escape(block.caption)}" src="{source}">'
+                return f"<figure>{picture}<figcaption><p>{caption(block)}</p></figcaption></figure>"
+            case Table():
+                head = cells("th", block.header, block.flush_right)
+                body = "".join(cells("td", line, block.flush_right) for line in block.lines)
+                table = f"<caption>{caption(block)}</caption><thead>{head}</thead><tbody>{body}</tbody>"
+                table = f'<table class="{block.style}">{table}</table>'
+                return f'<div class="pst-scrollable-table-container">{table}</div>'
+            case Box():
+                title = f'<p class="admonition-title">{escape(block.title)}</p>'
+                return f'<div class="admonition {block.style}">{title}{MARKDOWN.render(block.markdown)}</div>'
+            case Fold():
+                return folded(block.title, map(render, block.blocks))
+        return MARKDOWN.render(as_markdown(block))
+
+    return "\n".join(map(render, blocks))

@@ -1,0 +1,64 @@
+"""One row as one page. The `cases` template runs in this process, since a kernel and Sphinx take seconds."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+
+from ihml.core.errors import IhmlError
+from ihml.report.blocks import Block, Heading
+from ihml.report.chapters import read_template, template_for
+from ihml.report.folder.sources import require_inputs
+from ihml.report.render.alone import MARK, as_document, as_html
+from ihml.report.render.pages import prose
+from ihml.report.run import session
+from ihml.report.settings import Settings, overridden
+
+
+def explain(settings: Settings, out: Path, id_: str | None, row: int | None, data: str | None) -> Path:
+    """Write the page for the row with that id or position: in ``data``, else in the report's own tables."""
+    if (id_ is None) == (row is None):
+        raise IhmlError("Name the row with either --id or --row.")
+    out = out.expanduser().resolve()
+    if out.exists() and not (out.is_file() and MARK.encode() in out.read_bytes()[:200]):
+        raise IhmlError(f"{out} is not a page that ihml wrote. Move it away, or name another with -o.")
+    if data:
+        settings = settings.model_copy(update={"data": settings.data.model_copy(update={"test": None})})
+    table = {"table": Path(data).name} if data else {}
+    chosen = {"id": id_} if row is None else {"row": row}
+    tests = {Path(data).name: data} if data else None
+    settings = overridden(settings, rows=[chosen | table], test=tests, chapters=["cases"], audience="review")
+    require_inputs(settings)
+    with tempfile.TemporaryDirectory(prefix="ihml-") as scratch:
+        blocks = run_template(settings, Path(scratch))
+        title = next((one.text for one in blocks if isinstance(one, Heading)), settings.heading)
+        page = as_document(title, as_html(blocks, Path(scratch, "figures")))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_bytes(page.encode())
+    return out
+
+
+def run_template(settings: Settings, folder: Path) -> list[Block]:
+    matplotlib.use("Agg")
+    parameters: dict[str, Any] = {
+        "config": "report.yml",
+        "model": None,
+        "data": None,
+        "target": None,
+        "settings": {},
+    }
+    blocks: list[Block] = []
+    names = dict(parameters)
+    session.running = running = session.Session(settings, parameters, folder, None, blocks=blocks)
+    try:
+        for cell in read_template(template_for("cases", settings.templates), settings.audience).cells:
+            if cell.cell_type == "markdown":
+                blocks.append(prose(cell.source, set(cell.metadata.tags)))
+            elif cell.cell_type == "code" and "parameters" not in cell.metadata.tags:
+                exec(compile(cell.source, "<the cases chapter>", "exec"), names)
+        if running.book:
+            running.book._page.painter.wait()
+    finally:
+        session.running = None
+    return blocks
