@@ -36,6 +36,12 @@ CALLS: dict[str, Callable[[ihml.Explainer], Any]] = {
     "shapley": partial(ihml.shapley, sample="auto"),
     "break_down": partial(ihml.break_down, rows=[0]),
     "adverse_reasons": partial(ihml.adverse_reasons, rows=[0], adverse="high"),
+    "counterfactuals": partial(ihml.counterfactuals, rows=[0], goal=(12, None)),
+    "fidelity": ihml.fidelity,
+    "feature_overview": ihml.feature_overview,
+    "feature_profile": partial(ihml.feature_profile, feature="x0"),
+    "describe_case": partial(ihml.describe_case, rows=0),
+    "what_if": partial(ihml.what_if, rows=0, feature="x0"),
     "findings": ihml.findings,
 }
 SIZES = {"small": (1000, 10), "large": (100_000, 50)}

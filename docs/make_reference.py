@@ -23,6 +23,7 @@ TOPICS = {
     "Interactions": ("ihml.methods.interactions",),
     "Single predictions": ("ihml.methods.local",),
     "Inside the model": ("ihml.methods.structure",),
+    "Features and cases": ("ihml.diagnostics.features", "ihml.diagnostics.cases"),
     "Books and chapters": (
         "ihml.report",
         "ihml.plots",

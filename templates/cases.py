@@ -34,10 +34,7 @@ level = 2 if alone else 3
 def show_facts(case, facts):
     ex, subject = case.explainers[0], facts.subject
     tiles = [subject.amount(facts.prediction), subject.quantity]
-    tiles += [
-        f"{min(99, max(1, round(100 * facts.percentile)))} of 100",
-        f"its rank in {book.data_name}",
-    ]
+    tiles += [f"{100 * facts.percentile:.0f}", f"percentile in {book.data_name}"]
     if labels := book.settings.decision.labels:
         tiles += [labels[facts.decision == subject.output], "the decision"]
     elif ex.classes:
@@ -102,7 +99,7 @@ def show_changes(case, facts, features):
     book.heading("What would change it", level)
     with book.if_applicable():
         options = {"goal": facts.goal, **book.options("counterfactuals")}
-        changes = ihml.counterfactuals(ex, [case.row], **options)
+        changes = ihml.counterfactuals(ex, [case.row], max_changes=5, **options)
         book.say(changes.summary())
         book.export(f"changes-{case.key}", changes)
         if changes.table["option"].nunique() > 1:

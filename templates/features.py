@@ -22,11 +22,6 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 
 # %%
 ex, overview = book.ex, book.overview
-measure = (
-    f"the rise in the error on {book.held_out_name} when the feature is shuffled"
-    if book.held_out[0].has_target
-    else "the spread of the feature’s curve"
-)
 quantity = ex.subject.quantity if len(ex.outputs) == 1 else "probability of the class"
 book.export("every-feature", overview)
 book.table(
@@ -34,10 +29,9 @@ book.table(
     overview.worded()[:1000],
     f"The features of {ex.name}"
     + ", up to the first 1,000" * (len(ex.features) > 1000)
-    + f". Importance is {measure}, as a share of the largest. The curve is the average "
-    f"{quantity} if every row had the same value, from its lowest on the left to its "
-    "highest, on one scale for all. Levels are dots, and a dot set apart on the "
-    "right is a missing value.",
+    + f", in order of {overview.ranked_by}. Importance is that as a share of the "
+    f"largest. The curve is the average {quantity} if every row had the same value, "
+    "on one scale for all. Levels are dots, as is a missing value on the far right.",
     style="features",
     save=False,
 )

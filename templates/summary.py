@@ -125,18 +125,6 @@ book.heading("What drives the predictions")
 overview = book.overview
 book.say(overview.summary())
 leading = overview.leading
-if book.held_out[0].has_target:
-    ranking = ihml.permutation_importance(book.held_out, **book.options("permutation"))
-    own = ranking.table.query("model == @ex.name")
-    clear = (own["low"] > (book.options("permutation").get("compare") == "ratio")).sum()
-    order = f"how much the error on {book.held_out_name} grows when each is shuffled"
-    if clear < min(len(leading), len(own) / 2):
-        book.say(
-            f"Few features are clearly above zero: {clear or 'none'} of the "
-            f"{len(own)} of {ex.name}. The order of the others may be chance."
-        )
-else:
-    order = "the spread of their curves"
 if overfitted := [
     name for name in book.leaders(book.ranking, "importance")[:2] if name not in leading
 ]:
@@ -151,7 +139,7 @@ if leading:
         overview.plot(),
         overview.curves,
         f"The average {quantity} if every row of {book.data_name} had the same value "
-        f"of one feature. The features are in order of {order}.",
+        f"of one feature. The features are in order of {overview.ranked_by}.",
     )
     with book.if_applicable():
         fidelity = ihml.fidelity(
@@ -188,28 +176,25 @@ def show_checks():
         "flagged": Markup("**Flagged**"),
         "not run": Markup("*Not run*"),
     }
-    for position, (name, lines) in enumerate(checks.groupby("model", sort=False), 1):
-        cells = [
-            [
-                line.number,
-                book.link(line.chapter, line.title),
-                marks[line.status],
-                "See its box."
-                if line.status == "flagged" and position == 1
-                else line.evidence,
-            ]
-            for line in lines.itertuples()
-        ]
-        table = pd.DataFrame(
-            cells, columns=["No.", "Looks for", "Result", "Evidence"], dtype=object
-        )
-        book.table(
-            f"checks-{position}",
-            table,
-            f"Every check of {name}.",
-            style="checks",
-            save=False,
-        )
+    cells = []
+    for _, lines in checks.groupby("number"):
+        first = next(lines.itertuples())
+        evidence = "See its box." if first.status == "flagged" else first.evidence
+        title = book.link(first.chapter, first.title)
+        cells.append([first.number, title, *map(marks.get, lines["status"]), evidence])
+    results = names if rivals else ["Result"]
+    book.table(
+        "checks",
+        pd.DataFrame(
+            cells, columns=["No.", "Looks for", *results, "Evidence"], dtype=object
+        ),
+        "Every check"
+        + f", with the evidence for {ex.name}; tables/findings.csv has the rest"
+        * bool(rivals)
+        + ".",
+        style="checks",
+        save=False,
+    )
 
 
 def show_limits():

@@ -75,7 +75,9 @@ def split(series: pd.Series, labels: Labels, bins: int, levels: int, weights: Fl
         order = np.argsort(numbers, kind="stable")
         starts = np.searchsorted(found[order], np.arange(found.max() + 2))
         lows, highs = known.iloc[order[starts[:-1]]], known.iloc[order[starts[1:] - 1]]
-        names = [span(labels, column, low, high) for low, high in zip(lows, highs, strict=True)]
+        least, greatest = labels.privacy.bounds(known)
+        ends = zip([least, *lows.iloc[1:]], [*highs.iloc[:-1], greatest], strict=True)
+        names = [span(labels, column, low, high) for low, high in ends]
     codes = np.full(len(series), len(names), dtype=np.intp)
     codes[present] = found
     return Groups(codes, names if present.all() else [*names, MISSING])
@@ -94,7 +96,8 @@ def _by_level(known: pd.Series, most: int, least: int, weights: Floats) -> Group
 
 def span(labels: Labels, column: str, low: object, high: object) -> str:
     """``3 to 7``, or ``3`` where the two ends meet."""
-    return " to ".join(dict.fromkeys(labels.ends(column, low, high)))
+    first, last = labels.ends(column, low, high)
+    return first if first == last else f"{first.removesuffix(f' {labels.unit(column)}')} to {last}"
 
 
 def means_by(codes: Ints, weights: Floats, columns: dict[str, Floats]) -> pd.DataFrame:

@@ -73,7 +73,7 @@ class Grid:
 
 def levels_drawn(panels: int) -> int:
     """For how many levels each of so many panels has room."""
-    return 30 if panels == 1 else 10
+    return 30 if panels == 1 else 12
 
 
 def levels_as_lines(grid: Grid) -> int:

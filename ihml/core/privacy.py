@@ -87,7 +87,11 @@ class Privacy:
     def bounds(self, numbers: pd.Series) -> tuple[Any, Any]:
         """The least and the greatest, rounded outwards where few rows have them."""
         low, high = numbers.min(), numbers.max()
-        if kind_of(numbers) == "date" or not 0 < float(high) - float(low) < math.inf:
+        if (
+            self.smallest_group == 1
+            or kind_of(numbers) == "date"
+            or not 0 < float(high) - float(low) < math.inf
+        ):
             return low, high
         digits = 1 - math.floor(math.log10(float(high) - float(low)))
 

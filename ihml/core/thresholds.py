@@ -4,7 +4,7 @@ import pandas as pd
 
 SMALL = 30  # rows: a group under this is marked, and a segment or a table is not judged
 STABILITY = "Stability index"
-DRIFTED = 0.1  # a population stability index
+DRIFTED, FAR_DRIFTED = 0.1, 0.25  # population stability indices
 # A segment is weak if it holds this share of the rows, and its error is this many times that of the others.
 WEAK_SHARE, WEAK_RATIO = 0.05, 1.5
 # LIME may be quoted from this R² and stability on, with this effective sample for each feature.

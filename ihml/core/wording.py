@@ -80,11 +80,18 @@ def rounded(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
 
 
-def within(uncertainty: float, *values: float) -> list[float]:
-    """The values without the whole digits that lie past the second of their uncertainty."""
-    if not 100 <= uncertainty < math.inf:
-        return list(values)
-    return [round(value, 1 - math.floor(math.log10(uncertainty))) for value in values]
+def within(uncertainty: float, values: Iterable[float], unit: str = "") -> list[str]:
+    """Numbers to the second digit of their uncertainty, but to no more than four."""
+    values = list(map(float, values))
+    largest = max(map(abs, values))
+    if not (1e-6 < uncertainty < math.inf and 1e-6 < largest < 1e15):
+        return [number(value, unit) for value in values]
+    places = min(1 - math.floor(math.log10(uncertainty)), 3 - math.floor(math.log10(largest)))
+    shown = [round(value, places) or rounded(value, 1) for value in values]  # a false zero would hide a sign
+    return [
+        MINUS * (one < 0) + with_unit(f"{abs(one):,.{max(0, places, decimals(one, 1))}f}", unit)
+        for one in shown
+    ]
 
 
 def decimals(value: float, digits: int = 3) -> int:

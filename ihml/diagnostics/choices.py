@@ -9,7 +9,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ihml.core.choices import Scale
+from ihml.core.thresholds import FAR_DRIFTED, drifted_features
 from ihml.core.wording import sentence_case
+from ihml.diagnostics.drift import drift
 from ihml.diagnostics.performance import performance
 from ihml.explainer import Explainer
 from ihml.methods.importance.pd_importance import pd_importance
@@ -164,10 +166,17 @@ class Choices:
 
     @cached_property
     def drivers(self) -> PermutationImportance | PDImportance:
-        """The same on held-out rows, where a feature that was only overfitted counts for nothing."""
-        if self.held_out[0].has_target:
-            return permutation_importance(self.held_out, **self.arguments("permutation"))
-        return self.ranking
+        """The same on held-out rows, where a feature that was only overfitted counts for nothing.
+
+        Not if a leading feature has drifted far: a trend that hardly varies in a later period would look
+        idle.
+        """
+        if not (self.test and self.test.has_target):
+            return self.ranking
+        drifted = drifted_features(drift(self.ex, self.test).table, FAR_DRIFTED)["feature"]
+        if drifted.isin(self.leaders(self.ranking, "importance")[:6]).any():
+            return self.ranking
+        return permutation_importance(self.tests, **self.arguments("permutation"))
 
     def leaders(self, result: Result[Any], column: str, of: str = "feature") -> list[str]:
         """The first model's features that may be shown, from the largest ``column`` down."""

@@ -26,9 +26,10 @@ from ihml.results.base import Result
 from ihml.results.effects import CurvesPart, IcePart
 from ihml.results.features import FeatureOverview, FeatureProfile, OverviewPart, Partner, ProfilePart
 from ihml.text.curves import direction
+from ihml.text.notes import about_ranking
 
 BAND = 0.1, 0.9  # the quantiles of the rows' own curves
-PARTNER_SHARE = 0.1  # an interaction counts from this share of the spread of the feature's own curve
+PARTNER_SHARE = 0.15  # an interaction counts from this share of the spread of the feature's own curve
 PARTNER_GROUPS = 3
 
 
@@ -104,6 +105,7 @@ def feature_overview(
         moved=moved,
         leading=leading,
         noise=noise,
+        ranked_by=about_ranking(importance),
     )
     return FeatureOverview((overview,))
 

@@ -1,7 +1,7 @@
 """Figures of the features: small curves, one feature's profile, and what the curves reproduce."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,11 +49,6 @@ def model_lines(panel: Axes, plan: Panel, curves: list[Curve | None]) -> None:
             )
 
 
-def model_legend(ax: Axes, names: list[str], own_figure: bool) -> None:
-    if len(names) > 1:
-        legend(ax, [Line2D([], [], color=colour(k)) for k in range(len(names))], names, own_figure=own_figure)
-
-
 @few_series
 @styled
 def small_curves(
@@ -92,7 +87,13 @@ def small_curves(
             panel.plot(*where, "o", ms=10, mfc="none", mec=INK, mew=1.6, clip_on=False, zorder=5)
         if several:
             panel.set_xlabel(f"{plain(f'For “{subject.output}”', 30)}\n{panel.get_xlabel()}".strip(), size=9)
-    model_legend(axes[0], list(series), ax is None)
+    if len(series) > 1:
+        legend(
+            axes[0],
+            [Line2D([], [], color=colour(k)) for k in range(len(series))],
+            list(series),
+            own_figure=ax is None,
+        )
     return axes[0]
 
 
@@ -113,7 +114,7 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
     partner = profile.partner if profile.partner and len(profile.partner[1]) > 1 else None
     fit = profile.fit if profile.fit and len(profile.fit[0]) else None
     plan = Panel(curves, labels, 2, levels_drawn(2))
-    axes = iter(every := panels(ax, 2 + bool(partner) + bool(fit), height=max(2.15, plan.height)))
+    axes = iter(every := panels(ax, 2 + bool(partner) + bool(fit), height=max(2.25, plan.height)))
     lines = [*curves, *(partner[1].values() if partner else ())]
     limits = limits_of(
         [one.drawn(2).mean for one in [*lines, *(Curve(curves[0].grid, end) for end in profile.band)]]
@@ -137,9 +138,7 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
         tints = [GRADES(k / (len(groups) - 1)) for k in range(len(groups))]
         for curve, tint in zip(groups.values(), tints, strict=True):
             plan.line(panel, curve, join=True, color=tint, lw=1.6, ms=4)
-        legend(
-            panel, [Line2D([], [], color=tint) for tint in tints], list(groups), own_figure=False, size=8.5
-        )
+        key_above(panel, [Line2D([], [], color=tint) for tint in tints], list(groups))
     panel = next(axes)
     distribution(
         panel,
@@ -164,9 +163,31 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
             ylabel=wrapped(sentence_case(with_unit(quantity, subject.unit)), 24),
         )
         keys = [Line2D([], [], **ACTUAL), Line2D([], [], color=colour(0))]
-        legend(panel, keys, ["Actual", "Predicted"], own_figure=False, size=8.5)
-    model_legend(effect, list(series), ax is None)
+        key_above(panel, keys, ["Actual", "Predicted"])
+    if len(series) > 1:
+        key_above(effect, [Line2D([], [], color=colour(k)) for k in range(len(series))], list(series))
     return every[0]
+
+
+def key_above(ax: Axes, handles: Sequence[Line2D], names: Sequence[str]) -> None:
+    """A legend between a half-width panel and its title, where it hides nothing."""
+    columns = max(1, min(len(names), 52 // (min(22, max(map(len, names))) + 5)))
+    box = ax.legend(
+        handles,
+        [" "] * len(names),
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns,
+        fontsize=8.5,
+        borderpad=0,
+        borderaxespad=0.3,
+        labelspacing=0.2,
+        columnspacing=0.9,
+        handletextpad=0.4,
+    )
+    for text, name in zip(box.get_texts(), names, strict=True):
+        text.set_text(plain(name, 22))
+    ax.set_title(ax.get_title("left"), pad=7 + 11 * math.ceil(len(names) / columns))
 
 
 def mark_reversals(ax: Axes, plan: Panel, curve: Curve, grid: Grid, step: int, should_rise: bool) -> None:

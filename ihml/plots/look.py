@@ -209,7 +209,6 @@ def legend(
     *,
     own_figure: bool,
     title: str = "",
-    size: float = 10,
 ) -> None:
     """A legend above ihml's own figure, where it can hide nothing; inside a user's axes otherwise."""
     # Labels are set afterwards, since matplotlib drops those that start with an underscore.
@@ -222,7 +221,7 @@ def legend(
         more_lines = math.ceil(len(labels) / columns) - 1 + bool(title)
         figure.set_figheight(figure.get_figheight() + LEGEND_LINE * more_lines)
     else:
-        box = ax.legend(handles, blanks, fontsize=size, labelspacing=0.25)
+        box = ax.legend(handles, blanks)
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set_text(label)
     if title:

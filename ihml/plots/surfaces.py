@@ -10,7 +10,7 @@ from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from ihml.core.curves import Curve, Grid, levels_as_lines
+from ihml.core.curves import Curve, Grid, levels_as_lines, levels_drawn
 from ihml.core.errors import IhmlError
 from ihml.core.rows import Floats, Ints
 from ihml.core.wording import Labels, sentence_case
@@ -33,7 +33,6 @@ from ihml.plots.ruler import GAP, Ruler
 Cell = tuple[str, Sequence[Grid], Floats]  # a panel's title, its two grids, and the surface on them
 
 MOST_PANELS = 6
-MOST_LEVELS = 20
 SHADES = 120  # cells along a numeric axis
 GRADES = LinearSegmentedColormap.from_list("ihml-grades", ["#d9b23a", "#5aa97f", "#2a7fb0", "#2b2560"])
 
@@ -141,7 +140,7 @@ def map_panels(
     *,
     smooth: bool,
 ) -> Axes:
-    most = MOST_LEVELS if len(cells) == 1 else MOST_LEVELS // 2
+    most = min(20, levels_drawn(len(cells)))
     rulers = [Ruler([grids[k] for _, grids, _ in cells], labels, most) for k in (0, 1)]
     height = (4.0 if len(cells) == 1 else 2.7) + 0.7 * rulers[0].grid.categorical
     axes = panels(ax, len(cells), columns=columns, height=height)

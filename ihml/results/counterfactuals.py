@@ -1,6 +1,6 @@
 """The changes that would bring single rows to a goal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,7 @@ class CounterfactualsPart(SelectionPart):
     goal: tuple[float, float] | None  # None for the other decision
     threshold: float | None
     chosen: Bools  # whether the decision for each row is the explained class
-    varied: Sequence[str]
+    varied: Mapping[str, str]  # each feature that may change, with any limit in words
     paired: int  # among how many of those the search went past one change
     max_changes: int
 

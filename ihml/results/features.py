@@ -30,6 +30,7 @@ class OverviewPart(Part):
     moved: Mapping[str, Any]  # by feature, the class that it moves most
     leading: Sequence[str]
     noise: pd.Series  # in each importance
+    ranked_by: str
 
     def of(self, feature: str) -> tuple[Subject, Curve]:
         return self.subjects[self.moved[feature]], self.curves[self.moved[feature]][feature]
@@ -49,6 +50,11 @@ class FeatureOverview(Result[OverviewPart]):
     def leading(self) -> list[str]:
         """The first model's leading features, the most important first."""
         return list(self.parts[0].leading)
+
+    @property
+    def ranked_by(self) -> str:
+        """What the importance measures, in words that complete "in order of"."""
+        return self.parts[0].ranked_by
 
     @property
     def curves(self) -> pd.DataFrame:

@@ -51,8 +51,12 @@ def story(part: AttributionPart, place: int) -> str:
     )
     share = leading["contribution"][along].sum() / amounts[np.sign(amounts) == way].sum()
     verb, other = ("raise", "lower") if way > 0 else ("lower", "raise")
-    text = f"{start}. What {verb}s it " + (
-        f"is {main}" if share > 0.995 else f"most is {main}, with {percent(share)} of all that does"
+    part_of_it = (
+        f", which make{'s' * int(along.sum() == 1)} up {percent(share)} of the "
+        f"{'upward' if way > 0 else 'downward'} push"
+    )
+    text = f"{start}. It is {verb.rstrip('e')}ed " + (
+        f"by {main}" if share > 0.995 else f"most by {main}{part_of_it}"
     )
     return f"{text}; {against} {other}{'s' * int((~along).sum() == 1)} it." if against else f"{text}."
 

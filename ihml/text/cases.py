@@ -83,7 +83,7 @@ def describe_what_if(part: WhatIfPart) -> str:
     best = (reach["change"] * way if (reach["change"] * way > 0).any() else reach["change"].abs()).idxmax()
     curve, at = part.curves[reach["curve"][best]], reach["point"][best]
     return (
-        f"Changed alone, {subject.labels.name(curve.grid.feature)} could "
+        f"Of the features drawn, and changed alone, {subject.labels.name(curve.grid.feature)} could "
         f"{'raise' if curve.mean[at] > now else 'lower'} the {subject.quantity} for {row} most: to "
         f"{subject.about(curve.mean[at])}, at {point(subject, curve.grid, at)}."
     )

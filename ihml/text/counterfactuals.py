@@ -11,7 +11,7 @@ from ihml.text.attributions import MOST_ROWS_TOLD, untold
 if TYPE_CHECKING:
     from ihml.results.counterfactuals import CounterfactualsPart
 
-COUNTS = {1: "one change", 2: "two changes", 3: "three changes"}
+COUNTS = {1: "one change", 2: "two changes", 3: "three changes", 4: "four changes", 5: "five changes"}
 
 
 def changes(count: int) -> str:
@@ -61,8 +61,15 @@ def way(part: CounterfactualsPart, place: int) -> str:
 def searched(part: CounterfactualsPart) -> list[str]:
     if not part.varied or part.met.all():
         return []
-    count, names = len(part.varied), map(part.subject.labels.name, part.varied)
-    among = listed(names) if count <= 4 else counted(count, "feature")
+    names = [
+        part.subject.labels.name(name) + f" ({limit})" * bool(limit) for name, limit in part.varied.items()
+    ]
+    count = len(names)
+    among = (
+        listed(names, 8)
+        if count <= 8
+        else counted(count, "feature") + " within their limits" * any(part.varied.values())
+    )
     text = f"The search tried every single change of {among}"
     if part.max_changes > 1:
         text += ", every pair" + f" among the {part.paired:,} most promising" * (part.paired < count)

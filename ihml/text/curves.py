@@ -12,7 +12,7 @@ from ihml.text.phrases import point
 
 Trend = Literal["flat", "by level", "rises", "falls", "rises, then falls", "falls, then rises", "uneven"]
 STEADY = 0.6  # a curve rises or falls if its ends span this share of its range
-BULK = 0.8  # of a change, where a sentence says "mostly"
+BULK = 0.8  # of a change, where a sentence says "steeply"
 APART = 0.12  # two models' curves differ from this typical gap on, as a share of the widest curve's range
 
 
@@ -39,8 +39,10 @@ def where_steep(subject: Subject, curve: Curve) -> str:
     places = (places - places[0]) / np.ptp(places)
     start, end = np.flatnonzero(done <= 1 - BULK)[-1], np.flatnonzero(done >= BULK)[0]
     if places[end] <= 0.5:
-        return f", most of it by {point(subject, grid, end)}"
-    return f", most of it after {point(subject, grid, start)}" if places[start] >= 0.5 else ""
+        return f", steeply up to {point(subject, grid, end)} and little after that"
+    return (
+        f", little up to {point(subject, grid, start)} and steeply after that" if places[start] >= 0.5 else ""
+    )
 
 
 def course(subject: Subject, curve: Curve, quantity: str, name: str = "", *, signed: bool = False) -> str:
@@ -75,7 +77,7 @@ def course(subject: Subject, curve: Curve, quantity: str, name: str = "", *, sig
             f"{along} {first} from {height(0)} to {height(turn)} at {at(turn)}, then {second} to "
             f"{height(last)}"
         )
-    return text + (f" ({height(-1)} where the value is missing)." if grid.known < len(grid) else ".")
+    return text + (f"; without a value, it is {height(-1)}." if grid.known < len(grid) else ".")
 
 
 def direction(subject: Subject, curve: Curve) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ihml.core.curves import MOST_PANELS, Curve, Grid, levels_as_lines
+from ihml.core.curves import MOST_PANELS, Curve, Grid, levels_as_lines, levels_drawn
 from ihml.core.rounding import rounding_error
 from ihml.core.rows import Floats
 from ihml.core.subject import Subject
@@ -60,6 +60,8 @@ def contrast_curves(subject: Subject, curves: Sequence[Curve], others: Mapping[s
     if not apart:
         named = listed(subject.labels.name(one.grid.feature) for one in shared)
         return f"{subject.model} agrees on {named if len(shared) < 3 else 'all of these'}."
+    if len(curves) == 1:
+        return f"{subject.model} differs: {course(subject, others[apart[0]].drawn(panels=2), 'its curve')}"
     names = listed(map(subject.labels.name, apart), 4)
     return f"{subject.model} {'agrees, except' if len(apart) < len(shared) / 2 else 'differs'} on {names}."
 
@@ -72,7 +74,8 @@ def drawn_surface(part: SurfacePart) -> tuple[list[Grid], Floats]:
     """The points that its usual figure is sure to show."""
     lines = sum(grid.categorical for grid in part.grids) == 1
     points = [
-        grid.drawn(levels_as_lines(grid) - (grid.known < len(grid)) if lines else 10) for grid in part.grids
+        grid.drawn(levels_as_lines(grid) - (grid.known < len(grid)) if lines else levels_drawn(2))
+        for grid in part.grids
     ]
     return [grid.take(own) for grid, own in zip(part.grids, points, strict=True)], part.surface[
         np.ix_(*points)

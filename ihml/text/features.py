@@ -8,7 +8,7 @@ import numpy as np
 
 from ihml.core.curves import Curve
 from ihml.core.rounding import rounding_error
-from ihml.core.wording import counted, listed, percent, sentence_case
+from ihml.core.wording import MISSING, counted, listed, percent, sentence_case
 from ihml.text.curves import course, trend
 from ihml.text.effects import contrast_curves
 from ihml.text.phrases import capped, point
@@ -47,6 +47,9 @@ def describe_overview(part: OverviewPart) -> str:
         first, second = part.leading[:2]
         if sizes[first] - part.noise[first] < sizes[second] + part.noise[second]:
             told.append("The order of the first two could be chance.")
+    clear = int((sizes > part.noise).sum())
+    if clear < min(len(part.leading), len(sizes) / 2):
+        told.append(f"Few features are clearly above zero: {clear or 'none'} of the {len(sizes):,}.")
     return " ".join(told)
 
 
@@ -102,7 +105,9 @@ def about_partner(part: ProfilePart, name: str) -> list[str]:
     if partner.feature is None:
         return [f"No other feature changes the effect of {name} on the {partner.subject.quantity} much."]
     other = subject.labels.name(partner.feature)
-    curves = {group: curve.drawn(panels=2) for group, curve in partner.curves.items()}
+    curves = {
+        group.replace(MISSING, "missing"): curve.drawn(panels=2) for group, curve in partner.curves.items()
+    }
     text = f"The effect of {name} depends most on {other}"
     if len(curves) < 2:
         return [f"{text}."]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ihml.core.curves import Curve
-from ihml.core.wording import counted, listed, number, percent, within
+from ihml.core.wording import counted, listed, number, percent, rounded, within
 from ihml.text.phrases import capped, row_names, rows_of, some_of, then
 
 if TYPE_CHECKING:
@@ -20,9 +20,6 @@ def describe_permutation(part: PermutationPart) -> str:
     loss, unit, ratio = part.loss, part.unit, part.is_ratio
     noun = ("feature or group", "features and groups") if part.grouped else ("feature", "features")
 
-    def size(value: float) -> str:
-        return number(value, "" if ratio else unit, digits=3 if ratio else 2)
-
     clear, where = table[table["low"] > float(ratio)], f"On {rows_of(part)}"
     if not len(clear):
         unmoved = (table["importance"] == float(ratio)).all()
@@ -33,8 +30,10 @@ def describe_permutation(part: PermutationPart) -> str:
         )
     names, first = row_names(part.subject, clear), clear.iloc[0]
     tied = int((clear["high"] >= first["low"]).cummin().sum())
-    rise, low, high = map(size, within(first["high"] - first["low"], *first[["importance", "low", "high"]]))
-    before = number(within(first["high"] - first["low"], part.baseline)[0], unit)
+    rise, low, high = within(
+        first["high"] - first["low"], first[["importance", "low", "high"]], "" if ratio else unit
+    )
+    before = number(rounded(part.baseline, 3), unit)
     effect = (
         f"{'multiplies' if ratio else 'raises'} the {loss} of {before} by {rise} (95% interval {low} to "
         f"{high})"

@@ -30,3 +30,13 @@ def about_sampling(result: Result[Any]) -> str:
         return f"These numbers are exact, and rest on {rows}."
     sizes = listed([rows, *(f"{size:,} {name}" for name, size in result.samples.items())])
     return f"These numbers involve random draws (seed {result.seed}): {sizes}."
+
+
+def about_ranking(result: Result[Any]) -> str:
+    """Completes "in order of"."""
+    table, loss = result.subject.labels.table or "the table", getattr(result.parts[0], "loss", "")
+    return (
+        f"the rise in the {loss} on {table} when each is shuffled"
+        if loss
+        else f"their {result.title} on {table}"
+    )

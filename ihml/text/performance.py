@@ -22,7 +22,7 @@ from ihml.core.metrics import (
 )
 from ihml.core.subject import Subject
 from ihml.core.thresholds import SMALL, WEAK_RATIO
-from ihml.core.wording import counted, listed, number, percent, within
+from ihml.core.wording import counted, listed, number, percent, rounded, within
 from ihml.text.contrasts import what_is_new
 from ihml.text.phrases import rows_of
 
@@ -45,9 +45,11 @@ def in_a_sentence(metric: Metric) -> str:
 
 
 def with_interval(subject: Subject, metric: Metric, estimate: Estimate) -> str:
-    value, low, high = (
-        score(subject, metric, one) for one in within(estimate.high - estimate.low, *estimate)
-    )
+    value, low, high = (score(subject, metric, one) for one in estimate)
+    if not metric.is_share:
+        value, low, high = within(
+            estimate.high - estimate.low, estimate, subject.unit * metric.in_target_units
+        )
     return value + f" (95% interval {low} to {high})" * (estimate.low < estimate.high)
 
 
@@ -74,7 +76,7 @@ def about_amounts(part: PerformancePart) -> list[str]:
     main, name = part.main, in_a_sentence(part.main)
     sentences = [
         f"the {name} is {with_interval(part.subject, main, found[main])}, against "
-        f"{score(part.subject, main, *within(found[main].high - found[main].low, part.baseline[main]))} for "
+        f"{score(part.subject, main, rounded(part.baseline[main], 3))} for "
         "a constant prediction."
     ]
     if main.family:  # errors of single rows say little of counts, skewed amounts or a quantile

@@ -86,7 +86,12 @@ def clear_misses(table: pd.DataFrame) -> int:
 
 
 def contrast_misses(table: pd.DataFrame, model: str, noun: str) -> str:
-    return f"{model} clearly misses in {clear_misses(table) or 'none'} of the {counted(len(table), noun)}."
+    clear = clear_misses(table)
+    return (
+        f"{model} clearly misses in {some_of(clear, len(table), noun)}."
+        if clear
+        else f"{model} has no clear miss by {noun}."
+    )
 
 
 def widest_miss(part: BandsPart, where: Callable[[pd.Series], str], noun: str, among: str = "") -> str:

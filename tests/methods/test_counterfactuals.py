@@ -118,7 +118,7 @@ def test_no_option_is_an_answer_that_says_what_was_searched():
     ex = ihml.Explainer(lambda X: X.sum(axis=1), five_digits())
     found = ihml.counterfactuals(ex, [0], (30, None))
     assert found.table.empty and "no set of up to three changes" in found.summary()
-    assert "every single change of 5 features, every pair" in found.summary()
+    assert "every single change of a, b, c, d and e, every pair" in found.summary()
     assert "meets the goal already" in ihml.counterfactuals(ex, [0], (None, 5)).summary()
     assert "no feature may change" in ihml.counterfactuals(ex, [0], (5, None), vary={}).summary()
 

@@ -37,6 +37,14 @@ METHODS = {
     "drift": lambda ex: ihml.drift(ex, ex),
     "groups": lambda ex: ihml.group_performance(ex, ex.features[0]),
     "findings": ihml.findings,
+    "fidelity": ihml.fidelity,
+    "overview": ihml.feature_overview,
+    "profile": lambda ex: ihml.feature_profile(ex, ex.features[-1]),
+    "profile of dates": lambda ex: ihml.feature_profile(ex, ex.features[-4:][0], expected="increasing"),
+    "case": partial(ihml.describe_case, rows=1),
+    "what if": lambda ex: ihml.what_if(ex, 1, list(ex.features)),
+    "counterfactuals": lambda ex: ihml.counterfactuals(ex, [0, 1], None if ex.classes else (3.5, None)),
+    "groups of features": lambda ex: ihml.shapley(ex, groups={"some": ex.features[:3]}, n_samples=8),
 }
 
 
@@ -60,7 +68,7 @@ def test_it_works_or_says_why_not(method, shape):
         except ihml.NotApplicable:
             assert shape == "one feature" and method in ("pd interaction", "h pairs", "correlation")
             continue
-        assert len(result.table) or (method, shape) == ("lime", "two rows")
+        assert len(result.table) or method == "counterfactuals" or (method, shape) == ("lime", "two rows")
         assert result.summary().endswith(".") and not re.search(
             r"\bnan\b|NaN|undefined|<NA>", result.summary()
         )

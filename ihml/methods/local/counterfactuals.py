@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -15,7 +16,7 @@ from ihml.engines.base import Output
 from ihml.engines.threads import spans
 from ihml.explainer import Explainer
 from ihml.methods.local.change_search import NO_CHANGE, STRIDE, Goal, Search, States
-from ihml.methods.local.levers import Lever, levers_of
+from ihml.methods.local.levers import levers_of
 from ihml.methods.method import method
 from ihml.results.counterfactuals import Counterfactuals, CounterfactualsPart
 
@@ -97,7 +98,7 @@ def counterfactuals(
     for output, subject in zip(ex.outputs, ex.subjects(ex.output()), strict=True):
         lines, met, paired = [], [], len(levers)
         for span in spans(len(cases), step):
-            own = [Lever(one.feature, one.values, one.shifts[span]) for one in levers]
+            own = [replace(one, shifts=one.shifts[span]) for one in levers]
             search = Search(ex, cases.take(np.r_[span]), own, goal_of(ex, output, ends, now[span]))
             met.append(search.goal.gap(now[span][:, search.goal.out.columns], np.r_[span] - span.start) <= 0)
             if levers and not met[-1].all():
@@ -122,7 +123,7 @@ def counterfactuals(
             goal=ends,
             threshold=ex.threshold,
             chosen=(ex.rule.decide(now) if ex.rule else now.argmax(axis=1)) == output,
-            varied=[one.feature for one in levers],
+            varied={one.feature: one.limit for one in levers},
             paired=paired,
             max_changes=min(max_changes, len(levers)),
         )

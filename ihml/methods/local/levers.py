@@ -69,6 +69,7 @@ def known_values(rows: Rows, name: str) -> Known:
 @dataclass(frozen=True)
 class Lever:
     feature: str
+    limit: str  # how it is restricted, in a word or two
     values: pd.Series  # those on offer
     shifts: Floats  # (cases, values): in percentile, and 1 for a level; infinite where it is not allowed
 
@@ -120,7 +121,12 @@ def lever(ex: Explainer, table: Rows, cases: Rows, name: str, way: Any) -> Lever
     if not known.categorical:
         shifts = np.nan_to_num(np.abs(known.percentile(places) - known.percentile(own)), nan=1.0)
     moves = {"up": places > own, "down": places < own}.get(way if isinstance(way, str) else "", places != own)
-    return Lever(name, known.values.take(offered).reset_index(drop=True), np.where(moves, shifts, np.inf))
+    limit = (
+        {"any": "", "up": "up only", "down": "down only"}[way] if isinstance(way, str) else "within limits"
+    )
+    return Lever(
+        name, limit, known.values.take(offered).reset_index(drop=True), np.where(moves, shifts, np.inf)
+    )
 
 
 def spread_over(weights: Floats) -> Any:
