@@ -5,7 +5,7 @@ data = None
 target = None
 settings = {}
 
-# %%
+# %% tags=["folded"]
 import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
@@ -26,7 +26,7 @@ else:
         "Why did a row get its prediction, and what would change it?", style="lede"
     )
 
-# %%
+# %% tags=["folded"]
 groups, adverse = book.settings.methods.shapley.groups, book.settings.review.adverse
 level = 2 if alone else 3
 
@@ -90,7 +90,9 @@ def show_adverse_reasons(case, facts):
     reasons = ihml.adverse_reasons(ex, [case.row], outcome, background, groups=groups)
     book.heading("Adverse reasons", level)
     book.say(reasons.summary())
-    book.aside(f"The rows compared with are those where {query}." if query else "")
+    book.aside(
+        f"Adverse reasons compare a row with those where {query}." if query else ""
+    )
     book.export(f"adverse-reasons-{case.key}", reasons)
 
 
@@ -101,9 +103,14 @@ def show_changes(case, facts, features):
         options = {"goal": facts.goal, **book.options("counterfactuals")}
         changes = ihml.counterfactuals(ex, [case.row], max_changes=5, **options)
         book.say(changes.summary())
+        if facts.goal and not book.settings.explain.goal:
+            book.aside(
+                "A number has no cut-off, so the goal is half a standard deviation of the predictions "
+                "nearer to their median."
+            )
         book.export(f"changes-{case.key}", changes)
         if changes.table["option"].nunique() > 1:
-            caption = f"The smallest changes for {case.name}, each confirmed by {ex.name} itself."
+            caption = f"The smallest changes found for {case.name}, each confirmed by {ex.name} itself."
             book.table(f"changes-{case.key}", changes.worded(), caption, save=False)
         features = list(dict.fromkeys([*changes.table["feature"][:1], *features]))
     if features := [name for name in features if name not in ex.labels.privacy.private][

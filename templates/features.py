@@ -11,7 +11,7 @@ data = None
 target = None
 settings = {}
 
-# %%
+# %% tags=["folded"]
 import ihml
 from ihml.text import listed
 
@@ -20,7 +20,7 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %% [markdown]
 # ## Every feature
 
-# %%
+# %% tags=["folded"]
 ex, overview = book.ex, book.overview
 quantity = ex.subject.quantity if len(ex.outputs) == 1 else "probability of the class"
 book.export("every-feature", overview)
@@ -36,7 +36,7 @@ book.table(
     save=False,
 )
 
-# %%
+# %% tags=["folded"]
 with book.if_applicable():
     fidelity = ihml.fidelity(ex)
     book.say(fidelity.summary())
@@ -54,7 +54,7 @@ book.aside(
     * bool(book.settings.review.directions)
 )
 
-# %%
+# %% tags=["folded"]
 ranked = book.leaders(overview, "importance")
 wanted = {*overview.leading, *book.top_features, *book.settings.review.directions}
 for place, name in enumerate(ranked, 1):
@@ -83,7 +83,7 @@ for place, name in enumerate(ranked, 1):
     )
     book.flags(feature=name)
 
-# %% tags=["optional"]
+# %% tags=["optional", "folded"]
 try:
     made = ihml.engineered_features(ex)
 except ihml.NotApplicable:

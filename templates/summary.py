@@ -114,8 +114,7 @@ for rival in scored[1:] if book.sample.held_out else []:
     with book.if_applicable():
         book.say(ihml.compare_scores(scored[0], rival).summary())
 if book.decides and ex.threshold:
-    costs = book.settings.decision.costs
-    cutoffs = ihml.cutoffs(scored[0], costs=costs and costs.options)
+    cutoffs = ihml.cutoffs(scored[0])
     book.write(
         "**%s**: %s" if rivals else "%s", *names[: bool(rivals)], cutoffs.summary()
     )
@@ -125,6 +124,15 @@ book.heading("What drives the predictions")
 overview = book.overview
 book.say(overview.summary())
 leading = overview.leading
+if uneven := [
+    name
+    for name in leading
+    if "interactions" in set(book.findings.about(name)["check"])
+]:
+    book.say(
+        f"The average hides much for {listed(map(ex.labels.name, uneven))}: the effect "
+        "differs from row to row, with the other features."
+    )
 if overfitted := [
     name for name in book.leaders(book.ranking, "importance")[:2] if name not in leading
 ]:

@@ -196,7 +196,7 @@ def mark_reversals(ax: Axes, plan: Panel, curve: Curve, grid: Grid, step: int, s
     if np.isfinite(ends).all():
         (ax.axhspan if plan.sideways else ax.axvspan)(*ends, color=WARNING, alpha=0.14, lw=0)
     places, mean = plan.ruler.places(curve.grid), curve.mean[: curve.grid.known]
-    for at in np.flatnonzero(np.diff(mean) * (-1 if should_rise else 1) > 0.01 * curve.span):
+    for at in np.flatnonzero(np.diff(mean) * (-1 if should_rise else 1) > 0.03 * curve.span):
         ax.plot(*plan.turned(places[at : at + 2], mean[at : at + 2]), color=WARNING, lw=2.6)
 
 

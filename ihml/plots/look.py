@@ -139,6 +139,12 @@ def plain(text: object, longest: int = LONGEST_LABEL) -> str:
     return line.replace("$", r"\$")
 
 
+def fit_across(names: Sequence[str], characters: int) -> bool:
+    """Whether tick labels fit side by side on an axis as wide as so many characters. Capitals are wider."""
+    widths = (len(name) + 0.4 * sum(map(str.isupper, name)) for name in names)
+    return len(names) * (max(widths, default=0) + 1) <= characters
+
+
 def wrapped(text: str, width: int) -> str:
     """An axis label or title on at most three lines."""
     lines = textwrap.wrap(text, width, max_lines=3, placeholder="…")

@@ -13,7 +13,7 @@ from ihml.core.curves import Grid
 from ihml.core.rows import Floats
 from ihml.core.wording import Labels
 from ihml.plots.axes import Amounts, with_unit
-from ihml.plots.look import MUTED, SLANTED, plain
+from ihml.plots.look import MUTED, SLANTED, fit_across, plain
 
 GAP = 0.16  # between the largest value and missing, as a share of the axis
 TAIL_SHOWN = 0.3
@@ -72,9 +72,7 @@ class Ruler:
         return np.append(known_places, [self.missing] * (len(grid) - grid.known))
 
     def fits_across(self, characters: int) -> bool:
-        """Whether the levels' names fit side by side on an axis as wide as so many characters."""
-        names = self.names + ["missing"] * self.has_missing
-        return len(names) * (max(map(len, names)) + 1) <= characters
+        return fit_across(self.names + ["missing"] * self.has_missing, characters)
 
     def mark(self, ax: Axes, direction: str = "x", *, characters: int = 45, margin: float = 0.03) -> None:
         """Set the ticks and the limits. Levels read downwards, and slant if they do not fit across."""

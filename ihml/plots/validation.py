@@ -21,6 +21,7 @@ from ihml.plots.look import (
     at_most,
     colour,
     few_series,
+    fit_across,
     legend,
     panels,
     plain,
@@ -75,8 +76,7 @@ def cut_off_panels(
 def name_ticks(ax: Axes, names: Sequence[str], characters: int) -> None:
     step = math.ceil(len(names) / MOST_TICKS) if len(names) > 17 else 1
     shown = [plain(name, 22) for name in names[::step]]
-    crowded = len(shown) * (max(map(len, shown)) + 1) > characters
-    look: dict[str, Any] = {**SLANTED, "size": 8.5} if crowded else {}
+    look: dict[str, Any] = {} if fit_across(shown, characters) else {**SLANTED, "size": 8.5}
     ax.set_xticks(range(0, len(names), step), shown, **look)
     ax.set_xlim(-0.5, len(names) - 0.5)
 

@@ -15,7 +15,7 @@ from ihml.results.base import Part, Result
 from ihml.results.effects import CurvesPart, DirectionsPart
 from ihml.results.tables import curve_table
 from ihml.results.validation import BandsPart
-from ihml.text.effects import contrast_curves
+from ihml.text.curves import course
 from ihml.text.features import contrast_overviews, describe_made, describe_overview, describe_profile
 from ihml.text.validation import measured
 
@@ -86,7 +86,10 @@ class FeatureOverview(Result[OverviewPart]):
         for rank, line in enumerate(part.table.to_dict("records"), 1):
             subject, curve = part.of(line["feature"])
             hidden = line["feature"] in subject.labels.privacy.private
-            ends = dict.fromkeys(subject.about(line[end]) for end in ("lowest", "highest"))
+            curve = curve.drawn(panels=2)
+            steady = line["direction"] in ("rises", "falls")
+            heights = curve.mean[[0, curve.grid.known - 1]] if steady else (line["lowest"], line["highest"])
+            ends = dict.fromkeys(map(subject.about, heights))
             share = max(0, line["importance"]) / largest if largest > 0 else 0
             lines.append(
                 {
@@ -94,9 +97,7 @@ class FeatureOverview(Result[OverviewPart]):
                     "Feature": subject.labels.name(line["feature"]),
                     "Importance": percent(round(share, 2)).replace(".0%", "%"),
                     **({"Class": str(subject.output)} if "class" in line else {}),
-                    "Curve": ""
-                    if hidden
-                    else Markup(f"![Curve]({sparkline(curve.drawn(panels=2), widest)})"),
+                    "Curve": "" if hidden else Markup(f"![Curve]({sparkline(curve, widest)})"),
                     "Direction": line["direction"],
                     "Range": "" if hidden else " to ".join(ends),
                 }
@@ -180,7 +181,9 @@ class FeatureProfile(Result[CurvesPart]):
         return describe_profile(part)
 
     def _contrast(self, part: CurvesPart, other: CurvesPart) -> str:
-        return contrast_curves(other.subject, part.curves, other.by_feature)
+        return (
+            f"In {other.subject.model}, {course(other.subject, other.curves[0].drawn(panels=2), 'the curve')}"
+        )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the effect, the effect by its partner, the distribution, and actual against predicted.

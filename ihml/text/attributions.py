@@ -157,16 +157,15 @@ def describe_break_down(part: BreakDownPart) -> str:
 
 def describe_reasons(part: ReasonsPart) -> str:
     subject, rows, verb = part.subject, part.rows, "raises" if part.raises else "lowers"
-    told = [
-        f"A reason is a value that {verb} the {subject.quantity} from its average of "
-        f"{subject.amount(part.baseline)} over {counted(part.rows_used, 'background row')}."
-    ]
+    told = []
     for place, row in enumerate(rows[:MOST_ROWS_TOLD]):
-        named, name = part.named(place), subject.labels.row(row)
-        leading = "reasons, largest first, are" if len(named) > 1 else "reason is"
+        named = part.named(place)
+        start = f"Against {counted(part.rows_used, 'background row')}"
+        effect = f"the {subject.quantity} for {subject.labels.row(row)}"
         told.append(
-            f"For {name}, the {leading} {listed(named.index)}."
+            f"{start}, what {verb} {effect} most is "
+            f"{listed(named.index)}{', in that order' * (len(named) > 1)}."
             if len(named)
-            else f"There is none for {name}."
+            else f"{start}, nothing {verb} {effect}."
         )
     return " ".join(told + untold(part))

@@ -47,8 +47,10 @@ def way(part: CounterfactualsPart, place: int) -> str:
     if not part.varied:
         return f"For {row}, no feature may change, so nothing can {aim(part, place)}."
     if not options:
+        limits = " within the limits on what may change" * any(part.varied.values())
         return (
-            f"For {row}, no set of up to {changes(part.max_changes)} was found that would {aim(part, place)}."
+            f"For {row}, no set of up to {changes(part.max_changes)}{limits} was found that would "
+            f"{aim(part, place)}."
         )
     best = options[0]
     steps = listed((change(subject.labels, line) for line in best.itertuples()), 10)

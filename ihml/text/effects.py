@@ -60,8 +60,6 @@ def contrast_curves(subject: Subject, curves: Sequence[Curve], others: Mapping[s
     if not apart:
         named = listed(subject.labels.name(one.grid.feature) for one in shared)
         return f"{subject.model} agrees on {named if len(shared) < 3 else 'all of these'}."
-    if len(curves) == 1:
-        return f"{subject.model} differs: {course(subject, others[apart[0]].drawn(panels=2), 'its curve')}"
     names = listed(map(subject.labels.name, apart), 4)
     return f"{subject.model} {'agrees, except' if len(apart) < len(shared) / 2 else 'differs'} on {names}."
 

@@ -80,7 +80,10 @@ def describe_fidelity(part: FidelityPart) -> str:
     if shares[-1] > 0.9999:
         return text + (f", and all {count:,} reproduce it exactly." if enough < count else ".")
     more = f", and no number of curves gets past {percent(shares.max())}" * (enough < count)
-    return f"{text}{more}. The rest comes from features that act together."
+    overlap = " Curves of related features overlap, so one more can lower the share." * bool(
+        np.diff(shares).min(initial=0) < -0.01
+    )
+    return f"{text}{more}. The rest comes from features that act together.{overlap}"
 
 
 def describe_profile(part: ProfilePart) -> str:

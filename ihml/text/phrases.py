@@ -31,7 +31,7 @@ def capped(subject: Subject, grids: Sequence[Grid]) -> str:
 
 
 def some_of(count: int, total: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} of the {counted(total, noun, plural)}"
+    return f"the only {noun}" if total == 1 else f"{count:,} of the {counted(total, noun, plural)}"
 
 
 def row_names(subject: Subject, table: pd.DataFrame) -> list[str]:

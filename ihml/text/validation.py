@@ -80,13 +80,13 @@ def misses(table: pd.DataFrame) -> pd.Series:
     return (gap.abs() / room).fillna(0)
 
 
-def clear_misses(table: pd.DataFrame) -> int:
+def clear_misses(table: pd.DataFrame) -> pd.DataFrame:
     """Judged at 5% over all the lines, since one in twenty leaves its own interval by chance."""
-    return int((misses(table) * Z > special.ndtri(1 - 0.025 / max(1, len(table)))).sum())
+    return table[misses(table) * Z > special.ndtri(1 - 0.025 / max(1, len(table)))]
 
 
 def contrast_misses(table: pd.DataFrame, model: str, noun: str) -> str:
-    clear = clear_misses(table)
+    clear = len(clear_misses(table))
     return (
         f"{model} clearly misses in {some_of(clear, len(table), noun)}."
         if clear
@@ -95,13 +95,13 @@ def contrast_misses(table: pd.DataFrame, model: str, noun: str) -> str:
 
 
 def widest_miss(part: BandsPart, where: Callable[[pd.Series], str], noun: str, among: str = "") -> str:
-    sizes, subject, clear = misses(part.table), part.subject, clear_misses(part.table)
+    subject, clear = part.subject, clear_misses(part.table)
     among += f" in {subject.labels.table}" * bool(subject.labels.table)
-    if not clear:
+    if clear.empty:
         return f"In no {noun}{among} do the predictions miss by more than chance would explain."
-    worst = part.table.loc[sizes.idxmax()]
+    worst = clear.loc[(clear["predicted"] - clear["actual"]).abs().idxmax()]
     return (
-        f"The predictions clearly miss in {some_of(clear, len(sizes), noun)}{among}, most clearly "
+        f"The predictions clearly miss in {some_of(len(clear), len(part.table), noun)}{among}, most widely "
         f"{where(worst)}: {level(subject, worst['predicted'])} against an actual "
         f"{level(subject, worst['actual'])}."
     )

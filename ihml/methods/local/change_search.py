@@ -147,7 +147,10 @@ class Search:
                 else:
                     state, value = np.arange(len(at)), gaps.argmin(axis=1)
                     there = np.flatnonzero(gaps[state, value] <= 0)
-                    value[there] = np.where(gaps[there] <= 0, shifts[there], np.inf).argmin(axis=1)
+                    least = np.where(gaps[there] <= 0, shifts[there], np.inf)
+                    # Levels are all equally far: take the one that overshoots least.
+                    least = least == least.min(axis=1, keepdims=True)
+                    value[there] = np.where(least, gaps[there], -np.inf).argmax(axis=1)
                 new = own.take(state).with_change(j, value)
                 yield new._replace(shift=new.shift + shifts[state, value], gap=gaps[state, value])
 
@@ -191,6 +194,7 @@ def first_of_each_set(states: States, by: str) -> States:
     least = np.full(len(key), np.inf)
     np.minimum.at(least, key, merit)
     best = np.flatnonzero(merit == least[key])
+    best = best[np.argsort(np.abs(states.gap[best]), kind="stable")]
     best = best[np.unique(key[best], return_index=True)[1]]
     return states.take(best[np.lexsort((*states.changes[best].T[::-1], merit[best], states.case[best]))])
 

@@ -65,7 +65,9 @@ def shown(cell: Any, audience: str) -> list[Any]:
     if audience == "review" or tags & HIDDEN or ("optional" in tags and not pieces) or not code.source:
         return pieces
     place = int(bool(pieces) and isinstance(pieces[0], Heading))  # code belongs under its heading
-    pieces.insert(place, code if audience == "teaching" else Fold(title="Code", blocks=[code]))
+    pieces.insert(
+        place, code if audience == "teaching" and "folded" not in tags else Fold(title="Code", blocks=[code])
+    )
     return pieces
 
 
