@@ -120,51 +120,6 @@ if book.decides and ex.threshold:
     )
 
 # %% tags=["setup"]
-book.heading("What drives the predictions")
-overview = book.overview
-book.say(overview.summary())
-leading = overview.leading
-if uneven := [
-    name
-    for name in leading
-    if "interactions" in set(book.findings.about(name)["check"])
-]:
-    book.say(
-        f"The average hides much for {listed(map(ex.labels.name, uneven))}: the effect "
-        "differs from row to row, with the other features."
-    )
-if overfitted := [
-    name for name in book.leaders(book.ranking, "importance")[:2] if name not in leading
-]:
-    book.say(
-        f"On {book.data_name} the model also relies heavily on "
-        f"{listed(map(ex.labels.name, overfitted))}, but not on {book.held_out_name}."
-    )
-if leading:
-    quantity = ex.subject.quantity if len(ex.outputs) == 1 else "probability of a class"
-    book.figure(
-        "drivers",
-        overview.plot(),
-        overview.curves,
-        f"The average {quantity} if every row of {book.data_name} had the same value "
-        f"of one feature. The features are in order of {overview.ranked_by}.",
-    )
-    with book.if_applicable():
-        fidelity = ihml.fidelity(
-            ex
-            if len(ex.outputs) == 1
-            else ex.for_output(book.cases[0].explainers[0].subject.output),
-            leading,
-        )
-        book.export("drivers-fidelity", fidelity)
-        book.write(
-            "%s See %s, and %s.",
-            str(fidelity.summary()),
-            book.link("features", "every feature"),
-            book.link("cases", f"why {book.cases[0].name} got its prediction"),
-        )
-
-# %% tags=["setup"]
 if purpose := book.settings.statements.purpose:
     book.heading("Purpose, as the author states it")
     book.quote(purpose)
@@ -242,6 +197,51 @@ if missing := [
 with book.fold("Every check, with its evidence"):
     show_checks()
 show_limits()
+
+# %% tags=["setup"]
+book.heading("What drives the predictions")
+overview = book.overview
+book.say(overview.summary())
+leading = overview.leading
+if uneven := [
+    name
+    for name in leading
+    if "interactions" in set(book.findings.about(name)["check"])
+]:
+    book.say(
+        f"The average hides much for {listed(map(ex.labels.name, uneven))}: the effect "
+        "differs from row to row, with the other features."
+    )
+if overfitted := [
+    name for name in book.leaders(book.ranking, "importance")[:2] if name not in leading
+]:
+    book.say(
+        f"On {book.data_name} the model also relies heavily on "
+        f"{listed(map(ex.labels.name, overfitted))}, but not on {book.held_out_name}."
+    )
+if leading:
+    quantity = ex.subject.quantity if len(ex.outputs) == 1 else "probability of a class"
+    book.figure(
+        "drivers",
+        overview.plot(),
+        overview.curves,
+        f"The average {quantity} if every row of {book.data_name} had the same value "
+        f"of one feature. The features are in order of {overview.ranked_by}.",
+    )
+    with book.if_applicable():
+        fidelity = ihml.fidelity(
+            ex
+            if len(ex.outputs) == 1
+            else ex.for_output(book.cases[0].explainers[0].subject.output),
+            leading,
+        )
+        book.export("drivers-fidelity", fidelity)
+        book.write(
+            "%s See %s, and %s.",
+            str(fidelity.summary()),
+            book.link("features", "every feature"),
+            book.link("cases", f"why {book.cases[0].name} got its prediction"),
+        )
 
 # %% tags=["documentation", "teaching", "setup"]
 book.heading("What to look at")

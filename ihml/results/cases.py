@@ -73,8 +73,9 @@ class CaseDescription(Result[CasePart]):
         if part.decision is not None:
             return None
         way, step = -1 if part.prediction > part.median else 1, part.spread / 2
-        rough = (rounded(part.prediction + way * step, digits) for digits in range(2, 18))
-        end = next(one for one in rough if abs(one - part.prediction - way * step) <= step / 4)
+        exact = part.prediction + way * step
+        rough = (rounded(exact, digits) for digits in range(2, 18))
+        end = next(one for one in rough if abs(one - exact) <= step / 4)
         return (None, end) if way < 0 else (end, None)
 
     def trust_note(self) -> str:

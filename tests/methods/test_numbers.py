@@ -44,7 +44,7 @@ def test_a_prediction_of_zero_is_told_as_zero(with_zeros, explain):
     ex, predict = with_zeros
     for row in np.flatnonzero(predict(ex.X) == 0)[:4]:
         texts = texts_of(explain(ex, [row]))
-        assert re.search("is 0, against|the model gives 0[),;]", texts[0])
+        assert re.search("is 0%?, against|the model gives 0%?[),;]", texts[0])
         assert not ROUNDING.search(" ".join(texts))
 
 
@@ -72,7 +72,7 @@ def test_a_mean_that_cancels_is_zero():
     assert "the mean of 0 " in ihml.weight_effects(linear, [0]).summary()
 
 
-@pytest.mark.parametrize(("tiny", "text"), [(3e-9, "3.00e-09"), (3e-20, "3.00e-20")])
+@pytest.mark.parametrize(("tiny", "text"), [(3e-9, "under 0.0001%"), (3e-20, "under 0.0001%")])
 def test_a_tiny_probability_stays(tiny, text):
     X = pd.DataFrame({"a": [0.0, 1.0] * 20, "b": np.arange(40.0)})
     ex = ihml.Explainer(lambda table: np.where(table.a > 0, 0.9, tiny), X, (X.a > 0).rename("y"))
@@ -87,7 +87,7 @@ def test_a_tree_keeps_a_tiny_leaf():
     X = pd.DataFrame({"a": [0.0, 1.0] * 20})
     ex = ihml.Explainer(DecisionTreeRegressor().fit(X, np.where(X.a > 0, 0.9, 3e-9)), X)
     assert ihml.partial_dependence(ex, "a").table["prediction"][0] == pytest.approx(3e-9, rel=1e-6, abs=0)
-    assert "is 3.00e-09, against" in ihml.shapley(ex, [0]).summary()
+    assert "is 3 × 10⁻⁹, against" in ihml.shapley(ex, [0]).summary()
 
 
 def scored(probabilities, y, **settings):

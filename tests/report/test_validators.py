@@ -59,7 +59,7 @@ def test_a_champion_beside_a_smaller_challenger_on_several_samples(table, tmp_pa
     shares = read("shapley-test2-150").set_index("feature")["contribution"]
     assert shares.to_dict() == pytest.approx(expected.to_dict())
     summary = words(tmp_path / "report/index.html")
-    for said in ("Challenger does not use strongest", "cut-off of 0.3", "response. Known *before* the loan."):
+    for said in ("Challenger does not use strongest", "cut-off of 30%", "response. Known *before* the loan."):
         assert said in summary
     assert "“decline” for a selected row" in words(tmp_path / "report/decisions.html")
     files = (
