@@ -9,6 +9,7 @@ from .diagnostics.cases import what_if as what_if
 from .diagnostics.checks.findings import findings as findings
 from .diagnostics.choices import Case as Case
 from .diagnostics.choices import Sample as Sample
+from .diagnostics.compare import compare as compare
 from .diagnostics.comparison import compare_scores as compare_scores
 from .diagnostics.correlation import correlation as correlation
 from .diagnostics.cutoffs import cutoffs as cutoffs
@@ -53,6 +54,7 @@ from .plots.look import new_axes as new_axes
 from .report.book import Book as Book
 from .report.book import open_book as open_book
 from .report.run.build import build_report as build_report
+from .report.versions import Versions as Versions
 from .results.agreement import Agreement as Agreement
 from .results.attributions import AdverseReasons as AdverseReasons
 from .results.attributions import BreakDown as BreakDown
@@ -60,6 +62,7 @@ from .results.attributions import Shapley as Shapley
 from .results.base import Result as Result
 from .results.cases import CaseDescription as CaseDescription
 from .results.cases import WhatIf as WhatIf
+from .results.changes import Changes as Changes
 from .results.counterfactuals import Counterfactuals as Counterfactuals
 from .results.data import Correlation as Correlation
 from .results.data import DataDescription as DataDescription

@@ -38,6 +38,7 @@ def argument(text: str) -> Any:
 Audience = Annotated[str | None, option("NAME", "documentation (default), review or teaching.")]
 Formats = Annotated[list[str] | None, option("F", "Also write pdf or docx. Repeatable.", "--format")]
 Predict = Annotated[str | None, option("FILE.py:NAME", "A function predict(model, X) that calls the model.")]
+Title = Annotated[str | None, option("TEXT", "The book's title.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 Traceback = Annotated[bool, typer.Option("--traceback", help="Show where an error arose.")]
 
@@ -96,7 +97,7 @@ def report(
     config: Annotated[
         Path | None, option("FILE", "A report.yml. Flags override it.", "--config", "-c")
     ] = None,
-    title: Annotated[str | None, option("TEXT", "The book's title.")] = None,
+    title: Title = None,
     audience: Audience = None,
     formats: Formats = None,
     output: Annotated[str | None, option("CLASS", "The class or output to explain.")] = None,
@@ -174,8 +175,35 @@ def explain(
 
 
 @app.command()
+def compare(
+    old: Annotated[Path, argument("The old model's report.yml.")],
+    new: Annotated[Path, argument("The new one's. Both are judged on its test tables.")],
+    out: Annotated[Path, option("DIR", "The book's folder (default: changes).", "--out", "-o")] = Path(
+        "changes"
+    ),
+    title: Title = None,
+    formats: Formats = None,
+    movers: Annotated[int | None, option("N", "Name the rows that moved most, with their reasons.")] = None,
+    fail_on: Annotated[
+        list[str] | None, option("CHECK", "worse: exit with 3 if the new model clearly is.")
+    ] = None,
+    quiet: Quiet = False,
+    traceback: Traceback = False,
+) -> None:
+    """Write a short book on what changed between two versions of a model."""
+    with plain_errors(traceback):
+        from ihml.report.comparing import comparison
+        from ihml.report.run.build import build
+
+        settings = comparison(
+            old, new, title=title, formats=split(formats), movers=movers, fail_on=split(fail_on)
+        )
+        typer.echo(f"Open {build(settings, out, quiet=quiet)}")
+
+
+@app.command()
 def demo(
-    name: Annotated[str, argument("ames, bike or credit.")],
+    name: Annotated[str, argument("ames, bike, credit or changes.")],
     out: Annotated[
         Path | None, option("DIR", "The report's folder (default: ihml-NAME).", "--out", "-o")
     ] = None,
@@ -210,17 +238,21 @@ def verify(
     model: Annotated[
         list[str] | None, option("FILE", "Rebuild from this model. Repeatable, in order.")
     ] = None,
-    data: Annotated[str | None, option("FILE", "Rebuild from this table.")] = None,
+    data: Annotated[
+        list[str] | None, option("FILE", "Rebuild from this table. For a comparison, old and new.")
+    ] = None,
     test: Annotated[list[str] | None, option("FILE", "Its test table. Repeatable, in order.")] = None,
-    predict: Predict = None,
+    predict: Annotated[
+        list[str] | None, option("FILE.py:NAME", "The function that calls the model; likewise.")
+    ] = None,
     quiet: Quiet = False,
     traceback: Traceback = False,
 ) -> None:
     """Check a report against its manifest and, given the inputs, against a rebuild."""
     with plain_errors(traceback):
-        from ihml.report.folder.verify import verified
+        from ihml.report.folder.verify import Given, verified
 
-        problems, remarks = verified(folder, model or [], data, test or [], predict, quiet)
+        problems, remarks = verified(folder, Given(model or [], data or [], test or [], predict or []), quiet)
     typer.echo("\n".join([*problems, *remarks]))
     raise typer.Exit(FAILED if problems else 0)
 

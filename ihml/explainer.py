@@ -318,6 +318,12 @@ class Explainer:
         other.labels = replace(self.labels, **wording)
         return other
 
+    def _weighted(self, weights: Floats) -> "Explainer":
+        """The same rows with other weights. Those of weight zero count nowhere."""
+        other = self._copy()
+        other.rows = Rows(self.X, weights)
+        return other
+
     def _remembering(self) -> "Explainer":
         """An explainer that computes each result once."""
         if self.cache is not None:

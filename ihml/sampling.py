@@ -33,7 +33,7 @@ class Sampling:
     """An explainer's budget, samples and background. For methods to use; no part of the public interface."""
 
     def __init__(self, ex: Explainer, chosen: Any) -> None:
-        """``chosen`` is the user's ``background``: "auto", "all", a number of rows, or a table."""
+        """``chosen`` is the user's ``background``: "auto", "all", a number of rows, a table, or its rows."""
         self.ex, self.chosen = ex, chosen
 
     def random(self, *names: object) -> np.random.Generator:
@@ -80,6 +80,8 @@ class Sampling:
     def background(self) -> Rows:
         """The rows that all attributions share."""
         ex = self.ex
+        if isinstance(self.chosen, Rows):
+            return self.chosen
         if np.ndim(self.chosen):
             table = ex.conformer.frame(self.chosen)
             return Rows(ex.conformer(table), read_weights(table, ex.weights if ex.weights in table else None))
@@ -103,7 +105,7 @@ class Sampling:
 
     def is_whole(self, rows: Rows) -> bool:
         """Whether ``rows`` is no sample: it is the user's own background table, or all rows that count."""
-        given = np.ndim(self.chosen) > 0 and rows is self.background
+        given = not np.isscalar(self.chosen) and rows is self.background
         return given or len(rows) >= int(np.count_nonzero(self.ex.rows.weights))
 
 

@@ -105,8 +105,8 @@ def show_changes(case, facts, features):
         book.say(changes.summary())
         if facts.goal and not book.settings.explain.goal:
             book.aside(
-                "A number has no cut-off, so the goal is half a standard deviation of the predictions "
-                "nearer to their median."
+                "A number has no cut-off, so the goal is half a standard deviation "
+                "of the predictions nearer to their median."
             )
         book.export(f"changes-{case.key}", changes)
         if changes.table["option"].nunique() > 1:

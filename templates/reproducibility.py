@@ -43,7 +43,7 @@ book.table(
 # ## How the numbers were computed
 
 # %% tags=["setup"]
-for ex in book.explainers:
+for ex in [book.versions.old, book.ex] if book.versions else book.explainers:
     book.write(
         "**%s** is served by the %s engine. %s",
         ex.name,
@@ -79,6 +79,8 @@ unlisted = {
     "templates",
     "display",
     "formats",
+    "previous",
+    "libraries",
 }
 unlisted |= {"n_jobs", "scheduler", "keep_inputs", "fail_on", "teaching"}
 exclude = dict.fromkeys(unlisted, True) | {"data": {"train", "test"}}

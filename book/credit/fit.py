@@ -44,8 +44,7 @@ def logistic() -> Pipeline:
     return make_pipeline(encode, LogisticRegression(max_iter=1000))
 
 
-if __name__ == "__main__":
-    folder = Path(sys.argv[1])
+def save(folder: Path) -> None:
     train, test = tables()
     for name, model in {"trees": boosted_trees(), "logistic": logistic()}.items():
         joblib.dump(model.fit(train[FEATURES], train[TARGET]), folder / f"{name}.joblib")
@@ -53,3 +52,7 @@ if __name__ == "__main__":
             table[f"{name}_score"] = model.predict_proba(table[FEATURES])[:, 0].round(6)  # of "bad"
     train.to_csv(folder / "train.csv", index=False)
     test.to_csv(folder / "test.csv", index=False)
+
+
+if __name__ == "__main__":
+    save(Path(sys.argv[1]))

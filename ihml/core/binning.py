@@ -94,6 +94,12 @@ def _by_level(known: pd.Series, most: int, least: int, weights: Floats) -> Group
     return Groups(place[levels.codes], names if len(kept) == len(commonest) else [*names, OTHER])
 
 
+def segment_name(labels: Labels, column: str, group: str) -> str:
+    """``Age is 18 to 28``, ``Job = fixed``, ``Income is missing``"""
+    verb = "is" if " to " in group or group.startswith("(") else "="
+    return f"{labels.name(column)} {verb} {'missing' if group == MISSING else group}"
+
+
 def span(labels: Labels, column: str, low: object, high: object) -> str:
     """``3 to 7``, or ``3`` where the two ends meet."""
     first, last = labels.ends(column, low, high)

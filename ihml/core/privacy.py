@@ -52,6 +52,21 @@ class Privacy:
         """For a table of means, which has no use for fewer even where every row may be shown."""
         return max(self.smallest_group, SMALLEST_GROUP)
 
+    def joined(self, other: "Privacy") -> "Privacy":
+        """For a book about two models: what either keeps private stays so, and no row is explained."""
+        names = {**self.common, **other.common}
+        common = {
+            name: frozenset().union(*(one.common.get(name, ()) for one in (self, other))) for name in names
+        }
+        return Privacy(
+            max(self.smallest_group, other.smallest_group),
+            self.private | other.private,
+            common,
+            dict.fromkeys(common, frozenset()),
+            tuple(dict.fromkeys([*self.pooled, *other.pooled])),
+            self.sealed | other.sealed,
+        )
+
     def is_rare(self, column: str, levels: pd.Series) -> Bools:
         if column not in self.common:
             return np.zeros(len(levels), dtype=bool)

@@ -1,5 +1,7 @@
 """How far the test data have moved from the training data, feature by feature."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -61,12 +63,15 @@ def drift(ex: Explainer, test: Explainers) -> Drift:
     >>> ihml.drift(ex, later).table.query("drifted")["feature"].tolist()
     ['bmi']
     """
-    test = counterpart(ex, test, "test")
+    return between_tables(ex, counterpart(ex, test, "test"), ex.features)
+
+
+def between_tables(ex: Explainer, test: Explainer, features: Sequence[str]) -> Drift:
     before, after = (
         one.sampling.sample(ROWS if ex.sampling.may_sample else len(one.rows)) for one in (ex, test)
     )
     lines = []
-    for name in ex.features:
+    for name in features:
         psi, p_value = shift(*_cells(name, before, after), before.weights, after.weights)
         lines.append(
             (name, psi, p_value, mean(_outside(ex.X[name], after.frame[name]).astype(float), after.weights))

@@ -80,23 +80,29 @@ def final_of(step: Any) -> list[Any]:
 
 
 def settings(step: Any) -> str:
+    return ", ".join(f"{name}={value}" for name, value in chosen_settings(step).items())
+
+
+def chosen_settings(step: Any) -> dict[str, str]:
     defaults = {
         name: parameter.default
         for kind in reversed(type(step).__mro__)
         if "__init__" in vars(kind)
         for name, parameter in inspect.signature(vars(kind)["__init__"]).parameters.items()
     }
-    return ", ".join(
-        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+    return {
+        name: f"{value:.4g}" if isinstance(value, float) else str(value)
         for name, value in adapter(step).settings().items()
         if name not in UNSHOWN and (is_plain(value) or name == "formula") and value != defaults.get(name)
-    )
+    }
 
 
 def is_plain(value: Any) -> bool:
     """Numbers and single words. Longer text may be a path."""
-    if isinstance(value, tuple):
-        return len(value) < 8 and all(map(is_plain, value))
+    if isinstance(value, dict):
+        return is_plain(tuple(value.items()))
+    if isinstance(value, tuple | list):
+        return 0 < len(value) < 8 and all(map(is_plain, value))
     if isinstance(value, str):
         return len(value) < 30 and not set(value) & set("/\\")
     return isinstance(value, Number) and not pd.isna(value)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ihml.core.binning import quantile_codes, split
+from ihml.core.binning import quantile_codes, segment_name, split
 from ihml.core.errors import NotApplicable
 from ihml.core.rows import Floats, Ints
 from ihml.core.thresholds import SMALL, WEAK_RATIO, WEAK_SHARE
@@ -59,9 +59,7 @@ def weak_segments(ex: Explainer) -> WeakSegments:
     for name in ex.features if len(level) >= 2 * SMALL else ():
         codes, names = split(rows.frame[name], ex.labels, 4, LEVELS, weights)
         for code, comparison in _compare(codes, band, errors, weights).items():
-            verb = "is" if " to " in names[code] or names[code].startswith("(") else "="
-            segment = f"{ex.labels.name(name)} {verb} {names[code]}".replace("is (missing)", "is missing")
-            lines.append((name, segment, *comparison))
+            lines.append((name, segment_name(ex.labels, name, names[code]), *comparison))
     if not lines:
         raise NotApplicable(f"No feature splits the rows with a target into parts of {SMALL} rows or more.")
     table = pd.DataFrame(lines, columns=["feature", "segment", "rows", "ratio", "z"])

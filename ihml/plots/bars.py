@@ -34,16 +34,18 @@ def ranked_bars(
     top: int = 15,
     origin: float = 0.0,
     signed: bool = False,
+    ranked: bool = True,
 ) -> Axes:
     """The ``top`` items by distance from ``origin``, with a bar per series.
 
     Each table has the columns ``name`` and ``value``, and may have ``low`` and ``high``. Where ``signed``,
-    negative values rank by their size too, and a single series is coloured by sign.
+    negative values rank by their size too, and a single series is coloured by sign. Unless ``ranked``, the
+    items keep their order.
     """
     tables = [table.drop_duplicates("name").set_index("name") for table in series.values()]
     lengths = pd.concat([table["value"] - origin for table in tables], axis=1)
     order = (lengths.abs() if signed else lengths).mean(axis=1).sort_values(ascending=False, kind="stable")
-    names = list(order.index[:top])
+    names = list((order if ranked else lengths).index[:top])
     row_height = BAR_HEIGHT * (1 + 0.4 * (len(tables) - 1))
     (axes,) = panels(ax, height=len(names) * row_height + 0.45 + 0.25 * (len(tables) > 1))
     thickness = 0.72 / len(tables)

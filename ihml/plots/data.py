@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
+from ihml.core.subject import Subject
 from ihml.core.wording import Labels
 from ihml.plots.axes import amount_axis, name_rows, with_unit
-from ihml.plots.look import FAINT, colour, legend, panels, plain, styled, wrapped
+from ihml.plots.look import FAINT, INK, colour, legend, panels, plain, styled, wrapped
 
 
 def share_axis(axis: Axis, ticks: int = 5) -> None:
@@ -66,6 +67,18 @@ def distributions(ax: Axes | None, tables: Mapping[str, pd.DataFrame], labels: L
     if ax is None and not alone:
         axes[0].figure.supxlabel("Bars give the share of rows", color=axes[0].xaxis.label.get_color())
     return axes[0]
+
+
+@styled
+def change_histogram(ax: Axes | None, table: pd.DataFrame, subject: Subject) -> Axes:
+    (axes,) = panels(ax, height=2.0)
+    distribution(axes, table, subject.unit, 0, alone=True)
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.set(
+        xlabel=wrapped(with_unit(f"New less old {subject.quantity}", subject.unit), 70),
+        ylabel="Share of rows",
+    )
+    return axes
 
 
 def along_time(

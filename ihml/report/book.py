@@ -28,10 +28,12 @@ from ihml.report.folder.manifest import versions
 from ihml.report.folder.sources import require_inputs
 from ihml.report.markdown import escape, fill
 from ihml.report.page import Page
+from ihml.report.pairing import study_of
 from ihml.report.run import session
 from ihml.report.settings import overridden, read_settings
-from ihml.report.study import Study, open_study
+from ihml.report.study import Study
 from ihml.report.tables import as_csv, is_numeric, with_ids, worded
+from ihml.report.versions import Versions
 from ihml.results.attributions import RowsPart
 from ihml.results.base import Result, Summary
 from ihml.results.features import FeatureOverview
@@ -77,6 +79,8 @@ class Book:
         The positions of the explained rows that are in the training table. ``cases`` has them all.
     scale : str
         "link" if every model adds up on the same link, else "response".
+    versions : Versions or None
+        In a comparison, the old and the new model. The other members are then the new one's.
     """
 
     def __init__(self, study: Study) -> None:
@@ -95,6 +99,13 @@ class Book:
         self.data_name = self.samples[0].name
         self.held_out_name = next(one.name for one in self.samples if one.explainers is self.held_out)
         self.decides = len(self.ex.classes) == 2 and self.sample.explainers[0].has_target
+        self.versions = study.previous and Versions(Book(study.previous), self, study.left_out)
+
+    def _idle_chapters(self) -> list[str]:
+        """Those that would have nothing to say, and that a book therefore leaves out by default."""
+        if self.versions and self.versions.changes.unchanged:
+            return ["changes-scores", "changes-rows", "changes-reasons"]
+        return [] if self.decides else ["decisions"]
 
     @property
     def cases(self) -> list[Case]:
@@ -122,7 +133,8 @@ class Book:
     def findings(self) -> Findings:
         """The numbered checks of every model."""
         review, chosen = self.settings.review, self._choices
-        results = []
+        # A comparison explains no row, and these two checks are about explained rows.
+        results, wanted = [], set(CHECKS) - ({"lime", "agreement"} if self._study.compared else set())
         for model, ex in enumerate(self.explainers):
             given = Evidence(
                 [ex],
@@ -134,7 +146,7 @@ class Book:
                 directions={name: way for name, way in review.directions.items() if name in ex.features},
                 groups=review.groups,
             )
-            results.append(run_checks(given, CHECKS, review.limits, review.responses))
+            results.append(run_checks(given, wanted, review.limits, review.responses))
         return combine(results)
 
     def options(
@@ -226,8 +238,9 @@ class Book:
             so far.
         """
         found = {"inputs": [one._asdict() for one in self._study.inputs], "versions": versions()}
-        checked = {"findings": self.findings.table.to_dict("records")} if "findings" in vars(self) else {}
-        return {**found, "samples": self._samples, **checked}
+        checked = self.findings.table.to_dict("records") if "findings" in vars(self) else []
+        checked += [self.versions._gate()] if self.versions else []
+        return {**found, "samples": self._samples, **({"findings": checked} if checked else {})}
 
     def heading(self, text: str, level: int = 2) -> None:
         """Start a section.
@@ -610,7 +623,7 @@ def open_book(
         if not given:
             if build.book is None:
                 matplotlib.rcParams.update(style())  # so that a chapter's own drawing has the book's look
-                build.book = Book(open_study(base))
+                build.book = Book(study_of(base))
             build.book._page.said.clear()  # a chapter begins
             return build.book
     else:
@@ -620,4 +633,4 @@ def open_book(
         base, **{**given.get("settings", {}), **{key: flags[key] for key in flags if flags[key]}}
     )
     require_inputs(chosen)
-    return Book(open_study(chosen))
+    return Book(study_of(chosen))

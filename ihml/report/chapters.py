@@ -20,6 +20,7 @@ PARTS = {
     "The record": ("statements", "reproducibility", "references"),
 }
 BUILT_IN = ("summary", *(slug for part in PARTS.values() for slug in part))
+COMPARING = ("changes", "changes-scores", "changes-rows", "changes-reasons", "changes-else")
 # These sum up what the others have computed, so they run after them wherever they stand in the book.
 RUN_LAST = ("final-thoughts", "features", "summary", "reproducibility")
 TAKEN = ("index", "report", "search", "genindex")  # names of the book's own pages
@@ -64,6 +65,8 @@ def chapters_of(settings: Settings) -> list[Chapter]:
 
 
 def by_default(settings: Settings) -> list[str]:
+    if settings.previous:
+        return [*COMPARING, "reproducibility"]
     review = settings.review
     wanted = {
         "groups": bool(review.groups or review.directions),
@@ -94,7 +97,7 @@ def template_for(name: str, overrides: str | None) -> Path:
     own = (
         {file.stem: file for end in SUFFIXES for file in Path(overrides).glob(f"*{end}")} if overrides else {}
     )
-    require_choice("chapter", name, [*BUILT_IN, *own])
+    require_choice("chapter", name, [*BUILT_IN, *COMPARING, *own])
     return own.get(name, TEMPLATES / f"{name}.py")
 
 

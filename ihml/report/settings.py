@@ -139,6 +139,7 @@ class Explain(Section):
     background: Literal["auto", "all"] | PositiveInt = "auto"
     vary: dict[Text, Literal["any", "up", "down"] | list[Any]] | None = None
     goal: tuple[float | None, float | None] | None = None
+    movers: Annotated[int, Field(ge=0, le=100)] = 0  # in a comparison
 
 
 class Permutation(Section):
@@ -256,6 +257,8 @@ class Settings(Section):
     n_jobs: int | None = None
     scheduler: str | None = None
     seed: Annotated[int, Field(ge=0)] = 0
+    libraries: dict[Text, Text] = {}  # versions, as an earlier report's manifest gave them
+    previous: "Settings | None" = None  # the old model's, which make the book a comparison
 
     @field_validator("models", mode="before")
     @classmethod
@@ -277,6 +280,8 @@ class Settings(Section):
     def heading(self) -> str:
         """The book's title."""
         target = self.data.target and self.display.names.get(self.data.target, self.data.target)
+        if self.previous:
+            return self.title or f"What changed in the model{f' of {target}' if target else ''}"
         return self.title or (f"How the model predicts {target}" if target else "How the model predicts")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from ihml.core.errors import IhmlError, require_choice
 from ihml.report.chapters import read_template
+from ihml.report.comparing import comparison
 from ihml.report.resources import BOOK, TEMPLATES
 from ihml.report.settings import read_settings
 
@@ -37,17 +38,20 @@ def build_demo(name: str, out: Path, quiet: bool, **settings: Any) -> Path:
     """Run a case study's own script in a copy of its folder, and build from its own settings."""
     from ihml.report.run.build import build
 
-    require_choice("case study", name, sorted(script.parent.name for script in BOOK.glob("*/fit.py")))
+    require_choice(
+        "case study", name, sorted([*(one.parent.name for one in BOOK.glob("*/fit.py")), "changes"])
+    )
+    study, script = ("credit", "refit.py") if name == "changes" else (name, "fit.py")
     with tempfile.TemporaryDirectory(prefix="ihml-") as scratch:
-        folder = Path(shutil.copytree(BOOK / name, Path(scratch, name)))
-        chosen = read_settings(folder / "report.yml", **settings)
+        folder = Path(shutil.copytree(BOOK / study, Path(scratch, study)))
+        if name == "changes":
+            chosen = comparison(folder / "report.yml", folder / "refit.yml", **settings)
+        else:
+            chosen = read_settings(folder / "report.yml", **settings)
         if not quiet:
             print("Fitting the models", file=sys.stderr)
         fit = subprocess.run(
-            [sys.executable, "-X", "utf8", "fit.py", folder],
-            cwd=folder,
-            capture_output=True,
-            encoding="utf-8",
+            [sys.executable, "-X", "utf8", script, folder], cwd=folder, capture_output=True, encoding="utf-8"
         )
         if fit.returncode:
             error = IhmlError(

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ from ihml.report.cases import explained_rows
 from ihml.report.folder.sources import IN_MEMORY, SHIPPED, files, sha256
 from ihml.report.run.forks import compile_ahead
 from ihml.report.run.handover import receive
-from ihml.report.settings import Settings
+from ihml.report.settings import Data, Settings
 
 FINGERPRINT_ROWS = 1000
 
@@ -47,6 +47,11 @@ class Study:
     settings: Settings
     explainers: list[Explainer]
     tables: dict[str, list[Explainer]]  # the same models on each test table
+    compared: bool = False  # whether it is one side of a comparison
+    previous: "Study | None" = None  # in a comparison: the old model, on the same test tables
+    left_out: Mapping[str, int] = field(
+        default_factory=dict
+    )  # and in each, the rows that a model was fitted on
 
     def select(self, text: str) -> Ints:
         """The positions of the rows that match a query."""
@@ -86,8 +91,9 @@ def is_shipped(settings: Settings) -> bool:
     return any(Path(source).name == SHIPPED for source in settings.models.values())
 
 
-def open_study(settings: Settings) -> Study:
-    explainers, tables = receive(settings) if is_shipped(settings) else from_files(settings)
+def open_study(settings: Settings, judge: Settings) -> Study:
+    """The test tables, the seed and the budgets are the ``judge``'s: in a comparison, the new side's."""
+    explainers, tables = receive(settings) if is_shipped(settings) else from_files(settings, judge)
     compile_ahead(explainers)
     for ex, name in zip(explainers, numbered(ex.name for ex in explainers), strict=True):
         if not ex.model.declared:
@@ -99,7 +105,10 @@ def open_study(settings: Settings) -> Study:
         if not settings.accept_poor_fit:
             require_plausible(ex)
     tests = {
-        name: [on_test_table(ex, name, *table) for ex, table in zip(explainers, own, strict=True)]
+        name: [
+            on_test_table(as_judged(ex, settings, judge), name, *table)
+            for ex, table in zip(explainers, own, strict=True)
+        ]
         for name, own in tables.items()
     }
     study = Study(with_names_checked(settings, explainers), explainers, tests)
@@ -158,7 +167,7 @@ def name_rows(study: Study) -> None:
             ex.labels = replace(ex.labels, table=called, rows=rows)
 
 
-def from_files(settings: Settings) -> tuple[list[Explainer], dict[str, list[Any]]]:
+def from_files(settings: Settings, judge: Settings) -> tuple[list[Explainer], dict[str, list[Any]]]:
     """The explainers, and each test table as every model reads it."""
     data = settings.data
     models = [load_model(source) for source in settings.models.values()]
@@ -174,8 +183,11 @@ def from_files(settings: Settings) -> tuple[list[Explainer], dict[str, list[Any]
         predictions={id(model): name for model, name in zip(models, scores, strict=True) if name},
         others=[*filter(None, [data.time_column]), *settings.review.groups, *asked],
     )
-    dialect = Dialect(data.sheet, data.encoding, data.decimal, data.date_format, data.types)
-    tables = read_for(models, str(data.train), roles, dialect)
+
+    def dialect(of: Data) -> Dialect:
+        return Dialect(of.sheet, of.encoding, of.decimal, of.date_format, data.types)
+
+    tables = read_for(models, str(data.train), roles, dialect(data))
     explainers = [
         Explainer(
             model,
@@ -194,17 +206,30 @@ def from_files(settings: Settings) -> tuple[list[Explainer], dict[str, list[Any]
             predictions=own,
             out_of_fold=fold,
             threshold=settings.decision.threshold,
-            seed=settings.seed,
-            effort=settings.effort,
-            n_jobs=settings.n_jobs,
-            scheduler=settings.scheduler,
+            seed=judge.seed,
+            effort=judge.effort,
+            n_jobs=judge.n_jobs,
+            scheduler=judge.scheduler,
         )
         for name, model, table, own, fold in zip(settings.models, models, tables, scores, folds, strict=True)
     ]
+    if judge is not settings:
+        others = [*filter(None, [judge.data.id_column, judge.data.time_column]), *judge.review.groups]
+        roles = replace(roles, amounts=list(filter(None, [data.exposure])), others=others)
     return explainers, {
-        name: [(table, None) for table in read_for(models, source, roles, dialect, like=tables)]
-        for name, source in data.tests.items()
+        name: [(table, None) for table in read_for(models, source, roles, dialect(judge.data), like=tables)]
+        for name, source in judge.data.tests.items()
     }
+
+
+def as_judged(ex: Explainer, settings: Settings, judge: Settings) -> Explainer:
+    """In the new side's tables, the weights are its own, as is a column of scores that both sides name."""
+    if judge is not settings:
+        ex, theirs = ex._copy(), judge.data.predictions
+        ex.weights = None
+        if ex.predictions in (theirs.values() if isinstance(theirs, dict) else [theirs]) or theirs is None:
+            ex.predictions = None
+    return ex
 
 
 def by_model(settings: Settings, key: str, models: list[Any]) -> list[str | None]:
@@ -270,7 +295,7 @@ def with_names_checked(settings: Settings, explainers: list[Explainer]) -> Setti
         if review.adverse and review.adverse.output is not None:
             ex.for_output(review.adverse.output)
     for name in settings.fail_on:
-        require_choice("check", name, [*CHECKS, "any"])
+        require_choice("check", name, [*CHECKS, "any", *["worse"] * bool(settings.previous)])
     table = explainers[0].table
     spelled = {
         key: find_column(table, name, f"column (in data.{key})")

@@ -179,13 +179,26 @@ class Performance(Result[PerformancePart]):
 class ComparisonPart(Part):
     other: str  # the second model's name
     metric: Metric
-    gap: Estimate
+    gap: Estimate  # over all rows
+    by: str | None  # the column whose groups the table lists
+
+    @property
+    def gain(self) -> Estimate:
+        """The gap, above zero where this model is the better."""
+        value, low, high = self.gap
+        return self.gap if self.metric.higher_is_better else Estimate(-value, -high, -low)
 
 
 class ScoreComparison(Result[ComparisonPart]):
     """What `compare_scores` returns."""
 
     title = "Difference in score"
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "unclear"]:
+        """How the first model compares over all rows: "unclear" if the 95% interval holds zero."""
+        gain = self.parts[0].gain
+        return "better" if gain.low > 0 else "worse" if gain.high < 0 else "unclear"
 
     def _describe(self, part: ComparisonPart) -> str:
         return describe_comparison(part)
@@ -206,9 +219,14 @@ class ScoreComparison(Result[ComparisonPart]):
         from ihml.plots.bars import ranked_bars
 
         first, table = self.parts[0], self.table
-        bars = {"": table.assign(name=table["model"] + " less " + table["other"])}
+        names = table["model"] + " less " + table["other"]
+        if first.by:
+            bars = {name: part.table.assign(name=part.table["group"]) for name, part in self._named.items()}
+        else:
+            bars = {"": table.assign(name=names)}
+        label = f"Difference in {first.metric.name}" + f": {names.iloc[0]}" * bool(first.by)
         unit = first.subject.unit * first.metric.in_target_units
-        return ranked_bars(ax, bars, f"Difference in {first.metric.name}", unit=unit, signed=True)
+        return ranked_bars(ax, bars, label, unit=unit, top=len(table), ranked=False)
 
 
 class Gap(NamedTuple):

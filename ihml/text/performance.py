@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ihml.core.intervals import Estimate
+from scipy import special
+
+from ihml.core.intervals import Estimate, Z
 from ihml.core.metrics import (
     ACCURACY,
     ACTUAL_TO_PREDICTED,
@@ -120,7 +122,28 @@ def about_classes(part: PerformancePart) -> list[str]:
     ]
 
 
+def describe_groups_compared(part: ComparisonPart) -> str:
+    """Judged at 5% over all the groups, since one in twenty leaves its own interval by chance."""
+    table, column = part.table, part.subject.labels.name(str(part.by))
+    gains = table["value"] * (1 if part.metric.higher_is_better else -1)
+    errors = (table["high"] - table["low"]) / (2 * Z)
+    clear = gains.abs() > errors * special.ndtri(1 - 0.025 / len(table))
+    told = [
+        f"clearly {word} for {listed((f'“{group}”' for group in groups), 4)}"
+        for word, groups in (
+            ("worse", table["group"][clear & (gains < 0)]),
+            ("better", table["group"][clear & (gains > 0)]),
+        )
+        if len(groups)
+    ]
+    start = f"By {column}, the {in_a_sentence(part.metric)} of {part.subject.model} is"
+    neither = f"not clearly better or worse in any of the {counted(len(table), 'group')}"
+    return f"{start} {', and '.join(told) or neither}."
+
+
 def describe_comparison(part: ComparisonPart) -> str:
+    if part.by:
+        return describe_groups_compared(part)
     gap, metric, names = part.gap, part.metric, (part.subject.model, part.other)
     better, worse = names if (gap.value > 0) == metric.higher_is_better else names[::-1]
     start = f"On the same {rows_of(part)}"

@@ -32,7 +32,8 @@ def files(settings: Settings) -> list[tuple[str, Path]]:
     named += [("predict", settings.predict or ""), ("data", settings.data.train or "")]
     named += [("test", source) for source in settings.data.tests.values()]
     named += [("chapter", name) for name in settings.chapters]
-    return [(role, file) for role, source in named if (file := file_of(source))]
+    older = [(f"old {role}", file) for role, file in files(settings.previous)] if settings.previous else []
+    return older + [(role, file) for role, source in named if (file := file_of(source))]
 
 
 def require_inputs(settings: Settings) -> None:
@@ -40,6 +41,8 @@ def require_inputs(settings: Settings) -> None:
         raise IhmlError(
             "A report needs a model and a table: `ihml report MODEL DATA`, or --config report.yml."
         )
+    if settings.previous:
+        require_inputs(settings.previous)
     for role, file in files(settings):
         if role != "chapter" and file.name != SHIPPED and not file.exists():
             raise IhmlError(f"There is no {role} file {file}. Check the path.")
@@ -71,7 +74,7 @@ def relocated(settings: Settings, place: Callable[[Path], str]) -> dict[str, Any
         (tree.get("data", {}), ("train", "test")),
     ):
         section.update({key: moved(section[key]) for key in keys if key in section})
-    return tree
+    return tree | ({"previous": relocated(settings.previous, place)} if settings.previous else {})
 
 
 def public_settings(settings: Settings, folder: str = "inputs") -> dict[str, Any]:

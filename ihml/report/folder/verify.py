@@ -5,10 +5,10 @@ import math
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ihml.core.errors import IhmlError, quoted
-from ihml.report.chapters import BUILT_IN
+from ihml.report.chapters import BUILT_IN, COMPARING
 from ihml.report.folder.manifest import MANIFEST, is_unchanged, read_manifest, sealed
 from ihml.report.folder.sources import IN_MEMORY
 from ihml.report.settings import Settings, Statements, merged, nested, read_yaml, validated
@@ -17,14 +17,23 @@ from ihml.report.settings import Settings, Statements, merged, nested, read_yaml
 TOLERANCE = 1e-6
 
 
-def verified(
-    folder: Path,
-    models: Sequence[str],
-    data: str | None,
-    test: Sequence[str],
-    predict: str | None,
-    quiet: bool,
-) -> tuple[list[str], list[str]]:
+# What could name code, a file or a machine is never taken from the folder.
+UNSAFE = (
+    *("models", "predict", "templates", "chapters", "scheduler"),
+    *("teaching", "statements", "formats", "fail_on", "previous"),
+)
+
+
+class Given(NamedTuple):
+    """The verifier's own files. For a comparison, the old model's come first."""
+
+    models: Sequence[str]
+    data: Sequence[str]
+    test: Sequence[str]
+    predict: Sequence[str]
+
+
+def verified(folder: Path, given: Given, quiet: bool) -> tuple[list[str], list[str]]:
     """What is wrong, and what else to say."""
     manifest = read_manifest(folder)
     outputs = manifest["outputs"]
@@ -38,12 +47,12 @@ def verified(
     present = {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()}
     if added := sorted(present - {MANIFEST, *outputs}):
         remarks.append(f"Not part of the report: {quoted(added)}.")
-    if not (models or data or test or predict):
+    if not any(given):
         return problems, remarks
 
     from ihml.report.run.build import build
 
-    settings, own = rebuild_settings(folder, manifest, models, data, test, predict)
+    settings, own = rebuild_settings(read_yaml(folder / "report.yml"), given)
     with tempfile.TemporaryDirectory(prefix="ihml-") as scratch:
         again = build(settings, Path(scratch), quiet=quiet).parent
         rebuilt = read_manifest(again)
@@ -70,54 +79,45 @@ def verified(
     return [*problems, *inputs, *differences], remarks
 
 
-def rebuild_settings(
-    folder: Path,
-    manifest: Mapping[str, Any],
-    models: Sequence[str],
-    data: str | None,
-    test: Sequence[str],
-    predict: str | None,
-) -> tuple[Settings, bool]:
+def rebuild_settings(stated: Mapping[str, Any], given: Given) -> tuple[Settings, bool]:
     """The report's settings with the verifier's own files, and whether it had chapters of the author's."""
-    stated = read_yaml(folder / "report.yml")
-    names = list(stated["models"]) if isinstance(stated.get("models"), dict) else [""]
+    sides = [stated["previous"], stated] if "previous" in stated else [stated]
+    names = [list(side["models"]) if isinstance(side.get("models"), dict) else [""] for side in sides]
     tables = stated.get("data", {}).get("test")
     named = list(tables) if isinstance(tables, dict) else []
-    needed = {
-        f"--model, {len(names)} in all": len(models) != len(names),
-        "--data": not data,
-        f"--test, {len(named)} in all" if named else "--test": len(test) != (len(named) or bool(tables)),
-        "--predict": not predict and "predict" in stated,
-    }
-    if any(needed.values()):
-        raise IhmlError(f"A rebuild of this report needs {' and '.join(k for k in needed if needed[k])}.")
-    # What could name code, a file or a machine is never taken from the folder.
-    unsafe = (
-        "models",
-        "predict",
-        "templates",
-        "chapters",
-        "scheduler",
-        "teaching",
-        "statements",
-        "formats",
-        "fail_on",
+    counts = (
+        sum(map(len, names)),
+        len(sides),
+        len(named) or bool(tables),
+        sum("predict" in side for side in sides),
     )
-    kept = {key: value for key, value in stated.items() if key not in unsafe}
-    kept["data"] = {**kept.get("data", {}), "test": None}
-    chapters = stated.get("chapters", [])
+    needed = [
+        flag + f", {count:d} in all" * (count != 1 or flag == "--model")
+        for flag, count, files in zip(
+            ("--model", "--data", "--test", "--predict"), counts, given, strict=True
+        )
+        if len(files) != count
+    ]
+    if needed:
+        raise IhmlError(f"A rebuild of this report needs {' and '.join(needed)}.")
+    models, data, _, predict = map(iter, given)
+    trees = []
+    for side, own in zip(sides, names, strict=True):
+        kept = {key: value for key, value in side.items() if key not in UNSAFE}
+        kept["data"] = {**kept.get("data", {}), "test": None, "train": next(data)}
+        kept |= {"predict": next(predict)} if "predict" in side else {}
+        trees.append(kept | {"models": {name: next(models) for name in own}})
+    chapters, ours = stated.get("chapters", []), (*BUILT_IN, *COMPARING)
     mine = {
-        "models": dict(zip(names, models, strict=True)),
-        "train": data,
-        "test": dict(zip(named, test, strict=True)) if named else next(iter(test), None),
-        "predict": predict,
+        "previous": trees[0] if trees[1:] else None,
+        "test": dict(zip(named, given.test, strict=True)) if named else next(iter(given.test), None),
         "keep_inputs": False,
-        "chapters": [Path(name).stem for name in chapters if Path(name).stem in BUILT_IN] or None,
+        "chapters": [Path(name).stem for name in chapters if Path(name).stem in ours] or None,
         "statements": {
             key: "As stated." for key in stated.get("statements", {}) if key in Statements.model_fields
         },
     }
-    return validated(merged(kept, nested(mine))), any(name not in BUILT_IN for name in chapters)
+    return validated(merged(trees[-1], nested(mine))), any(name not in ours for name in chapters)
 
 
 def differing(name: str, old: Path, new: Path) -> Iterator[str]:
@@ -154,7 +154,7 @@ def as_number(cell: str) -> float:
 
 def changed_inputs(manifest: Mapping[str, Any], rebuilt: Mapping[str, Any]) -> Iterator[str]:
     """Objects that came from Python had no file to hash, so only their numbers can be compared."""
-    for role in ("model", "predict", "data", "test"):
+    for role in dict.fromkeys(one["role"] for one in manifest["inputs"] if one["role"] != "chapter"):
         old, new = ([one for one in each["inputs"] if one["role"] == role] for each in (manifest, rebuilt))
         for was, now in zip(old, new, strict=False):
             if was["sha256"] != now["sha256"] and not was["name"].endswith(IN_MEMORY):

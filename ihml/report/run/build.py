@@ -123,8 +123,9 @@ def write_book(
         notebooks = {chapter: read_template(chapter.template, settings.audience) for chapter in chapters}
 
         kernel.finish_loading()
-        if not settings.chapters and not kernel.evaluate(f"{kernel.book}.decides", "Loading the model"):
-            notebooks = {chapter: one for chapter, one in notebooks.items() if chapter.slug != "decisions"}
+        if not settings.chapters:
+            idle = kernel.evaluate(f"{kernel.book}._idle_chapters()", "Loading the model and data")
+            notebooks = {chapter: one for chapter, one in notebooks.items() if chapter.slug not in idle}
         write_sources(staged / "notebooks", settings.heading, list(notebooks))
         with renderer(staged, settings.formats) as render:
             facts = run_chapters(kernel, notebooks, answers, meter)

@@ -1,0 +1,56 @@
+"""Open a book's study; for a comparison, the old model's beside it."""
+
+from dataclasses import replace
+
+from ihml.core.errors import IhmlError
+from ihml.diagnostics.choices import table_name
+from ihml.diagnostics.compare import require_comparable
+from ihml.diagnostics.overlap import fitted_on
+from ihml.explainer import Explainer
+from ihml.report.settings import Settings
+from ihml.report.study import Study, open_study
+
+
+def study_of(settings: Settings) -> Study:
+    if settings.previous is None:
+        return open_study(settings, settings)
+    old, new = open_study(settings.previous, settings), open_study(settings, settings)
+    require_comparable(old.explainers[0], new.explainers[0])
+    return side_by_side(old, new)
+
+
+def side_by_side(old: Study, new: Study) -> Study:
+    """Both in the same words, and without the test rows that either was fitted on."""
+    first, second = old.explainers[0], new.explainers[0]
+    wording = {
+        "names": {**first.labels.names, **second.labels.names},
+        "units": {**first.labels.units, **second.labels.units},
+        "privacy": first.labels.privacy.joined(second.labels.privacy),
+        "rows": {},
+    }
+    ids, counts, kept = new.settings.data.id_column, {}, {}
+    for table in new.tables:
+        seen = [
+            fitted_on(one.explainers[0], one.tables[table][0], one.settings.data.id_column or ids)
+            for one in (old, new)
+        ]
+        kept[table] = new.tables[table][0].rows.weights * ~(seen[0] | seen[1])
+        counts[table] = int((seen[0] | seen[1]).sum())
+        if not kept[table].any():
+            raise IhmlError(
+                f"Every row of {table_name(table)} is in a training table, so none can judge the models. "
+                "Name another under data.test."
+            )
+
+    def named(study: Study, name: str) -> Study:
+        def worded(ex: Explainer) -> Explainer:
+            ex = ex._relabelled(**wording)
+            ex.name = name
+            return ex.for_output([second.classes[at] for at in second.outputs]) if ex.classes else ex
+
+        tables = {table: [worded(own[0]._weighted(kept[table]))] for table, own in study.tables.items()}
+        return replace(study, explainers=[worded(study.explainers[0])], tables=tables, compared=True)
+
+    review = old.settings.review.model_copy(update={"groups": new.settings.review.groups})
+    previous = replace(named(old, "Old"), settings=old.settings.model_copy(update={"review": review}))
+    return replace(named(new, "New"), previous=previous, left_out=counts)

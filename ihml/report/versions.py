@@ -1,0 +1,133 @@
+"""The two sides of a comparison, as its chapters see them."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ihml.adapters import adapter
+from ihml.core.errors import NotApplicable
+from ihml.core.features import kind_of
+from ihml.core.intervals import mean
+from ihml.core.wording import listed, number
+from ihml.diagnostics.compare import compare
+from ihml.diagnostics.comparison import compare_scores
+from ihml.diagnostics.drift import between_tables
+from ihml.diagnostics.model import chosen_settings, describe_model
+from ihml.explainer import Explainer
+from ihml.models.unwrap import default_name, unwrap
+from ihml.results.changes import Changes
+from ihml.results.performance import ScoreComparison
+from ihml.text.performance import cut_off
+
+if TYPE_CHECKING:
+    from ihml.report.book import Book
+
+DATA_SETTINGS = ("weights", "exposure", "exposure_as")
+
+
+class Versions:
+    """The old and the new model of a comparison, as ``book.versions``.
+
+    Attributes
+    ----------
+    old, new : Explainer
+        Each model on the main test table, without the rows that either was fitted on.
+    tests : dict
+        ``(old, new)`` on each test table that has the target, by what a sentence calls the table.
+    left_out : dict
+        For every test table, by the same name, how many rows either model was fitted on.
+    """
+
+    def __init__(self, old: "Book", new: "Book", left_out: Mapping[str, int]) -> None:
+        self._books, self.old, self.new = (old, new), old.tests[0], new.tests[0]
+        pairs = {name: (old.tables[name][0], own[0]) for name, own in new.tables.items()}
+        self.tests = {pair[1].labels.table: pair for pair in pairs.values() if pair[1].has_target}
+        self.left_out = {pair[1].labels.table: left_out[name] for name, pair in pairs.items()}
+
+    @cached_property
+    def changes(self) -> Changes:
+        """What `compare` gives on the main test table."""
+        return compare(self.old, self.new)
+
+    @cached_property
+    def scores(self) -> dict[str, ScoreComparison]:
+        """The new model's score less the old one's, on each of ``tests`` that can rank them."""
+        found = {}
+        for name, (old, new) in self.tests.items():
+            try:
+                found[name] = compare_scores(new, old)
+            except NotApplicable:
+                continue
+        return found
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """The ``old`` and ``new`` of ``what`` differs in the models, their tables and their settings."""
+        old, new = (dict(facts(book)) for book in self._books)
+        both = all(book.settings.libraries for book in self._books)
+        for side, book in zip((old, new), self._books, strict=True):
+            side |= {
+                f"Version of {name}": version for name, version in book.settings.libraries.items() if both
+            }
+        lines = [(what, old.get(what, "default"), new.get(what, "default")) for what in {**new, **old}]
+        return pd.DataFrame([line for line in lines if line[1] != line[2]], columns=["what", "old", "new"])
+
+    @cached_property
+    def drift(self) -> pd.DataFrame:
+        """The table of `drift` from the old training table to the new, for the features that both have."""
+        old, new = (book.ex for book in self._books)
+        shared = [name for name in new.features if name in old.features and is_alike(old, new, name)]
+        return between_tables(old, new, shared).parts[0].table
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """Each check that is flagged for either model, with its ``change``: "new", "gone" or "stays"."""
+        old, new = (book.findings.table.set_index("check") for book in self._books)
+        was, now = (table["status"] == "flagged" for table in (old, new))
+        gone = np.where(new["status"] == "passed", "gone", "no longer checked")
+        change = np.where(now, np.where(was, "stays", "new"), gone)
+        return new.assign(change=change)[was | now][["number", "title", "change", "evidence"]].reset_index()
+
+    def _gate(self) -> dict[str, Any]:
+        """A line for the manifest's findings, which `--fail-on worse` reads."""
+        worse = [one.summary() for one in self.scores.values() if one.verdict == "worse"]
+        if not self.scores:
+            return {"check": "worse", "status": "not run", "evidence": "No test table can rank the models."}
+        return {"check": "worse", "status": "flagged" if worse else "passed", "evidence": " ".join(worse)}
+
+
+def is_alike(old: Explainer, new: Explainer, name: str) -> bool:
+    return len({kind_of(one.X[name]).replace("integer", "float") for one in (old, new)}) == 1
+
+
+def facts(book: "Book") -> Iterator[tuple[str, str]]:
+    ex, data = book.ex, book.settings.data
+    final = unwrap(ex.model.source).final
+    yield "Kind of model", default_name(ex.model.source)
+    yield "Library", type(final).__module__.partition(".")[0] if not adapter(final).is_function else "none"
+    yield "Steps", listed(describe_model(ex)["kind"], 20)
+    yield from ((f"Setting {name}", value) for name, value in chosen_settings(final).items())
+    yield "Features", f"{len(ex.features):,}"
+    yield "Cut-off", "none" if ex.threshold is None else cut_off(ex.threshold)
+    yield "Training rows", f"{len(ex.X):,}"
+    if ex.y is not None and ex.has_target:
+        known = ~np.isnan(ex.y)
+        values = 1.0 * (ex.y == ex.outputs[0]) if ex.classes else ex.y
+        what = f"Share of “{ex.subject.output}”" if ex.classes else f"Mean {ex.subject.target_name}"
+        yield f"{what} in training", number(mean(values[known], ex.rows.weights[known]), ex.subject.unit)
+    yield from ((f"Setting data.{name}", getattr(data, name) or "none") for name in DATA_SETTINGS)
+    if costs := book.settings.decision.costs:
+        yield (
+            "Costs of a false positive and negative",
+            f"{costs.false_positive:g} and {costs.false_negative:g}",
+        )
+    yield from (
+        (f"Expected direction of {ex.labels.name(name)}", way)
+        for name, way in book.settings.review.directions.items()
+    )
+    yield from (
+        (f"Limit of the check {name}", f"{limit:g}") for name, limit in book.settings.review.limits.items()
+    )

@@ -1,0 +1,69 @@
+# %% [markdown]
+# # Is it better?
+
+# %% [markdown] tags=["lede"]
+# By how much, for whom, and could that be chance?
+
+# %% tags=["parameters"]
+config = "../report.yml"
+model = None
+data = None
+target = None
+settings = {}
+
+# %%
+import ihml
+from ihml.text import counted
+
+book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
+versions = book.versions
+old, new = versions.old, versions.new
+
+# %% tags=["setup"]
+if not versions.tests:
+    book.end_chapter("No test table has the target, so neither model can be scored.")
+
+# %%
+for position, (name, pair) in enumerate(versions.tests.items(), 1):
+    book.heading(f"On {name}")
+    book.say(
+        f"{counted(versions.left_out[name], 'row')} of {name} are left out, since one "
+        "of the models was fitted on them."
+        if versions.left_out[name]
+        else f"No row of {name} was found in either training table, by its id or its values."
+    )
+    if gap := versions.scores.get(name):
+        book.say(gap.summary())
+        book.export(f"gap-{position}", gap)
+    scores = ihml.performance(list(pair))
+    book.export(f"scores-{position}", scores)
+    book.table(
+        f"scores-{position}",
+        scores.worded(),
+        f"Scores on {name}, with 95% intervals.",
+        save=False,
+    )
+
+# %% tags=["optional"]
+asked = [{"by": column} for column in book.settings.review.groups]
+asked += [{"time": time}] if (time := book.settings.data.time_column) else []
+for position, split in enumerate(asked, 1):
+    name = new.labels.name(*split.values())
+    book.heading(f"By {name}")
+    with book.if_applicable():
+        gaps = ihml.compare_scores(new, old, **split)
+        book.say(gaps.summary())
+        book.figure(
+            f"gaps-{position}",
+            gaps.plot(),
+            gaps,
+            f"The new score less the old by {name}, on {new.labels.table}, with 95% "
+            "intervals; groups of under 30 rows are left out.",
+        )
+
+# %% [markdown]
+# ## How far to trust it
+#
+# Both models are scored on the same draws of the rows, so an interval reflects the luck of which rows are in
+# the table and nothing else. If the new model was chosen by its score on these rows, it looks better than it
+# is.
