@@ -34,17 +34,16 @@ sphinx:
     numfig_format: {figure: Figure %s, table: Table %s, code-block: Listing %s, section: Section %s}
     html_secnumber_suffix: " "
     html_math_renderer: svg
-    html_context: {default_mode: light}
+    html_context: {default_mode: auto}
     html_copy_source: false
     html_use_index: false
     html_show_copyright: false
-    html_show_search_summary: false # it fetches pages, which a browser refuses from file://
     html_theme_options:
       home_page_in_toc: true
       search_bar_text: Search this book
       toc_title: On this page
       navbar_persistent: []
-      article_header_end: [toggle-secondary-sidebar.html]
+      article_header_end: [search-button.html, theme-switcher.html, toggle-secondary-sidebar.html]
       footer_content_items: []
       use_download_button: false
       use_fullscreen_button: false

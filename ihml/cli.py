@@ -36,7 +36,9 @@ def argument(text: str) -> Any:
 
 
 Audience = Annotated[str | None, option("NAME", "documentation (default), review or teaching.")]
-Formats = Annotated[list[str] | None, option("F", "Also write pdf or docx. Repeatable.", "--format")]
+Formats = Annotated[
+    list[str] | None, option("F", "Also write pdf, docx, or the figures as png. Repeatable.", "--format")
+]
 Predict = Annotated[str | None, option("FILE.py:NAME", "A function predict(model, X) that calls the model.")]
 Title = Annotated[str | None, option("TEXT", "The book's title.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]

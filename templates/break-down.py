@@ -89,34 +89,43 @@ book.table(
 )
 
 # %%
+brief = book.settings.audience == "review"
 for case in book.cases:
     book.heading(case.title)
-    up = ihml.break_down(case.explainers, [case.row], direction="up")
-    down = ihml.break_down(case.explainers, [case.row], direction="down")
-    book.say(up.summary())
+    book.say(ihml.break_down(case.explainers, [case.row], direction="up").summary())
+    drawn = case.explainers[
+        : 1 if brief else None
+    ]  # a review draws the first model alone
+    up, down = (
+        ihml.break_down(drawn, [case.row], way, book.scale) for way in ("up", "down")
+    )
     book.aside(up.scale_note())
+    whose = f"{case.name}{f' in {book.ex.name}' * brief}"
     book.figure(
-        f"break-down-up-{case.key}",
-        up.plot(),
-        up,
-        f"Break Down of {case.name}, going up.",
+        f"break-down-up-{case.key}", up.plot(), up, f"Break Down of {whose}, going up."
     )
     going_up, going_down = (
         one.table.set_index(["model", "feature"])["contribution"] for one in (up, down)
     )
-    if (going_up - going_down).abs().max() > 0.03 * going_up.abs().max():
+    gaps = (going_up - going_down).abs()
+    if gaps.max() <= 0.03 * going_up.abs().max():
+        book.say(
+            f"For {case.name}, going down gives the same contributions, to within 3% of the largest."
+        )
+    elif brief:
+        name, size = (
+            book.ex.labels.name(gaps.idxmax()[1]),
+            up.subject.distance(gaps.max()),
+        )
+        book.say(f"For {case.name}, going down differs most for {name}, by {size}.")
+    else:
         book.figure(
             f"break-down-down-{case.key}",
             down.plot(),
             down,
-            f"Break Down of {case.name}, going down.",
+            f"Break Down of {whose}, going down.",
         )
-    else:
-        book.say(
-            f"For {case.name}, going down gives the same contributions, to within 3% "
-            "of the largest."
-        )
-        book.export(f"break-down-down-{case.key}", down)
+    book.export(f"break-down-down-{case.key}", down)
 
 # %% [markdown] tags=["teaching"]
 # ## Exercises

@@ -91,7 +91,9 @@ def show_adverse_reasons(case, facts):
     book.heading("Adverse reasons", level)
     book.say(reasons.summary())
     book.aside(
-        f"Adverse reasons compare a row with those where {query}." if query else ""
+        f"Adverse reasons compare a row with those where {book.in_words(query)}."
+        if query
+        else ""
     )
     book.export(f"adverse-reasons-{case.key}", reasons)
 

@@ -34,12 +34,13 @@ if len(versions.differences):
     )
 else:
     book.say(
-        "The kind of model, its settings, the cut-off and the size of the training table are the same."
+        "The kind of model, its settings, the cut-off and the size of the training "
+        "table are the same."
     )
 if not (book.settings.libraries and book.settings.previous.libraries):
     book.aside(
-        "Versions of libraries are compared only if each side’s settings state them, or lie in a report’s "
-        "folder."
+        "Versions of libraries are compared only if each side’s settings state them, "
+        "or lie in a report’s folder."
     )
 
 # %% [markdown]
@@ -49,7 +50,8 @@ if not (book.settings.libraries and book.settings.previous.libraries):
 book.export("training-drift", versions.drift)
 if len(drifted := versions.drift.query("drifted")):
     book.say(
-        f"The training tables differ clearly in {listed(map(new.labels.name, drifted['feature']))}."
+        "The training tables differ clearly in "
+        f"{listed(map(new.labels.name, drifted['feature']))}."
     )
     book.table(
         "training-drift",

@@ -89,7 +89,8 @@ section(
     *(one.summary() for one in versions.scores.values()),
     *in_groups,
     *(
-        f"Left out of {name}, since a model was fitted on them: {counted(count, 'row')}."
+        f"Left out of {name}, since a model was fitted on them: "
+        f"{counted(count, 'row')}."
         for name, count in versions.left_out.items()
         if count
     ),
@@ -120,7 +121,9 @@ section(
     if len(versions.differences)
     else "Their training tables and settings look alike.",
     *(
-        f"{'Newly' if line.change == 'new' else 'No longer'} flagged: {line.title.lower()}."
+        f"{'Newly' if line.change == 'new' else 'No longer'} flagged: "
+        f"{line.title.lower()}."
         for line in flagged.itertuples()
     ),
 )
+book.other_formats()

@@ -48,8 +48,8 @@ book.aside(
     "each shifted to the height of the average: where it is narrow, the feature acts "
     "alike on all rows."
     + (
-        " Red marks where the prediction goes against the expected direction: a line "
-        "where the average does, and shading where single rows do most."
+        " Where the prediction goes against the expected direction, the line is black "
+        "if the average does, and shaded where single rows do most."
     )
     * bool(book.settings.review.directions)
 )

@@ -146,7 +146,7 @@ if book.scale == "link":
 if subset := book.settings.explain.subset:
     among = [one.among(book.select(subset)) for one in book.explainers]
     chosen = ihml.ice(among, features, sample="auto", **book.options("effects"))
-    book.heading(f"Rows where {subset}")
+    book.heading(f"Rows where {book.in_words(subset)}")
     book.say(chosen.summary())
     book.figure(
         "ice-subset",

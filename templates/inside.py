@@ -107,7 +107,12 @@ for position, ex in enumerate(linear, 1):
     book.say(effects.summary())
     name, prefix = ex.labels.name, f"weight-effects-{position}"
     caption = f"What each of the leading terms of {ex.name} adds to each row’s output."
-    book.figure(f"{prefix}-strips", effects.plot(kind="strips"), effects, caption)
+    book.figure(
+        f"{prefix}-strips",
+        effects.plot(kind="strips"),
+        effects.details(kind="strips"),
+        caption,
+    )
     caption = f"The mean size of each term’s weight effect in {ex.name}."
     book.figure(
         f"{prefix}-importance", effects.plot(kind="importance"), effects, caption
@@ -121,7 +126,7 @@ for position, ex in enumerate(linear, 1):
         book.figure(
             f"{prefix}-feature",
             effects.plot(kind="feature", feature=feature),
-            effects,
+            effects.details(kind="feature", feature=feature),
             caption,
         )
     for pair in [
@@ -129,7 +134,10 @@ for position, ex in enumerate(linear, 1):
     ][:1]:
         caption = f"The total weight effect of {name(pair[0])} and {name(pair[1])}."
         book.figure(
-            f"{prefix}-pair", effects.plot(kind="pair", feature=pair), effects, caption
+            f"{prefix}-pair",
+            effects.plot(kind="pair", feature=pair),
+            effects.details(kind="pair", feature=pair),
+            caption,
         )
     case = book.cases[0]
     one_row = ihml.weight_effects(

@@ -117,31 +117,32 @@ book.table(
 )
 
 # %%
-fits = []
+fits, brief = [], book.settings.audience == "review"
 for case in book.cases:
     book.heading(case.title)
-    usual = ihml.lime(case.explainers, [case.row], **book.options("lime"))
+    asked = {"rows": [case.row], **book.options("lime")}
+    usual, tuned = (
+        ihml.lime(case.explainers, tune=tune, **asked) for tune in (False, True)
+    )
     book.say(usual.summary())
-    book.figure(
-        f"lime-{case.key}", usual.plot(), usual, f"LIME’s weights for {case.name}."
-    )
-    tuned = ihml.lime(case.explainers, [case.row], tune=True, **book.options("lime"))
-    book.figure(
-        f"lime-tuned-{case.key}",
-        tuned.plot(),
-        tuned,
-        f"The same for {case.name}, tuned: with the bins, distance and selection of "
-        "features that do best on fresh rows.",
-    )
     fits.append((usual, tuned))
-    if not tuned.sound and (unbinned := book.rankings(case).get("LIME without bins")):
-        book.figure(
-            f"lime-unbinned-{case.key}",
-            unbinned.plot(),
-            unbinned,
-            f"The same for {case.name} without bins, which fits well enough to be "
-            "quoted.",
+    ways = {"lime": ({}, "")}
+    ways["lime-tuned"] = (
+        {"tune": True},
+        ", with the bins, distance and selection that do best on fresh rows",
+    )
+    if not tuned.sound and "LIME without bins" in book.rankings(case):
+        ways["lime-unbinned"] = (
+            {"n_bins": None},
+            " without bins, which fits well enough to be quoted",
         )
+    for name, (way, how) in ways.items():
+        # A review draws the first model alone, and no more fits than it takes.
+        fit = ihml.lime(case.explainers[: 1 if brief else None], **asked | way)
+        caption = f"LIME’s weights{f' in {book.ex.name}' * brief} for {case.name}{how}."
+        book.figure(f"{name}-{case.key}", fit.plot(), fit, caption)
+        if brief and fit.sound:
+            break
 
 # %% [markdown] tags=["teaching"]
 # ## Exercises
@@ -206,8 +207,11 @@ for usual, tuned in fits:
             + (f" {fit.kernel_width:.2g}" if fit.kernel_width > 0 else "")
             for fit in result.fit.itertuples()
         ]
-        tables.append(result.fit.assign(settings=named, score=tuned.fit[score]))
-columns = {"row": "Row", "settings": "Settings", "r2": "R²", "score": "Fresh R²"}
+        row = result.fit["row"].map(result.subject.labels.row)
+        tables.append(
+            result.fit.assign(case=row, settings=named, score=tuned.fit[score])
+        )
+columns = {"case": "Row", "settings": "Settings", "r2": "R²", "score": "Fresh R²"}
 columns |= {"stability": "Stability", "effective_size": "Effective rows"}
 book.table("lime-fits", pd.concat(tables), "How well each local model fits.", columns)
 book.flags("lime")

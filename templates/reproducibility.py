@@ -28,7 +28,13 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %% tags=["setup"]
 made = book.provenance()
 lines = [
-    [one["role"].capitalize(), one["name"], one["sha256"][:16]]
+    [
+        one["role"][0].upper()
+        + one["role"][1:]
+        + f": {one['model']}" * bool(one["model"]),
+        one["name"],
+        one["sha256"][:16],
+    ]
     for one in made["inputs"]
 ]
 caption = "The inputs. Their hashes are given in full in manifest.json."
@@ -80,6 +86,7 @@ unlisted = {
     "display",
     "formats",
     "previous",
+    "document",
     "libraries",
 }
 unlisted |= {"n_jobs", "scheduler", "keep_inputs", "fail_on", "teaching"}
@@ -87,9 +94,34 @@ exclude = dict.fromkeys(unlisted, True) | {"data": {"train", "test"}}
 changed = pd.json_normalize(
     book.settings.model_dump(exclude_defaults=True, exclude=exclude)
 ).to_dict("list")
+
+
+def worded(value):
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        return " ".join(
+            f"where {book.in_words(one)}" if key == "query" else f"{key} {worded(one)}"
+            for key, one in value.items()
+            if one is not None
+        )
+    if isinstance(value, list | tuple):
+        nested = any(isinstance(one, list | tuple) for one in value)
+        return ("; " if nested else ", ").join(map(worded, value))
+    return (
+        "open"
+        if value is None
+        else f"{value:g}"
+        if isinstance(value, float)
+        else str(value)
+    )
+
+
+queries = ("explain.subset", "review.adverse.background")
 lines = [
-    [key, ", ".join(map(str, one)) if isinstance(one, list) else str(one)]
+    [key, book.in_words(one) if key in queries else worded(one)]
     for key, (one,) in changed.items()
+    if not key.startswith("review.responses")  # they stand with their flags
 ]
 if lines:
     caption = "The settings that differ from the defaults. They are all in report.yml."

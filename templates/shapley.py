@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 import ihml
+from ihml.text import listed
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
@@ -113,11 +114,16 @@ for case in book.cases:
     shares = ihml.shapley(case.explainers, [case.row], **book.options("shapley"))
     book.say(shares.summary())
     book.aside(shares.scale_note())
+    if book.settings.audience == "review":  # which draws the first model alone
+        options = {"scale": book.scale, **book.options("shapley")}
+        shares = ihml.shapley(case.explainers[0], [case.row], **options)
     book.figure(
         f"shapley-{case.key}",
         shares.plot(kind="waterfall"),
         shares,
-        f"From the average prediction to that for {case.name}, feature by feature.",
+        "From the average prediction to that of "
+        f"{listed(shares.table['model'].unique())} for {case.name}, feature by "
+        "feature.",
     )
 
 # %% [markdown]
@@ -131,19 +137,19 @@ book.say(many.summary())
 book.figure(
     "shapley-importance",
     many.plot(kind="bar", top=12),
-    many.importance,
+    many,
     "The mean size of each feature’s contribution, whatever its sign.",
 )
 book.figure(
     "shapley-beeswarm",
     many.plot(kind="beeswarm", top=10),
-    many,
+    many.details("beeswarm"),
     "Each dot is one row’s contribution, coloured by that row’s value of the feature.",
 )
 book.figure(
     "shapley-dependence",
     many.plot(kind="dependence", feature=book.top_features[:2], color="auto"),
-    many,
+    many.details("dependence", book.top_features[:2]),
     "Contribution against value. Dots at one value spread vertically where the "
     "feature interacts.",
 )

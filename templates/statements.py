@@ -40,14 +40,26 @@ for key, (title, topic) in sections.items():
     elif book.settings.audience == "review":
         book.heading(title)
         book.box("gap", "Not supplied", "The author has not stated %s.", topic)
-
-# %% [markdown] tags=["review"]
-# ## Sign-off
-#
-# This book is evidence for a review. It does not certify the model, and it claims compliance with no law,
-# regulation or standard.
+for title, statement in book.settings.statements.sections.items():
+    book.heading(title)
+    book.quote(statement)
 
 # %% tags=["review", "setup"]
+book.heading("Sign-off")
+document = book.settings.document
+file = next(
+    (one for one in book.provenance()["inputs"] if one["model"] == book.ex.name), None
+)
+book.write(
+    "What is signed: %s%s, as a review of the model %s%s. The book is evidence for "
+    "that review. It does not certify the model, and claims compliance with no law, "
+    "regulation or standard.",
+    f"“{book.settings.heading}”",
+    f", version {document.version}" * bool(document.version)
+    + f", of {document.date}" * bool(document.date),
+    book.ex.name,
+    f", in {file['name']}, whose SHA-256 is {file['sha256']}" if file else "",
+)
 blanks = dict.fromkeys(["Name", "Decision", "Date", "Signature"], "")
 table = pd.DataFrame({"Role": ["Author", "Reviewer", "Approver"], **blanks})
 book.table("sign-off", table, "Sign-off.", style="sign-off", save=False)

@@ -143,7 +143,7 @@ def show_checks():
     for _, lines in checks.groupby("number"):
         first = next(lines.itertuples())
         evidence = "See its box." if first.status == "flagged" else first.evidence
-        title = book.link(first.chapter, first.title)
+        title = book.evidence(first.check, first.title)
         cells.append([first.number, title, *map(marks.get, lines["status"]), evidence])
     results = names if rivals else ["Result"]
     book.table(
@@ -249,3 +249,6 @@ show_flags()
 with book.fold("Every check, with its evidence"):
     show_checks()
 show_limits()
+
+# %% tags=["setup"]
+book.other_formats()

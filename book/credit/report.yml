@@ -1,6 +1,7 @@
 version: 1
 title: Review of a credit risk model
 audience: review
+document: {version: "1.0", date: 2027-01-02, author: The ihml project}
 models: {Boosted trees: trees.joblib, Logistic: logistic.joblib}
 data:
   train: train.csv

@@ -15,6 +15,8 @@ from ihml.core.privacy import GROUP, Privacy
 MISSING = "(missing)"
 MINUS = "−"
 PROBABILITY = "probability"  # as a unit: written as a percentage, and a change in it as points
+# White space, control characters, and the marks that would reverse the text after them.
+BLANKS = re.compile(r"[\s\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]+")
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -192,6 +194,10 @@ def listed(items: Iterable[str], most: int = 6) -> str:
 def sentence_case(text: str) -> str:
     """For text that starts with ihml's own words; a user's name keeps its case."""
     return text[:1].upper() + text[1:]
+
+
+def one_line(text: object) -> str:
+    return BLANKS.sub(" ", str(text)).strip()
 
 
 def sentences(text: str) -> list[str]:

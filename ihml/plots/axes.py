@@ -1,5 +1,6 @@
 """Axes in the user's units."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter, MaxNLocator
 
-from ihml.core.wording import MINUS, PROBABILITY, is_currency, is_year_like
-from ihml.plots.look import INK, plain, styled
+from ihml.core.wording import MINUS, PROBABILITY, SUPERSCRIPTS, is_currency, is_year_like
+from ihml.plots.look import INK, plain, shortened, styled
 
 
 class Amounts(Formatter):
@@ -28,6 +29,11 @@ class Amounts(Formatter):
             return [f"{text}%" for text in Amounts("").format_ticks(list(100 * ticks))]
         step = np.ptp(ticks) / max(1, len(ticks) - 1) or abs(ticks[0]) or 1.0
         largest = np.abs(ticks).max()
+        if 0 < largest < 1e-4:
+            power = math.floor(math.log10(largest))
+            tens = f"×10{str(power).translate(SUPERSCRIPTS)}"
+            texts = Amounts(self.unit).format_ticks(list(ticks / 10.0**power))
+            return [text + tens * bool(tick) for text, tick in zip(texts, ticks.tolist(), strict=True)]
         divisor, suffix = next(
             (size, mark)
             for size, mark in ((1e9, "B"), (1e6, "M"), (1e3, "k"), (1.0, ""))
@@ -58,7 +64,7 @@ def with_unit(label: str, unit: str) -> str:
 
 def name_rows(ax: Axes, names: Sequence[str], unit: str = "") -> None:
     """Set up for one named row per item, the first on top, with amounts running across."""
-    ax.set_yticks(range(len(names)), [plain(name, 48) for name in names])
+    ax.set_yticks(range(len(names)), shortened(names, 48))
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", labelcolor=INK, labelsize=10)
     ax.grid(False, axis="y")

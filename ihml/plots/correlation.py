@@ -5,19 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import LinearSegmentedColormap
 
 from ihml.core.rows import Floats, Ints
 from ihml.plots.axes import amount_axis, name_rows
-from ihml.plots.look import FAINT, INK, LOWERS, MUTED, RAISES, panels, plain, styled
+from ihml.plots.heatmaps import heatmap
+from ihml.plots.look import FAINT, INK, MUTED, SIGNED, panels, shortened, styled
 
-DIVERGING = LinearSegmentedColormap.from_list("ihml-signed", [LOWERS, "#f7f7f5", RAISES])
 MOST_CELLS_NUMBERED = 12  # along one side
 
 
 @styled
 def dendrogram(ax: Axes | None, tree: Floats, leaves: Ints, names: Sequence[str], threshold: float) -> Axes:
-    """The branches of SciPy's linkage ``tree`` that join ``leaves``, coloured where they form a group."""
+    """The branches of SciPy's linkage ``tree`` that join ``leaves``, dark where they form a group."""
     (axes,) = panels(ax, height=0.2 * len(names) + 0.7)
     ends = {int(leaf): (1.0, float(row)) for row, leaf in enumerate(leaves)}  # (correlation, row) by node
     forks, tints = [], []
@@ -26,7 +25,7 @@ def dendrogram(ax: Axes | None, tree: Floats, leaves: Ints, names: Sequence[str]
         if len(below) == 2:
             at, (upper, lower) = 1 - distance, below
             forks.append([upper, (at, upper[1]), (at, lower[1]), lower])
-            tints.append(LOWERS if distance <= 1 - threshold else FAINT)
+            tints.append(INK if distance <= 1 - threshold else FAINT)
             ends[node] = (at, (upper[1] + lower[1]) / 2)
         elif below:
             ends[node] = below[0]
@@ -55,13 +54,9 @@ def correlation_matrix(ax: Axes | None, matrix: Floats, names: Sequence[str]) ->
     count = len(names) - 1
     (axes,) = panels(ax, height=min(6.2, 0.36 * count + 1.6))
     cells = np.where(np.tri(count, dtype=bool), matrix[1:, :-1], np.nan)
-    mesh = axes.pcolormesh(cells, cmap=DIVERGING, vmin=-1, vmax=1, edgecolors="white", linewidth=1)
-    if count <= MOST_CELLS_NUMBERED:
-        for row, column in zip(*np.tril_indices(count), strict=True):
-            value = round(cells[row, column], 2) + 0
-            text, tint = f"{value:.2f}".replace("-", "−"), "white" if value < -0.7 else INK
-            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=8.5, color=tint)
-    middles, labels = np.arange(count) + 0.5, [plain(name, 24) for name in names]
+    texts = np.char.replace(np.char.mod("%.2f", cells.round(2) + 0), "-", "−")
+    heatmap(axes, cells, texts if count <= MOST_CELLS_NUMBERED else False, 8.5, cmap=SIGNED, vmin=-1, vmax=1)
+    middles, labels = np.arange(count) + 0.5, shortened(names, 24)
     axes.set_xticks(
         middles,
         labels[:-1],
@@ -71,11 +66,10 @@ def correlation_matrix(ax: Axes | None, matrix: Floats, names: Sequence[str]) ->
         rotation_mode="anchor",
     )
     axes.set_yticks(middles, labels[1:])
-    axes.tick_params(length=0, labelcolor=INK, labelsize=min(9.5, 280 / count))
-    axes.invert_yaxis()
-    axes.grid(False)
-    axes.spines["bottom"].set_visible(False)
-    bar = axes.figure.colorbar(mesh, ax=axes, aspect=25, pad=0.02, fraction=0.04, label="Correlation")
+    axes.tick_params(labelsize=min(9.5, 280 / count))
+    bar = axes.figure.colorbar(
+        axes.collections[0], ax=axes, aspect=25, pad=0.02, fraction=0.04, label="Correlation"
+    )
     bar.outline.set_visible(False)
     amount_axis(bar.ax.yaxis, ticks=4)
     return axes

@@ -25,6 +25,7 @@ from ihml.plots.look import (
     panels,
     plain,
     say_left_out,
+    shortened,
     styled,
     wrapped,
 )
@@ -80,9 +81,19 @@ class Panel:
         places, joined, alone = self.shown(curve)
         alpha = float(np.clip(2.2 / np.sqrt(len(curve.lines)), 0.1, 0.8))
         points = np.stack(np.broadcast_arrays(*self.turned(places, curve.lines)), axis=-1)
-        ax.add_collection(LineCollection(list(points[:, joined]), colors=tint, linewidths=0.7, alpha=alpha))
+        ax.add_collection(
+            LineCollection(list(points[:, joined]), colors=tint, linewidths=0.7, alpha=alpha, rasterized=True)
+        )
         if len(alone):
-            ax.plot(*points[:, alone].reshape(-1, 2).T, "o", color=tint, alpha=alpha, markersize=3, mew=0)
+            ax.plot(
+                *points[:, alone].reshape(-1, 2).T,
+                "o",
+                color=tint,
+                alpha=alpha,
+                markersize=3,
+                mew=0,
+                rasterized=True,
+            )
 
     def band(self, ax: Axes, curve: Curve, ends: Floats, tint: str) -> None:
         places, joined, alone = self.shown(curve)
@@ -140,7 +151,7 @@ def laid_out(
     )
     for index, (panel, plan, title) in enumerate(zip(axes, plans, titles, strict=True)):
         width, ruler = plan.characters - 4, plan.ruler
-        panel.set_title(plain(title, width))
+        panel.set_title(shortened(titles, width)[index])
         if plan.sideways and rows > 1:  # its names take room from this panel, not from the whole column
             indent = np.clip((max(map(len, ruler.names)) - 5) / plan.characters, 0.05, 0.4)
             panel.set_axis_off()

@@ -1,10 +1,12 @@
 """Distributions of columns, and series over time."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib.dates as mdates
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
@@ -12,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from ihml.core.subject import Subject
 from ihml.core.wording import Labels
 from ihml.plots.axes import amount_axis, name_rows, with_unit
-from ihml.plots.look import FAINT, INK, colour, legend, panels, plain, styled, wrapped
+from ihml.plots.look import DATA, FAINT, INK, legend, panels, shortened, styled, wrapped
 
 
 def share_axis(axis: Axis, ticks: int = 5) -> None:
@@ -32,18 +34,35 @@ def placed(axis: Axis, values: pd.Series, unit: str = "", ticks: int = 5) -> np.
     return places
 
 
+def histogram(ax: Axes, edges: np.ndarray, heights: pd.Series, **style: Any) -> None:
+    """Of bins that are counted already."""
+    middles = (edges[1:] + edges[:-1]) / 2
+    sns.histplot(x=middles, weights=heights.to_numpy(), bins=edges.tolist(), element="step", ax=ax, **style)
+    ax.set_ylabel("")
+
+
 def distribution(ax: Axes, table: pd.DataFrame, unit: str, levels: int, *, alone: bool = False) -> None:
     """A histogram of bins, or bars of levels with room for so many."""
     if "level" in table:
-        ax.barh(range(len(table)), table["share"], 0.72, color=colour(0))
+        names = shortened(table["level"], 22)
+        sns.barplot(
+            x=table["share"].to_numpy(),
+            y=range(len(table)),
+            orient="h",
+            width=0.72,
+            color=DATA,
+            saturation=1,
+            errorbar=None,
+            native_scale=True,
+            ax=ax,
+        )
         name_rows(ax, [""] * len(table))
-        ax.set_yticklabels([plain(level, 22) for level in table["level"]], size=10 if alone else 9)
+        ax.set_yticklabels(names, size=10 if alone else 9)
         ax.set_ylim(max(len(table), levels / 2) - 0.4, -0.6)  # two levels do not get giant bars
         share_axis(ax.xaxis, 4)
     else:
         places = placed(ax.xaxis, pd.concat([table["low"], table["high"].iloc[-1:]]), unit, 6 if alone else 4)
-        ax.stairs(table["share"], places, fill=True, color=colour(0))
-        ax.vlines(places[1:-1], 0, table["share"].iloc[1:], color="white", linewidth=0.6)
+        histogram(ax, places, table["share"], color=DATA, alpha=1, linewidth=0)
         share_axis(ax.yaxis, 3)
 
 
@@ -55,7 +74,8 @@ def distributions(ax: Axes | None, tables: Mapping[str, pd.DataFrame], labels: L
     alone = len(tables) == 1
     height = max(0.7 if alone and levels else 2.2 if alone else 1.6, 0.5 + (0.25 if alone else 0.16) * levels)
     axes = panels(ax, len(tables), columns=columns, height=height)
-    for panel, (name, table) in zip(axes, tables.items(), strict=True):
+    titles = shortened(map(labels.axis, tables), 84 // columns - 2)
+    for panel, short, (name, table) in zip(axes, titles, tables.items(), strict=True):
         distribution(panel, table, labels.unit(name), levels, alone=alone)
         title = with_unit(labels.name(name), labels.unit(name))
         if alone and "level" not in table:
@@ -63,7 +83,7 @@ def distributions(ax: Axes | None, tables: Mapping[str, pd.DataFrame], labels: L
         elif alone:
             panel.set_xlabel(wrapped(f"Share of rows, by {title}", 70))
         else:
-            panel.set_title(plain(title, 84 // columns - 2))
+            panel.set_title(short)
     if ax is None and not alone:
         axes[0].figure.supxlabel("Bars give the share of rows", color=axes[0].xaxis.label.get_color())
     return axes[0]
@@ -99,7 +119,9 @@ def split_series(
     ax: Axes | None, splits: Mapping[str, pd.DataFrame], time: str, quantity: str, unit: str
 ) -> Axes:
     (axes,) = panels(ax, height=2.7)
-    lines = [(table["time"], table["value"], colour(index)) for index, table in enumerate(splits.values())]
+    lines = [
+        (table["time"], table["value"], (DATA, INK)[index]) for index, table in enumerate(splits.values())
+    ]
     along_time(axes, lines, time, quantity, unit)
     if len(splits) > 1:
         legend(axes, axes.lines, list(splits), own_figure=ax is None)

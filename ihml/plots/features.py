@@ -21,16 +21,16 @@ from ihml.plots.look import (
     FAINT,
     INK,
     MUTED,
-    WARNING,
+    VALUES,
     colour,
     few_series,
     legend,
     panels,
     plain,
+    shortened,
     styled,
     wrapped,
 )
-from ihml.plots.surfaces import GRADES
 from ihml.plots.validation import ACTUAL, actual_and_predicted, name_ticks
 
 
@@ -135,7 +135,7 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
         mark_reversals(effect, plan, curves[0], *profile.wrong)
     if partner:
         panel, groups = along(next(axes), f"Effect, by {labels.name(partner[0])}"), partner[1]
-        tints = [GRADES(k / (len(groups) - 1)) for k in range(len(groups))]
+        tints = [VALUES(k / (len(groups) - 1)) for k in range(len(groups))]
         for curve, tint in zip(groups.values(), tints, strict=True):
             plan.line(panel, curve, join=True, color=tint, lw=1.6, ms=4)
         key_above(panel, [Line2D([], [], color=tint) for tint in tints], list(groups))
@@ -185,8 +185,8 @@ def key_above(ax: Axes, handles: Sequence[Line2D], names: Sequence[str]) -> None
         columnspacing=0.9,
         handletextpad=0.4,
     )
-    for text, name in zip(box.get_texts(), names, strict=True):
-        text.set_text(plain(name, 22))
+    for text, name in zip(box.get_texts(), shortened(names, 22), strict=True):
+        text.set_text(name)
     ax.set_title(ax.get_title("left"), pad=7 + 11 * math.ceil(len(names) / columns))
 
 
@@ -194,10 +194,10 @@ def mark_reversals(ax: Axes, plan: Panel, curve: Curve, grid: Grid, step: int, s
     """Shade the step at which single rows go back most, and overdraw those at which the average does."""
     ends = plan.ruler.places(grid)[step : step + 2]
     if np.isfinite(ends).all():
-        (ax.axhspan if plan.sideways else ax.axvspan)(*ends, color=WARNING, alpha=0.14, lw=0)
+        (ax.axhspan if plan.sideways else ax.axvspan)(*ends, color=MUTED, alpha=0.16, lw=0)
     places, mean = plan.ruler.places(curve.grid), curve.mean[: curve.grid.known]
     for at in np.flatnonzero(np.diff(mean) * (-1 if should_rise else 1) > 0.03 * curve.span):
-        ax.plot(*plan.turned(places[at : at + 2], mean[at : at + 2]), color=WARNING, lw=2.6)
+        ax.plot(*plan.turned(places[at : at + 2], mean[at : at + 2]), color=INK, lw=2.8)
 
 
 @few_series

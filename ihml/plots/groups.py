@@ -12,7 +12,7 @@ from ihml.core.subject import Subject
 from ihml.core.wording import sentence_case
 from ihml.plots.axes import amount_axis, name_rows, with_unit
 from ihml.plots.data import share_axis
-from ihml.plots.look import FAINT, MUTED, RAISES, colour, few_series, legend, panels, styled, wrapped
+from ihml.plots.look import FAINT, INK, MUTED, colour, few_series, legend, panels, styled, wrapped
 
 
 @few_series
@@ -21,7 +21,7 @@ def group_intervals(
     ax: Axes | None, series: Mapping[str, pd.DataFrame], metrics: Sequence[str], subject: Subject, column: str
 ) -> Axes:
     groups = pd.concat(series.values()).drop_duplicates("group")
-    names = [f"{group[:26]} ({rows:,})" for group, rows in zip(groups["group"], groups["rows"], strict=True)]
+    names = [f"{group} ({rows:,})" for group, rows in zip(groups["group"], groups["rows"], strict=True)]
     height = len(names) * (0.2 + 0.1 * len(series)) + 0.75
     axes = panels(ax, len(metrics), columns=3, height=height, sharey=True)
     for panel, metric in zip(axes, metrics, strict=True):
@@ -60,7 +60,7 @@ def status_grid(ax: Axes | None, statuses: pd.DataFrame) -> Axes:
     """A line per check and a column per model, each cell a word."""
     (axes,) = panels(ax, height=0.26 * len(statuses) + 0.3)
     name_rows(axes, list(statuses.index))
-    inks = {"passed": MUTED, "flagged": RAISES, "not run": FAINT}
+    inks = {"passed": MUTED, "flagged": INK, "not run": FAINT}
     for (line, column), status in np.ndenumerate(statuses.to_numpy()):
         weight = 700 if status == "flagged" else 400
         axes.text(

@@ -2,27 +2,31 @@
 
 import functools
 import math
+import os
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 
 from ihml.core.subject import MOST_SERIES
+from ihml.core.wording import numbered, one_line
 
 INK, MUTED, FAINT, GRID = "#1d2733", "#5b6775", "#a9b2bd", "#e6e9ed"
-# Told apart under the common kinds of colour blindness. The first two also mean "lowers" and "raises".
-SERIES = ("#1f6aa5", "#d9731a", "#1b9477", "#a8559b", "#5fb0dc", "#b8960c", "#6b4a3a", "#4a5563")
-LOWERS, RAISES = SERIES[:2]
-WARNING = "#c0262d"
-SEQUENTIAL = LinearSegmentedColormap.from_list("ihml", ["#f3f0d8", "#9cc9b4", "#3f8fb0", "#1c3f7a"])
-LOW_TO_HIGH = LinearSegmentedColormap.from_list("ihml-values", [LOWERS, "#b9b4bd", RAISES])
+# A colour means one thing. Models or classes, told apart under the common kinds of colour blindness:
+SERIES = ("#1f6aa5", "#d9731a", "#8a5bb5", "#b8960c", "#5fb0dc", "#6b4a3a", "#e48fc0", "#4a5563")
+LOWERS, RAISES = "#12897d", "#c4304f"  # the sign of an effect, and of a correlation
+SIGNED = sns.blend_palette([LOWERS, "#f1f0f0", RAISES], as_cmap=True)
+VALUES = sns.blend_palette(sns.color_palette("viridis_r", 9)[1:], as_cmap=True)  # a feature's, low to high
+SEQUENTIAL = sns.color_palette("mako_r", as_cmap=True)  # a prediction, low to high
+DATA = "#7d8b9b"  # rows as they are, with no model
+DEPTH = sns.light_palette("#4a5563", as_cmap=True)  # an amount that has no sign
 
 WIDTH = 7.2  # inches: the page's text column
 PANEL_HEIGHT = 2.3
@@ -31,7 +35,11 @@ LONGEST_LABEL = 40
 SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 
 FONTS = Path(__file__).parent / "fonts"
-FALLBACK_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Malgun Gothic")
+# For pictures. In a book's pages the browser draws the text, in any script.
+FALLBACK_FONTS = (
+    *("DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Malgun Gothic"),
+    *("Noto Sans Devanagari", "Lohit Devanagari", "Nirmala UI", "Noto Sans Thai", "Arial Unicode MS"),
+)
 
 # All other settings are ihml's or matplotlib's own, whatever the user's matplotlibrc says.
 USERS_OWN = ("backend", "interactive", "figure.dpi", "figure.max_open", "savefig", "toolbar", "webagg")
@@ -52,6 +60,8 @@ def style() -> dict[Any, Any]:
         **{key: value for key, value in mpl.rcParamsDefault.items() if not key.startswith(USERS_OWN)},
         "font.family": ["Source Sans 3", *(name for name in FALLBACK_FONTS if name in installed)],
         "font.size": 10.5,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "ihml",
         "text.color": INK,
         "text.hinting": "no_hinting",  # a third of the drawing time, for nothing at the book's resolution
         "axes.prop_cycle": mpl.rcsetup.cycler(color=SERIES),
@@ -133,10 +143,27 @@ def say_left_out(ax: Axes, shown: int, total: int, noun: str) -> Axes:
 
 def plain(text: object, longest: int = LONGEST_LABEL) -> str:
     """Users' text as a label: one line, never maths, and cut in the middle if it is long."""
-    line = " ".join(str(text).split())
+    line = one_line(text)
     if len(line) > longest:
         line = f"{line[: longest // 2]}…{line[len(line) - (longest - 1) // 2 :]}"
     return line.replace("$", r"\$")
+
+
+def shortened(texts: Iterable[object], longest: int = LONGEST_LABEL) -> list[str]:
+    """Labels that stand together. Those that would be cut to the same keep the place where they differ."""
+    lines = list(map(one_line, texts))
+    cut = {line: plain(line, longest) for line in lines}
+    labels = dict(cut)
+    for line in (one for one in cut if len(one) > longest):
+        if twins := [other for other in cut if cut[other] == cut[line] and other != line]:
+            shared = max(len(os.path.commonprefix([line, twin])) for twin in twins)  # noqa: RUF071
+            start, room = line[: longest // 3], longest - longest // 3 - 2
+            word = max(line.rfind(" ", 0, shared) + 1, shared - room // 2)
+            labels[line] = plain(
+                f"{start}…{line[word : word + room]}{'…' * (word + room < len(line))}", longest
+            )
+    labels = dict(zip(labels, numbered(labels.values()), strict=True))
+    return [labels[line] for line in lines]
 
 
 def fit_across(names: Sequence[str], characters: int) -> bool:
@@ -218,7 +245,7 @@ def legend(
 ) -> None:
     """A legend above ihml's own figure, where it can hide nothing; inside a user's axes otherwise."""
     # Labels are set afterwards, since matplotlib drops those that start with an underscore.
-    blanks, labels = [" "] * len(names), [plain(name, 30) for name in names]
+    blanks, labels = [" "] * len(names), shortened(names, 30)
     if own_figure:
         fits = sum(len(label) + 10 for label in labels) <= 95
         columns = len(labels) if fits else max(1, min(len(labels), 95 // (max(map(len, labels)) + 7)))

@@ -6,23 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 
 from ihml.core.subject import MOST_SERIES, Subject
 from ihml.core.wording import number
 from ihml.plots.axes import amount_axis, with_unit
-from ihml.plots.data import along_time, share_axis
+from ihml.plots.data import along_time, histogram, share_axis
+from ihml.plots.heatmaps import heatmap
 from ihml.plots.look import (
+    DEPTH,
     FAINT,
     INK,
-    LOWERS,
     MUTED,
+    SLANTED,
     colour,
+    fit_across,
     legend,
     panels,
-    plain,
     say_left_out,
+    shortened,
     styled,
     wrapped,
 )
@@ -46,7 +48,6 @@ CURVES = {
     "precision_recall": ("recall", "precision", "Recall", "Precision"),
     "calibration": ("predicted", "actual", "Predicted probability", "Actual share"),
 }
-SHADES = LinearSegmentedColormap.from_list("ihml-shares", ["#f3f6f9", LOWERS])
 
 
 @styled
@@ -57,7 +58,7 @@ def performance_panels(
     models = list(next(iter(figures.values())))
     places = [(kind, name) for kind in figures for name in (models if kind == "confusion" else [""])]
     wide = "time" in figures or (len(places) == 1 and "errors" in figures)
-    height = 2.7 if wide else 3.5 if len(places) == 1 else 3.0
+    height = 2.7 if wide else 3.0 if len(places) == 1 else 2.7
     axes = panels(ax, len(places), columns=1 if wide else 3 if len(places) == 3 else 2, height=height)
     keys: dict[str, str] = {}  # the colour of each series
     for panel, (kind, name) in zip(axes, places, strict=True):
@@ -86,7 +87,15 @@ def performance_panels(
 def _fit(ax: Axes, tables: Tables, subject: Subject) -> None:
     for index, table in enumerate(tables.values()):
         size, alpha = (16, 0.7) if len(table) < 300 else (8, 0.4)
-        ax.scatter(table["actual"], table["predicted"], size, colour(index), alpha=alpha, linewidths=0)
+        ax.scatter(
+            table["actual"],
+            table["predicted"],
+            size,
+            colour(index),
+            alpha=alpha,
+            linewidths=0,
+            rasterized=len(table) > 300,
+        )
     ends = (min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1]))
     ax.plot(ends, ends, color=MUTED, linewidth=0.8, linestyle=(0, (4, 3)))
     ax.set(xlim=ends, ylim=ends)
@@ -100,9 +109,9 @@ def _errors(ax: Axes, tables: Tables, subject: Subject) -> None:
     for index, table in enumerate(tables.values()):
         edges = np.append(table["low"], table["high"].iloc[-1])
         density = table["share"] / np.diff(edges)
-        ax.stairs(density, edges, fill=True, color=colour(index), alpha=0.85 if len(tables) == 1 else 0.2)
-        if len(tables) > 1:
-            ax.stairs(density, edges, color=colour(index), linewidth=1.4)
+        histogram(
+            ax, edges, density, color=colour(index), alpha=0.85 if len(tables) == 1 else 0.2, linewidth=1.4
+        )
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.set_yticks([])
     amount_axis(ax.xaxis, subject.unit)
@@ -168,18 +177,11 @@ def _confusion(ax: Axes, table: pd.DataFrame) -> None:
     shown = np.sort(np.argsort(-totals, kind="stable")[:MOST_CLASSES])
     counts = counts[np.ix_(shown, shown)]
     shares = counts / np.where(totals > 0, totals, 1)[shown, None]
-    edges = np.arange(len(shown) + 1) - 0.5
-    ax.pcolormesh(edges, edges, shares, cmap=SHADES, vmin=0, vmax=1, edgecolors="white", linewidth=2)
-    for (row, column), count in np.ndenumerate(counts):
-        if len(shown) <= 6 or (row == column and count < 1000):
-            shade, size = "white" if shares[row, column] > 0.6 else INK, 12 - 0.45 * len(shown)
-            ax.text(column, row, number(count), ha="center", va="center", color=shade, fontsize=size)
-    names = [plain(name, 16) for name in classes[shown]]
-    slanted = len(names) * max(map(len, names)) > 30
-    ax.set_xticks(edges[1:] - 0.5, names, rotation=40 * slanted, ha="right" if slanted else "center")
-    ax.set_yticks(edges[1:] - 0.5, names)
+    worded = (len(shown) <= 6) | (np.eye(len(shown), dtype=bool) & (counts < 1000))
+    texts = np.where(worded, np.vectorize(number)(counts), "")
+    heatmap(ax, shares, texts, 12 - 0.45 * len(shown), cmap=DEPTH, vmin=0, vmax=1)
+    names, middles = shortened(classes[shown], 16), np.arange(len(shown)) + 0.5
+    ax.set_xticks(middles, names, **({} if fit_across(names, 34) else SLANTED))
+    ax.set_yticks(middles, names)
     some = f" ({len(shown)} commonest of {len(classes)})" if len(shown) < len(classes) else ""
-    ax.set(xlabel="Predicted class", ylabel=f"Actual class{some}", ylim=(edges[-1], edges[0]))
-    ax.tick_params(length=0, labelcolor=INK)
-    ax.spines["bottom"].set_visible(False)
-    ax.grid(False)
+    ax.set(xlabel="Predicted class", ylabel=f"Actual class{some}")

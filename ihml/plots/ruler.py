@@ -13,7 +13,7 @@ from ihml.core.curves import Grid
 from ihml.core.rows import Floats
 from ihml.core.wording import Labels
 from ihml.plots.axes import Amounts, with_unit
-from ihml.plots.look import MUTED, SLANTED, fit_across, plain
+from ihml.plots.look import MUTED, SLANTED, fit_across, plain, shortened
 
 GAP = 0.16  # between the largest value and missing, as a share of the axis
 TAIL_SHOWN = 0.3
@@ -79,7 +79,7 @@ class Ruler:
         axis, pad = ax.xaxis if direction == "x" else ax.yaxis, margin * self.width
         if self.grid.categorical:
             ticks, pad = list(np.arange(len(self.names), dtype=float)), 0.5
-            names = [plain(name, 20) for name in self.names]
+            names = shortened(self.names, 20)
         else:
             ticks, names = self.ticks(characters // 9)
         end = self.missing if self.has_missing else self.high

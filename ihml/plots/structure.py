@@ -1,9 +1,11 @@
 """The inside of a model: weight effects, and the trees' own importances."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import CenteredNorm
@@ -17,14 +19,16 @@ from ihml.plots.bars import ranked_bars
 from ihml.plots.data import placed
 from ihml.plots.look import (
     BAR_HEIGHT,
+    DATA,
     FAINT,
-    LOW_TO_HIGH,
+    SIGNED,
     SLANTED,
     at_most,
     colour,
     legend,
     panels,
     plain,
+    shortened,
     styled,
     wrapped,
 )
@@ -45,6 +49,17 @@ def _jitter(count: int, reach: float) -> np.ndarray:
     return np.random.default_rng(0).uniform(-reach, reach, count) * (count > 1)
 
 
+@contextmanager
+def _seeded_jitter() -> Iterator[None]:
+    """seaborn draws from NumPy's global generator, which is the user's."""
+    state = np.random.get_state()
+    np.random.seed(0)
+    try:
+        yield
+    finally:
+        np.random.set_state(state)
+
+
 def _label(text: str, unit: str, width: int = 70) -> str:
     return wrapped(sentence_case(with_unit(text, unit)), width)
 
@@ -57,8 +72,11 @@ def strips(ax: Axes | None, effects: Tables, label: str, unit: str) -> Axes:
     axes = panels(ax, len(effects), columns=1, height=height)
     for panel, (name, table) in zip(axes, effects.items(), strict=True):
         values = _thinned(table, DOTS_IN_STRIP).to_numpy()
-        places = np.arange(table.shape[1]) + _jitter(len(values), 0.28)[:, None]
-        panel.scatter(values, places, 6 if len(values) > 50 else 18, colour(0), alpha=0.45, linewidths=0)
+        with _seeded_jitter():
+            size = 2.5 if len(values) > 50 else 4
+            sns.stripplot(
+                values, orient="h", jitter=0.28, size=size, color=DATA, alpha=0.5, rasterized=True, ax=panel
+            )
         panel.axvline(0, color=FAINT, linewidth=0.8, zorder=0)
         name_rows(panel, list(table.columns), unit)
         panel.set_title(plain(name) if len(effects) > 1 else "")
@@ -98,7 +116,7 @@ def _spread(axis: Axis, values: pd.Series, title: str, unit: str) -> np.ndarray:
     levels = pd.Categorical(values).remove_unused_categories().rename_categories(str)
     levels = levels.add_categories(MISSING).fillna(MISSING) if values.isna().any() else levels
     kept = levels.categories[np.sort(np.argsort(-np.bincount(levels.codes), kind="stable")[:MOST_LEVELS])]
-    names = [plain(level, 18) for level in kept]
+    names = shortened(kept, 18)
     slanted = axis.axis_name == "x" and len(names) * max(map(len, names)) > 50  # type: ignore[attr-defined]
     axis.set_ticks(range(len(names)), names, **(SLANTED if slanted else {}))
     codes = kept.get_indexer(levels)
@@ -123,10 +141,20 @@ def totals(ax: Axes | None, tables: Tables, features: Sequence[str], label: str,
         size = 18 if len(table) < 1000 else 9
         if pair:
             dots = panel.scatter(
-                x, y[0], size, table["contribution"], cmap=LOW_TO_HIGH, norm=scale, linewidths=0
+                x,
+                y[0],
+                size,
+                table["contribution"],
+                cmap=SIGNED,
+                norm=scale,
+                linewidths=0.2,
+                edgecolors=FAINT,
+                rasterized=True,
             )
         else:
-            panel.scatter(x, table["contribution"], size * 0.7, colour(0), alpha=0.5, linewidths=0)
+            panel.scatter(
+                x, table["contribution"], size * 0.7, DATA, alpha=0.6, linewidths=0, rasterized=True
+            )
             panel.axhline(0, color=FAINT, linewidth=0.8, zorder=0)
             amount_axis(panel.yaxis, subject.unit)
             axes[0].set_ylabel(_label(label, subject.unit, 32))

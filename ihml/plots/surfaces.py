@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap, Normalize
+from matplotlib.colors import BoundaryNorm, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
@@ -20,7 +20,7 @@ from ihml.plots.look import (
     FAINT,
     INK,
     SEQUENTIAL,
-    colour,
+    VALUES,
     few_series,
     legend,
     panels,
@@ -34,7 +34,6 @@ Cell = tuple[str, Sequence[Grid], Floats]  # a panel's title, its two grids, and
 
 MOST_PANELS = 6
 SHADES = 120  # cells along a numeric axis
-GRADES = LinearSegmentedColormap.from_list("ihml-grades", ["#d9b23a", "#5aa97f", "#2a7fb0", "#2b2560"])
 
 
 @few_series
@@ -85,9 +84,8 @@ def line_panels(
     second = cells[0][1][1]
     shown = some_points(second, levels_as_lines(second) if second.categorical else 6)
     names = [labels.value(second.feature, value) for value in second.values.take(shown)]
-    graded = second.ordered and len(shown) > 2
     tints: list[Any] = [
-        FAINT if point >= second.known else GRADES(k / (len(shown) - 1)) if graded else colour(k)
+        FAINT if point >= second.known else VALUES(k / max(1, len(shown) - 1))
         for k, point in enumerate(shown)
     ]
     plans = [
@@ -152,7 +150,7 @@ def map_panels(
     for index, (panel, (title, grids, surface)) in enumerate(zip(axes, cells, strict=True)):
         (x_edges, across), (y_edges, up) = (strips(*pair) for pair in zip(rulers, grids, strict=True))
         values = across @ surface @ up.T
-        mesh = panel.pcolormesh(x_edges, y_edges, values.T, cmap=SEQUENTIAL, norm=norm)
+        mesh = panel.pcolormesh(x_edges, y_edges, values.T, cmap=SEQUENTIAL, norm=norm, rasterized=True)
         known = surface[: grids[0].known, : grids[1].known].T
         if (
             not any(grid.categorical for grid in grids)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import to_rgba, to_rgba_array
+from matplotlib.colors import to_rgba
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 
@@ -18,11 +18,10 @@ from ihml.core.subject import Subject, shared_quantity
 from ihml.core.wording import Labels
 from ihml.plots.axes import amount_axis, name_rows, say_cut, share_scale, with_unit
 from ihml.plots.look import (
+    DATA,
     FAINT,
-    LOW_TO_HIGH,
-    LOWERS,
     MUTED,
-    SERIES,
+    VALUES,
     at_most,
     few_series,
     panels,
@@ -59,7 +58,7 @@ def shades(values: pd.Series) -> Floats:
 
 
 def palette(shade: Floats) -> np.ndarray:
-    steps = np.array([*LOW_TO_HIGH(np.linspace(0, 1, SHADES)), to_rgba(MUTED)])
+    steps = np.array([*VALUES(np.linspace(0, 1, SHADES)), to_rgba(FAINT)])
     return steps[np.nan_to_num(shade * (SHADES - 1), nan=SHADES).round().astype(int)]
 
 
@@ -113,9 +112,9 @@ def beeswarms(ax: Axes | None, clouds: Mapping[str, Cloud], features: Sequence[s
     label = with_unit(f"Contribution to the {quantity}", unit)
     for panel in axes[-columns:]:
         panel.set_xlabel(wrapped(label, 60 if len(axes) == 1 or columns == 1 else 34))
-    bar = axes[0].figure.colorbar(ScalarMappable(cmap=LOW_TO_HIGH), ax=axes, aspect=35, shrink=0.8, pad=0.02)
+    bar = axes[0].figure.colorbar(ScalarMappable(cmap=VALUES), ax=axes, aspect=35, shrink=0.8, pad=0.02)
     bar.set_ticks([0, 1], labels=["low", "high"])
-    bar.set_label("Feature value" + "\n(dark grey: no order, or missing)" * unranked, labelpad=-10, size=9)
+    bar.set_label("Feature value" + "\n(grey: no order, or missing)" * unranked, labelpad=-10, size=9)
     bar.outline.set_visible(False)
     return axes[0]
 
@@ -135,7 +134,7 @@ def dependence(ax: Axes | None, shown: Sequence[tuple[str, Cloud, str, str | Non
         ruler = Ruler([grid], subject.labels, 28 if alone else 14, heights)
         spread = 0.25 if grid.categorical else 0.02 * ruler.width * (codes >= grid.known)
         x = ruler.places(grid)[codes] + spread * scatter_of(len(rows))
-        colours = LOWERS
+        colours = DATA
         if second is not None:
             colours = colour_by(panel, cloud.values[second].take(rows), subject.labels, 6 if alone else 4)
         panel.axhline(0, color=FAINT, linewidth=0.8, zorder=0.9)
@@ -169,7 +168,7 @@ def colour_by(ax: Axes, values: pd.Series, labels: Labels, most: int) -> Any:
     if np.isnan(shade).all():
         keyed = np.sort(np.argsort(-grid.shares, kind="stable")[: most - (len(grid) > most)])
         colours = np.tile(to_rgba(FAINT), (len(grid), 1))
-        colours[keyed] = to_rgba_array(SERIES[: len(keyed)])
+        colours[keyed] = VALUES(np.linspace(0, 1, len(keyed)))
         keyed = np.r_[keyed, np.setdiff1d(np.arange(len(grid)), keyed)[:1]]
     else:
         colours = np.zeros((len(grid), 4))

@@ -25,6 +25,7 @@ from ihml.plots.look import (
     legend,
     panels,
     plain,
+    shortened,
     styled,
     wrapped,
 )
@@ -75,7 +76,7 @@ def cut_off_panels(
 
 def name_ticks(ax: Axes, names: Sequence[str], characters: int) -> None:
     step = math.ceil(len(names) / MOST_TICKS) if len(names) > 17 else 1
-    shown = [plain(name, 22) for name in names[::step]]
+    shown = shortened(names[::step], 22)
     look: dict[str, Any] = {} if fit_across(shown, characters) else {**SLANTED, "size": 8.5}
     ax.set_xticks(range(0, len(names), step), shown, **look)
     ax.set_xlim(-0.5, len(names) - 0.5)
@@ -107,8 +108,9 @@ def band_panels(
     ax: Axes | None, drawn: Sequence[Panel], names: Sequence[str], quantity: str, subject: Subject
 ) -> Axes:
     alone = len(drawn) == 1
+    titles = shortened(one.title for one in drawn)
     axes = panels(ax, len(drawn), height=2.9 if alone else 2.5)
-    for place, (panel, (title, label, column, tables)) in enumerate(zip(axes, drawn, strict=True)):
+    for place, (panel, (_, label, column, tables)) in enumerate(zip(axes, drawn, strict=True)):
         first = next(iter(tables.values()))
         actual = first[["actual", "low", "high"]].rename(columns={"actual": "value"})
         predicted = {
@@ -116,7 +118,7 @@ def band_panels(
         }
         actual_and_predicted(panel, actual, predicted, subject)
         name_ticks(panel, list(map(str, first[column])), 90 if alone else 44)
-        panel.set(title=plain(title), xlabel=wrapped(label, 70 if alone else 40))
+        panel.set(title=titles[place], xlabel=wrapped(label, 70 if alone else 40))
         if place % 2 == 0:
             panel.set_ylabel(wrapped(sentence_case(with_unit(quantity, subject.unit)), 24))
     if drawn[0].column == "band":

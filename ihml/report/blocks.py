@@ -37,7 +37,7 @@ class Code(BaseModel):
 
 
 class Figure(BaseModel):
-    """Its picture is ``figures/NAME.png``, and its numbers are in ``tables/NAME.csv``."""
+    """Its picture is ``figures/NAME.svg``, and its numbers are in ``tables/NAME.csv``."""
 
     kind: Literal["figure"] = "figure"
     name: str
@@ -59,6 +59,7 @@ class Box(BaseModel):
     style: str  # "flagged", "gap", "algorithm" or "exercise"
     title: str
     markdown: str
+    name: str = ""  # for links to it
 
 
 class Fold(BaseModel):

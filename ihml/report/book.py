@@ -1,8 +1,6 @@
 """The object through which a chapter reads its study and writes its page."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,45 +9,43 @@ import matplotlib
 import numpy as np
 import pandas as pd
 
-from ihml.core.errors import NotApplicable
 from ihml.core.rows import Ints
-from ihml.core.wording import Markup, listed
+from ihml.core.wording import Markup, percent
 from ihml.diagnostics.checks.evidence import Evidence
 from ihml.diagnostics.checks.findings import CHECKS, run_checks
+from ihml.diagnostics.checks.of_features import each_alone
 from ihml.diagnostics.choices import Case, Choices
 from ihml.diagnostics.features import feature_overview
 from ihml.explainer import Explainer
 from ihml.methods.local.levers import changeable
 from ihml.methods.method import combine, shared_scale
 from ihml.plots.look import style
-from ihml.report.blocks import Box, Figure, Fold, Heading, Statement, Table, Text
+from ihml.report import query
 from ihml.report.chapters import templates_of
+from ihml.report.flags import Flag, flag_box, flags_of
 from ihml.report.folder.manifest import versions
 from ihml.report.folder.sources import require_inputs
 from ihml.report.markdown import escape, fill
-from ihml.report.page import Page
 from ihml.report.pairing import study_of
 from ihml.report.run import session
 from ihml.report.settings import overridden, read_settings
 from ihml.report.study import Study
-from ihml.report.tables import as_csv, is_numeric, with_ids, worded
 from ihml.report.versions import Versions
-from ihml.results.attributions import RowsPart
-from ihml.results.base import Result, Summary
+from ihml.report.writer import Writer
+from ihml.results.base import Result
 from ihml.results.features import FeatureOverview
 from ihml.results.findings import Findings
 from ihml.results.importance import PDImportance, PermutationImportance
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    pass
 
 
 MOST_CLASSES = 10
-MOST_TABLE_LINES = 25
 SUMMARY_FEATURES = 6
 
 
-class Book:
+class Book(Writer):
     """The models, tables and settings of a report, and the means to put results on a page.
 
     `open_book` makes one. Every string that goes onto a page stays text, except the ``markup`` of `write`
@@ -84,8 +80,7 @@ class Book:
     """
 
     def __init__(self, study: Study) -> None:
-        self._study, self._page, self.settings = study, Page(study.settings.n_jobs), study.settings
-        self._samples: dict[str, dict[str, Any]] = {}
+        self._study, self.settings = study, study.settings
         explainers, data = with_commonest_classes(study.explainers, study.explainers[0]), self.settings.data
         tables = {
             name: with_commonest_classes(some, study.explainers[0]) for name, some in study.tables.items()
@@ -93,7 +88,8 @@ class Book:
         options = {name: section.options for name, section in self.settings.methods}
         self._choices = chosen = Choices(explainers, tables, study.rows, options, data.time_column)
         self.explainers, self.tests, self.held_out = chosen.explainers, chosen.tests, chosen.held_out
-        self.ex, self.test, self.scale = chosen.ex, chosen.test, shared_scale(explainers)
+        super().__init__(study.settings, chosen.ex, [row for _, row in study.rows])
+        self.test, self.scale = chosen.test, shared_scale(explainers)
         self.tables, self.samples, self.sample = chosen.tables, chosen.samples, chosen.sample
         self.rows = [row for table, row in study.rows if table is None]
         self.data_name = self.samples[0].name
@@ -228,6 +224,21 @@ class Book:
         """
         return self._study.select(query)
 
+    def in_words(self, text: str) -> str:
+        """Word a query for a reader.
+
+        Parameters
+        ----------
+        text : str
+            As in the settings, such as ``"Age < 25"``.
+
+        Returns
+        -------
+        str
+            Such as "Age is under 25".
+        """
+        return query.in_words(text, self.ex.labels)
+
     def provenance(self) -> dict[str, Any]:
         """Say what the book is made from.
 
@@ -242,226 +253,6 @@ class Book:
         checked += [self.versions._gate()] if self.versions else []
         return {**found, "samples": self._samples, **({"findings": checked} if checked else {})}
 
-    def heading(self, text: str, level: int = 2) -> None:
-        """Start a section.
-
-        Parameters
-        ----------
-        text : str
-            Its title.
-        level : int
-            1 for the chapter's title, 2 for a section, 3 for a part of one.
-        """
-        self._page.show(Heading(text=text, level=level))
-
-    def say(self, text: str) -> None:
-        """Write plain paragraphs.
-
-        Parameters
-        ----------
-        text : str
-            Paragraphs with blank lines between them, or a result's summary. Of a summary, any sentence
-            that the page has already is left out.
-        """
-        if isinstance(text, Summary):
-            paragraphs = [(name, said) for name, own in text.paragraphs if (said := self._page.unsaid(own))]
-        else:
-            paragraphs = [("", one) for one in re.split(r"\n\s*\n", text)]
-            self._page.unsaid(text)
-        if paragraphs:
-            self.write(led(paragraphs))
-
-    def aside(self, text: str) -> None:
-        """Write a remark in smaller type.
-
-        Parameters
-        ----------
-        text : str
-            The remark. If it is empty, or the page has it already, nothing is written.
-        """
-        if text := self._page.unsaid(text):
-            self.write("%s", text, style="aside")
-
-    def write(self, markup: str, *values: object, style: Literal["", "lede", "aside", "tiles"] = "") -> None:
-        """Write Markdown.
-
-        Parameters
-        ----------
-        markup : str
-            MyST Markdown, in which ``%s`` stands for a value.
-        *values : object
-            What goes there, as text unless it is `text.Markup`.
-        style : {"", "lede", "aside", "tiles"}
-            A look: an opening sentence, smaller type, or headline numbers.
-        """
-        self._page.show(Text(markdown=fill(markup, *values), style=style))
-
-    def quote(self, statement: str) -> None:
-        """Write one of the author's statements.
-
-        Parameters
-        ----------
-        statement : str
-            Markdown, which may format and link. Any HTML, image or directive stays text.
-        """
-        self._page.show(Statement(text=statement))
-
-    def box(
-        self,
-        style: Literal["flagged", "gap", "algorithm", "exercise"],
-        title: str,
-        markup: str,
-        *values: object,
-    ) -> None:
-        """Write Markdown in a box.
-
-        Parameters
-        ----------
-        style : {"flagged", "gap", "algorithm", "exercise"}
-            Its colour.
-        title : str
-            Its first line.
-        markup : str
-            MyST Markdown, in which ``%s`` stands for a value.
-        *values : object
-            What goes there, as text unless it is `text.Markup`.
-        """
-        self._page.show(Box(style=style, title=title, markdown=fill(markup, *values)))
-
-    def link(self, chapter: str, text: str) -> str:
-        """Make a link to a chapter, for `write` or a table's cell.
-
-        Parameters
-        ----------
-        chapter : str
-            Its name, such as "shapley".
-        text : str
-            What the reader sees.
-
-        Returns
-        -------
-        str
-            Markup; or only the text, if the book lacks that chapter.
-        """
-        slugs = list(templates_of(self.settings))
-        page = chapter if chapter not in slugs[:1] else "index"
-        return fill(f"[%s]({page}.ipynb)", text) if chapter in slugs else text
-
-    @contextmanager
-    def fold(self, title: str) -> Iterator[None]:
-        """Fold away what is written inside ``with book.fold(title):``.
-
-        Parameters
-        ----------
-        title : str
-            What the reader clicks on.
-
-        Yields
-        ------
-        None
-            Nothing.
-        """
-        self._page.folds.append(Fold(title=title, blocks=[]))
-        try:
-            yield
-        finally:
-            self._page.show(self._page.folds.pop())
-
-    def figure(self, name: str, axes: "Axes", numbers: Result[Any] | pd.DataFrame, caption: str) -> None:
-        """Show a numbered figure, and save it as ``figures/NAME.png``.
-
-        Parameters
-        ----------
-        name : str
-            Small letters, digits and hyphens. It must be unique in the book.
-        axes : Axes
-            What a result's ``plot`` or `new_axes` returned.
-        numbers : Result or DataFrame
-            What it draws, for ``export``.
-        caption : str
-            The sentence under it.
-        """
-        caption += (
-            f" It covers all classes, and not only “{self.ex.subject.output}”."
-            * self._is_wider_than_the_book(numbers)
-        )
-        self._page.draw(Figure(name=name, caption=caption), axes.figure)
-        self.export(name, numbers)
-
-    def _is_wider_than_the_book(self, numbers: Result[Any] | pd.DataFrame) -> bool:
-        one_class = len(self.ex.outputs) == 1
-        return one_class and isinstance(numbers, Result) and numbers.subject.covers_all_classes
-
-    def table(
-        self,
-        name: str,
-        numbers: Result[Any] | pd.DataFrame,
-        caption: str,
-        columns: Mapping[str, str] | None = None,
-        *,
-        unit: str = "",
-        most: int | None = MOST_TABLE_LINES,
-        style: str = "",
-        save: bool = True,
-    ) -> None:
-        """Show a numbered table.
-
-        Parameters
-        ----------
-        name : str
-            Small letters, digits and hyphens. It must be unique in the book.
-        numbers : Result or DataFrame
-            Its lines.
-        caption : str
-            The sentence above it.
-        columns : dict, optional
-            The header of each column to show. By default, all under their own names.
-        unit : str
-            That of its amounts.
-        most : int or None
-            How many lines to show, if all are saved.
-        style : str
-            A class of the style sheet.
-        save : bool
-            Whether to ``export`` it too.
-        """
-        frame = numbers.table if isinstance(numbers, Result) else numbers
-        if save:
-            self.export(name, numbers)
-        if save and most is not None and len(frame) > most:
-            caption += f" The first {most} of {len(frame):,} lines; tables/{name}.csv has them all."
-            frame = frame.head(most)
-        cells = worded(
-            frame, columns, numbers.subject.labels if isinstance(numbers, Result) else self.ex.labels, unit
-        )
-        right = [place > 0 and is_numeric(cells.iloc[:, place]) for place in range(cells.shape[1])]
-        lines, header = cells.to_numpy().tolist(), list(cells.columns)
-        self._page.show(
-            Table(name=name, caption=caption, header=header, lines=lines, flush_right=right, style=style)
-        )
-
-    def export(self, name: str, numbers: Result[Any] | pd.DataFrame) -> None:
-        """Save numbers as ``tables/NAME.csv``.
-
-        Parameters
-        ----------
-        name : str
-            Small letters, digits and hyphens. It must be unique in the book.
-        numbers : Result or DataFrame
-            Of a result, only the explained rows are listed one by one, unless ``row_tables`` is set.
-        """
-        if isinstance(numbers, Result):
-            made = {"method": numbers.title, "exact": numbers.exact, "rows": numbers.rows_used}
-            self._samples[name] = made | numbers.samples
-            explained = all(
-                isinstance(part, RowsPart) and np.isin(part.rows, [case.row for case in self.cases]).all()
-                for part in numbers.parts
-            )
-            by_row = explained or (self.settings.row_tables and "row" in numbers.table)
-            numbers = with_ids(numbers.table, numbers.subject.labels) if by_row else numbers.aggregates()
-        if file := self._page.place("tables", name, "csv"):
-            file.write_bytes(as_csv(numbers, self.ex.labels.privacy))
-
     def flags(self, chapter: str | None = None, feature: str | None = None) -> None:
         """Show a box for each flagged check.
 
@@ -475,87 +266,53 @@ class Book:
         if (chapter or feature) and "summary" not in templates_of(self.settings):  # a book without findings
             return
         if feature:
+            own = self.findings.about(feature).itertuples()
             links = [
-                self._evidence(one.check, f"check {one.number}, {one.title.lower()}")
-                for one in self.findings.about(feature).itertuples()
+                escape(self.evidence(one.check, f"check {one.number}, {one.title.lower()}")) for one in own
             ]
             if links:
-                self.write(
-                    "**Flagged** for %s: " + "; ".join(["%s"] * len(links)) + ".",
-                    self.ex.labels.name(feature),
-                    *links,
-                )
+                self.write("**Flagged** for %s: %s.", self.ex.labels.name(feature), Markup("; ".join(links)))
             return
-        table = self.findings.table
-        flagged = table[(table["status"] == "flagged") & ((table["chapter"] == chapter) | (chapter is None))]
+        for flag in flags_of(self.findings, self._choices, self.settings.review.groups):
+            if chapter in (None, CHECKS[flag.check].chapter):
+                if chapter and flag.check == "leak":
+                    self._show_leaks(flag)
+                self._page.show(flag_box(flag, self._page, len(self.explainers) > 1, bool(chapter)))
 
-        def turn(lines: pd.DataFrame) -> tuple[bool, bool]:
-            """Findings about the first model come before those about a method or a challenger."""
-            return self.ex.name not in set(lines["model"]), CHECKS[lines["check"].iloc[0]].about_method
-
-        for lines in sorted((lines for _, lines in flagged.groupby("number")), key=turn):
-            first, models = lines.iloc[0], lines["model"] if len(self.explainers) > 1 else [""] * len(lines)
-            evidence = led(
-                [
-                    (model, said)
-                    for model, own in zip(models, lines["evidence"], strict=True)
-                    if (said := self._page.unsaid(own))
-                ][:1]
-            )
-            if len(lines) > 1 or (len(self.explainers) > 1 and not evidence):
-                evidence = fill("%s It is flagged for %s.", evidence, listed(lines["model"]))
-            where = "" if chapter else self._evidence(first["check"], "See the evidence.")
-            title = f"Check {first['number']} is flagged: {first['title']}"
-            answer = fill("\n\n**The owner’s response.** %s", first["response"]) if first["response"] else ""
-            self.box(
-                "flagged", title, "%s %s\n\n**Next step.** %s%s", evidence, where, first["next_step"], answer
-            )
-
-    def _evidence(self, check: str, text: str) -> str:
-        label = CHECKS[check].shown_in
-        return (
-            fill(f"[%s](#{label})", text)
-            if label in self._page.labels
-            else self.link(CHECKS[check].chapter, text)
+    def _show_leaks(self, flag: Flag) -> None:
+        """No method's figure shows this check, so its flag brings a table."""
+        place = [ex.name for ex in self.explainers].index(flag.models[0])
+        ex, names = self.explainers[place], list(dict.fromkeys(self.findings.parts[place].concerned["leak"]))
+        alone = (
+            each_alone(ex, names).clip(lower=0).map(percent) if ex.has_target else dict.fromkeys(names, "–")
         )
+        lines = [[ex.labels.name(name), f"{ex.X[name].nunique():,}", alone[name]] for name in names]
+        table = pd.DataFrame(
+            lines, columns=["Feature", "Distinct values", "Variance of the target that it explains"]
+        )
+        self.table("alone", table, f"The suspect features of {ex.name}, on {len(ex.X):,} rows.")
 
-    @contextmanager
-    def if_applicable(self) -> Iterator[None]:
-        """Where a method inside ``with book.if_applicable():`` does not apply, say why.
-
-        Yields
-        ------
-        None
-            Nothing.
-        """
-        try:
-            yield
-        except NotApplicable as reason:
-            self.aside(str(reason))
-
-    def end_chapter(self, reason: str) -> None:
-        """End a chapter that does not apply. The cells after this one do not run.
+    def evidence(self, check: str, text: str) -> str:
+        """Make a link to the figure or table that shows a check's evidence, if it has been shown.
 
         Parameters
         ----------
-        reason : str
-            What the page says in their place.
+        check : str
+            Its name, such as "calibration".
+        text : str
+            What the reader sees.
+
+        Returns
+        -------
+        str
+            Markup; or only the text, if the book has no such figure.
         """
-        self._page.show(Text(markdown=escape(reason), ends_chapter=True))
-        if not session.running:
-            raise SystemExit(0)
-
-
-def led(paragraphs: Sequence[tuple[str, str]]) -> Markup:
-    """Each paragraph once, behind the names in bold of those that it is about."""
-    names: dict[str, list[str]] = {}
-    for name, said in paragraphs:
-        names.setdefault(said, []).append(name)
-    return Markup(
-        "\n\n".join(
-            fill("**%s**: %s", listed(own), said) if any(own) else escape(said) for said, own in names.items()
-        )
-    )
+        found = {
+            one.check: one.label
+            for one in flags_of(self.findings, self._choices, self.settings.review.groups)
+        }
+        label = found.get(check, CHECKS[check].shown_in.format(model=1, group=1, table=""))
+        return fill(f"[%s](#{label})", text) if label in self._page.labels else text
 
 
 def with_commonest_classes(explainers: list[Explainer], first: Explainer) -> list[Explainer]:

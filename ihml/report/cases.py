@@ -42,7 +42,10 @@ def chosen(choice: RowChoice, tables: Tables, id_column: str | None) -> Iterator
         matches = query.select(choice.query, ex.table, ex.X)
         among = "the only row" if len(matches) == 1 else f"one of {len(matches):,} rows"
         drawn = ex.sampling.random("query", choice.query).permutation(matches)[:ROWS_PER_QUERY]
-        yield from ((Place(table, int(row)), f"{among} where {choice.query}") for row in np.sort(drawn))
+        yield from (
+            (Place(table, int(row)), f"{among} where {query.in_words(choice.query, ex.labels)}")
+            for row in np.sort(drawn)
+        )
     else:
         row, reason = extreme_rows(ex)[choice]
         yield Place(None, row), reason

@@ -11,9 +11,10 @@ from ihml.core.errors import IhmlError, quoted, require_choice
 from ihml.report.resources import TEMPLATES
 from ihml.report.settings import AUDIENCES, Settings, read_text
 
+METHODS = "The methods"
 PARTS = {
     "The model": ("model-and-data", "performance", "decisions", "features", "cases", "groups"),
-    "The methods": (
+    METHODS: (
         *("idea", "inside", "permutation", "partial-dependence", "ice", "interactions"),
         *("lime", "shapley", "break-down", "final-thoughts"),
     ),
@@ -73,13 +74,21 @@ def by_default(settings: Settings) -> list[str]:
         "statements": settings.audience == "review" or bool(settings.statements.options),
     }
     model, methods, record = PARTS.values()
-    slugs = ("summary", *methods, *model, *record) if settings.audience == "teaching" else BUILT_IN
+    slugs = {
+        "teaching": ("summary", *methods, *model, *record),
+        "review": ("summary", *model, "statements", *methods, *record[1:]),  # its methods are an appendix
+    }.get(settings.audience, BUILT_IN)
     return [slug for slug in slugs if wanted.get(slug, True)]
 
 
 def in_parts(chapters: Sequence[Chapter]) -> dict[str, list[Chapter]]:
     """An author's own chapter joins the part that it stands in. Empty if the order mixes the parts."""
     known = [next((part for part in PARTS if one.slug in PARTS[part]), None) for one in chapters]
+    if (
+        "statements" in (slugs := [one.slug for one in chapters])
+        and METHODS in known[slugs.index("statements") :]
+    ):
+        known[slugs.index("statements")] = None
     current, parts = next(filter(None, known), ""), dict[str, list[Chapter]]()
     for chapter, part in zip(chapters, known, strict=True):
         if part not in (None, current) and part in parts:

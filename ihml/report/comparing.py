@@ -45,10 +45,11 @@ def one_side(file: Path) -> Settings:
     name, source = next(iter(settings.models.items()))
     if Path(source).name == SHIPPED:
         raise IhmlError(f"{file} is from a report made in Python. Name the files of its model and its table.")
-    tree = settings.model_dump(exclude_unset=True) | {"models": {name: source}}
+    tree: dict[str, Any] = settings.model_dump(exclude_unset=True) | {"models": {name: source}}
+    data: dict[str, Any] = tree["data"]
     for key in ("predictions", "out_of_fold"):
-        if name and isinstance(columns := getattr(settings.data, key), dict):
-            tree["data"][key] = columns.get(name)
+        if name and isinstance(data.get(key), dict):
+            data[key] = data[key].get(name)
     if (file.parent / MANIFEST).exists():
         tree.setdefault("libraries", read_manifest(file.parent)["versions"])
     return validated(tree)

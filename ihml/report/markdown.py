@@ -5,15 +5,10 @@ from collections.abc import Sequence
 
 from markdown_it import MarkdownIt
 
-from ihml.core.wording import Markup
+from ihml.core.wording import Markup, listed, one_line
 
+PARSER = MarkdownIt("js-default")
 ASCII_PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
-# White space, control characters, and the marks that would reverse the text after them.
-BLANKS = re.compile(r"[\s\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]+")
-
-
-def one_line(text: object) -> str:
-    return BLANKS.sub(" ", str(text)).strip()
 
 
 def escape(text: object) -> Markup:
@@ -45,3 +40,21 @@ def authored(markdown: str) -> str:
 def code_block(source: str, language: str) -> Markup:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
     return Markup(f"{fence}{language}\n{source}\n{fence}")
+
+
+def led(paragraphs: Sequence[tuple[str, str]]) -> Markup:
+    """Each paragraph once, behind the names in bold of those that it is about."""
+    names: dict[str, list[str]] = {}
+    for name, said in paragraphs:
+        names.setdefault(said, []).append(name)
+    return Markup(
+        "\n\n".join(
+            fill("**%s**: %s", listed(own), said) if any(own) else escape(said) for said, own in names.items()
+        )
+    )
+
+
+def as_typed(markdown: str) -> str:
+    """The text that a line of Markdown shows, without its pictures."""
+    (line,) = PARSER.parseInline(markdown)
+    return "".join(token.content for token in line.children or () if token.type in ("text", "code_inline"))

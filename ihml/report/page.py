@@ -1,7 +1,6 @@
 """Where a chapter's blocks and files go: into a build, into Jupyter, or to the console."""
 
 import base64
-import io
 import re
 import sys
 from pathlib import Path
@@ -9,12 +8,13 @@ from typing import Any
 
 from ihml.core.errors import IhmlError
 from ihml.core.wording import sentences
-from ihml.report.blocks import KEY, Block, Figure, Fold, Table
+from ihml.report.blocks import KEY, Block, Box, Figure, Fold, Table
 from ihml.report.folder.manifest import MANIFEST
 from ihml.report.markdown import escape
 from ihml.report.render.plain import as_markdown
 from ihml.report.run import session
-from ihml.report.run.painter import Painter, save
+from ihml.report.run.painter import Painter, as_png
+from ihml.report.settings import Settings
 
 
 def in_jupyter() -> bool:
@@ -28,10 +28,12 @@ def display(data: dict[str, str], block: Block | None) -> None:
 
 
 class Page:
-    def __init__(self, n_jobs: int | None) -> None:
-        self.painter = Painter(n_jobs)
+    def __init__(self, settings: Settings) -> None:
+        self.pictures = "png" if {"png", "docx"} & {*settings.formats} else "svg"
+        self.painter = Painter(settings.n_jobs)
         self.folds: list[Fold] = []  # those that are open, the innermost last
         self.labels: set[str] = set()  # of the figures and tables so far, for links to them
+        self.exported: set[str] = set()
         self.said: set[str] = set()  # the computed sentences of the chapter so far
 
     def unsaid(self, text: str) -> str:
@@ -41,7 +43,7 @@ class Page:
         return " ".join(new)
 
     def show(self, block: Block, picture: bytes | None = None) -> None:
-        if isinstance(block, Figure | Table):
+        if isinstance(block, Figure | Table | Box) and block.name:
             self.labels.add(f"{block.kind}-{block.name}")
         if picture is not None:
             display({"image/png": base64.b64encode(picture).decode()}, None)
@@ -64,11 +66,10 @@ class Page:
         import matplotlib.pyplot as plt
 
         picture = None
-        if file := self.place("figures", block.name, "png"):
+        if file := self.place("figures", block.name, self.pictures):
             self.painter.paint(figure, file)
         if not session.running and in_jupyter():
-            save(figure, stream := io.BytesIO())
-            picture = stream.getvalue()
+            picture = as_png(figure)
         if session.running or in_jupyter():
             plt.close(figure)
         else:

@@ -15,6 +15,7 @@ import pandas as pd
 
 from ihml.core.errors import IhmlError
 from ihml.core.rows import Ints
+from ihml.core.wording import Labels, listed, with_unit
 from ihml.models.names import find_column
 
 COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
@@ -106,3 +107,59 @@ def select(query: str, table: pd.DataFrame, typed: pd.DataFrame) -> Ints:
     if not len(positions):
         raise IhmlError(f"No row matches the query {query!r}. Check its values against the data.")
     return positions
+
+
+WORDS: dict[type, str] = {
+    ast.Eq: "is",
+    ast.NotEq: "is not",
+    ast.Lt: "is under",
+    ast.LtE: "is at most",
+    ast.Gt: "is over",
+    ast.GtE: "is at least",
+    ast.In: "is one of",
+    ast.NotIn: "is none of",
+    ast.Is: "is",
+    ast.IsNot: "is not",
+}
+
+
+def in_words(query: str, labels: Labels) -> str:
+    """``month is JUL and temperature is over 20 °C``"""
+
+    def value(node: ast.expr, column: str) -> str:
+        if isinstance(node, ast.Name):
+            return labels.name(node.id)
+        given = ast.literal_eval(node)
+        if given is None:
+            return "missing"
+        values = (
+            given
+            if isinstance(given, list | tuple)
+            else sorted(given, key=str)
+            if isinstance(given, set)
+            else [given]
+        )
+        return listed(
+            (
+                f"“{one}”" if isinstance(one, str) else with_unit(f"{one}", labels.unit(column))
+                for one in values
+            ),
+            12,
+        )
+
+    def clause(node: ast.expr, inner: bool = False) -> str:
+        if isinstance(node, ast.BoolOp):
+            text = (" and " if isinstance(node.op, ast.And) else " or ").join(
+                clause(one, True) for one in node.values
+            )
+            return f"({text})" if inner else text
+        if isinstance(node, ast.UnaryOp):
+            return f"not ({clause(node.operand)})"
+        assert isinstance(node, ast.Compare)
+        column = next((one.id for one in ast.walk(node) if isinstance(one, ast.Name)), "")
+        steps = zip(node.ops, [node.left, *node.comparators], node.comparators, strict=False)
+        return " and ".join(
+            f"{value(left, column)} {WORDS[type(op)]} {value(right, column)}" for op, left, right in steps
+        )
+
+    return clause(parsed(query))

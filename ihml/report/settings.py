@@ -229,13 +229,34 @@ class Statements(Section):
     limits: Statement | None = None
     monitoring: Statement | None = None
     owner: Statement | None = None
+    sections: dict[Text, Statement] = {}  # the author's own, by title
+
+    @model_validator(mode="before")
+    @classmethod
+    def _titled(cls, given: Any) -> Any:
+        """A key that is written as a title, and not as a setting, starts a section."""
+        if not isinstance(given, Mapping):
+            return given
+        given = {
+            str(key).lower() if str(key).lower() in cls.model_fields else str(key): text
+            for key, text in given.items()
+        }
+        titled = {key: given.pop(key) for key in list(given) if not re.fullmatch("[a-z_]+", key)}
+        return given | {"sections": {**given.get("sections", {}), **titled}} if titled else given
+
+
+class Document(Section):
+    version: Text | None = None
+    date: Text | None = None
+    author: Text | None = None
+    word_template: Location | None = None
 
 
 class Settings(Section):
     version: Literal[1] = 1
     title: Text | None = None
     audience: Literal["documentation", "review", "teaching"] = "documentation"
-    formats: Annotated[list[Literal["html", "pdf", "docx"]], Listed] = ["html"]
+    formats: Annotated[list[Literal["html", "pdf", "docx", "png"]], Listed] = ["html"]
     models: dict[Text, Location] = {}  # an empty name stands for the estimator's own
     predict: Location | None = None
     data: Data = Field(default_factory=Data)
@@ -246,6 +267,7 @@ class Settings(Section):
     display: Display = Field(default_factory=Display)
     privacy: Disclosure = Field(default_factory=Disclosure)
     statements: Statements = Field(default_factory=Statements)
+    document: Document = Field(default_factory=Document)
     teaching: Teaching = Field(default_factory=Teaching)
     chapters: Annotated[list[Annotated[Text, AfterValidator(located_template)]], Listed] = []
     templates: Location | None = None
@@ -300,7 +322,9 @@ HOMES = {key: name for name, section in SECTIONS.items() for key in section.mode
 
 
 class Loader(yaml.SafeLoader):
-    """YAML in which ``no``, ``007``, ``1:30`` and ``2011-07-01`` stay text, and no key is given twice."""
+    """YAML in which ``no``, ``007``, ``2.10``, ``1:30`` and ``2011-07-01`` stay text, and no key is given
+    twice.
+    """
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [key.value for key, _ in node.value]
@@ -315,7 +339,7 @@ for kind, pattern in {
     "null": "~|null|",
     "bool": "true|false|True|False",
     "int": "-?(0|[1-9][0-9]*)",
-    "float": r"-?(0|[1-9][0-9]*)\.[0-9]+(e[-+][0-9]+)?",
+    "float": r"-?(0|[1-9][0-9]*)\.([0-9]*[1-9]|0)(e[-+][0-9]+)?",
 }.items():
     Loader.add_implicit_resolver(f"tag:yaml.org,2002:{kind}", re.compile(rf"({pattern})\Z"), None)
 

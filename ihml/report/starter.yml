@@ -2,7 +2,7 @@
 version: 1
 # title: Loan default model
 audience: documentation # or review, or teaching
-# formats: [pdf, docx] # beside the HTML
+# formats: [pdf, docx, png] # beside the HTML
 
 models: model.joblib # or several by name: {Boosted trees: xgb.joblib, Logistic: glm.joblib}
 # predict: scoring.py:predict # a function predict(model, X) that calls the model
@@ -67,6 +67,9 @@ data:
 #   limits: Untested on the self-employed.
 #   monitoring: Recalibrated each quarter.
 #   owner: Credit risk team
+#   Changes since the last review: A key that is written as a title starts a section of your own.
+
+# document: {version: 2.1, date: 2027-01-15, author: Model risk, word_template: house.docx} # for the cover
 
 # teaching: {key: ../answers} # the answers to the exercises go to this folder, and leave the book
 

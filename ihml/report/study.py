@@ -28,7 +28,7 @@ from ihml.models.names import find_column, matches
 from ihml.models.unwrap import default_name, unwrap
 from ihml.report import query
 from ihml.report.cases import explained_rows
-from ihml.report.folder.sources import IN_MEMORY, SHIPPED, files, sha256
+from ihml.report.folder.sources import IN_MEMORY, SHIPPED, file_of, files, public_names, sha256
 from ihml.report.run.forks import compile_ahead
 from ihml.report.run.handover import receive
 from ihml.report.settings import Data, Settings
@@ -38,8 +38,9 @@ FINGERPRINT_ROWS = 1000
 
 class Input(NamedTuple):
     role: str  # "model", "predict", "data" or "test"
-    name: str  # a file's name, never its path
+    name: str  # a file's name, never its path; after a number if another has it too
     sha256: str
+    model: str = ""  # the name of the model that a file holds
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,20 @@ class Study:
     def inputs(self) -> list[Input]:
         """What the book was made from. Objects from Python have no file, so their values are hashed."""
         if not is_shipped(self.settings):
-            return [
-                Input(role, file.name, sha256(file)) for role, file in files(self.settings) if file.exists()
+            names, sources = public_names(self.settings), map(file_of, self.settings.models.values())
+            held = [ex.name for ex, file in zip(self.explainers, sources, strict=True) if file]
+            found = [
+                Input(role, names[file], "", held.pop(0) if role == "model" else "")
+                for role, file in files(self.settings)
             ]
+            hashed = zip(found, files(self.settings), strict=True)
+            return [one._replace(sha256=sha256(file)) for one, (_, file) in hashed if file.exists()]
         found = []
         for ex in self.explainers:
             predicted = ex.engine.predict(ex.sampling.sample(FINGERPRINT_ROWS), ex.output(every_class=True))
-            found.append(Input("model", f"predictions of {ex.name} {IN_MEMORY}", fingerprint(predicted)))
+            found.append(
+                Input("model", f"predictions of {ex.name} {IN_MEMORY}", fingerprint(predicted), ex.name)
+            )
         for name, ex in self.by_table().items():
             role = "data" if name is None else "test"
             values = pd.util.hash_pandas_object(ex.X, index=False).to_numpy()

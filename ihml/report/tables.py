@@ -29,6 +29,17 @@ def as_csv(numbers: pd.DataFrame, privacy: Privacy) -> bytes:
     return safe.rename(columns=inert).to_csv(index=False, lineterminator="\n").encode()
 
 
+def with_names(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
+    """With what the page calls each feature beside it, where that differs."""
+    for column in ("feature", "feature_2"):
+        if column in table and f"{column}_name" not in table and table[column].isin(list(labels.names)).any():
+            table = table.copy()
+            table.insert(
+                table.columns.tolist().index(column) + 1, f"{column}_name", table[column].map(labels.name)
+            )
+    return table
+
+
 def with_ids(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     """With the explained rows' names beside their positions, where these say more."""
     if "row" in table and any(name != f"row {row}" for row, name in labels.rows.items()):

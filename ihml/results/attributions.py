@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 import numpy as np
 import pandas as pd
 
+from ihml.core.binning import coarse_bins, means_by, split
 from ihml.core.choices import BreakDownOrder, ShapleyMethod
 from ihml.core.errors import require_choice, require_count, unknown
 from ihml.core.features import kind_of
@@ -15,7 +16,7 @@ from ihml.core.rows import Floats, Ints
 from ihml.core.wording import sentence_case
 from ihml.results.base import Part, Result
 from ihml.results.importance import sizes
-from ihml.results.tables import ranked
+from ihml.results.tables import ranked, spread_table
 from ihml.text.attributions import (
     MOST_ROWS_TOLD,
     contrast_rows,
@@ -155,6 +156,16 @@ class ShapleyPart(AttributionPart):
     def ranking(self) -> pd.DataFrame:
         return sizes(self.importance, "importance")
 
+    def along(self, features: Sequence[str]) -> pd.DataFrame:
+        tables = [pd.DataFrame(columns=["feature", "value"])]
+        for name in (one for one in features if one in self.cases):
+            codes, bins = split(
+                self.cases[name], self.subject.labels, coarse_bins(len(self.rows), 20), 28, self.weights
+            )
+            means = means_by(codes, self.weights, {"contribution": self.contributions[name].to_numpy()})
+            tables.append(pd.DataFrame({"feature": name, "bin": bins}).join(means))
+        return pd.concat(tables[1:] or tables, ignore_index=True)
+
     def partner(self, feature: str) -> str | None:
         """The feature that best accounts for the spread of contributions among rows alike in ``feature``."""
         cases = self.cases[:PARTNER_ROWS]
@@ -197,6 +208,32 @@ class Shapley(Attribution[ShapleyPart]):
     def importance(self) -> pd.DataFrame:
         """Each feature's mean absolute contribution over the explained rows, largest first."""
         return self.aggregates()
+
+    def details(
+        self, kind: Literal["beeswarm", "dependence"], feature: str | Sequence[str] = ()
+    ) -> pd.DataFrame:
+        """Give the numbers behind a figure of many rows, without any single row.
+
+        Parameters
+        ----------
+        kind : {"beeswarm", "dependence"}
+            The figure.
+        feature : str or list of str, optional
+            The features of a dependence plot.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Quantiles of each feature's contributions; or their mean in bins of the feature's values.
+        """
+        require_choice("kind of plot", kind, ("beeswarm", "dependence"))
+        if kind == "beeswarm":
+            return self._stacked(
+                [spread_table(part.contributions, part.weights, "feature") for part in self.parts]
+            )
+        return self._stacked(
+            [part.along([str(one) for one in np.atleast_1d(feature)]) for part in self.parts]
+        )
 
     def _describe(self, part: ShapleyPart) -> str:
         return describe_shapley(part)

@@ -12,7 +12,7 @@ from ihml.core.errors import IhmlError, require_choice
 from ihml.core.quantiles import as_numbers, quantiles
 from ihml.core.rows import Floats, Ints
 from ihml.results.base import Part, Result
-from ihml.results.tables import curve_table
+from ihml.results.tables import BANDS, curve_table
 from ihml.text.effects import (
     contrast_curves,
     contrast_directions,
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 
 PARTING = 0.1  # the typical gap between PD and ALE, as a share of the widest curve's range
-BANDS = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class FindingsPart(Part):
     limits: Sequence[str]  # for each line of the table, the words that complete "Flagged when"
     concerned: Mapping[str, Collection[str]]  # by check, the features that its flag is about
+    flagged_on: Mapping[str, Sequence[str]]  # and the samples on which it is flagged
 
 
 class Findings(Result[FindingsPart]):

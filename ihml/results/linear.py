@@ -12,6 +12,7 @@ from ihml.core.errors import IhmlError, require_choice
 from ihml.core.rows import Floats
 from ihml.models.terms import Term
 from ihml.results.base import Part, Result
+from ihml.results.tables import spread_table
 from ihml.text.linear import describe_coefficients, describe_weight_effects
 
 if TYPE_CHECKING:
@@ -216,10 +217,12 @@ class WeightEffects(Result[WeightEffectsPart]):
         Returns
         -------
         pandas.DataFrame
-            Means by term or by bin. Only the kind "row" lists a single row.
+            Means or quantiles by term, or means by bin. Only the kind "row" lists a single row.
         """
-        if kind in ("strips", "importance"):
+        if kind == "importance":
             return self.aggregates()
+        if kind == "strips":
+            return self._stacked([spread_table(part.effects, part.weights, "term") for part in self.parts])
         require_choice("figure", kind, get_args(View))
         if kind == "row":
             return self._stacked([part.of_row(row)[["row", "term", "contribution"]] for part in self.parts])

@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ihml.core.curves import Curve, Grid
-from ihml.core.rows import Ints, Rows
+from ihml.core.quantiles import quantiles
+from ihml.core.rows import Floats, Ints, Rows
+
+BANDS = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 
 def grid_table(grids: Sequence[Grid]) -> pd.DataFrame:
@@ -48,3 +51,9 @@ def long_table(cases: Rows, columns: tuple[str, ...], order: Ints | None = None)
         },
         copy=False,
     )
+
+
+def spread_table(columns: pd.DataFrame, weights: Floats, name: str) -> pd.DataFrame:
+    """A line of quantiles for each column."""
+    lines = [quantiles(column.to_numpy(), weights, list(BANDS.values())) for _, column in columns.items()]
+    return pd.DataFrame(lines, pd.Index(columns.columns, name=name), list(BANDS)).reset_index()

@@ -117,12 +117,17 @@ book.say(f"The largest gap between an estimate and its exact value is ${miss:,.0
 
 # %%
 own = ihml.shapley(xgboost, method="tree_path", sample=600)
-book.figure("ames-tree-path", own.plot(kind="beeswarm", top=12), own, "XGBoost’s own contributions.")
-book.figure("ames-tree-path-size", own.plot(kind="bar", top=12), own.importance, "Their mean size.")
+book.figure(
+    "ames-tree-path",
+    own.plot(kind="beeswarm", top=12),
+    own.details("beeswarm"),
+    "XGBoost’s own contributions.",
+)
+book.figure("ames-tree-path-size", own.plot(kind="bar", top=12), own, "Their mean size.")
 book.figure(
     "ames-tree-path-dependence",
     own.plot(kind="dependence", feature=["Gr_Liv_Area", "Overall_Qual"]),
-    own,
+    own.details("dependence", ["Gr_Liv_Area", "Overall_Qual"]),
     "Contribution against value, for living area and overall quality.",
 )
 

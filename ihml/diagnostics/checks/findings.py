@@ -32,7 +32,9 @@ class Check(NamedTuple):
     limit: Limit
     next_step: str
     for_classes: Limit | None = None  # where a classifier has another
-    shown_in: str = ""  # the figure or table of its chapter that holds the evidence
+    # The figure or table that holds the evidence. It may depend on the flagged {model} and {group}, which
+    # count from 1, and on the {table}, which is "" for the first test table and "-2" for the second.
+    shown_in: str = ""
     each_sample: bool = False  # it runs on every test table, and on out-of-fold scores
     needs_target: bool = True  # in such a table
     about_method: bool = False  # it questions an explanation, and not the model
@@ -67,7 +69,7 @@ CHECKS = {
         "strongly regularised model; if they have drifted, the fall may come from that.",
         for_classes=Limit(0.1, "On held-out rows the ROC AUC falls by {:g}, beyond chance."),
         each_sample=True,
-        shown_in="table-samples-1",
+        shown_in="table-samples-{model}",
     ),
     "leak": Check(
         of_features.leak,
@@ -77,6 +79,7 @@ CHECKS = {
         "Confirm that the feature is known at the time of prediction and means something for new rows. "
         "If not, refit without it.",
         for_classes=Limit(0.8, LEAKS),
+        shown_in="table-alone",
     ),
     "correlation": Check(
         of_features.correlated,
@@ -86,7 +89,7 @@ CHECKS = {
         "Partial dependence combines these features in ways that never occur. Prefer their ALE curves, and "
         "judge their importance as a group.",
         about_method=True,
-        shown_in="figure-partial-dependence",
+        shown_in="figure-correlation",
     ),
     "interactions": Check(
         of_explanations.interactions,
@@ -109,6 +112,7 @@ CHECKS = {
         "Do not quote LIME’s weights for these rows. Use their Shapley values, which add up to the "
         "prediction.",
         about_method=True,
+        shown_in="table-lime-fits",
     ),
     "agreement": Check(
         of_explanations.disagreement,
@@ -126,7 +130,7 @@ CHECKS = {
         "Unused features",
         Limit(0.1, "{:.0%} of the features change no prediction."),
         "Check that these columns reach the model as intended. If they do, consider dropping them.",
-        shown_in="figure-permutation",
+        shown_in="table-every-feature",
     ),
     "calibration": Check(
         of_fit.calibration,
@@ -151,7 +155,7 @@ CHECKS = {
         "Find out why the tables differ, and which of them resembles the data that the model will meet.",
         each_sample=True,
         needs_target=False,
-        shown_in="figure-drift",
+        shown_in="figure-drift{table}",
     ),
     "segments": Check(
         of_fit.segments,
@@ -191,7 +195,7 @@ CHECKS = {
         "Find out whether real differences in the outcome account for the gap, and whether it is acceptable "
         "for the decision that the model serves.",
         each_sample=True,
-        shown_in="table-groups-1",
+        shown_in="table-groups-{group}",
     ),
 }
 COLUMNS = ["number", "check", "title", "status", "evidence", "next_step", "chapter", "response"]
@@ -281,14 +285,16 @@ def run_checks(
     given: Evidence, wanted: Collection[str], limits: Mapping[str, float], responses: Mapping[str, str]
 ) -> Findings:
     ex, lines, words, samples = given.ex, [], [], cache(given.by_sample)
-    concerned: dict[str, set[str]] = {}
+    concerned: dict[str, list[str]] = {}
+    flagged_on: dict[str, list[str]] = {}
     for place, (name, check) in enumerate(CHECKS.items(), 1):
         if name in wanted:
             limit = check.limit_for(ex, limits.get(name))
             each = samples(check.needs_target) if check.each_sample else {"": given}
             verdicts = {title: _run(check, one, limit.value) for title, one in each.items()}
             status, evidence = _together({title: verdict[:2] for title, verdict in verdicts.items()})
-            concerned[name] = {feature for *_, features in verdicts.values() for feature in features}
+            concerned[name] = [feature for *_, features in verdicts.values() for feature in features]
+            flagged_on[name] = [title for title, verdict in verdicts.items() if verdict[0] == "flagged"]
             next_step, response = check.next_step * (status == "flagged"), responses.get(name, "")
             lines.append((place, name, check.title, status, evidence, next_step, check.chapter, response))
             words.append(limit.words.format(limit.value) + " Set by the author." * (name in limits))
@@ -296,7 +302,14 @@ def run_checks(
     return Findings(
         (
             FindingsPart(
-                ex.whole_subject, table, len(ex.rows), ex.seed, False, limits=words, concerned=concerned
+                ex.whole_subject,
+                table,
+                len(ex.rows),
+                ex.seed,
+                False,
+                limits=words,
+                concerned=concerned,
+                flagged_on=flagged_on,
             ),
         )
     )

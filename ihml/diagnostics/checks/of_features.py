@@ -1,5 +1,7 @@
 """Checks of the features: leaks and ids, correlation, disuse, drift and direction."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -32,8 +34,7 @@ def leak(given: Evidence, limit: float) -> Verdict:
     about_ids = f"{listed(given.names(ids), 4)} {verb} a different value in nearly every row, like an id."
     sentences, leaks = [about_ids if ids else "No feature looks like an id."], list[str]()
     if ex.has_target and given.leading:
-        rows = ex.sampling.sample(LEAK_ROWS, labelled=True)
-        alone = pd.Series({name: _explained_alone(ex, rows, name) for name in given.leading})
+        alone = each_alone(ex, given.leading)
         leaks = [str(alone.idxmax())] * bool(alone.max() >= limit)
         name, share = ex.labels.name(str(alone.idxmax())), percent(alone.max())
         if leaks:
@@ -43,6 +44,11 @@ def leak(given: Evidence, limit: float) -> Verdict:
     elif not ex.has_target:
         sentences.append("Leaks cannot be sought without a target.")
     return Verdict(bool(ids or leaks), " ".join(sentences), ids + leaks)
+
+
+def each_alone(ex: Explainer, names: Sequence[str]) -> pd.Series:
+    rows = ex.sampling.sample(LEAK_ROWS, labelled=True)
+    return pd.Series({name: _explained_alone(ex, rows, name) for name in names}, dtype=float)
 
 
 def _looks_like_id(given: Evidence, rows: Rows, name: str) -> bool:

@@ -31,6 +31,7 @@ def files(settings: Settings) -> list[tuple[str, Path]]:
     named = [("model", source) for source in settings.models.values()]
     named += [("predict", settings.predict or ""), ("data", settings.data.train or "")]
     named += [("test", source) for source in settings.data.tests.values()]
+    named += [("Word template", settings.document.word_template or "")]
     named += [("chapter", name) for name in settings.chapters]
     older = [(f"old {role}", file) for role, file in files(settings.previous)] if settings.previous else []
     return older + [(role, file) for role, source in named if (file := file_of(source))]
@@ -72,6 +73,7 @@ def relocated(settings: Settings, place: Callable[[Path], str]) -> dict[str, Any
     for section, keys in (
         (tree, ("models", "predict", "chapters")),
         (tree.get("data", {}), ("train", "test")),
+        (tree.get("document", {}), ("word_template",)),
     ):
         section.update({key: moved(section[key]) for key in keys if key in section})
     return tree | ({"previous": relocated(settings.previous, place)} if settings.previous else {})

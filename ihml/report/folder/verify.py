@@ -20,8 +20,11 @@ TOLERANCE = 1e-6
 # What could name code, a file or a machine is never taken from the folder.
 UNSAFE = (
     *("models", "predict", "templates", "chapters", "scheduler"),
-    *("teaching", "statements", "formats", "fail_on", "previous"),
+    *("teaching", "statements", "formats", "fail_on", "previous", "document"),
 )
+
+# These name files, settings and chapters, which a rebuild need not share.
+ABOUT_THE_BUILD = {f"tables/{name}.csv" for name in ("inputs", "settings", "samples", "sign-off", "methods")}
 
 
 class Given(NamedTuple):
@@ -57,7 +60,8 @@ def verified(folder: Path, given: Given, quiet: bool) -> tuple[list[str], list[s
         again = build(settings, Path(scratch), quiet=quiet).parent
         rebuilt = read_manifest(again)
         old, new = (
-            {name for name in one["outputs"] if name.startswith("tables/")} for one in (manifest, rebuilt)
+            {name for name in one["outputs"] if name.startswith("tables/")} - ABOUT_THE_BUILD
+            for one in (manifest, rebuilt)
         )
         compared = sorted(old & new & present)
         differences = [line for name in compared for line in differing(name, folder / name, again / name)]
@@ -154,7 +158,9 @@ def as_number(cell: str) -> float:
 
 def changed_inputs(manifest: Mapping[str, Any], rebuilt: Mapping[str, Any]) -> Iterator[str]:
     """Objects that came from Python had no file to hash, so only their numbers can be compared."""
-    for role in dict.fromkeys(one["role"] for one in manifest["inputs"] if one["role"] != "chapter"):
+    for role in dict.fromkeys(
+        one["role"] for one in manifest["inputs"] if one["role"] not in ("chapter", "Word template")
+    ):
         old, new = ([one for one in each["inputs"] if one["role"] == role] for each in (manifest, rebuilt))
         for was, now in zip(old, new, strict=False):
             if was["sha256"] != now["sha256"] and not was["name"].endswith(IN_MEMORY):

@@ -1,7 +1,6 @@
 """The Sphinx extension that `_config.yml` loads: pages from executed notebooks, our look, maths as SVG."""
 
 import functools
-import json
 import re
 import shutil
 from html import escape
@@ -13,7 +12,9 @@ from docutils import nodes
 from sphinx.application import Sphinx
 
 from ihml import __version__
+from ihml.report.render.alone import with_drawings
 from ihml.report.render.pages import page
+from ihml.report.render.search import index_script
 from ihml.report.resources import BOOK, FONTS
 
 MATHS_SIZE, EM = 16.5, 17.4  # pixels: its letters are then as tall as the text's, at any size
@@ -33,8 +34,11 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("builder-inited", lambda app: setattr(app.builder, "imagedir", "figures"))
     app.connect("html-page-context", link_figures)
     app.connect("html-page-context", bind_signs)
-    app.add_config_value("ihml_articles", None, "", types=[dict])
+    app.add_config_value("ihml_articles", {}, "", types=[dict])
     app.connect("html-page-context", keep_article)
+    app.connect("html-page-context", draw_figures)
+    app.connect("doctree-resolved", link_numbers)
+    app.connect("builder-inited", skip_own_search)
     app.connect("html-page-context", escape_titles, priority=900)
     app.connect("source-read", read_page)
     app.connect("build-finished", finish, priority=900)
@@ -42,8 +46,11 @@ def setup(app: Sphinx) -> dict[str, Any]:
 
 
 def configure(app: Sphinx, config: Any) -> None:
-    config.html_static_path += [str(file) for file in [BOOK / "style.css", *sorted(FONTS.glob("*.ttf"))]]
+    config.html_static_path += [
+        str(file) for file in [BOOK / "style.css", BOOK / "page.js", *sorted(FONTS.glob("*.ttf"))]
+    ]
     app.add_css_file("style.css", priority=900)
+    app.add_js_file("page.js", priority=900)
     config.html_theme_options["logo"] = {"text": escape(config.html_title)}  # the theme prints it as it is
 
 
@@ -60,9 +67,30 @@ def bind_signs(app: Sphinx, page: str, template: str, context: dict[str, Any], d
 
 
 def keep_article(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
-    """Hand a build each page's own HTML, before the theme frames it, for the single file."""
-    if "body" in context and app.config.ihml_articles is not None:
+    """Each page's own HTML, before the theme frames it, for the search and the single file."""
+    if "body" in context:
         app.config.ihml_articles[page] = context["body"]
+
+
+def draw_figures(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    if "body" in context:
+        context["body"] = with_drawings(context["body"], Path(app.srcdir).parent)
+
+
+def link_numbers(app: Sphinx, doctree: Any, page: str) -> None:
+    """End each caption on a link to its numbers."""
+    for node in doctree.findall(lambda node: isinstance(node, nodes.figure | nodes.table)):
+        names = [name.partition("-")[2] for name in node["names"]]
+        captions = [one for one in node.children if isinstance(one, nodes.caption | nodes.title)]
+        if names and captions and (Path(app.srcdir).parent / (file := f"tables/{names[0]}.csv")).exists():
+            captions[0].extend(
+                [nodes.Text(" "), nodes.reference("", "Numbers", refuri=file, classes=["numbers"])]
+            )
+
+
+def skip_own_search(app: Sphinx) -> None:
+    """Sphinx's index knows pages and no sections, and takes time. `finish` writes ours."""
+    vars(app.builder).update(dict.fromkeys(["index_page", "dump_search_index"], lambda *_: None))
 
 
 def escape_titles(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
@@ -107,11 +135,10 @@ def finish(app: Sphinx, error: Exception | None) -> None:
     if error or app.builder.name != "html":
         return
     out = Path(app.outdir)
-    # The search page inserts headings as HTML, and a heading may hold users' text.
-    script = out / "searchindex.js"
-    index = json.loads(script.read_text(encoding="utf-8").removeprefix("Search.setIndex(").removesuffix(")"))
-    index["alltitles"] = {escape(title, quote=False): places for title, places in index["alltitles"].items()}
-    script.write_text(f"Search.setIndex({json.dumps(index, sort_keys=True)})", encoding="utf-8")
+    (out / "searchindex.js").write_bytes(index_script(app.config.ihml_articles).encode())
+    shutil.copyfile(BOOK / "search.js", out / "_static" / "searchtools.js")
+    if (tables := Path(app.srcdir).parent / "tables").is_dir() and tables != out / "tables":
+        shutil.copytree(tables, out / "tables", dirs_exist_ok=True)  # for a `jupyter-book build` by hand
     for pattern in (*UNUSED, ".buildinfo", "objects.inv"):
         for file in list(out.glob(pattern)):
             file.unlink()

@@ -3,9 +3,9 @@
 import json
 import re
 
-from ihml.core.wording import Markup
+from ihml.core.wording import Markup, one_line
 from ihml.report.blocks import Block, Box, Code, Figure, Fold, Statement, Table, Text
-from ihml.report.markdown import authored, code_block, escape, grid, one_line
+from ihml.report.markdown import authored, code_block, escape, grid
 from ihml.report.render.plain import as_markdown, folded
 
 
@@ -18,9 +18,12 @@ def as_myst(block: Block) -> str:
         case Code():
             return code_block(block.source, "ipython3")
         case Figure(name=name):
-            alt = f"{block.caption} The numbers are in tables/{name}.csv."
             return directive(
-                "figure", f"../figures/{name}.png", escape(block.caption), name=f"figure-{name}", alt=alt
+                "figure",
+                f"../figures/{name}.svg",
+                escape(block.caption),
+                name=f"figure-{name}",
+                alt=block.caption,
             )
         case Table():
             options = {"name": f"table-{block.name}", **({"class_": block.style} if block.style else {})}
@@ -28,7 +31,13 @@ def as_myst(block: Block) -> str:
                 "table", escape(block.caption), grid(block.header, block.lines, block.flush_right), **options
             )
         case Box():
-            return directive("admonition", escape(block.title), block.markdown, class_=block.style)
+            return directive(
+                "admonition",
+                escape(block.title),
+                block.markdown,
+                class_=block.style,
+                **({"name": f"box-{block.name}"} if block.name else {}),
+            )
         case Fold():
             return folded(block.title, map(as_myst, block.blocks))
     return as_markdown(block)

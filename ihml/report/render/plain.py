@@ -19,7 +19,7 @@ def as_markdown(block: Block) -> str:
         case Code():
             return code_block(block.source, "python")
         case Figure():
-            return f"![](../figures/{block.name}.png)\n\n{escape(block.caption)}"
+            return f"![](../figures/{block.name}.svg)\n\n{escape(block.caption)}"
         case Table():
             return f"{escape(block.caption)}\n\n{grid(block.header, block.lines, block.flush_right)}"
         case Box():

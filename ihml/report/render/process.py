@@ -4,11 +4,13 @@ import contextlib
 import gc
 import importlib
 import importlib.util
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,8 +18,10 @@ from typing import Any
 import yaml
 
 from ihml.core.errors import IhmlError
+from ihml.core.wording import one_line
 from ihml.report.chapters import Chapter, in_parts
-from ihml.report.markdown import one_line
+from ihml.report.render import single
+from ihml.report.render.single import Cover
 from ihml.report.resources import BOOK, BOOK_CONFIG
 
 EXTRAS = {"pdf": ("weasyprint",), "docx": ("pypandoc", "docx")}
@@ -32,7 +36,13 @@ ENVIRONMENT = {
 }
 
 
-def require_extras(formats: Sequence[str]) -> None:
+def require_extras(formats: Sequence[str], word_template: str | None) -> None:
+    if (
+        word_template
+        and "docx" in formats
+        and not (zipfile.is_zipfile(word_template) and word_template.lower().endswith(".docx"))
+    ):
+        raise IhmlError(f"{word_template} is not a .docx file. Save the template as one from Word.")
     for extra in formats:
         if not all(map(importlib.util.find_spec, EXTRAS.get(extra, ()))):
             raise IhmlError(f"The format {extra} needs an extra: pip install 'ihml[{extra}]'")
@@ -56,7 +66,7 @@ def write_sources(folder: Path, title: str, chapters: Sequence[Chapter]) -> None
 
 
 @contextlib.contextmanager
-def renderer(staged: Path, formats: Sequence[str]) -> Iterator[Callable[[], None]]:
+def renderer(staged: Path, formats: Sequence[str]) -> Iterator[Callable[[Cover], None]]:
     """Start the process, and yield the call that has it render ``staged`` once the notebooks are there."""
     process = subprocess.Popen(
         [sys.executable, "-X", "utf8", "-P", "-m", __name__, str(staged), *formats],
@@ -68,8 +78,8 @@ def renderer(staged: Path, formats: Sequence[str]) -> Iterator[Callable[[], None
         errors="replace",
     )
 
-    def render() -> None:
-        said, _ = process.communicate("go\n")
+    def render(cover: Cover) -> None:
+        said, _ = process.communicate(json.dumps(cover) + "\n")
         if process.returncode:
             lines = re.findall(r"^(?:.*(?:WARNING|ERROR|CRITICAL):|\w*Error\b).*", said, re.MULTILINE)
             cause = "\n".join(list(dict.fromkeys(lines))[:5]).replace(f"{staged}{os.sep}", "")
@@ -88,13 +98,11 @@ def main(staged: Path, formats: Sequence[str]) -> int:
     gc.disable()  # the process is short, and Sphinx keeps nearly all that it makes
     from jupyter_book.sphinx import build_sphinx
 
-    from ihml.report.render import single
-
     for module in yaml.safe_load(BOOK_CONFIG.read_text(encoding="utf-8"))["sphinx"]["config"]["extensions"]:
         importlib.import_module(module)
     for module in LOADED_LATE:
         importlib.import_module(module)
-    if not sys.stdin.readline():
+    if not (cover := sys.stdin.readline()):
         return 1  # the build has gone
     sources, articles = staged / "notebooks", dict[str, str]()
     failed = build_sphinx(
@@ -112,7 +120,7 @@ def main(staged: Path, formats: Sequence[str]) -> int:
         keep_going=True,
     )
     if not failed:
-        single.write(staged, articles, formats)
+        single.write(staged, articles, formats, Cover(*json.loads(cover)))
     return int(bool(failed))
 
 

@@ -1,72 +1,128 @@
 """The book as one file: HTML assembled from the built pages, and from that PDF and Word."""
 
-import io
 import re
-import subprocess
-import tempfile
-import zipfile
 from collections.abc import Mapping, Sequence
-from functools import partial
-from html import unescape
+from html import escape, unescape
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import yaml
 
 from ihml.core.errors import IhmlError
-from ihml.report.render.alone import as_document, embedded
+from ihml.report.chapters import METHODS
+from ihml.report.render.alone import FIGURE, as_document, embedded, with_drawings
 
 # The pages' markup is Sphinx's own, in which users' text has no bare "<", ">" or quotation mark.
-HEADER_LINK = re.compile(r'<a class="headerlink".*?</a>')
+ONLY_ON_PAGES = re.compile(r'<a class="headerlink".*?</a>|<div class="formats[^>]*>.*?</div>', re.S)
+ONLY_ON_SCREEN = re.compile(r'<details><summary>Code</summary>.*?</details>| <a class="numbers.*?</a>', re.S)
+APPENDIX = "Appendix: the methods"
+TITLE = re.compile(r"<h1>(.*?)</h1>", re.S)
 OPENING_TAG = re.compile(r"<(?!path )[a-z][^>]*>")
-MATHS = re.compile(r'<(span|div) class="math" role="img" aria-label="([^"]*)">.*?</svg></\1>', re.S)
 
 
-def write(folder: Path, articles: Mapping[str, str], formats: Sequence[str]) -> None:
-    config, toc = (
-        yaml.safe_load((folder / "notebooks" / n).read_bytes()) for n in ("_config.yml", "_toc.yml")
+class Cover(NamedTuple):
+    """What paper says of itself."""
+
+    title: str
+    facts: Mapping[str, str]  # such as the version and the model, by their labels
+    header: str  # on every later page
+    appendix: bool  # whether the methods are one
+    word_template: str | None
+
+
+def write(folder: Path, articles: Mapping[str, str], formats: Sequence[str], cover: Cover) -> None:
+    toc = yaml.safe_load((folder / "notebooks" / "_toc.yml").read_bytes())
+    parts = {
+        part["caption"] or "": [one["file"] for one in part["chapters"]] for part in toc.get("parts", [])
+    }
+    parts[""] = [toc["root"], *parts.get("", [])]
+    parts = dict(sorted(parts.items(), key=lambda part: bool(part[0])))
+    pages = {name: article(folder, name, articles[name]) for names in parts.values() for name in names}
+    sheets = [folder / "_static" / "pygments.css"]
+    on_screen = (
+        contents(pages, parts, cover)
+        + '<a class="to-contents" href="#contents">Contents</a>'
+        + chapters(pages, parts)
     )
-    parts = {part["caption"]: [one["file"] for one in part["chapters"]] for part in toc.get("parts", [])}
-    names = [toc["root"], *(name for part in parts.values() for name in part)]
-    pages = {name: article(folder, name, articles[name]) for name in names}
-    first, *others = (f'<div class="chapter" id="{name}">{body}</div>' for name, body in pages.items())
-    body = "\n".join([first, contents(pages, parts), *others])
-    document = partial(as_document, config["title"], sheets=[folder / "_static" / "pygments.css"])
-    (folder / "report.html").write_bytes(document(body).encode())
-    on_paper = re.sub(r"<details><summary>Code</summary>.*?</details>", "", body, flags=re.S)
-    on_paper = on_paper.replace("<details>", "<details open>")
+    (folder / "report.html").write_bytes(
+        as_document(cover.title, with_drawings(on_screen, folder), sheets).encode()
+    )
+
+    if cover.appendix:
+        parts = {APPENDIX if part == METHODS else part: names for part, names in parts.items()}
+    # The cover has the book's title, which the first page then need not repeat.
+    pages[toc["root"]] = TITLE.sub(lambda title: f"<h1>{named(title[1], cover)}</h1>", pages[toc["root"]])
+    text = ONLY_ON_SCREEN.sub("", contents(pages, parts, cover) + chapters(pages, parts))
+    text = re.sub(
+        r"<details><summary>(.*?)</summary>", r'<div class="unfolded"><p><strong>\1</strong></p>', text
+    )
+    on_paper = title_page(cover) + text.replace("</details>", "</div>")
     if "pdf" in formats:
-        write_pdf(document(on_paper), folder / "report.pdf")
+        write_pdf(
+            as_document(cover.title, with_drawings(on_paper, folder), sheets, scripted=False),
+            folder / "report.pdf",
+        )
     if "docx" in formats:
-        write_docx(MATHS.sub(tex_script, on_paper), config["title"], folder / "report.docx")
+        from ihml.report.render.word import write_docx
+
+        pictured = FIGURE.sub(
+            lambda image: image[0].replace(
+                f"figures/{image[1]}.svg", embedded(folder / "figures" / f"{image[1]}.png")
+            ),
+            on_paper,
+        )
+        write_docx(pictured, cover, folder / "report.docx")
 
 
 def article(folder: Path, name: str, body: str) -> str:
-    """A page's text, with its images inside it and its ids and links made to work beside other pages."""
+    """A page's text, with its ids and links made to work beside other pages."""
 
     def attribute(match: re.Match[str]) -> str:
         key, value = match.groups()
         if key == "id":
             value = f"{name}--{value}"
-        elif key == "src" and value.startswith("figures/"):
+        elif key == "src" and value.startswith("figures/") and not FIGURE.match(f"<img {match[0]}>"):
             value = embedded(folder / unquote(unescape(value)))
         elif link := re.fullmatch(r"(?:([^:/#]+)\.html)?(?:#(.*))?", value):
             value = f"#{link[1] or name}" + (f"--{link[2]}" if link[2] else "")
         return f' {key}="{value}"'
 
-    text = HEADER_LINK.sub("", body)
+    text = ONLY_ON_PAGES.sub("", body)
     text = re.sub(r'<a class="reference internal image-reference"[^>]*>(.*?)</a>', r"\1", text, flags=re.S)
     return OPENING_TAG.sub(lambda tag: re.sub(r' (id|href|src)="([^"]*)"', attribute, tag[0]), text)
 
 
-def contents(pages: Mapping[str, str], parts: Mapping[str | None, Sequence[str]]) -> str:
-    titles = {name: re.findall(r"<h1>(.*?)</h1>", body, re.S)[0] for name, body in list(pages.items())[1:]}
-    entries = "".join(
-        f"<h3>{part}</h3>" * bool(part)
-        + "".join(f'<p><a href="#{name}">{titles[name]}</a></p>' for name in names)
+def chapters(pages: Mapping[str, str], parts: Mapping[str, Sequence[str]]) -> str:
+    return "\n".join(
+        f'<p class="part">{part}</p>' * (part == APPENDIX)
+        + "\n".join(f'<div class="chapter" id="{name}">{pages[name]}</div>' for name in names)
         for part, names in parts.items()
     )
-    return f'<nav class="contents"><h2>Contents</h2>{entries}</nav>' if titles else ""
+
+
+def named(title: str, cover: Cover) -> str:
+    return "Summary" if unescape(title) == cover.title else title
+
+
+def contents(pages: Mapping[str, str], parts: Mapping[str, Sequence[str]], cover: Cover) -> str:
+    def entry(name: str) -> str:
+        return f'<p><a href="#{name}">{named(TITLE.findall(pages[name])[0], cover)}</a></p>'
+
+    entries = (
+        f'<p class="of-part">{part}</p>' * bool(part) + "".join(map(entry, names))
+        for part, names in parts.items()
+    )
+    listing = '<p class="title">Contents</p>' + "".join(entries)
+    return f'<nav class="contents" id="contents" aria-label="Contents">{listing}</nav>'
+
+
+def title_page(cover: Cover) -> str:
+    facts = "".join(
+        f"<p><strong>{escape(label)}</strong> {escape(fact)}</p>" for label, fact in cover.facts.items()
+    )
+    title = f'<p class="title">{escape(cover.title)}</p>'
+    return f'<div class="cover" data-header="{escape(cover.header)}">{title}{facts}</div>'
 
 
 def write_pdf(html: str, file: Path) -> None:
@@ -78,49 +134,3 @@ def write_pdf(html: str, file: Path) -> None:
         ) from None
     only_embedded = weasyprint.URLFetcher(allowed_protocols=["data"])
     weasyprint.HTML(string=html, url_fetcher=only_embedded).write_pdf(file)
-
-
-def tex_script(maths: re.Match[str]) -> str:
-    """The form of a formula that pandoc turns into one of Word's own."""
-    script = (
-        '<script type="math/tex{}">' + unescape(maths[2]).replace("{", "{{").replace("}", "}}") + "</script>"
-    )
-    return script.format("") if maths[1] == "span" else f"<p>{script.format('; mode=display')}</p>"
-
-
-def write_docx(body: str, title: str, file: Path) -> None:
-    import docx
-    import pypandoc
-    from docx.enum.text import WD_ALIGN_PARAGRAPH
-    from docx.oxml import parse_xml
-    from docx.oxml.ns import nsdecls
-    from docx.shared import Cm, Pt, RGBColor
-
-    def pandoc(*arguments: str, text: str = "") -> bytes:
-        command = [pypandoc.get_pandoc_path(), *arguments]
-        return subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
-
-    look = docx.Document(io.BytesIO(pandoc("--print-default-data-file=reference.docx")))
-    section = look.sections[0]
-    section.page_width, section.page_height = Cm(21), Cm(29.7)
-    section.left_margin = section.right_margin = section.top_margin = section.bottom_margin = Cm(2.2)
-    footer = section.footer.paragraphs[0]
-    footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
-    footer._p.append(
-        parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="PAGE"><w:r><w:t>1</w:t></w:r></w:fldSimple>')
-    )
-    for style in look.styles:
-        name = style.name.lower()
-        if name.startswith("heading") or name == "normal":
-            style.font.color.rgb = RGBColor(0x1D, 0x27, 0x33)
-        if name == "heading 1":
-            style.paragraph_format.page_break_before = True
-        if name in ("normal", "compact", "image caption", "table caption"):
-            style.font.size = Pt(10.5 if name == "normal" else 9.5)
-    with tempfile.TemporaryDirectory() as scratch:
-        look.save(reference := f"{scratch}/reference.docx")
-        written = pandoc("--from=html", "--to=docx", f"--reference-doc={reference}", "--output=-", text=body)
-    # Parts that come from the reference carry the local time at which it was saved.
-    with zipfile.ZipFile(io.BytesIO(written)) as dated, zipfile.ZipFile(file, "w") as archive:
-        for name in dated.namelist():
-            archive.writestr(zipfile.ZipInfo(name), dated.read(name), zipfile.ZIP_DEFLATED)

@@ -9,10 +9,10 @@ from markdown_it import MarkdownIt
 
 from ihml.core.errors import IhmlError
 from ihml.report.blocks import Heading
+from ihml.report.render.alone import MARK
 from ihml.report.render.pages import shown
 from ihml.report.render.plain import as_markdown
 
-MARK = '<meta name="generator" content="ihml">'
 STYLE = "body { max-width: 47rem; margin: 2rem auto; font-family: sans-serif } pre { white-space: pre-wrap }"
 
 

@@ -4,11 +4,13 @@ import errno
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ihml.core.errors import IhmlError
+from ihml.core.wording import one_line
 from ihml.report.chapters import Chapter, chapters_of, read_template
 from ihml.report.folder.manifest import read_manifest, write_manifest
 from ihml.report.folder.sources import (
@@ -21,6 +23,7 @@ from ihml.report.folder.sources import (
 )
 from ihml.report.folder.staging import keep_given, staging
 from ihml.report.render.process import renderer, require_extras, write_sources
+from ihml.report.render.single import Cover
 from ihml.report.run.answers import key_file, take_answers, write_key
 from ihml.report.run.kernel import Kernel, started_kernel
 from ihml.report.run.memory import require_room
@@ -89,7 +92,7 @@ def build(settings: Settings, out: Path, *, quiet: bool = False, shipment: bytes
         listed = [str(chapter.template) if chapter.own else chapter.slug for chapter in chapters]
         settings = settings.model_copy(update={"chapters": listed})
     require_inputs(settings)
-    require_extras(settings.formats)
+    require_extras(settings.formats, settings.document.word_template)
     require_room()
     out, answers = out.expanduser().resolve(), list[str]()
     key = key_file(settings.teaching.key, out) if settings.teaching.key else None
@@ -131,7 +134,7 @@ def write_book(
             facts = run_chapters(kernel, notebooks, answers, meter)
             kernel.stop()
             meter.stage("Rendering the pages")
-            render()
+            render(cover_of(settings, facts["inputs"]))
     if settings.keep_inputs:
         withheld = {file for role, file in files(settings) if role == "chapter" and settings.teaching.key}
         for file, name in public_names(settings).items():
@@ -143,6 +146,26 @@ def write_book(
             else:
                 (shutil.copytree if file.is_dir() else shutil.copyfile)(file, staged / "inputs" / name)
     return facts
+
+
+def cover_of(settings: Settings, inputs: Sequence[Mapping[str, str]]) -> Cover:
+    document = settings.document
+    facts = {label.capitalize(): fact for label, fact in document.options.items() if label != "word_template"}
+    for one in (one for one in inputs if one["role"].endswith("model")):
+        label = one["role"].capitalize() + f" “{one['model']}”" * bool(one["model"] and not settings.previous)
+        facts[label] = f"{one['name']}, SHA-256 {one['sha256'][:16]}"
+    title = one_line(settings.heading)
+    header = " · ".join(
+        filter(
+            None,
+            [
+                textwrap.shorten(title, 70, placeholder="…"),
+                document.version and f"version {document.version}",
+                document.date,
+            ],
+        )
+    )
+    return Cover(title, facts, header, settings.audience == "review", document.word_template)
 
 
 def parameters(settings: Settings) -> dict[str, Any]:

@@ -28,12 +28,14 @@ def explain(settings: Settings, out: Path, id_: str | None, row: int | None, dat
     table = {"table": Path(data).name} if data else {}
     chosen = {"id": id_} if row is None else {"row": row}
     tests = {Path(data).name: data} if data else None
-    settings = overridden(settings, rows=[chosen | table], test=tests, chapters=["cases"], audience="review")
+    settings = overridden(
+        settings, rows=[chosen | table], test=tests, chapters=["cases"], audience="review", formats=["html"]
+    )
     require_inputs(settings)
     with tempfile.TemporaryDirectory(prefix="ihml-") as scratch:
         blocks = run_template(settings, Path(scratch))
         title = next((one.text for one in blocks if isinstance(one, Heading)), settings.heading)
-        page = as_document(title, as_html(blocks, Path(scratch, "figures")))
+        page = as_document(title, as_html(blocks, Path(scratch)))
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(page.encode())
     return out

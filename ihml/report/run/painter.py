@@ -2,6 +2,8 @@
 
 import io
 import os
+import re
+import warnings
 from collections import deque
 from pathlib import Path
 from typing import Any
@@ -14,18 +16,58 @@ from ihml.plots.look import styled
 from ihml.report.run.forks import forked, usable_cores
 
 DOTS_PER_INCH = 180
+FONTS = "'Source Sans 3', Carlito, Calibri, sans-serif"
 
 
 @styled
-def save(figure: Any, file: Path | io.BytesIO) -> None:
+def save(figure: Any, file: Path) -> None:
+    """As SVG; and given a ``.png``, as that too."""
+    stream = io.StringIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing|Matplotlib currently does not support"
+        )  # the browser has it
+        figure.savefig(stream, format="svg", dpi=DOTS_PER_INCH, transparent=True)
+    file.with_suffix(".svg").write_bytes(tidied(stream.getvalue()).encode())
+    if file.suffix == ".png":
+        figure.set_layout_engine("none")
+        file.write_bytes(as_png(figure))
+
+
+@styled
+def as_png(figure: Any) -> bytes:
     """``savefig`` would draw everything twice, the first time to lay it out."""
-    own_canvas, own_dpi, canvas = figure.canvas, figure.dpi, FigureCanvasAgg(figure)
+    own_canvas, own_dpi, canvas, stream = figure.canvas, figure.dpi, FigureCanvasAgg(figure), io.BytesIO()
     figure.set_dpi(DOTS_PER_INCH)
     canvas.draw()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    picture.save(file, "png", dpi=(DOTS_PER_INCH, DOTS_PER_INCH), compress_level=3)
+    picture.save(stream, "png", dpi=(DOTS_PER_INCH, DOTS_PER_INCH), compress_level=3)
     figure.set_canvas(own_canvas)
     figure.set_dpi(own_dpi)
+    return stream.getvalue()
+
+
+def tidied(svg: str) -> str:
+    """Fit to stand inside a page: no date, no style sheet, no names of groups, and one font.
+
+    Only tags are touched. Users' text stands between them, and holds no bare ``<``.
+    """
+
+    def tag(found: re.Match[str]) -> str:
+        text = re.sub(r"^<g id=\"[^\"]*\"", "<g", found[0])
+        text = re.sub(
+            r"font: (\d00 )?([\d.]+px) '[^;\"]*",
+            lambda font: f"font-weight: {font[1] or 400}; font-size: {font[2]}",
+            text,
+        )
+        text = re.sub(r"font-family: 'Source Sans 3'[^;\"]*;? ?", "", text)
+        return re.sub(r"\s+", " ", re.sub(r"(\.\d{3})\d+", r"\1", text))
+
+    body = re.sub(
+        r"<metadata>.*?</metadata>|<defs>\s*<style.*?</defs>", "", svg[svg.index("<svg") :], flags=re.S
+    )
+    body = re.sub(r"(?<=>)\n\s*(?=<)", "", re.sub(r"<[^>]+>", tag, body))
+    return body.replace("<svg ", f'<svg font-family="{FONTS}" stroke-linejoin="round" ', 1)
 
 
 class Painter:
