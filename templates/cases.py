@@ -34,7 +34,10 @@ level = 2 if alone else 3
 def show_facts(case, facts):
     ex, subject = case.explainers[0], facts.subject
     tiles = [subject.amount(facts.prediction), subject.quantity]
-    tiles += [f"{100 * facts.percentile:.0f}", f"percentile in {book.data_name}"]
+    tiles += [
+        ihml.text.percent(facts.percentile),
+        f"of rows in {book.data_name} score lower",
+    ]
     if labels := book.settings.decision.labels:
         tiles += [labels[facts.decision == subject.output], "the decision"]
     elif ex.classes:

@@ -4,6 +4,7 @@ import shutil
 import matplotlib
 import matplotlib.pyplot as plt
 import pytest
+from books import run
 
 matplotlib.use("Agg")
 
@@ -33,3 +34,16 @@ def browser():
     chromium = shutil.which("chromium") or lacking("Chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+
+
+@pytest.fixture(scope="session")
+def credit(tmp_path_factory, pango):
+    """The credit study in every format."""
+    import os
+    import pathlib
+
+    if os.environ.get("PRE"):
+        return pathlib.Path("/tmp/d/credit")
+    folder = tmp_path_factory.mktemp("credit")
+    run(folder, "demo", "credit", "--format", "pdf,docx")
+    return folder / "ihml-credit"

@@ -10,6 +10,7 @@ from ihml.core.wording import sentence_case
 from ihml.plots.axes import name_rows, say_cut, with_unit
 from ihml.plots.look import (
     BAR_HEIGHT,
+    DATA,
     FAINT,
     INK,
     LOWERS,
@@ -35,12 +36,13 @@ def ranked_bars(
     origin: float = 0.0,
     signed: bool = False,
     ranked: bool = True,
+    neutral: bool = False,
 ) -> Axes:
     """The ``top`` items by distance from ``origin``, with a bar per series.
 
     Each table has the columns ``name`` and ``value``, and may have ``low`` and ``high``. Where ``signed``,
     negative values rank by their size too, and a single series is coloured by sign. Unless ``ranked``, the
-    items keep their order.
+    items keep their order. ``neutral`` bars take no model's colour.
     """
     tables = [table.drop_duplicates("name").set_index("name") for table in series.values()]
     lengths = pd.concat([table["value"] - origin for table in tables], axis=1)
@@ -54,8 +56,8 @@ def ranked_bars(
         shown = table.reindex(names)
         places = np.arange(len(names)) + (index - (len(tables) - 1) / 2) * thickness
         length = shown["value"].to_numpy(dtype=float) - origin
-        by_sign = signed and len(tables) == 1
-        fill = [RAISES if value > 0 else LOWERS for value in length] if by_sign else colour(index)
+        by_sign, own = signed and len(tables) == 1, DATA if neutral else colour(index)
+        fill = [RAISES if value > 0 else LOWERS for value in length] if by_sign else own
         handles.append(axes.barh(places, length, thickness * 0.92, left=origin, color=fill))
         if "low" in shown:
             axes.hlines(places, shown["low"], shown["high"], color=INK, linewidth=1)

@@ -245,4 +245,6 @@ class Drift(Result[Part]):
 
         table = self.table  # models that are compared share their data, so one bar serves all
         bars = pd.DataFrame({"name": table["feature"].map(self.subject.labels.name), "value": table["psi"]})
-        return ranked_bars(ax, {"": bars}, "Population stability index, from training to test data", top=top)
+        return ranked_bars(
+            ax, {"": bars}, "Population stability index, from training to test data", top=top, neutral=True
+        )

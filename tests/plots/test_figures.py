@@ -15,7 +15,7 @@ from sklearn import metrics
 from toys import Classifier, normal_table
 
 import ihml
-from ihml.plots.look import LOWERS, RAISES
+from ihml.plots.look import LOWERS, RAISES, VALUES
 
 ROWS, FEATURES, RANDOM = 150, ["x0", "x1", "x2", "plan"], np.random.default_rng(1)
 TABLE = normal_table(ROWS, 3).assign(
@@ -161,7 +161,7 @@ def test_beeswarm(ex):
         if name == "plan":
             assert len(set(tints)) == 1
         else:
-            assert (tints[values.argmin()], tints[values.argmax()]) == (LOWERS, RAISES)
+            assert (tints[values.argmin()], tints[values.argmax()]) == tuple(map(to_hex, VALUES([0.0, 1.0])))
 
 
 def test_shapley_dependence(ex):
@@ -200,10 +200,10 @@ def test_calibration(classifier):
 def test_confusion(classifier):
     ax, weights = ihml.performance(classifier).plot(kind="confusion"), classifier.weights and TABLE["w"]
     counts = metrics.confusion_matrix(LABELS, MODEL.predict(TABLE), sample_weight=weights)
-    written = {text.get_position()[::-1]: float(text.get_text()) for text in ax.texts}
+    written = {tuple(map(int, text.get_position()[::-1])): float(text.get_text()) for text in ax.texts}
     assert written == dict(np.ndenumerate(counts)) and counts[0, 1] != counts[1, 0]
     assert_allclose(only(ax, QuadMesh).get_array(), counts / counts.sum(axis=1, keepdims=True))
-    assert names(ax.xaxis) == names(ax.yaxis) == {0: "no", 1: "yes"}
+    assert names(ax.xaxis) == names(ax.yaxis) == {0.5: "no", 1.5: "yes"}
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("Predicted class", "Actual class")
 
 
@@ -228,8 +228,12 @@ def test_distributions(ex):
     assert list(panels) == FEATURES
     assert bar_lengths(panels["plan"]) == pytest.approx((w.groupby(TABLE["plan"]).sum() / w.sum()).to_dict())
     for name in FEATURES[:3]:
-        (heights, edges, _), table = panels[name].patches[0].get_data(), result.details(features=[name])
-        assert_allclose(np.c_[edges[:-1], edges[1:], heights], table[["low", "high", "share"]])
+        table, (outline,) = result.details(features=[name]), only(panels[name], PolyCollection).get_paths()
+        edges, heights = np.unique(outline.vertices[:, 0]), table["share"].to_numpy()
+        assert_allclose(np.c_[edges[:-1], edges[1:]], table[["low", "high"]])
+        for middle, height in zip((edges[:-1] + edges[1:]) / 2, heights, strict=True):
+            assert not outline.contains_point((middle, height + 1e-6))
+            assert not height or outline.contains_point((middle, height - 1e-6))
         values = TABLE[name].clip(edges[0], edges[-1])
         assert_allclose(heights, np.histogram(values, edges, weights=w / w.sum())[0], atol=1e-12)
 

@@ -21,10 +21,10 @@ SAVE_FIGURES = """
 import sys, pathlib, matplotlib.pyplot as plt
 from ihml.report.run.painter import save
 for place in plt.get_fignums():
-    save(plt.figure(place), pathlib.Path(sys.argv[1], f"{place:03}.png"))
+    save(plt.figure(place), pathlib.Path(sys.argv[1], f"{place:03}.svg"))
 """
 PAGES = ["model-and-data", "performance", "inside", "permutation", "partial-dependence", "ice"]
-PAGES += ["interactions", "lime", "shapley", "break-down", "groups", "final-thoughts"]
+PAGES += ["features", "cases", "interactions", "lime", "shapley", "break-down", "groups", "final-thoughts"]
 
 
 def build(folder, model, target, **more):
@@ -69,7 +69,9 @@ def test_a_pages_code_pasted_into_a_fresh_python_draws_its_figures(trees, name, 
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    shown = [(trees / image["src"]).read_bytes() for image in page.select(".bd-article figure img")]
+    shown = [
+        (trees / f"figures/{one['id'][7:]}.svg").read_bytes() for one in page.select(".bd-article figure")
+    ]
     assert shown and [file.read_bytes() for file in sorted(tmp_path.iterdir())] == shown
     assert contents(trees) == before
 

@@ -25,18 +25,6 @@ ROWS = 240
 FEATURES = ["age", "member_id", "name", "town", "grade", "comment"]
 # Every planted text holds the first mark. The others are the ids, and the targets of two unchosen rows.
 MARKS = re.compile(r"(?i)zq(?:x|$)|(?<![\d.])(?:73,?1\d\d,?\d\d\d|1,?98[67]\.?\d*|317\.25)(?!\d)")
-# Figures are pictures, so their words are written to a table as they are drawn.
-READ_FIGURES = """
-from matplotlib.text import Text
-import ihml.report.run.painter as painter
-
-def save(figure, file, save=painter.save, Text=Text):
-    save(figure, file)
-    texts = [one.get_text() for one in figure.findobj(Text)]
-    (file.parents[1] / "tables" / f"{file.stem}.words").write_text("\\n".join(texts), "utf-8")
-
-painter.save = save
-"""
 
 
 def people(seed):
@@ -69,7 +57,8 @@ def texts(name, content):
         return " ".join(page.extract_text() for page in pypdf.PdfReader(io.BytesIO(content)).pages)
     if name.startswith("_static/") or name.endswith(".png"):
         return ""
-    return re.sub(r'base64,[^"]*|<svg.*?</svg>|\b[0-9a-f]{16,}\b', "", content.decode())
+    worded = re.sub(r"(?s)<svg.*?</svg>", lambda svg: re.sub(r"<[^>]*>", " ", svg[0]), content.decode())
+    return re.sub(r'base64,[^"]*|\b[0-9a-f]{16,}\b', "", worded)
 
 
 @pytest.mark.parametrize(
@@ -91,19 +80,18 @@ def test_no_planted_value_is_in_any_file(estimator, audience, formats, tmp_path,
     joblib.dump(make_pipeline(encode, estimator).fit(train[FEATURES], train["spend"]), tmp_path / "m.joblib")
     train.to_csv(tmp_path / "train.csv", index=False)
     test.to_csv(tmp_path / "test.csv", index=False)
-    (tmp_path / "spy.py").write_text(READ_FIGURES)
     settings = {
         "models": "m.joblib",
         "data": {"train": "train.csv", "test": "test.csv", "target": "spend"},
         "explain": {"rows": [0, 1], "pairs": [["age", "town"], ["grade", "name"]], "subset": "age > 30"},
         "review": {"groups": ["sex", "town"], "adverse": {"output": "low"}},
-        "chapters": ["spy.py", *BUILT_IN],
+        "chapters": [*BUILT_IN],
         "effort": 0.1,
     }
     (tmp_path / "report.yml").write_text(json.dumps(settings))
     run(tmp_path, "report", "--audience", audience, "--format", formats)
     files = contents(tmp_path / "report")
-    assert b"(rare levels)" in files["tables/partial-dependence.words"]
+    assert b"(rare levels)" in files["figures/partial-dependence.svg"]
     found = {name: MARKS.findall(texts(name, content))[:3] for name, content in files.items()}
     assert {name: marks for name, marks in found.items() if marks} == {}
     assert "no value of comment, member_id and name is shown" in words(

@@ -108,7 +108,7 @@ def test_one_row_of_a_new_table_becomes_one_page(loans):
         and "decline" in text
         and "unusual row" not in text
     )
-    assert not re.search(rb'(src|href)="(?!data:)', first)
+    assert not re.search(rb'(src|href)="(?!data:|#)', first)
     run(folder, "explain", "--id", "N1", "--data", "new.csv")
     assert (folder / "case.html").read_bytes() == first
     run(folder, "explain", "--row", "1", "--data", "new.csv", "-o", "far.html")

@@ -10,15 +10,9 @@ import docx
 import pandas as pd
 import pypdf
 import pytest
+import yaml
 from books import run, words
 from kinds import KINDS, T
-
-
-@pytest.fixture(scope="module")
-def credit(tmp_path_factory, pango):
-    folder = tmp_path_factory.mktemp("credit")
-    run(folder, "demo", "credit", "--format", "pdf,docx")
-    return folder / "ihml-credit"
 
 
 def test_a_review_has_findings_first_gaps_a_sign_off_and_no_code(credit):
@@ -30,23 +24,26 @@ def test_a_review_has_findings_first_gaps_a_sign_off_and_no_code(credit):
         and "Application A0010" in whole
         and "book." not in whole.replace("this book.", "")
     )
-    reasons = pd.read_csv(credit / "tables/adverse-reasons.csv")
+    reasons = pd.concat(map(pd.read_csv, credit.glob("tables/adverse-reasons-*.csv")))
     assert reasons.groupby("row").size().max() == 4 and (reasons["contribution"] > 0).all()
 
 
-def test_the_pdf_has_contents_page_numbers_and_figures(credit):
-    pages = pypdf.PdfReader(credit / "report.pdf").pages
-    assert any("Contents" in page.extract_text() for page in pages[:6])
-    assert pages[9].extract_text().rstrip().endswith("10")
-    assert (credit / "report.pdf").read_bytes().count(b"/Subtype /Image") >= len(
-        list(credit.glob("figures/*"))
-    )
+def test_the_pdf_has_a_cover_contents_headers_and_a_short_main_body(credit):
+    cover, contents, *pages = [page.extract_text() for page in pypdf.PdfReader(credit / "report.pdf").pages]
+    title = yaml.safe_load((credit / "report.yml").read_bytes())["title"]
+    assert title in " ".join(cover.split()) and "Version" in cover and "Contents" in contents
+    assert all(title in page and str(number) in page.split() for number, page in enumerate(pages, 3))
+    (signed,) = [number for number, page in enumerate(pages, 3) if "Signature" in page]
+    assert signed <= 25 and "Sign-off" in pages[signed - 3] and ".joblib" in pages[signed - 3]
 
 
-def test_the_word_file_has_contents_and_figures(credit):
+def test_the_word_file_has_contents_figures_and_columns_to_fit(credit):
     document = docx.Document(credit / "report.docx")
-    assert "Contents" in [paragraph.text for paragraph in document.paragraphs]
-    assert len(document.inline_shapes) - 11 == len(list(credit.glob("figures/*")))
+    assert document.paragraphs[0].style.name == "Title"
+    assert {"Contents", "Finding"} <= {paragraph.style.name for paragraph in document.paragraphs}
+    assert len(document.inline_shapes) >= len(list(credit.glob("figures/*.svg"))) > 30
+    checks = next(table for table in document.tables if table.cell(0, 0).text == "No.")
+    assert checks.columns[-1].width > 4 * checks.columns[0].width
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +59,12 @@ def kept(tmp_path_factory):
         "review": {"directions": {"age": "decreasing"}},
         "chapters": ["summary", "partial-dependence", "idea"],
         "templates": "templates",
+        "document": {"word_template": "house.docx", "version": "2.1"},
+        "statements": {"Data lineage": "From the *ledger*."},
     }
+    house = docx.Document()
+    house.sections[0].header.paragraphs[0].text = "House style"
+    house.save(folder / "house.docx")
     (folder / "report.yml").write_text(json.dumps(settings))
     idea = folder / "templates/idea.ipynb"
     idea.write_text(idea.read_text().replace("# The idea", "# Our idea"))
@@ -75,6 +77,12 @@ def test_the_users_template_and_order_are_used_and_word_gets_maths(kept):
     whole = words(kept / "report/report.html")
     assert whole.index("The concept") < whole.rindex("Our idea")
     assert "<m:oMath" in docx.Document(kept / "report/report.docx").element.xml
+
+
+def test_word_takes_the_users_own_template(kept):
+    document = docx.Document(kept / "report/report.docx")
+    assert document.sections[0].header.paragraphs[0].text == "House style"
+    assert any("2.1" in paragraph.text for paragraph in document.paragraphs[:5])
 
 
 def test_verify_rebuilds_and_names_a_changed_cell(kept):

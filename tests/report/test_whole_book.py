@@ -61,7 +61,7 @@ def test_it_opens_from_a_file_with_no_request_error_or_broken_link(awkward, brow
 
     for query, expected in (("shuffling", "Permutation importance"), ("script", "<script>")):
         page.goto(f"{(awkward.report / 'search.html').as_uri()}?q={query}")
-        page.get_by_text("Search finished").wait_for()
+        page.get_by_role("status").wait_for()
         assert expected in page.inner_text("ul.search")
     assert not faults
 
@@ -99,7 +99,7 @@ def test_the_book_states_its_samples_and_findings(awkward):
     assert "5,000 neighbours" in words(awkward.report / "reproducibility.html")
 
 
-@pytest.mark.parametrize("name", ["index.html", "tables/drivers.csv", "figures/ice.png", "manifest.json"])
+@pytest.mark.parametrize("name", ["index.html", "tables/drivers.csv", "figures/ice.svg", "manifest.json"])
 def test_verify_names_a_changed_byte(awkward, tmp_path, name):
     copy = Path(shutil.copytree(awkward.report, tmp_path / "report"))
     assert "match the manifest" in run(tmp_path, "verify", copy).stdout

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MATHS = re.compile(r'<(span|div) class="math" role="img" aria-label="([^"]*)">.*?</svg></\1>', re.S)
 INK, MUTED = RGBColor(0x1D, 0x27, 0x33), RGBColor(0x5B, 0x67, 0x75)
 FIGURE_WIDTH, FIGURE_HEIGHT = 0.85, Cm(11)  # a share of the text's width, and the most
+PADDING = 3  # of a cell, in letters
 # The page's classes that become styles, with the size, colour and shading of each where a template has none.
 STYLES = {
     "cover": ("Cover", 12, INK, ""),
@@ -82,6 +83,7 @@ def styled(html: str) -> str:
         r'<p class="(?:admonition-title|of-part)">(.*?)</p>', r"<p><strong>\1</strong></p>", html, flags=re.S
     )
     html = re.sub(r'<p class="title">(.*?)</p>', r'<div custom-style="Title"><p>\1</p></div>', html, count=1)
+    html = re.sub(r'<(t[hd]) class="[^"]*text-right"', r'<\1 align="right"', html)
     return re.sub(r'<p class="(?:title|part)">(.*?)</p>', r'<div custom-style="Part"><p>\1</p></div>', html)
 
 
@@ -153,8 +155,11 @@ def lay_out(document: Any) -> None:
     for paragraph, following in pairwise(document.paragraphs):
         style, form = paragraph.style.name, paragraph.paragraph_format
         signing = paragraph.text.endswith("Sign-off") if style.startswith("Heading") else signing
-        if signing or style == following.style.name == "Finding":
+        is_title = following.style.name == "Finding" and all(run.bold for run in following.runs)
+        if signing or style == "Lede" or (style == following.style.name == "Finding" and not is_title):
             form.keep_with_next = form.keep_together = True
+        if is_title:
+            following.paragraph_format.space_before = Pt(14)
         if style == "Contents" != following.style.name and following.style.name.startswith("Heading"):
             following.paragraph_format.page_break_before = True
 
@@ -165,9 +170,9 @@ def fit_table(table: Any, width: int) -> None:
     least, wanted = [], []
     for cells in zip(*rows, strict=True):
         texts = [cell.text or " " * 12 for cell in cells]
-        least.append(2.5 + max(len(word) for text in texts for word in text.split() or [text]))
-        wanted.append(max(least[-1], 2.5 + max(map(len, texts[1:] or texts))))
-    room = width / Pt(4.7)  # in letters
+        least.append(PADDING + max(len(word) for text in texts for word in text.split() or [text]))
+        wanted.append(max(least[-1], PADDING + max(map(len, texts[1:] or texts))))
+    room = width / Pt(5.2)  # in letters
     spare = min(1, max(0, room - sum(least)) / ((sum(wanted) - sum(least)) or 1))
     letters = [low + spare * (high - low) for low, high in zip(least, wanted, strict=True)]
     widths = [Emu(int(width * one / sum(letters))) for one in letters]
