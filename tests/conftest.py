@@ -39,11 +39,6 @@ def browser():
 @pytest.fixture(scope="session")
 def credit(tmp_path_factory, pango):
     """The credit study in every format."""
-    import os
-    import pathlib
-
-    if os.environ.get("PRE"):
-        return pathlib.Path("/tmp/d/credit")
     folder = tmp_path_factory.mktemp("credit")
     run(folder, "demo", "credit", "--format", "pdf,docx")
     return folder / "ihml-credit"

@@ -10,7 +10,8 @@ from axe_playwright_python.sync_playwright import Axe
 SCREENS = [(1400, "light"), (1400, "dark"), (390, "light"), (390, "dark")]
 PAGES = ["index", "features", "cases", "performance", "groups", "shapley", "reproducibility", "report"]
 SMALLEST_LABEL = """Math.min(...[...document.querySelectorAll(".drawing svg text")]
-    .map(text => parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)))"""
+    .map(text => [parseFloat(getComputedStyle(text).fontSize), text.getScreenCTM()])
+    .map(([size, { a, b }]) => size * Math.hypot(a, b)))"""
 UNMARKED = """[...document.querySelectorAll(".drawing, .pst-scrollable-table-container")]
     .filter(box => box.scrollWidth > box.clientWidth + 1 && !box.classList.contains("scrolls")).length"""
 
@@ -49,7 +50,9 @@ def test_a_finding_leads_to_its_evidence(page):
 
 
 def test_a_search_leads_to_its_section(page):
-    page.locator(".search-button__button:visible").first.click()
+    button = page.locator(".search-button__button:visible").first
+    assert button.bounding_box()["y"] >= 0
+    button.click()
     page.locator("input[name=q]:visible").fill("calibration")
     page.keyboard.press("Enter")
     first = page.locator("ul.search li").first
