@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MATHS = re.compile(r'<(span|div) class="math" role="img" aria-label="([^"]*)">.*?</svg></\1>', re.S)
 INK, MUTED = RGBColor(0x1D, 0x27, 0x33), RGBColor(0x5B, 0x67, 0x75)
-FIGURE_WIDTH, FIGURE_HEIGHT = 0.85, Cm(11)  # a share of the text's width, and the most
+FIGURE_WIDTH, FIGURE_HEIGHT = 0.76, Cm(9)  # a share of the text's width, and the most
 PADDING = 3  # of a cell, in letters
 # The page's classes that become styles, with the size, colour and shading of each where a template has none.
 STYLES = {
@@ -189,6 +189,7 @@ def fit_table(table: Any, width: int) -> None:
             cell.width = own
             cell._tc.tcPr.append(xml(rule))
             for paragraph in cell.paragraphs:
+                paragraph._p.style = "Compact"  # by its id, since a template may lack it
                 paragraph.paragraph_format.keep_with_next = place < (len(rows) - 1 if len(rows) < 8 else 2)
                 for run in paragraph.runs if not place else ():
                     run.bold = True
