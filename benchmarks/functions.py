@@ -34,6 +34,7 @@ CALLS: dict[str, Callable[[ihml.Explainer], Any]] = {
     "h_pairwise": ihml.h_pairwise,
     "lime": partial(ihml.lime, rows=[0]),
     "shapley": partial(ihml.shapley, sample="auto"),
+    "shapley_interactions": partial(ihml.shapley_interactions, rows=[0]),
     "break_down": partial(ihml.break_down, rows=[0]),
     "adverse_reasons": partial(ihml.adverse_reasons, rows=[0], adverse="high"),
     "counterfactuals": partial(ihml.counterfactuals, rows=[0], goal=(12, None)),

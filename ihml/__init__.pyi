@@ -100,3 +100,5 @@ from .results.validation import PerformanceOverTime as PerformanceOverTime
 from .results.validation import ScoreBands as ScoreBands
 
 __version__: str
+from .methods.local.shapley_interactions import shapley_interactions as shapley_interactions
+from .results.pairs import ShapleyInteractions as ShapleyInteractions

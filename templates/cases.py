@@ -65,6 +65,10 @@ def show_reasons(case, facts, reasons):
         f"From the average to the {reasons.subject.quantity} for {case.name}, by "
         "Shapley values.",
     )
+    if book.has_exact_pairs:
+        pairs = ihml.shapley_interactions(ex, [case.row])
+        book.say(pairs.summary())
+        book.export(f"pairs-{case.key}", pairs)
     values = facts.worded()
     if ex.model.additive_scale == "link":
         on_link = ihml.shapley(ex, [case.row], groups=groups)

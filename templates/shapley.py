@@ -146,9 +146,12 @@ book.figure(
     many.details("beeswarm"),
     "Each dot is one row’s contribution, coloured by that row’s value of the feature.",
 )
+color = "auto"
+if book.has_exact_pairs:
+    color = ihml.shapley_interactions(book.ex, sample=100)
 book.figure(
     "shapley-dependence",
-    many.plot(kind="dependence", feature=book.top_features[:2], color="auto"),
+    many.plot(kind="dependence", feature=book.top_features[:2], color=color),
     many.details("dependence", book.top_features[:2]),
     "Contribution against value. Dots at one value spread vertically where the "
     "feature interacts.",

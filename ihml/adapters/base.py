@@ -76,6 +76,7 @@ class Linear(NamedTuple):
     fit: Literal["squares", "logistic", "log", "penalised"] | None = None  # "log": a GLM with that link
     has_intercept: bool = True
     other_link: tuple[str, Call] | None = None  # a link that is no scale of ihml's, and the linear predictor
+    gap: float = np.nan  # what a missing value counts as
 
 
 class Errors(NamedTuple):

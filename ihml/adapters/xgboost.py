@@ -14,7 +14,7 @@ import xgboost
 from numpy.typing import NDArray
 from scipy import special
 
-from ihml.adapters.base import Adapter, Call, Expected, Meaning, class_link, numbers_but
+from ihml.adapters.base import Adapter, Call, Expected, Linear, Meaning, class_link, numbers_but
 from ihml.adapters.sklearn import is_fitted
 from ihml.adapters.trees import Encoding, Trees, Unreadable
 from ihml.core.outcomes import Family
@@ -168,6 +168,15 @@ class XGBoost(Adapter):
     def trees(self, encoding: Encoding) -> Trees | None:
         return read_trees(self, encoding) if self.has_trees else None
 
+    def linear(self) -> Linear | None:
+        """Its weights stand feature by feature, and the intercepts last."""
+        if self.has_trees:
+            return None
+        learner = json.loads(self.booster.save_raw("json"))["learner"]
+        base = base_margin(self, learner)
+        weights = np.reshape(learner["gradient_booster"]["model"]["weights"], (-1, len(base)))
+        return Linear(weights[:-1].T, base + weights[-1], fit="penalised", gap=0.0)
+
     def split_totals(self) -> pd.DataFrame | None:
         if not self.has_trees:
             return None
@@ -187,6 +196,14 @@ def is_whole(column: pd.Series | None) -> bool:
         return True
     numbers = pd.to_numeric(pd.Series(column.dropna().unique(), dtype=object).replace("", 0), errors="coerce")
     return bool((numbers % 1 == 0).all())
+
+
+def base_margin(model: XGBoost, learner: Any) -> NDArray[Any]:
+    settings, link = learner["learner_model_param"], LINKS.get(model.objective, "identity")
+    base = np.array(json.loads(settings["base_score"]), dtype=np.float32).astype(float)
+    if model.objective != "binary:logitraw":
+        base = special.logit(base) if link == "logit" else np.log(base) if link == "log" else base
+    return base + np.zeros(max(int(settings["num_class"]), int(settings["num_target"])))
 
 
 def read_trees(model: XGBoost, encoding: Encoding) -> Trees:
@@ -218,11 +235,6 @@ def read_trees(model: XGBoost, encoding: Encoding) -> Trees:
     left[mirrored], right[mirrored] = right[mirrored], left[mirrored]
     missing_left[mirrored] ^= True
 
-    settings = learner["learner_model_param"]
-    link = LINKS.get(model.objective, "identity")
-    base = np.array(json.loads(settings["base_score"]), dtype=np.float32).astype(float)
-    if model.objective != "binary:logitraw":
-        base = special.logit(base) if link == "logit" else np.log(base) if link == "log" else base
     missing = np.float32(getattr(model.model, "missing", np.nan))
     return Trees(
         sizes,
@@ -232,9 +244,9 @@ def read_trees(model: XGBoost, encoding: Encoding) -> Trees:
         np.nextafter(cut, np.float32(-np.inf)),  # its test is x < cut
         missing_left,
         values=values,
-        base=base + np.zeros(max(int(settings["num_class"]), int(settings["num_target"]))),
+        base=base_margin(model, learner),
         outputs=np.array(inner["tree_info"][: len(parts)]),
-        link=link,
+        link=LINKS.get(model.objective, "identity"),
         sets=sets,
         absent=np.nan,
         levels=own_levels(inner.get("cats", {}).get("enc", ()), encoding),

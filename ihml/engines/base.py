@@ -143,15 +143,28 @@ class Engine(ABC):
         ``players`` numbers each column's player from 0. The columns of one player are fixed together.
         """
         p = int(players.max()) + 1
-        masks = (np.arange(1 << p)[:, None] >> np.arange(p) & 1).astype(bool)
+        masks = every_coalition(p)
         sizes = masks.sum(axis=1)[:, None]
         joining = np.array([1 / (p * comb(p - 1, size)) for size in range(p)] + [0.0])
-        credit = np.where(masks, joining[sizes - 1], -joining[sizes])  # (coalitions, p)
+        credit = np.where(masks, joining[sizes - 1], -joining[sizes])
+        return self._credited(cases, background, out, masks[:, players], credit)
+
+    def shapley_pairs(self, cases: Rows, background: Rows, out: Output) -> Floats:
+        """(cases, pairs, o): the exact Shapley interaction index, in the order of `pair_number`."""
+        p = len(self.columns)
+        masks, (first, second) = every_coalition(p), np.tril_indices(p, -1)
+        members = masks[:, first].astype(int) + masks[:, second]
+        joining = np.array([1 / ((p - 1) * comb(p - 2, size)) for size in range(p - 1)])
+        credit = (-1) ** members * joining[masks.sum(axis=1)[:, None] - members]
+        return self._credited(cases, background, out, masks, credit)
+
+    def _credited(self, cases: Rows, background: Rows, out: Output, masks: Bools, credit: Floats) -> Floats:
+        """Sums of the coalitions' worths, with the weights in ``credit`` (coalitions, sums)."""
         values = []
         for span in spans(len(cases), HYBRIDS_PER_CALL // len(masks) // len(background)):  # cases share calls
             point = np.r_[span].repeat(len(masks))
             worths = self.coalitions(
-                cases, point, np.tile(masks[:, players], (len(point) // len(masks), 1)), background, out
+                cases, point, np.tile(masks, (len(point) // len(masks), 1)), background, out
             )
             values += [credit.T @ (worth - worth[0]) for worth in np.split(worths, len(point) // len(masks))]
         return np.stack(values)
@@ -174,6 +187,16 @@ class Walk:
     def toggle(self, column: int) -> None:
         """Take the step. A walk toggles each column at most once."""
         self.fixed[column] ^= True
+
+
+def every_coalition(p: int) -> Bools:
+    return (np.arange(1 << p)[:, None] >> np.arange(p) & 1).astype(bool)
+
+
+def pair_number(first: Ints, second: Ints) -> Ints:
+    """The place of each pair of columns in ``np.tril_indices(p, -1)``."""
+    high = np.maximum(first, second)
+    return high * (high - 1) // 2 + np.minimum(first, second)
 
 
 def distinct(rows: Rows, columns: Sequence[str]) -> tuple[Ints, Ints]:

@@ -1,8 +1,9 @@
 """Run a Pipeline's column-wise steps once, so that a hybrid row is a swap of encoded columns."""
 
 import copy
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +14,11 @@ from scipy import sparse
 from ihml.adapters.sklearn import branches, fitted_inputs
 from ihml.core.errors import IhmlError
 from ihml.core.rows import Column, Ints, Rows
+from ihml.engines.probing import probe
 from ihml.engines.threads import spans
 from ihml.models.forms import Form
 from ihml.models.steps import flatten, kind
-from ihml.models.terms import trace
+from ihml.models.terms import Term, traced
 
 CELLS_PER_BATCH = 4_000_000
 # A column that becomes more encoded columns than this is kept sparse.
@@ -46,6 +48,11 @@ class Branch(NamedTuple):
     flat: bool = False  # takes one column as a Series
 
 
+class Mixed(NamedTuple):
+    position: int  # among the encoded columns
+    sources: list[str]
+
+
 class Encoder:
     """The column-wise steps at the front of ``model``; none, for a bare estimator.
 
@@ -56,22 +63,34 @@ class Encoder:
     estimator : what remains of the model: its last step, or a Pipeline that starts by mixing columns.
     sparse : whether the estimator gets a sparse matrix, from which zeros are absent.
     names, dtypes : of the encoded columns where the estimator gets a DataFrame, else None.
+    mixed : the encoded columns that are made from several. Each counts among ``columns``, under a name of its
+        own, and rows have to bring its value.
     """
 
-    def __init__(self, model: Any, rows: Rows, form: Form) -> None:
-        """``form`` is that in which the model takes its table."""
-        self.columns, self.inputs, self.form = rows.names, list(form.inputs), form
+    def __init__(self, model: Any, rows: Rows, form: Form, *, mixing: bool = False) -> None:
+        """``form`` is that in which the model takes its table. With ``mixing``, own steps may mix columns."""
+        self.rows, self.inputs, self.form = rows, list(form.inputs), form
         self.example = rows.take(np.zeros(1, dtype=np.intp))
-        self._position = {name: position for position, name in enumerate(self.columns)}
-        self.owner: Ints = np.array([self._position[name] for name in self.inputs])
+        position = {name: place for place, name in enumerate(rows.names)}
+        made = [frozenset([position[name]]) for name in self.inputs]
         rest = flatten(model)
         self.steps: list[Any] = []
         fitted = fitted_inputs(rest[0], self.inputs)
-        owner: Ints | None = np.array([self._position.get(name, -1) for name in fitted])
-        while len(rest) > 1 and owner is not None and (owner := trace(rest[0], owner)) is not None:
-            self.owner = owner
+        given_from = [frozenset([position.get(name, -1)]) for name in fitted]
+        while len(rest) > 1 and (found := self._follow(rest[0], given_from, mixing)) is not None:
+            made = given_from = found
             self.steps.append(rest.pop(0))
         self.estimator = chain(rest)
+        self.owner: Ints = np.array([min(own) for own in made], dtype=np.intp)
+        self.mixed = {
+            f"\0{k}": Mixed(k, [rows.names[j] for j in sorted(own)])
+            for k, own in enumerate(made)
+            if len(own) > 1
+        }
+        self.columns = (*rows.names, *self.mixed)
+        self.owner[[one.position for one in self.mixed.values()]] = np.arange(
+            len(rows.names), len(self.columns)
+        )
 
         everything = Branch(self.steps, self.inputs, np.arange(len(self.owner)))
         # Only a sparse matrix changes what trees see. Whatever else the form does, the gate holds against
@@ -91,18 +110,38 @@ class Encoder:
             ]
             if self.steps[0].transformer_weights:
                 self.branches = [everything]
+        self.branches += [Branch([], [name], np.array([one.position])) for name, one in self.mixed.items()]
         # For each branch and each column that it reads: where that column's outputs are among the branch's.
         self._places = [
-            {self.columns[j]: places for j, places in groups(self.owner[branch.outputs]).items()}
+            {
+                self.columns[j]: places
+                for j, places in groups(self.owner[branch.outputs]).items()
+                if j < len(rows.names) or not branch.steps
+            }
             for branch in self.branches
         ]
         self._known: dict[tuple[int, str], tuple[dict[Any, int], Any]] = {}
+
+    def _follow(self, step: Any, given: list[frozenset[int]], mixing: bool) -> list[frozenset[int]] | None:
+        """The columns that each of the step's outputs is made from, if that can be known."""
+        if (terms := traced([step], [Term("", own) for own in given])) is not None:
+            found = [term.features for term in terms]
+        elif kind(step) in ("", "ColumnTransformer", "FeatureUnion", "FunctionTransformer"):
+            so_far = Branch([*self.steps, step], self.inputs, np.arange(0))
+            key = "probed", *map(id, so_far.steps), *self.inputs
+            probed = self.rows.prepared(key, partial(probe, lambda table: run(so_far, table[self.inputs])))
+            if probed is None:
+                return None
+            found = probed.sources
+        else:
+            return None
+        return found if all(len(own) == 1 or (mixing and own) for own in found) else None
 
     def behind(self, *member: Any) -> "Encoder":
         """The encoder of a member of ``estimator``, which may have column-wise steps of its own."""
         steps = [step for part in member for step in flatten(part)]
         if len(steps) > 1:
-            return Encoder(chain([*self.steps, *steps]), self.example, self.form)
+            return Encoder(chain([*self.steps, *steps]), self.rows, self.form)
         same = copy.copy(self)
         same.estimator = steps[0]
         return same
@@ -135,13 +174,8 @@ class Encoder:
                 name: new[name] if name in new else self.example.coded(name).values for name in branch.inputs
             }
             table = {name: pick(series, np.minimum(index, len(series) - 1)) for name, series in given.items()}
-            try:
+            with refusals():
                 output = run(branch, pd.DataFrame(table, copy=False))
-            except Exception as error:
-                raise IhmlError(
-                    f"The model's preprocessing refused the rows ({type(error).__name__}: {error}). "
-                    "Give it values like those that it was fitted on."
-                ) from error
             if sparse.issparse(output):
                 output = output.toarray() if len(branch.outputs) < 16 * WIDEST_DENSE_BLOCK else output.tocsc()
             for name, series in new.items():
@@ -273,6 +307,17 @@ class Encoded:
                 part[part == 0] = absent
             result[slots] = part.take(codes, axis=1)
         return result.T
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise IhmlError(
+            f"The model's preprocessing refused the rows ({type(error).__name__}: {error}). "
+            "Give it values like those that it was fitted on."
+        ) from error
 
 
 def as_numbers(values: pd.Series, levels: Sequence[Any] | None = None) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""Read scikit-learn's linear models, with the polynomial terms, scalers and selectors before them."""
+"""Read linear models, with the polynomial terms, scalers and selectors before them."""
 
 from typing import Any
 
@@ -12,14 +12,13 @@ from ihml.core.rows import Floats, Ints, Rows
 from ihml.core.subject import Link
 from ihml.engines.additive import Additive
 from ihml.engines.encoder import CELLS_PER_BATCH, Encoder, groups
-from ihml.engines.polynomial import Polynomial
+from ihml.engines.formulas import Design
+from ihml.engines.polynomial import MOST_FACTORS, Polynomial
 from ihml.engines.sums import STRIDE, Sum
 from ihml.models.steps import SELECTORS, flatten, kind
-from ihml.models.terms import trace
 
 SCALERS = {"MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"}
 PROJECTIONS = {"FastICA", "GaussianRandomProjection", "IncrementalPCA", "PCA", "TruncatedSVD"}
-MOST_FACTORS = 8  # in one term, whose Shapley values take 2^factors steps
 
 Monomial = tuple[tuple[int, int], ...]  # encoded columns with their powers
 
@@ -28,10 +27,14 @@ def read_linear(encoder: Encoder) -> Additive | None:
     """The raw score of ``encoder.estimator``, or None if it does not end in a linear model."""
     *steps, final = flatten(encoder.estimator)
     last = adapter(final)
-    others = ("LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR")
+    others = ("", "LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "SVC", "SVR")
     is_linear = type(final).__module__.startswith("sklearn.linear_model") or kind(final) in others
-    if not is_linear or (linear := last.linear()) is None:
+    if not is_linear or (linear := last.linear()) is None or (steps and linear.design):
         return None
+    link = last.meaning().link
+    if linear.design and linear.names is not None:
+        design = Design(encoder, linear)
+        return side_by_side([design.score(output, link) for output in range(len(linear.slopes))], link)
     weights, intercept = linear.slopes, linear.intercepts  # (outputs, inputs), (outputs,)
     powers = None
     for step in reversed(steps):
@@ -39,8 +42,12 @@ def read_linear(encoder: Encoder) -> Additive | None:
             powers = sparse.csr_array(step.powers_)
         else:
             weights, intercept = pull_back(step, weights, intercept)
-    link = last.meaning().link
-    scores = [polynomial(encoder, powers, *one, link) for one in zip(weights, intercept, strict=True)]
+    gap = linear.gap if not steps else np.nan
+    outputs = zip(weights, intercept, strict=True)
+    return side_by_side([polynomial(encoder, powers, *one, link, gap) for one in outputs], link)
+
+
+def side_by_side(scores: list[Polynomial], link: Link) -> Additive:
     return scores[0] if len(scores) == 1 else Sum(scores, link=link, name="linear")
 
 
@@ -59,11 +66,14 @@ def pull_back(step: Any, weights: Floats, intercept: Floats) -> tuple[Floats, Fl
         pulled = np.einsum("ko,io->ki", weights, apply(STRIDE * np.eye(width)) - shift)
     else:
         pulled = np.zeros((len(weights), width))
-        pulled[:, trace(step, np.arange(width))] = weights * (apply(np.full((1, width), STRIDE)) - shift)
+        kept = step.get_support() if kind(step) in SELECTORS else slice(None)
+        pulled[:, kept] = weights * (apply(np.full((1, width), STRIDE)) - shift)
     return pulled / STRIDE, intercept + np.einsum("ko,o->k", weights, shift)
 
 
-def polynomial(encoder: Encoder, powers: Any, weights: Floats, intercept: float, link: Link) -> Polynomial:
+def polynomial(
+    encoder: Encoder, powers: Any, weights: Floats, intercept: float, link: Link, gap: float
+) -> Polynomial:
     """One output. Each column's plain terms merge into one factor, however many levels it has."""
     slopes = weights if powers is None else np.zeros(len(encoder.owner))
     products: list[tuple[float, list[Monomial]]] = []
@@ -82,7 +92,7 @@ def polynomial(encoder: Encoder, powers: Any, weights: Floats, intercept: float,
     if degree > MOST_FACTORS:
         raise Unreadable(f"a polynomial term joins more than {MOST_FACTORS} features")
 
-    factors = Factors(encoder, slopes, sorted({part for _, parts in products for part in parts}))
+    factors = Factors(encoder, slopes, sorted({part for _, parts in products for part in parts}), gap)
     plain = len(factors.sloped)
     number = {part: 1 + plain + position for position, part in enumerate(factors.monomials)}
     terms = np.zeros((plain + len(products), degree), dtype=np.intp)
@@ -96,8 +106,8 @@ def polynomial(encoder: Encoder, powers: Any, weights: Floats, intercept: float,
 class Factors:
     """The constant one, then each column's plain terms summed, then the monomials."""
 
-    def __init__(self, encoder: Encoder, slopes: Floats, monomials: list[Monomial]) -> None:
-        self.encoder, self.slopes, self.monomials = encoder, slopes, monomials
+    def __init__(self, encoder: Encoder, slopes: Floats, monomials: list[Monomial], gap: float) -> None:
+        self.encoder, self.slopes, self.monomials, self.gap = encoder, slopes, monomials, gap
         self.sloped = {j: 1 + place for place, j in enumerate(groups(encoder.owner[slopes != 0]))}
         owners = [encoder.owner[monomial[0][0]] for monomial in monomials]
         self.owner: Ints = np.array([len(encoder.columns), *self.sloped, *owners])
@@ -119,6 +129,8 @@ class Factors:
         for outputs, block in encoded.blocks:
             if place := self.sloped.get(self.encoder.owner[outputs[0]]):
                 table, slopes = block.numbers(), self.slopes[outputs]
+                if not np.isnan(self.gap) and not sparse.issparse(table):
+                    table = np.where(pd.isna(table), self.gap, table).astype(float)
                 values = table @ slopes if sparse.issparse(table) else np.einsum("vk,k->v", table, slopes)
                 factors[place] += values[block.codes]
         wanted = sorted({k for monomial in self.monomials for k, _ in monomial})

@@ -145,6 +145,9 @@ class Linked(Engine):
     def shapley(self, cases: Rows, background: Rows, out: Output, players: Ints) -> Floats:
         return self._on(out, cases, background).shapley(cases, background, out, players)
 
+    def shapley_pairs(self, cases: Rows, background: Rows, out: Output) -> Floats:
+        return self._on(out, cases, background).shapley_pairs(cases, background, out)
+
 
 def on_scale(model: Model, score: Additive, scale: Scale) -> Engine:
     every = tuple(range(model.width))
@@ -162,7 +165,7 @@ def on_scale(model: Model, score: Additive, scale: Scale) -> Engine:
         return values if columns == every else values[..., columns]
 
     affine = as_affine(curve, score.width)
-    if affine is None:
+    if affine is None or not score.adds_up(Output(scale, every)):
         return Curved(score, curve)
     plain = np.array_equal(affine[0], np.eye(score.width)) and not affine[1].any()
     return score if plain else Sum([score], *affine, name=score.name)

@@ -4,6 +4,7 @@ A term's mean splits into the factors that are fixed and the mean of the others,
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
 from math import comb
 
 import numpy as np
@@ -11,9 +12,11 @@ import numpy as np
 from ihml.core.rows import Bools, Floats, Ints, Rows
 from ihml.core.subject import Link
 from ihml.engines.additive import Additive
-from ihml.engines.base import Output, Question, Swap
+from ihml.engines.base import Output, Question, Swap, every_coalition, pair_number
 from ihml.engines.encoder import CELLS_PER_BATCH
 from ihml.engines.threads import spans
+
+MOST_FACTORS = 8  # in one term, whose Shapley values take 2^factors steps
 
 
 class Polynomial(Additive):
@@ -39,7 +42,7 @@ class Polynomial(Additive):
         self.factors, self.terms, self.weights, self.intercept = factors, terms, weights, intercept
         self.owners = owner[terms]  # (terms, degree)
         self.degree = terms.shape[1]
-        self.subsets = (np.arange(1 << self.degree)[:, None] >> np.arange(self.degree) & 1).astype(bool)
+        self.subsets = every_coalition(self.degree)
 
     def work(self, question: Question, rows: int, others: int, out: Output) -> float:
         terms, p = len(self.terms), len(self.columns)
@@ -178,6 +181,20 @@ class Polynomial(Additive):
                 for column, own in zip(owners[span, slot], np.asarray(gain), strict=True):
                     values[column] += own
         return values[:-1].T[:, :, None]
+
+    def shapley_pairs(self, cases: Rows, background: Rows, out: Output) -> Floats:
+        means, degree = self._means(background), self.degree
+        values = np.zeros((comb(len(self.columns), 2), len(cases)))
+        for first, second in combinations(range(degree), 2):
+            held = np.flatnonzero(self.terms[:, [first, second]].all(axis=1))
+            for terms in (held[span] for span in spans(len(held), CELLS_PER_BATCH // len(cases))):
+                gain = np.zeros((len(terms), len(cases)))
+                for mean_of, fixed in zip(means, self.subsets, strict=True):
+                    members = int(fixed[[first, second]].sum())
+                    credit = (-1) ** members / ((degree - 1) * comb(degree - 2, fixed.sum() - members))
+                    gain += credit * mean_of[terms, None] * self._products(cases, terms, fixed)
+                np.add.at(values, pair_number(self.owners[terms, first], self.owners[terms, second]), gain)
+        return values.T[:, :, None]
 
 
 # Sums use einsum, because the last digits of a BLAS product depend on the number of threads.

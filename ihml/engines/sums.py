@@ -62,6 +62,9 @@ class Sum(Additive):
     def cuts(self) -> Iterator[tuple[Encoder, int, Floats]]:
         return (cut for member in self.members for cut in member.cuts())
 
+    def adds_up(self, out: Output) -> bool:
+        return all(member.adds_up(out) for member in self.members)
+
     def work(self, question: Question, rows: int, others: int, out: Output) -> float:
         return sum(member.work(question, rows, others, own) for member, own, _ in self._parts(out))
 
@@ -98,6 +101,9 @@ class Sum(Additive):
 
     def shapley(self, cases: Rows, background: Rows, out: Output, players: Ints) -> Floats:
         return self._change(lambda member, own: member.shapley(cases, background, own, players), out)
+
+    def shapley_pairs(self, cases: Rows, background: Rows, out: Output) -> Floats:
+        return self._change(lambda member, own: member.shapley_pairs(cases, background, own), out)
 
     def walk(self, case: Rows, background: Rows, out: Output, fixed: bool) -> Walk:
         return SumWalk(self, case, background, out, fixed)

@@ -5,7 +5,7 @@ A wrapper's own code combines its members. It runs on a copy whose members hand 
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,10 +14,14 @@ from ihml.adapters.trees import Unreadable
 from ihml.core.rows import Floats
 from ihml.core.subject import Link
 from ihml.engines.additive import Additive, both_classes
-from ihml.engines.encoder import Encoder
+from ihml.engines.encoder import Encoder, chain
 from ihml.engines.linear import read_linear
+from ihml.engines.recomputed import MOST_MIXED, Recomputed
 from ihml.engines.sums import Sum, as_affine
 from ihml.models.steps import Take, flatten, kind
+
+if TYPE_CHECKING:
+    from ihml.engines.trees.ensemble import Ensemble
 
 # Where each wrapper keeps its fitted members.
 MEMBERS = {
@@ -38,7 +42,7 @@ def read(encoder: Encoder, n_jobs: int | None) -> Additive:
     model = encoder.estimator
     if kind(model) in MEMBERS:
         return read_wrapper(model, encoder, n_jobs)
-    score = read_linear(encoder) or read_trees(encoder, n_jobs)
+    score = read_linear(encoder) or read_trees(encoder, n_jobs) or read_mixed(encoder, n_jobs)
     if score is None:
         first, *rest = flatten(model)
         if rest:
@@ -47,13 +51,23 @@ def read(encoder: Encoder, n_jobs: int | None) -> Additive:
     return score
 
 
-def read_trees(encoder: Encoder, n_jobs: int | None) -> Additive | None:
+def read_trees(encoder: Encoder, n_jobs: int | None) -> "Ensemble | None":
     trees = adapter(encoder.estimator).trees(encoder)
     if trees is None:
         return None
     from ihml.engines.trees.ensemble import Ensemble  # loads Numba
 
     return Ensemble(trees, encoder, n_jobs)
+
+
+def read_mixed(encoder: Encoder, n_jobs: int | None) -> Additive | None:
+    """Trees behind steps that make a few columns from several."""
+    rest = flatten(encoder.estimator)
+    if len(rest) == 1:
+        return None
+    whole = Encoder(chain([*encoder.steps, *rest]), encoder.rows, encoder.form, mixing=True)
+    trees = read_trees(whole, n_jobs) if 0 < len(whole.mixed) <= MOST_MIXED else None
+    return trees and Recomputed(trees, whole)
 
 
 def read_wrapper(model: Any, encoder: Encoder, n_jobs: int | None) -> Additive:

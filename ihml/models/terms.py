@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ihml.adapters.sklearn import branches, selected
-from ihml.core.rows import Ints
 from ihml.core.wording import MISSING, SUPERSCRIPTS, numbered
 from ihml.models.steps import COLUMNWISE, Take, flatten, kind
 
@@ -17,14 +16,6 @@ class Term(NamedTuple):
     name: str
     features: frozenset[Any]  # the original columns that it is made from
     origin: Literal["copy", "made", "word", "unnamed"] = "copy"  # a copy may be scaled or encoded
-
-
-def trace(step: Any, owner: Ints) -> Ints | None:
-    """The owner of each output column, given that of each input; None if the step may mix columns."""
-    terms = traced(flatten(step), [Term("", frozenset([one])) for one in owner.tolist()])
-    if terms is None or any(len(term.features) != 1 for term in terms):
-        return None
-    return np.array([one for term in terms for one in term.features], dtype=np.intp)
 
 
 def traced(steps: Sequence[Any], terms: list[Term], table: Any = None) -> list[Term] | None:

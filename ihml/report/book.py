@@ -44,6 +44,8 @@ if TYPE_CHECKING:
 MOST_CLASSES = 10
 SUMMARY_FEATURES = 6
 
+MOST_PAIRED = 200  # features
+
 
 class Book(Writer):
     """The models, tables and settings of a report, and the means to put results on a page.
@@ -124,6 +126,11 @@ class Book(Writer):
         """Those that the settings name, else the first model's most important."""
         explain = self.settings.explain
         return explain.features or self.leaders(self.ranking, "importance")[: explain.top_features]
+
+    @property
+    def has_exact_pairs(self) -> bool:
+        """Whether the first model's Shapley interaction values are exact and cheap."""
+        return 1 < len(self.ex.features) <= MOST_PAIRED and self.ex.engine.adds_up(self.ex.output(None))
 
     @cached_property
     def findings(self) -> Findings:

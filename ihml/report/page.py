@@ -8,6 +8,7 @@ from typing import Any
 
 from ihml.core.errors import IhmlError
 from ihml.core.wording import sentences
+from ihml.engines.threads import cores
 from ihml.report.blocks import KEY, Block, Box, Figure, Fold, Table
 from ihml.report.folder.manifest import MANIFEST
 from ihml.report.markdown import escape
@@ -30,7 +31,8 @@ def display(data: dict[str, str], block: Block | None) -> None:
 class Page:
     def __init__(self, settings: Settings) -> None:
         self.pictures = "png" if {"png", "docx"} & {*settings.formats} else "svg"
-        self.painter = Painter(settings.n_jobs)
+        whole_book = session.running is not None and session.running.blocks is None
+        self.painter = Painter(helped=whole_book and cores(settings.n_jobs) > 1)
         self.folds: list[Fold] = []  # those that are open, the innermost last
         self.labels: set[str] = set()  # of the figures and tables so far, for links to them
         self.exported: set[str] = set()
@@ -65,15 +67,13 @@ class Page:
     def draw(self, block: Figure, figure: Any) -> None:
         import matplotlib.pyplot as plt
 
-        picture = None
-        if file := self.place("figures", block.name, self.pictures):
-            self.painter.paint(figure, file)
-        if not session.running and in_jupyter():
-            picture = as_png(figure)
         if session.running or in_jupyter():
             plt.close(figure)
         else:
             figure.show(warn=False)
+        if file := self.place("figures", block.name, self.pictures):
+            self.painter.paint(figure, file)
+        picture = as_png(figure) if not session.running and in_jupyter() else None
         self.show(block, picture)
 
     def place(self, folder: str, name: str, ending: str) -> Path | None:

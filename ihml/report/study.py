@@ -29,7 +29,6 @@ from ihml.models.unwrap import default_name, unwrap
 from ihml.report import query
 from ihml.report.cases import explained_rows
 from ihml.report.folder.sources import IN_MEMORY, SHIPPED, file_of, files, public_names, sha256
-from ihml.report.run.forks import compile_ahead
 from ihml.report.run.handover import receive
 from ihml.report.settings import Data, Settings
 
@@ -102,7 +101,6 @@ def is_shipped(settings: Settings) -> bool:
 def open_study(settings: Settings, judge: Settings) -> Study:
     """The test tables, the seed and the budgets are the ``judge``'s: in a comparison, the new side's."""
     explainers, tables = receive(settings) if is_shipped(settings) else from_files(settings, judge)
-    compile_ahead(explainers)
     for ex, name in zip(explainers, numbered(ex.name for ex in explainers), strict=True):
         if not ex.model.declared:
             raise IhmlError(

@@ -28,6 +28,8 @@ from ihml.text.attributions import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from ihml.results.pairs import ShapleyInteractions
+
 
 MOST_ROWS_DRAWN = 8
 PARTNER_ROWS = 5000
@@ -166,8 +168,10 @@ class ShapleyPart(AttributionPart):
             tables.append(pd.DataFrame({"feature": name, "bin": bins}).join(means))
         return pd.concat(tables[1:] or tables, ignore_index=True)
 
-    def partner(self, feature: str) -> str | None:
-        """The feature that best accounts for the spread of contributions among rows alike in ``feature``."""
+    def partner(self, feature: str, known: Sequence[str] = ()) -> str | None:
+        """The first ``known`` one, or that which best accounts for the spread among rows alike in
+        ``feature``.
+        """
         cases = self.cases[:PARTNER_ROWS]
 
         def ranks(name: str) -> Any:
@@ -191,7 +195,8 @@ class ShapleyPart(AttributionPart):
             return kind_of(cases[name]) != "categorical" or cases[name].nunique() <= 30
 
         used = self.importance.query("importance > 0")["feature"]
-        return max(filter(colourable, used[:20]), key=explained, default=None)
+        first = next(filter(colourable, (name for name in known if name in cases)), None)
+        return first or max(filter(colourable, used[:20]), key=explained, default=None)
 
 
 class Shapley(Attribution[ShapleyPart]):
@@ -246,7 +251,7 @@ class Shapley(Attribution[ShapleyPart]):
         row: int | Sequence[int] | None = None,
         top: int = 10,
         feature: str | Sequence[str] | None = None,
-        color: str | None = None,
+        color: "str | ShapleyInteractions | None" = None,
     ) -> "Axes":
         """Draw the contributions.
 
@@ -263,8 +268,9 @@ class Shapley(Attribution[ShapleyPart]):
             How many features to show.
         feature : str or list of str, optional
             The features of a dependence plot. By default, the most important.
-        color : str, optional
-            A second feature that colours a dependence plot. "auto" picks the likeliest to interact.
+        color : str or ShapleyInteractions, optional
+            A second feature that colours a dependence plot. "auto" estimates which interacts most, and the
+            result of `shapley_interactions` knows it.
 
         Returns
         -------
@@ -298,13 +304,18 @@ class Shapley(Attribution[ShapleyPart]):
         if kind == "beeswarm":
             return swarms.beeswarms(ax, clouds, list(ranked[:top]))
         features = [str(name) for name in np.atleast_1d(ranked[0] if feature is None else feature)]
-        for name in features + ([] if color in (None, "auto") else [str(color)]):
+        for name in features + ([color] if isinstance(color, str) and color != "auto" else []):
             require_choice("feature", name, ranked)
         shown = []
         for name in features:
+            known = color.parts[0].partners(name) if isinstance(color, Result) else []
             for title, cloud in clouds.items():
                 if name in cloud.values:
-                    second = parts[title].partner(name) if color == "auto" else color
+                    second = (
+                        parts[title].partner(name, known)
+                        if color == "auto" or isinstance(color, Result)
+                        else color
+                    )
                     shown.append((title, cloud, name, str(second) if str(second) in cloud.values else None))
         return swarms.dependence(ax, shown, titled=len(clouds) > 1)
 

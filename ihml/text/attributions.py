@@ -12,6 +12,7 @@ from ihml.text.phrases import row_names, rows_of, some_of
 
 if TYPE_CHECKING:
     from ihml.results.attributions import AttributionPart, BreakDownPart, ReasonsPart, RowsPart, ShapleyPart
+    from ihml.results.pairs import PairsPart
 
 
 MOST_ROWS_TOLD = 4
@@ -169,3 +170,31 @@ def describe_reasons(part: ReasonsPart) -> str:
             else f"{start}, nothing {verb} {effect}."
         )
     return " ".join(told + untold(part))
+
+
+def describe_pairs(part: PairsPart) -> str:
+    subject, told = part.subject, []
+    if not part.halves.any():
+        return f"No two features act together on the {subject.quantity}: their contributions simply add up."
+    if len(part.rows) > MOST_ROWS_TOLD:
+        table = part.importance[:1]
+        return (
+            f"Over {rows_of(part, len(part.rows))}, the strongest pair is {row_names(subject, table)[0]}, "
+            f"which moves the {subject.quantity} by {subject.distance(table['importance'].iloc[0])} on "
+            "average."
+        )
+    for place, row in enumerate(part.rows):
+        lines = part.lines(place).query("feature != feature_2")
+        sizes = lines["contribution"].abs()
+        clear = sizes[sizes > 3 * lines["std_error"].fillna(0)]
+        if clear.empty:
+            told.append(f"For {subject.labels.row(row)}, no two features clearly act together.")
+            continue
+        line = lines.loc[clear.idxmax()]
+        told.append(
+            f"For {subject.labels.row(row)}, the features that act together most are "
+            f"{listed(map(subject.labels.name, line[['feature', 'feature_2']]))}: as a pair, they "
+            f"{'raise' if line['contribution'] > 0 else 'lower'} the {subject.quantity} by "
+            f"{subject.distance(2 * clear.max())} beyond what each does alone."
+        )
+    return " ".join(told)

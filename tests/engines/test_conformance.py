@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
-from zoo import ZOO, fitted, own_prediction
+from zoo import ZOO, fitted, own_prediction, own_step
 
 import ihml
 from ihml.engines.trees import ensemble
@@ -65,8 +65,25 @@ class Naive:
                 values[own] += (self.worth(*before, *own) - self.worth(*before)) / len(orders)
         return np.column_stack(list(values.values()))
 
+    def pairs(self):
+        """(rows, features, features), from every order in which a pair may join the others as one."""
+        values = np.zeros((len(self.shares), len(self.names), len(self.names)))
+        for (j, first), (k, second) in permutations(enumerate(self.names), 2):
+            orders = list(permutations(name for name in self.names if name != second))
+            for before in (order[: order.index(first)] for order in orders):
+                alone = self.worth(*before, first) + self.worth(*before, second) - self.worth(*before)
+                values[:, j, k] += (self.worth(*before, first, second) - alone) / len(orders) / 2
+        return values + (self.shapley() - values.sum(axis=2))[:, :, None] * np.eye(len(self.names))
+
     def check(self, ours, truth):
         assert np.asarray(ours, dtype=float) == pytest.approx(np.asarray(truth), abs=self.slack)
+
+
+def as_matrices(result, rows, column="contribution"):
+    table = result.table
+    values = np.zeros((rows, *[len(table["feature"].cat.categories)] * 2))
+    values[table["row"], table["feature"].cat.codes, table["feature_2"].cat.codes] = table[column]
+    return values
 
 
 def check_break_down(ex, naive, row, direction, scale):
@@ -112,6 +129,7 @@ def check_deterministic_methods(ex, naive, scale):
     grouped = ihml.shapley(ex, method="exact", scale=scale, groups={"both": ["a", "c"]}).table
     grouped = grouped.pivot(index="row", columns="feature", values="contribution")
     naive.check(grouped[["both", *X.columns.drop(["a", "c"])]], naive.shapley(players))
+    naive.check(as_matrices(ihml.shapley_interactions(ex, range(len(X)), scale), len(X)), naive.pairs())
     curves, whole = [], naive.worth(*X)
     for line in ihml.fidelity(ex, scale=scale).table.itertuples() if np.ptp(whole) > naive.slack else ():
         curves.append(naive.worth(line.feature))
@@ -223,3 +241,31 @@ def test_one_thread_gives_the_bits_of_two(name):
 
     for one, two in zip(tables(1), tables(2), strict=True):
         pd.testing.assert_frame_equal(one, two, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda X: X.assign(a=X["a"].fillna(X["b"])),
+        lambda X: X.assign(a=X["a"].mask(X["c"] == 7, -X["a"])),
+        lambda X: X.assign(a=X["a"].mask(X["b"] == X["c"], 0)),
+    ],
+    ids=["only in new rows", "at one value", "where two are equal"],
+)
+def test_a_rare_dependence_on_a_second_column_is_found(step):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 3)), columns=[*"abc"])
+    X.loc[5, "c"], X.loc[6, "c"] = 7, X.loc[6, "b"]
+    model = own_step(step, DecisionTreeRegressor(max_depth=4)).fit(X, X["a"])
+    ex, new = ihml.Explainer(model, X), X[:9].assign(a=X["a"][:9].mask(X.index[:9] == 0))
+    assert not ex.engine.adds_up(ex.output(None))
+    assert list(ex.predict(new)) == pytest.approx(model.predict(new))
+
+
+@pytest.mark.parametrize("name", ["network", "ratio, sparse"])
+def test_sampled_interactions_lie_within_their_errors(name):
+    model, X, y = fitted(name, 3)
+    X = X[:14]
+    result = ihml.shapley_interactions(ihml.Explainer(model, X, y[:14]), range(14), n_samples=3000)
+    truth, errors = Naive(model, X, np.ones(14), "response").pairs(), as_matrices(result, 14, "std_error")
+    assert not result.exact and errors.max() < 0.05 * abs(truth).max()
+    assert (abs(as_matrices(result, 14) - truth) <= 4.5 * errors + 1e-5).all()

@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pytest
 import xgboost
 from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn import ensemble, linear_model, preprocessing, tree
-from sklearn.base import clone
+from sklearn import ensemble, linear_model, preprocessing, svm, tree
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.decomposition import PCA
@@ -99,6 +100,36 @@ def pair():
     return [("ridge", filled(linear_model.Ridge())), ("forest", one_hot(forest()))]
 
 
+class Tidy(TransformerMixin, BaseEstimator):
+    """An owner's step that works column by column."""
+
+    def fit(self, X, y=None):
+        self.middle_ = X["b"].median()
+        return self
+
+    def transform(self, X):
+        return X.assign(b=X["b"].fillna(self.middle_), c=np.tanh(X["c"]), gap=X["b"].isna() * 1.0)
+
+
+def with_ratio(X):
+    return X.assign(c=X["c"] / (4 + X["a"]), a=X["a"] + (X["kind"] == "v"))
+
+
+def own_step(step, model):
+    return make_pipeline(step if hasattr(step, "fit") else preprocessing.FunctionTransformer(step), model)
+
+
+def target_encoded(X, y):
+    return make_pipeline(pytest.importorskip("category_encoders").TargetEncoder(), lgbm()).fit(X, y)
+
+
+def ratio_branch(model):
+    ratio = preprocessing.FunctionTransformer(lambda X: X[["c"]].div(4 + X["a"], axis=0))
+    levels = preprocessing.OneHotEncoder(handle_unknown="ignore")
+    parts = (ratio, ["a", "c"]), (levels, ["kind"]), ("passthrough", NUMBERS)
+    return make_pipeline(make_column_transformer(*parts, sparse_threshold=0), model)
+
+
 class Entry(NamedTuple):
     engine: str
     task: str
@@ -161,6 +192,16 @@ ZOO = {
         TransformedTargetRegressor(one_hot(forest()), func=np.log1p, inverse_func=np.expm1),
         adds_up=False,
     ),
+    "own step": Entry("trees", "binary", own_step(Tidy(), lgbm(LGBMClassifier))),
+    "own step, linear": Entry("linear", "amount", own_step(Tidy(), one_hot(linear_model.Ridge()))),
+    "category_encoders": Entry("trees", "amount", target_encoded),
+    "ratio": Entry("trees", "classes", own_step(with_ratio, lgbm(LGBMClassifier)), adds_up=False),
+    "ratio, sparse": Entry(
+        "trees", "amount", own_step(with_ratio, one_hot(xgb(), sparse=True)), adds_up=False
+    ),
+    "ratio branch": Entry("trees", "amount", ratio_branch(forest()), adds_up=False),
+    "linear svm": Entry("linear", "amount", filled(svm.SVR(kernel="linear"))),
+    "gblinear": Entry("linear", "classes", one_hot(CLASSIFIER(booster="gblinear", n_estimators=9, n_jobs=1))),
     "network": Entry(
         "black box",
         "amount",

@@ -28,6 +28,7 @@ METHODS = {
     "h": ihml.h_statistic,
     "h pairs": ihml.h_pairwise,
     "shapley": partial(ihml.shapley, method="sampling", n_samples=8),
+    "pairs": partial(ihml.shapley_interactions, rows=[1], n_samples=8),
     "kernel": partial(ihml.shapley, rows=[1], method="kernel"),
     "break down": partial(ihml.break_down, rows=[1], direction="down"),
     "lime": partial(ihml.lime, rows=[1], n_permutations=300, tune=True),

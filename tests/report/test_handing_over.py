@@ -58,7 +58,7 @@ def texts(name, content):
     if name.startswith("_static/") or name.endswith(".png"):
         return ""
     worded = re.sub(r"(?s)<svg.*?</svg>", lambda svg: re.sub(r"<[^>]*>", " ", svg[0]), content.decode())
-    return re.sub(r'base64,[^"]*|\b[0-9a-f]{16,}\b', "", worded)
+    return re.sub(r'base64,[^"]*| c[xy]="\d+"|\b[0-9a-f]{16,}\b', "", worded)
 
 
 @pytest.mark.parametrize(

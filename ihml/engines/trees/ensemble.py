@@ -15,7 +15,7 @@ import numpy as np
 from ihml.adapters.trees import Trees
 from ihml.core.rows import Bools, Floats, Ints, Rows
 from ihml.engines.additive import Additive
-from ihml.engines.base import Output, Question, Swap, Walk
+from ihml.engines.base import Output, Question, Swap, Walk, pair_number
 from ihml.engines.encoder import CELLS_PER_BATCH, Encoder, groups
 from ihml.engines.threads import cores, in_threads, spans
 from ihml.engines.trees import boxes, routing, shapley
@@ -136,14 +136,27 @@ class Ensemble(Additive):
         return rows.prepared(key, lambda _: self._score(lambda span: x[:, span], len(rows), out)).copy()
 
     def mix(
-        self, rows: Rows, donors: Rows, row: Ints, donor: Ints, masks: Bools, mask: Ints, out: Output
+        self,
+        rows: Rows,
+        donors: Rows,
+        row: Ints,
+        donor: Ints,
+        masks: Bools,
+        mask: Ints,
+        out: Output,
+        over: Rows | None = None,
     ) -> Floats:
+        """``over`` has a row for each hybrid, whose columns replace those of both parents."""
         x, given = self.layout.matrix(rows), self.layout.matrix(donors)
         owners = self.layout.encoder.owner[self.layout.features]
+        third, replaced = (self.layout.matrix(over), self.mask(over.names)[owners]) if over else (x, None)
 
         def hybrids(span: slice) -> Matrix:
             taken = masks[mask[span]].T[owners]
-            return np.where(taken, given.take(donor[span], axis=1), x.take(row[span], axis=1))
+            matrix = np.where(taken, given.take(donor[span], axis=1), x.take(row[span], axis=1))
+            if replaced is not None:
+                matrix[replaced] = third[replaced, span]
+            return matrix
 
         return self._score(hybrids, len(row), out)
 
@@ -315,22 +328,43 @@ class Ensemble(Additive):
         return {column: first[among] for column, among in groups(nodes["column"][first]).items()}
 
     def shapley(self, cases: Rows, background: Rows, out: Output, players: Ints) -> Floats:
-        x, others = self.layout.matrix(cases), self.layout.matrix(background)[:, : len(background)]
         nodes, playing = self.layout.played_by(players)
+        return self._attributed(cases, background, out, nodes, playing, players.max() + 1, paired=False)
+
+    def shapley_pairs(self, cases: Rows, background: Rows, out: Output) -> Floats:
+        places = pair_number(*(self.layout.columns[side] for side in np.tril_indices(len(self.read), -1)))
+        count = comb(len(self.columns), 2)
+        return self._attributed(cases, background, out, self.layout.nodes, places, count, paired=True)
+
+    def _attributed(
+        self,
+        cases: Rows,
+        background: Rows,
+        out: Output,
+        nodes: Any,
+        places: Ints,
+        count: int,
+        *,
+        paired: bool,
+    ) -> Floats:
+        """(cases, count, o), with the kernel's totals at ``places``."""
+        x, others = self.layout.matrix(cases), self.layout.matrix(background)[:, : len(background)]
         sizes = range(int(nodes["slots"].max()) + 1)
         odds = np.array([[a and 1 / (a * comb(a + b, a)) for a in sizes] for b in sizes], dtype=float)
 
         def task(both: Matrix, count: int, output: int, roots: Ints) -> Floats:
-            totals, part = np.zeros((len(playing), count)), self._part(output)
-            shapley.attribute(nodes, *self.arrays[1:], roots, part, both, background.shares, odds, totals)
+            totals, rows = np.zeros((len(places), count)), (both, background.shares)
+            shapley.attribute(nodes, *self.arrays[1:], roots, self._part(output), *rows, odds, paired, totals)
             return totals
 
-        answer = np.zeros((len(cases), players.max() + 1, len(out.columns)))
-        for span in spans(len(cases), max(CASES_PER_TASK, len(background))):
-            both = np.hstack([others] if cases is background else [x[:, span], others])
+        answer = np.zeros((len(cases), count, len(out.columns)))
+        step = CELLS_PER_BATCH // (len(places) + 1) if paired else max(CASES_PER_TASK, len(background))
+        for span in spans(len(cases), step):
+            same = cases is background and step >= len(cases)
+            both = np.hstack([others] if same else [x[:, span], others])
             for number, output in enumerate(out.columns):
                 own = partial(task, both, span.stop - span.start, output)
-                answer[span, playing, number] = self._summed(own, self._trees([output])[0], both.shape[1]).T
+                answer[span, places, number] = self._summed(own, self._trees([output])[0], both.shape[1]).T
         return answer
 
 

@@ -136,9 +136,10 @@ def attribute(
     x: Array,
     shares: Array,
     odds: Array,
+    paired: bool,
     totals: Array,
 ) -> None:
-    """Add the trees' Shapley values to ``totals`` (columns, cases).
+    """Add the trees' Shapley values to ``totals`` (columns, cases); if ``paired``, those of pairs of columns.
 
     ``x`` has the cases first and the background last, which may be the same rows.
     ``odds[b, a]`` is ``(a - 1)! b! / (a + b)!``, and 0 where ``a`` is.
@@ -152,7 +153,9 @@ def attribute(
     seats, chief = np.empty(1 << MERGED_SLOTS, np.uint32), np.empty(room, np.uint32)
     misses, wanted, done = np.empty(room, np.uint32), np.empty(room, np.bool_), np.empty(room, np.bool_)
     masses, mass = np.empty((room, 4)), np.empty(room)
-    credits, table = np.empty((room, 8 * (widest // 8 + 1))), np.empty((widest, room))
+    most = triangle(widest) if paired else widest
+    credits, table = np.empty((room, 8 * (most // 8 + 1))), np.empty((most, room))
+    members, places = np.empty(widest, np.intp), np.empty(most, np.intp)
     sizes[0] = 1
     for root in roots:
         for at in range(root, nodes[root].end):
@@ -160,6 +163,7 @@ def attribute(
             if node.feature < 0:
                 continue
             depth, slots, columns[node.slot] = node.depth + 1, nodes[at + 1].slots, node.column
+            entries = triangle(slots) if paired else slots
             if at != root:
                 inherit(nodes, at, sizes, origins, patterns)
             group_of, size = groups[depth], 2 * sizes[depth - 1]
@@ -179,7 +183,7 @@ def attribute(
                 if not counted:
                     census(group_of, size, cases, shares, masses, wanted)
                     counted = True
-                    for slot in range(slots):
+                    for slot in range(entries):
                         for group in range(size):
                             table[slot, group] = 0.0
                 inherit(nodes, leaf, sizes, origins, patterns)
@@ -194,33 +198,37 @@ def attribute(
                     if not done[chief[group]]:
                         done[chief[group]] = True
                         pattern = patterns[depth, :, group]
-                        settle(pattern, slots, total, listed, mass, misses, meets, odds, alive, credit)
-                    for slot in range(slots):
+                        missed = survivors(pattern, total, meets, alive)
+                        for slot in range(8 * (entries // 8 + 1)):
+                            credit[slot] = 0.0
+                        if paired:
+                            settle_pairs(
+                                pattern, missed, total, listed, mass, misses, odds, alive, members, credit
+                            )
+                        else:
+                            settle(pattern, missed, slots, total, listed, mass, misses, odds, alive, credit)
+                    for slot in range(entries):
                         table[slot, group] += value * credit[slot]
 
-            for slot in range(slots if counted else 0):
-                column, share = totals[columns[slot]], table[slot]
+            for slot in range(slots if counted and paired else 0):
+                for other in range(slot):
+                    high, low = max(columns[slot], columns[other]), min(columns[slot], columns[other])
+                    places[triangle(slot) + other] = triangle(high) + low
+            for slot in range(entries if counted else 0):
+                column, share = totals[places[slot] if paired else columns[slot]], table[slot]
                 for row in range(cases):
                     column[row] += share[group_of[row]]
 
 
 @helper
-def settle(
-    pattern: Array,
-    slots: int,
-    total: int,
-    listed: Array,
-    mass: Array,
-    misses: Array,
-    meets: Array,
-    odds: Array,
-    alive: Array,
-    credit: Array,
-) -> None:
-    """Each slot's share of a leaf's value, for a case of this pattern."""
-    words, missed, lost = (total + 63) >> 6, 0, 0.0
-    for slot in range(len(credit)):
-        credit[slot] = 0.0
+def triangle(count: int) -> int:
+    return count * (count - 1) // 2
+
+
+@helper
+def survivors(pattern: Array, total: int, meets: Array, alive: Array) -> int:
+    """Note the background's patterns that share no slot with this one, and count its slots."""
+    words, missed = (total + 63) >> 6, 0
     for word in range(words):
         alive[word] = first_rows(total, word)
     for block in range(len(pattern)):
@@ -231,6 +239,64 @@ def settle(
             bits &= bits - ONE
             for word in range(words):
                 alive[word] &= met[word]
+    return missed
+
+
+@helper
+def settle_pairs(
+    pattern: Array,
+    missed: int,
+    total: int,
+    listed: Array,
+    mass: Array,
+    misses: Array,
+    odds: Array,
+    alive: Array,
+    members: Array,
+    credit: Array,
+) -> None:
+    """Each pair of slots' share of a leaf's value: that of one slot, in the game without the other."""
+    for word in range((total + 63) >> 6):
+        others = alive[word]
+        while others:
+            other = index(64 * word + lowest(others))
+            others &= others - ONE
+            a, held = np.intp(misses[other]), 0
+            for block in range(len(pattern)):
+                bits = pattern[block] | listed[block, other]
+                while bits:
+                    members[held] = 64 * block + lowest(bits)
+                    bits &= bits - ONE
+                    held += 1
+            of_background = mass[other] * odds[missed, max(a - 1, 0)]
+            of_both = -mass[other] * odds[max(missed - 1, 0), a]
+            of_case = mass[other] * odds[a, max(missed - 1, 0)]
+            for high in members[:held]:
+                in_case = pattern[high >> 6] >> index(high & 63) & ONE
+                for low in members[:held]:
+                    if low == high:
+                        break
+                    among = in_case + (pattern[low >> 6] >> index(low & 63) & ONE)
+                    credit[triangle(high) + low] += (
+                        of_both if among == ONE else of_case if among else of_background
+                    )
+
+
+@helper
+def settle(
+    pattern: Array,
+    missed: int,
+    slots: int,
+    total: int,
+    listed: Array,
+    mass: Array,
+    misses: Array,
+    odds: Array,
+    alive: Array,
+    credit: Array,
+) -> None:
+    """Each slot's share of a leaf's value, for a case of this pattern."""
+    words, lost = (total + 63) >> 6, 0.0
     for word in range(words):
         bits = alive[word]
         while bits:

@@ -1,7 +1,7 @@
 """Shapley values: each feature's fair share of the distance from the average prediction."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import get_args
 
 import numpy as np
@@ -219,22 +219,27 @@ def affordable_rows(
 def exact_values(
     ex: Explainer, cases: Rows, out: Output, players: Players, batches: int
 ) -> tuple[Floats, Floats]:
-    """Values and standard errors. A sampled background is split into batches, whose spread is the error."""
-    background, p = ex.sampling.background, len(players.names)
+    p = len(players.names)
     if p > MOST_ENUMERATED and not ex.engine.adds_up(out):
         raise NotApplicable(
             f"Exact Shapley values of this model need all 2^{p} coalitions of its features. "
             'Use method="sampling".'
         )
+    return in_batches(ex, lambda some: ex.engine.shapley(cases, some, out, players.of_column), batches)
+
+
+def in_batches(ex: Explainer, against: Callable[[Rows], Floats], batches: int) -> tuple[Floats, Floats]:
+    """Values and standard errors. A sampled background is split into batches, whose spread is the error."""
+    background = ex.sampling.background
     coverage = share_of_table(ex, background)
     if coverage == 1 or len(background) == 1:
-        values = ex.engine.shapley(cases, background, out, players.of_column)
+        values = against(background)
         return values, np.full(values.shape, 0.0 if coverage == 1 else np.nan)
     count = min(len(background), batches)
     values, squares, spent = np.zeros((1, 1, 1)), np.zeros((1, 1, 1)), 0.0
     for batch in np.array_split(ex.sampling.random("shapley batches").permutation(len(background)), count):
         share = background.shares[batch].sum()
-        step = ex.engine.shapley(cases, background.take(batch), out, players.of_column) - values
+        step = against(background.take(batch)) - values
         squares = squares + share * spent / (spent + share) * step**2
         spent += share
         values = values + share / spent * step

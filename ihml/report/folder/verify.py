@@ -11,7 +11,7 @@ from ihml.core.errors import IhmlError, quoted
 from ihml.report.chapters import BUILT_IN, COMPARING
 from ihml.report.folder.manifest import MANIFEST, is_unchanged, read_manifest, sealed
 from ihml.report.folder.sources import IN_MEMORY
-from ihml.report.settings import Settings, Statements, merged, nested, read_yaml, validated
+from ihml.report.settings import Settings, merged, nested, read_yaml, validated
 
 # Of the largest number in the column: sums differ by this much between machines, and float32 models by more.
 TOLERANCE = 1e-6
@@ -117,9 +117,7 @@ def rebuild_settings(stated: Mapping[str, Any], given: Given) -> tuple[Settings,
         "test": dict(zip(named, given.test, strict=True)) if named else next(iter(given.test), None),
         "keep_inputs": False,
         "chapters": [Path(name).stem for name in chapters if Path(name).stem in ours] or None,
-        "statements": {
-            key: "As stated." for key in stated.get("statements", {}) if key in Statements.model_fields
-        },
+        "statements": as_stated(stated.get("statements", {})),
     }
     return validated(merged(trees[-1], nested(mine))), any(name not in ours for name in chapters)
 
@@ -184,3 +182,11 @@ def likely_cause(
     return (
         "; ".join(filter(causes.get, causes)) or others or "the model gives other predictions on this machine"
     )
+
+
+def as_stated(statements: Mapping[str, Any]) -> dict[str, Any]:
+    """A statement may name a file, which a rebuild must not read."""
+    return {
+        key: as_stated(text) if isinstance(text, Mapping) else "As stated."
+        for key, text in statements.items()
+    }

@@ -1,21 +1,24 @@
-"""Save figures. Drawing is much of a build's time, so forked copies share it."""
+"""Save figures. Drawing is much of a build's time, so a second process shares it."""
 
 import io
-import os
+import pickle
 import re
+import subprocess
+import sys
 import warnings
-from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from ihml.plots.look import styled
-from ihml.report.run.forks import forked, usable_cores
 
 DOTS_PER_INCH = 180
+MOST_WAITING = 8
 FONTS = "'Source Sans 3', Carlito, Calibri, sans-serif"
 
 
@@ -71,21 +74,45 @@ def tidied(svg: str) -> str:
 
 
 class Painter:
-    def __init__(self, n_jobs: int | None) -> None:
-        self.room = usable_cores(n_jobs)
-        self.under_way: deque[tuple[int, Any, Path]] = deque()
-        self.warm = False
+    """Hands figures to a helper, which ends when its input does. What that cannot draw is drawn here."""
+
+    def __init__(self, *, helped: bool) -> None:
+        command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+        self.helper = subprocess.Popen(command, stdin=pipe, stdout=pipe) if helped else None
+        self.courier = ThreadPoolExecutor(1)
+        self.sent: list[tuple[Future[bool], Any, Path]] = []
 
     def paint(self, figure: Any, file: Path) -> None:
-        if self.room == 1 or not self.warm:  # the first figure fills caches that every copy inherits
-            self.warm = True
+        self.sent = [one for one in self.sent if not (one[0].done() and one[0].result())]
+        if self.helper and len(self.sent) < MOST_WAITING:
+            try:
+                parcel = cloudpickle.dumps((figure, file.resolve()))
+            except Exception:  # an author's figure may hold anything
+                save(figure, file)
+            else:
+                self.sent.append((self.courier.submit(self._deliver, parcel), figure, file.resolve()))
+        else:
             save(figure, file)
-            return
-        self.wait(leave=self.room - 1)
-        self.under_way.append((forked(lambda: save(figure, file)), figure, file.resolve()))
 
-    def wait(self, leave: int = 0) -> None:
-        while len(self.under_way) > leave:
-            child, figure, file = self.under_way.popleft()
-            if os.waitpid(child, 0)[1]:
-                save(figure, file)  # here, its error can be seen
+    def _deliver(self, parcel: bytes) -> bool:
+        assert self.helper and self.helper.stdin and self.helper.stdout
+        try:
+            self.helper.stdin.write(parcel)
+            self.helper.stdin.flush()
+        except OSError:
+            return False
+        return bool(self.helper.stdout.read(1))
+
+    def wait(self) -> None:
+        while self.sent:
+            delivery, figure, file = self.sent.pop()
+            if delivery.cancel() or not delivery.result():
+                save(figure, file)
+
+
+if __name__ == "__main__":
+    replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        save(*pickle.load(sys.stdin.buffer))
+        replies.write(b".")
+        replies.flush()

@@ -1,0 +1,100 @@
+"""What pairs of features add to single predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ihml.core.rounding import snap_to_zero
+from ihml.core.rows import Floats, Ints
+from ihml.results.attributions import RowResult, RowsPart
+from ihml.results.tables import ranked
+from ihml.text.attributions import describe_pairs
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def pairs_table(
+    rows: Ints, names: Sequence[str], halves: Floats, errors: Floats, totals: Floats, total_errors: Floats
+) -> pd.DataFrame:
+    """``halves`` is (rows, pairs). What they leave of the features' ``totals`` goes on the diagonal."""
+    p, held = len(names), np.flatnonzero(halves.any(axis=0))
+    first, second = (side[held] for side in np.tril_indices(p, -1))
+    feature, partner = np.r_[first, second, :p], np.r_[second, first, :p]
+    source = np.r_[held, held, halves.shape[1] + np.arange(p)]
+    order = np.lexsort([partner, feature])
+    rest, variances = totals.copy(), total_errors**2
+    for j in range(p):
+        own = source[:-p][feature[:-p] == j]
+        rest[:, j] -= halves[:, own].sum(axis=1)
+        variances[:, j] += (errors[:, own] ** 2).sum(axis=1)
+    rest = snap_to_zero(rest, abs(totals).sum(axis=1, keepdims=True))
+    columns = {
+        "row": rows.repeat(len(order)),
+        "feature": pd.Categorical(names, names).take(np.tile(feature[order], len(rows))),
+        "feature_2": pd.Categorical(names, names).take(np.tile(partner[order], len(rows))),
+        "contribution": np.hstack([halves, rest]).take(source[order], axis=1).ravel(),
+        "std_error": np.hstack([errors, np.sqrt(variances)]).take(source[order], axis=1).ravel(),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairsPart(RowsPart):
+    names: Sequence[str]
+    halves: Floats  # (rows, pairs)
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        second, first = (
+            np.array(self.names, dtype=object)[side] for side in np.tril_indices(len(self.names), -1)
+        )
+        table = pd.DataFrame(
+            {"feature": first, "feature_2": second, "importance": 2 * abs(self.halves).mean(axis=0)}
+        )
+        return ranked(table, "importance")
+
+    def partners(self, feature: str) -> list[str]:
+        """The features that it interacts with, the strongest first."""
+        pairs = self.importance.query("importance > 0")[["feature", "feature_2"]].to_numpy()
+        return [
+            first if second == feature else second for first, second in pairs if feature in (first, second)
+        ]
+
+
+class ShapleyInteractions(RowResult[PairsPart]):
+    """What `shapley_interactions` returns."""
+
+    title = "Shapley interaction values"
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """Each pair's mean absolute effect over the explained rows, both halves together, largest first."""
+        return self.aggregates()
+
+    def _describe(self, part: Any) -> str:
+        return describe_pairs(part)
+
+    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+        """Draw a bar for each pair's mean absolute effect.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        top : int, default 15
+            How many pairs to show, largest first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes.
+        """
+        quantity, unit = self._quantity
+        means = self._with(replace(part, table=part.importance) for part in self.parts)
+        return means._bars(
+            ax, "importance", f"mean absolute effect of the pair on the {quantity}", top, unit=unit
+        )
