@@ -189,6 +189,17 @@ class Walk:
         self.fixed[column] ^= True
 
 
+def average_by_swaps(
+    engine: Engine, points: Rows, columns: Sequence[str], background: Rows, out: Output
+) -> Floats:
+    """For an engine whose swaps are much faster than whole hybrid rows."""
+    means = []
+    for span in spans(len(points), 4 * HYBRIDS_PER_CALL // len(background) // len(out.columns)):
+        (curves,) = engine.swap(background, points, [Swap(tuple(columns), np.r_[span][None])], out)
+        means.append(np.einsum("nvo,n->vo", curves, background.shares))
+    return np.concatenate(means)
+
+
 def every_coalition(p: int) -> Bools:
     return (np.arange(1 << p)[:, None] >> np.arange(p) & 1).astype(bool)
 

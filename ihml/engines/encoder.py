@@ -120,7 +120,7 @@ class Encoder:
             }
             for branch in self.branches
         ]
-        self._known: dict[tuple[int, str], tuple[dict[Any, int], Any]] = {}
+        self._known: dict[tuple[int, str], list[tuple[dict[Any, int], Any]]] = {}
 
     def _follow(self, step: Any, given: list[frozenset[int]], mixing: bool) -> list[frozenset[int]] | None:
         """The columns that each of the step's outputs is made from, if that can be known."""
@@ -189,25 +189,25 @@ class Encoder:
         return tables
 
     def _remember(self, number: int, name: str, values: pd.Series, table: Any) -> None:
-        """Keeps the most values that a column has come with."""
+        """Keeps the most values that a column has come with, and the latest."""
         most = MOST_LEVELS_KEPT if values.dtype.kind == "O" else NUMBERS_KEPT // len(self.columns)
-        held = len(self._known[number, name][0]) if (number, name) in self._known else 0
-        if held < len(values) <= most and values.dtype.kind not in "mM":
-            self._known[number, name] = {key: i for i, key in enumerate(values.tolist())}, table
+        if len(values) <= most and values.dtype.kind not in "mM":
+            new = {key: i for i, key in enumerate(values.tolist())}, table
+            self._known[number, name] = [
+                max([*self._known.get((number, name), ()), new], key=lambda one: len(one[0])),
+                new,
+            ]
 
     def _recall(self, number: int, name: str, values: pd.Series) -> Any:
         """Values that were encoded before are looked up, which spares running the steps."""
-        if (number, name) not in self._known or len(values) > MOST_LEVELS_KEPT:
-            return None
-        positions, table = self._known[number, name]
-        index = [positions.get(value) for value in values.tolist()]
-        if None in index:
-            return None
-        return (
-            [one.take(index).reset_index(drop=True) for one in table]
-            if isinstance(table, list)
-            else table[index]
-        )
+        for positions, table in (
+            self._known.get((number, name), ()) if len(values) <= MOST_LEVELS_KEPT else ()
+        ):
+            if None not in (index := [positions.get(value) for value in values.tolist()]):
+                if isinstance(table, list):
+                    return [one.take(index).reset_index(drop=True) for one in table]
+                return table[index]
+        return None
 
     def _cut(self, output: Any, count: int, places: Ints) -> Any:
         if isinstance(output, pd.DataFrame) and self.names is not None:

@@ -8,7 +8,7 @@ import numpy as np
 from ihml.core.choices import Scale
 from ihml.core.rows import Bools, Floats, Ints, Rows
 from ihml.engines.additive import Additive, both_classes
-from ihml.engines.base import Engine, Output, Question, Swap, Walk
+from ihml.engines.base import Engine, Output, Question, Swap, Walk, average_by_swaps
 from ihml.engines.encoder import CELLS_PER_BATCH
 from ihml.engines.polynomial import Polynomial
 from ihml.engines.sums import Sum, as_affine
@@ -64,11 +64,7 @@ class Curved(Engine):
         return [np.concatenate(self.swap(rows, donors, parts, out), axis=1)]
 
     def average(self, points: Rows, columns: Sequence[str], background: Rows, out: Output) -> Floats:
-        means = []
-        for span in spans(len(points), CELLS_PER_BATCH // len(background) // len(out.columns)):
-            (curves,) = self.swap(background, points, [Swap(tuple(columns), np.r_[span][None])], out)
-            means.append(np.einsum("nvo,n->vo", curves, background.shares))
-        return np.concatenate(means)
+        return average_by_swaps(self, points, columns, background, out)
 
 
 class Linked(Engine):
@@ -165,7 +161,7 @@ def on_scale(model: Model, score: Additive, scale: Scale) -> Engine:
         return values if columns == every else values[..., columns]
 
     affine = as_affine(curve, score.width)
-    if affine is None or not score.adds_up(Output(scale, every)):
+    if affine is None:
         return Curved(score, curve)
     plain = np.array_equal(affine[0], np.eye(score.width)) and not affine[1].any()
     return score if plain else Sum([score], *affine, name=score.name)
