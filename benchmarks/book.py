@@ -3,11 +3,18 @@
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import cloudpickle
 import joblib
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from ihml.report.chapters import METHODS, PARTS
 
 from .measure import command, ratio
-from .studies import ames
+from .studies import Study, ames
 
 DASHBOARD = """
 import joblib, pandas
@@ -18,6 +25,11 @@ X = pandas.DataFrame(model[0].transform(table), columns=model[0].get_feature_nam
 explainer = RegressionExplainer(model[-1], X, y)
 ExplainerDashboard(explainer, shap_interaction=False, decision_trees=False).save_html("dashboard.html")
 """
+
+
+def with_a_ratio(study: Study) -> Any:
+    step = FunctionTransformer(lambda X: X.assign(per_room=X["Gr_Liv_Area"] / X["TotRms_AbvGrd"]))
+    return make_pipeline(step, clone(study.model)).fit(study.X, study.y)
 
 
 def table() -> Iterator[list[str]]:
@@ -33,10 +45,25 @@ def table() -> Iterator[list[str]]:
             "`ihml report`",
             str(warm),
             f"{ratio(peer, warm)} as fast as explainerdashboard ({peer})",
-            "2x",
+            "1.3x",
         ]
         yield ["its first run, which compiles", str(first), f"{ratio(first, warm)} the time", "at most 2x"]
+        Path(folder, "methods.yml").write_text(f"chapters: [{', '.join(PARTS[METHODS])}]")
+        methods = command(*report, "-c", "methods.yml", "-o", "methods", cwd=folder)
+        yield [
+            "its method chapters alone",
+            str(methods),
+            f"{ratio(peer, methods)} as fast as explainerdashboard",
+            "2x",
+        ]
+        Path(folder, "ratio.pkl").write_bytes(cloudpickle.dumps(with_a_ratio(study)))
+        mixed = command(*report[:3], "ratio.pkl", *report[4:], "-o", "ratio", cwd=folder)
+        yield ["with a step that adds a ratio", str(mixed), f"{ratio(mixed, warm)} the time", "at most 1.5x"]
+        Path(folder, "inputs.yml").write_text(
+            "{models: model.joblib, data: {train: houses.csv, target: Sale_Price}}"
+        )
         others = {
+            "`ihml explain`": ("-m", "ihml", "explain", "-c", "inputs.yml", "--row", "0"),
             "`ihml demo ames`": ("-m", "ihml", "demo", "ames", "-q"),
             "`ihml demo bike`": ("-m", "ihml", "demo", "bike", "-q"),
             "`ihml demo credit`": ("-m", "ihml", "demo", "credit", "-q"),

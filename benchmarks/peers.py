@@ -32,6 +32,7 @@ def table() -> Iterator[list[str]]:
     own = timed(lambda data: booster.predict(data, pred_contribs=True), lambda: xgboost.DMatrix(matrix))
     yield Race("the same, against path contributions", exact.ours, "XGBoost", own).cells("5x")
     yield deep_forest().cells("5x")
+    yield interactions().cells("5x")
     yield races.break_down(study).cells("50x")
     one_curve = timed(
         lambda _: inspection.partial_dependence(study.model, study.X, ["Lot_Area"], grid_resolution=20)
@@ -52,6 +53,20 @@ def table() -> Iterator[list[str]]:
     first = timed(lambda _: ihml.shapley(study.explainer()))
     yield Race("set-up and exact Shapley", first, "woodelf", exact.theirs).cells("")
     yield ["the stack: H, overall and all pairs, and a greedy Break Down", str(stack()), "", "", "", "10 s"]
+
+
+def interactions() -> Race:
+    from woodelf import WoodelfExplainer
+
+    X, y = invented(5000, 22)
+    study = Study(xgboost.XGBRegressor(n_estimators=100, max_depth=6).fit(X, y), X, y)
+    ours = timed(ihml.shapley_interactions, study.explainer)
+    theirs = timed(
+        lambda peer: peer.shap_interaction_values(X, as_df=True), lambda: WoodelfExplainer(study.model, X)
+    )
+    pair = ours.value.table.query("feature == 'x0' and feature_2 == 'x1'")["contribution"].to_numpy()
+    assert np.quantile(abs(pair - theirs.value["x0", "x1"]), 0.95) < 1e-2 * pair.std()
+    return Race("Shapley interaction values, 100 trees, 5,000 rows by 22", ours, "woodelf", theirs)
 
 
 def both_h(ex: ihml.Explainer) -> None:

@@ -12,6 +12,7 @@ LIBRARIES = {
     "catboost": "CatBoost",
     "statsmodels": "Statsmodels",
     "glum": "Glum",
+    "interpret": "Interpret",
     "mlflow": "Mlflow",
     "lifelines": "Lifelines",
     "sksurv": "Sksurv",

@@ -322,7 +322,10 @@ def refusals() -> Iterator[None]:
 
 def as_numbers(values: pd.Series, levels: Sequence[Any] | None = None) -> NDArray[np.float64]:
     if levels is not None:
-        codes = pd.Index(levels).get_indexer(values)
+        known = pd.Index(levels)
+        codes = known.get_indexer(values)
+        if known.hasnans:  # None, NaN and NA are all the same gap
+            codes = np.where(values.isna(), known.isna().argmax(), codes)
     elif isinstance(values.dtype, pd.CategoricalDtype) and values.cat.categories.dtype.kind not in "biuf":
         codes = values.array.codes
     else:

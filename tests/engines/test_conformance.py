@@ -269,3 +269,12 @@ def test_sampled_interactions_lie_within_their_errors(name):
     truth, errors = Naive(model, X, np.ones(14), "response").pairs(), as_matrices(result, 14, "std_error")
     assert not result.exact and errors.max() < 0.05 * abs(truth).max()
     assert (abs(as_matrices(result, 14) - truth) <= 4.5 * errors + 1e-5).all()
+
+
+@pytest.mark.parametrize("dtype", ["category", object, "string"])
+def test_an_ebm_tells_a_gap_from_an_unknown_level(dtype):
+    model, X, _ = fitted("ebm", 0)
+    X = X.astype({"kind": dtype})
+    new = X[:3].assign(kind=pd.Series(["new", None, "u"], dtype=dtype))
+    ex = ihml.Explainer(model, X)
+    assert ex.engine.name == "trees" and list(ex.predict(new)) == pytest.approx(model.predict(new))

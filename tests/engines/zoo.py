@@ -123,6 +123,21 @@ def target_encoded(X, y):
     return make_pipeline(pytest.importorskip("category_encoders").TargetEncoder(), lgbm()).fit(X, y)
 
 
+def ebm(task, **settings):
+    def fit(X, y):
+        kind = getattr(pytest.importorskip("interpret.glassbox"), f"ExplainableBoosting{task}")
+        quick = {
+            "outer_bags": 1,
+            "max_rounds": 30,
+            "learning_rate": 0.3,
+            "n_jobs": 1,
+            "max_interaction_bins": 8,
+        }
+        return kind(**quick, **settings).fit(X, y)
+
+    return fit
+
+
 def ratio_branch(model):
     ratio = preprocessing.FunctionTransformer(lambda X: X[["c"]].div(4 + X["a"], axis=0))
     levels = preprocessing.OneHotEncoder(handle_unknown="ignore")
@@ -200,6 +215,9 @@ ZOO = {
         "trees", "amount", own_step(with_ratio, one_hot(xgb(), sparse=True)), adds_up=False
     ),
     "ratio branch": Entry("trees", "amount", ratio_branch(forest()), adds_up=False),
+    "ebm": Entry("trees", "amount", ebm("Regressor", interactions=[(0, 1), (2, 3), (0, 1, 2)])),
+    "ebm binary": Entry("trees", "binary", ebm("Classifier", feature_types=["nominal", None, None, None])),
+    "ebm classes": Entry("trees", "classes", ebm("Classifier", interactions=0)),
     "linear svm": Entry("linear", "amount", filled(svm.SVR(kernel="linear"))),
     "gblinear": Entry("linear", "classes", one_hot(CLASSIFIER(booster="gblinear", n_estimators=9, n_jobs=1))),
     "network": Entry(
@@ -231,6 +249,7 @@ def own_prediction(model, X, scale):
         "xgboost": lambda: model.predict(X, output_margin=True),
         "lightgbm": lambda: model.predict(X, raw_score=True),
         "catboost": lambda: model.predict(X, prediction_type="RawFormulaVal"),
+        "interpret": lambda: model.decision_function(X),
         "sklearn": lambda: model.decision_function(X) * (1 + (getattr(final, "loss", "") == "exponential")),
     }[type(final).__module__.partition(".")[0]]()
     return raw.reshape(len(X), -1)[:, -1].astype(float)
