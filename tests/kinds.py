@@ -136,7 +136,7 @@ def in_statsmodels(folder):
 
     results = poisson("claims ~ C(plan) * age + Q('monthly fee')", T).fit(disp=0)
     results.save(folder / "model.pickle")
-    return Saved("model.pickle", "claims", results.predict(T).to_numpy(), "black box")
+    return Saved("model.pickle", "claims", results.predict(T).to_numpy(), "linear")
 
 
 def thresholded(kind, model, **settings):

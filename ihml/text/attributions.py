@@ -184,7 +184,8 @@ def describe_pairs(part: PairsPart) -> str:
             "average."
         )
     for place, row in enumerate(part.rows):
-        lines = part.lines(place).query("feature != feature_2")
+        lines = part.lines(place)
+        lines = lines[lines["feature"] != lines["feature_2"]]
         sizes = lines["contribution"].abs()
         clear = sizes[sizes > 3 * lines["std_error"].fillna(0)]
         if clear.empty:

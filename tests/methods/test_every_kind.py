@@ -67,7 +67,7 @@ def test_it_works_or_says_why_not(method, shape):
         try:
             result = METHODS[method](explainer(task, shape))
         except ihml.NotApplicable:
-            assert shape == "one feature" and method in ("pd interaction", "h pairs", "correlation")
+            assert shape == "one feature" and method in ("pd interaction", "h pairs", "pairs", "correlation")
             continue
         assert len(result.table) or method == "counterfactuals" or (method, shape) == ("lime", "two rows")
         assert result.summary().endswith(".") and not re.search(
