@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ihml.core.errors import require_count
 from ihml.core.rounding import snap_to_zero
 from ihml.core.rows import Floats, Ints
 from ihml.results.attributions import RowResult, RowsPart
@@ -93,8 +94,10 @@ class ShapleyInteractions(RowResult[PairsPart]):
         matplotlib.axes.Axes
             The axes.
         """
+        require_count("top", top)
         quantity, unit = self._quantity
         means = self._with(replace(part, table=part.importance) for part in self.parts)
+        top = min(top, max(1, *(np.count_nonzero(part.table["importance"]) for part in means.parts)))
         return means._bars(
             ax, "importance", f"mean absolute effect of the pair on the {quantity}", top, unit=unit
         )
