@@ -62,7 +62,7 @@ def status_grid(ax: Axes | None, statuses: pd.DataFrame) -> Axes:
     name_rows(axes, list(statuses.index))
     inks = {"passed": MUTED, "flagged": INK, "not run": FAINT}
     for (line, column), status in np.ndenumerate(statuses.to_numpy()):
-        weight = 700 if status == "flagged" else 400
+        weight = "bold" if status == "flagged" else "normal"
         axes.text(
             column, line, sentence_case(status), color=inks[status], weight=weight, ha="center", va="center"
         )

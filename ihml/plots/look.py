@@ -66,7 +66,7 @@ def style() -> dict[Any, Any]:
         "text.hinting": "no_hinting",  # a third of the drawing time, for nothing at the book's resolution
         "axes.prop_cycle": mpl.rcsetup.cycler(color=SERIES),
         "axes.titlesize": 11,
-        "axes.titleweight": 700,
+        "axes.titleweight": "bold",
         "axes.titley": 1.0,  # spares a search for the title's place, which is slow
         "axes.titlelocation": "left",
         "axes.labelcolor": MUTED,

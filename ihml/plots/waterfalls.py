@@ -56,7 +56,7 @@ def beside(ax: Axes, texts: Sequence[str], strong: Sequence[int] = ()) -> None:
             va="center",
             fontsize=9.5,
             color=INK if place in strong else MUTED,
-            fontweight=700 if place in strong else 400,
+            fontweight="bold" if place in strong else "normal",
         )
 
 
@@ -109,7 +109,7 @@ def waterfalls(ax: Axes | None, drawn: Sequence[Waterfall]) -> Axes:
         )
         name_rows(panel, ["Average", *names, "Prediction"], subject.unit)
         for tick in (0, last):
-            panel.get_yticklabels()[tick].set_fontweight(700)
+            panel.get_yticklabels()[tick].set_fontweight("bold")
         signed = [subject.amount(amount, signed=True) for amount in amounts]
         beside(panel, [subject.amount(baseline), *signed, subject.amount(prediction)], strong=(0, last))
         panel.set_title(plain(title, 50))

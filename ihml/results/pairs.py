@@ -97,7 +97,7 @@ class ShapleyInteractions(RowResult[PairsPart]):
         require_count("top", top)
         quantity, unit = self._quantity
         means = self._with(replace(part, table=part.importance) for part in self.parts)
-        top = min(top, max(1, *(np.count_nonzero(part.table["importance"]) for part in means.parts)))
+        top = min(top, max(1, *(int((part.table["importance"] > 0).sum()) for part in means.parts)))
         return means._bars(
             ax, "importance", f"mean absolute effect of the pair on the {quantity}", top, unit=unit
         )
