@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count, unknown
-from ihml.core.features import Feature, describe
+from ihml.core.features import Feature, kind_of
 from ihml.core.outcomes import Rule
 from ihml.core.rows import Floats, Ints, Rows, RowSelection, Table
 from ihml.core.subject import Subject
@@ -282,7 +282,6 @@ class Explainer:
         self.y: Floats | None = None
         if target is not None and not self.model.score:
             self.y = read_target(target, self.classes, self._target_function)
-        self._described: dict[str, Feature] = {}
 
     def _as_rows(self, table: pd.DataFrame, weighted: bool = True) -> Rows:
         return Rows(self.conformer(table), read_weights(table, self.weights if weighted else None))
@@ -483,10 +482,8 @@ class Explainer:
         False
         """
         name = str(name)
-        if name not in self._described:
-            require_choice("feature", name, self.model.columns)
-            self._described[name] = describe(name, self.X[name])
-        return self._described[name]
+        require_choice("feature", name, self.model.columns)
+        return Feature(name, kind_of(self.X[name]))
 
     def _units(self, rows: Rows) -> Floats:
         """Each row's exposure, or 1."""

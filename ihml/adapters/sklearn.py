@@ -18,8 +18,8 @@ from ihml.core.subject import Link
 LINKS: dict[str, Link] = {"LogLink": "log", "LogitLink": "logit", "MultinomialLogit": "softmax"}
 ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
 THRESHOLD_WRAPPERS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
-# `split_kind`, from scikit-learn 1.10.
-LISTED, HASHED = 1, 2
+# The `split_kind`, from scikit-learn 1.10, that lists the levels that go left. The next one hashes them.
+LISTED = 1
 
 
 class Branch(NamedTuple):

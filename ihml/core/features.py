@@ -1,7 +1,7 @@
 """What kind of column a feature is, which decides its grid, its bins and its axis."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 
@@ -12,8 +12,6 @@ Kind = Literal["float", "integer", "date", "categorical"]
 class Feature:
     name: str
     kind: Kind
-    levels: tuple[Any, ...] = ()  # of a categorical: those that occur, in their order
-    ordered: bool = False
 
     @property
     def categorical(self) -> bool:
@@ -25,11 +23,3 @@ KINDS: dict[str, Kind] = {"i": "integer", "u": "integer", "f": "float", "M": "da
 
 def kind_of(series: pd.Series) -> Kind:
     return KINDS.get(series.dtype.kind, "categorical")
-
-
-def describe(name: str, series: pd.Series) -> Feature:
-    kind = kind_of(series)
-    if kind != "categorical":
-        return Feature(name, kind)
-    levels = pd.Categorical(series).remove_unused_categories()
-    return Feature(name, kind, tuple(levels.categories.tolist()), bool(levels.ordered))

@@ -96,7 +96,7 @@ def within(uncertainty: float, values: Iterable[float], unit: str = "") -> list[
     ]
 
 
-def decimals(value: float, digits: int = 3) -> int:
+def decimals(value: float, digits: int) -> int:
     exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])  # 0.9999 counts as 1.00
     return max(0, digits - 1 - exponent)
 

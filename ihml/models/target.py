@@ -12,7 +12,7 @@ from ihml.models.frames import as_frame, name_of, numbers
 from ihml.models.names import find_column
 
 
-def split_target(table: pd.DataFrame, y: Any, output: Any = None) -> pd.Series | None:
+def split_target(table: pd.DataFrame, y: Any, output: Any) -> pd.Series | None:
     """``y`` as a Series that lines up with the table by position. Of several targets, ``output``."""
     if y is None:
         return None
@@ -35,7 +35,7 @@ def split_target(table: pd.DataFrame, y: Any, output: Any = None) -> pd.Series |
     return target.rename(name_of(target.name) if target.name else None)
 
 
-def read_target(target: pd.Series, classes: tuple[Any, ...], function: str = "") -> Floats:
+def read_target(target: pd.Series, classes: tuple[Any, ...], function: str) -> Floats:
     """Numbers for a regressor, positions in ``classes`` for a classifier; NaN where there is none.
 
     ``function`` names the one of NumPy's that the model's formula applies to it.

@@ -168,7 +168,7 @@ class ShapleyPart(AttributionPart):
             tables.append(pd.DataFrame({"feature": name, "bin": bins}).join(means))
         return pd.concat(tables[1:] or tables, ignore_index=True)
 
-    def partner(self, feature: str, known: Sequence[str] = ()) -> str | None:
+    def partner(self, feature: str, known: Sequence[str]) -> str | None:
         """The first ``known`` one, or that which best accounts for the spread among rows alike in
         ``feature``.
         """

@@ -135,10 +135,8 @@ OTHER_NAMES = {
 }
 
 
-def find_loss(
-    ex: Explainer, loss: str | Metric | Callable[..., Any] | None = None
-) -> MetricLoss | FunctionLoss:
-    """By default, the model's own."""
+def find_loss(ex: Explainer, loss: str | Metric | Callable[..., Any] | None) -> MetricLoss | FunctionLoss:
+    """None stands for the model's own."""
     if loss is None or isinstance(loss, Metric):
         metric = loss or own_loss(ex)
         named = (one for one in (*FOR_NUMBERS.values(), *FOR_CLASSES.values()) if one.metric is metric)

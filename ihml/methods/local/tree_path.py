@@ -34,7 +34,7 @@ def library_contributions(ex: Explainer, cases: Rows, out: Output) -> tuple[Floa
         raise NotApplicable('The library\'s own contributions exist only on the link scale, scale="link".')
     width, p = len(encoder.owner) + 1, len(model.columns)
     values = np.zeros((len(cases), p + 1, len(out.columns)))
-    for span in spans(len(cases), max(1, CELLS_PER_BATCH // (width * model.width))):
+    for span in spans(len(cases), CELLS_PER_BATCH // (width * model.width)):
         raw = np.asarray(contributions(span), dtype=float).reshape(len(values[span]), -1, width)
         raw = np.concatenate([-raw, raw], axis=1) if raw.shape[1] < model.width else raw
         np.add.at(

@@ -35,10 +35,9 @@ class Inside:
         while True:
             steps, self.final = unwrap(self.final)
             self.steps += steps
-            if is_a(self.final, "sklearn", "TransformedTargetRegressor"):
-                self.target_step, self.final = self.final.transformer_, self.final.regressor_
-            else:
+            if not is_a(self.final, "sklearn", "TransformedTargetRegressor"):
                 break
+            self.target_step, self.final = self.final.transformer_, self.final.regressor_
         self.inputs = list(ex.model.inputs)
 
     def encode(self, table: pd.DataFrame) -> Any:
@@ -46,7 +45,7 @@ class Inside:
 
     def batches(self, table: pd.DataFrame, width: int) -> Iterator[tuple[slice, Any]]:
         """``table`` encoded, a bounded number of cells at a time."""
-        for span in spans(len(table), max(1, CELLS_PER_BATCH // width)):
+        for span in spans(len(table), CELLS_PER_BATCH // width):
             yield span, self.encode(table.iloc[span])
 
     def pooled(self, terms: Sequence[Term]) -> list[Term]:
