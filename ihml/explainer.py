@@ -24,10 +24,10 @@ from ihml.engines.choose import choose_engine, workers
 from ihml.models.adapt import ASK_FOR_PREDICT, adapt
 from ihml.models.conform import Conformer
 from ihml.models.failures import attempt, explained, probe_rows
-from ihml.models.frames import FILE_NOTES, name_of
+from ihml.models.frames import file_notes, name_of
 from ihml.models.names import find_column, matches
 from ihml.models.owner_scores import Reproduced, read_out_of_fold, reproduce
-from ihml.models.target import read_target, read_weights, split_target
+from ihml.models.target import read_exposure, read_target, read_weights, split_target
 from ihml.models.unwrap import default_name
 from ihml.sampling import Sampling, snap_outputs
 
@@ -182,6 +182,7 @@ class Explainer:
         self.weights, self.exposure = column(weights, "weights"), column(exposure, "exposure")
         self.exposure_as, self.predictions = exposure_as, column(predictions, "predictions")
         self.out_of_fold = column(out_of_fold, "out_of_fold")
+        reserved = self.target_column, self.weights, self.exposure, self.predictions, self.out_of_fold
         adapted = adapt(
             model,
             X,
@@ -190,12 +191,7 @@ class Explainer:
             predict=predict,
             output=output,
             features=None if features is None else list(map(name_of, features)),
-            reserved=list(
-                filter(
-                    None,
-                    [self.target_column, self.weights, self.exposure, self.predictions, self.out_of_fold],
-                )
-            ),
+            reserved=list(filter(None, reserved)),
             exposure=self.exposure,
             exposure_as=exposure_as,
         )
@@ -283,9 +279,6 @@ class Explainer:
         if target is not None and not self.model.score:
             self.y = read_target(target, self.classes, self._target_function)
 
-    def _as_rows(self, table: pd.DataFrame, weighted: bool = True) -> Rows:
-        return Rows(self.conformer(table), read_weights(table, self.weights if weighted else None))
-
     def _outputs(self, output: Any) -> tuple[int, ...]:
         if not self.classes:
             return (0,)
@@ -356,9 +349,10 @@ class Explainer:
         [115.0]
         """
         other, table = self._relabelled(table="", rows={}), self.conformer.frame(X)
-        other._notes, other._training = tuple(file_notes(X)), self.X
+        other._notes, other._training = file_notes(X), self.X
         other.out_of_fold = other.given_scores = None
-        other._load(table, self._as_rows(table), split_target(table, y, self._output))
+        rows = Rows(self.conformer(table), read_weights(table, self.weights))
+        other._load(table, rows, split_target(table, y, self._output))
         probe = probe_rows(other.X)
         if isinstance(answer := attempt(self.model.respond, probe), Exception):
             raise explained(answer, self.model.respond, probe, ASK_FOR_PREDICT) from answer
@@ -487,7 +481,7 @@ class Explainer:
 
     def _units(self, rows: Rows) -> Floats:
         """Each row's exposure, or 1."""
-        return rows.frame[self.exposure].to_numpy(dtype=float) if self.exposure else np.ones(len(rows))
+        return read_exposure(rows.frame, self.exposure)
 
     @property
     def has_target(self) -> bool:
@@ -576,7 +570,7 @@ class Explainer:
         if isinstance(rows, pd.Series) and rows.dtype.kind not in "iub":
             rows = rows.to_frame().T.infer_objects()
         if np.ndim(rows) == 2:
-            return self._as_rows(self.conformer.frame(rows), weighted=False)
+            return Rows(self.conformer(self.conformer.frame(rows)))
         positions = np.atleast_1d(np.asarray(rows))
         if positions.dtype == bool and len(positions) == len(self.rows):
             positions = np.flatnonzero(positions)
@@ -614,7 +608,3 @@ class Explainer:
         out = self.output(scale)
         values = snap_outputs(self, self.engine.predict(self.cases(rows), out), out)
         return values[:, 0] if len(self.outputs) == 1 else values
-
-
-def file_notes(table: Any) -> Sequence[str]:
-    return table.attrs.get(FILE_NOTES, ()) if isinstance(table, pd.DataFrame) else ()

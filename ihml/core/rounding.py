@@ -13,9 +13,13 @@ def snap_to_zero(values: ArrayLike, size: ArrayLike) -> Floats:
     return np.where(np.abs(values) <= ROUNDING * np.abs(size), 0.0, values)
 
 
+def fits_single_precision(values: Floats) -> bool:
+    with np.errstate(over="ignore"):
+        return np.array_equal(values, values.astype(np.float32))
+
+
 def rounding_error(predictions: Floats) -> float:
     """Differences up to this size come from the model's rounding, in single precision or in double."""
-    with np.errstate(over="ignore"):
-        single = np.array_equal(predictions, predictions.astype(np.float32))
-    single = single and bool(np.any(predictions * 4 % 1))  # round numbers fit any precision
+    # Round numbers fit any precision.
+    single = fits_single_precision(predictions) and np.any(predictions * 4 % 1)
     return float(np.abs(predictions).mean()) * (2e-6 if single else ROUNDING)

@@ -55,7 +55,7 @@ class Conformer:
             for name, column in self.select(table).items()
         }
         if self.exposure is not None:
-            exposures = as_numbers(self.exposure, columns[self.exposure])
+            exposures = numeric_column(self.exposure, columns[self.exposure])
             if len(odd := exposures[~(np.isfinite(exposures) & (exposures > 0))]):
                 raise IhmlError(
                     f"The exposure {self.exposure!r} must be above 0, but row {odd.index[0]} holds "
@@ -118,15 +118,15 @@ def conformed(name: str, column: pd.Series, expected: Expected | None) -> pd.Ser
     if expected is None or expected.kind == "text":
         return column
     if expected.kind == "number":
-        return as_numbers(name, column)
+        return numeric_column(name, column)
     if expected.levels is not None:
         return with_levels(column, expected.levels, expected.kind == "category")
     if expected.kind == "code":
-        return as_numbers(name, column).astype("category")
+        return numeric_column(name, column).astype("category")
     return column.astype("category") if column.dtype.kind in "iu" else column
 
 
-def as_numbers(name: str, column: pd.Series) -> pd.Series:
+def numeric_column(name: str, column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return column
     if column.dtype.kind in "biu" and not column.hasnans:

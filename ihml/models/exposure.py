@@ -8,6 +8,7 @@ from ihml.adapters import adapter
 from ihml.adapters.base import Call
 from ihml.core.errors import IhmlError
 from ihml.models.model import Model
+from ihml.models.target import read_exposure
 from ihml.models.unwrap import unwrap
 
 
@@ -33,11 +34,11 @@ def with_exposure(model: Model, exposure: str, exposure_as: str | None, beside_o
         )
 
     def plus_offset(margin: Call) -> Call:
-        return lambda table: np.ravel(margin(table)) + np.log(table[exposure].to_numpy(dtype=float))
+        return lambda table: np.ravel(margin(table)) + np.log(read_exposure(table, exposure))
 
     return replace(
         model,
-        respond=lambda table: np.ravel(rate(table)) * table[exposure].to_numpy(dtype=float),
+        respond=lambda table: np.ravel(rate(table)) * read_exposure(table, exposure),
         margin=margin and plus_offset(margin),
         offset=True,
     )

@@ -16,6 +16,10 @@ from ihml.core.rows import Floats
 FILE_NOTES = "ihml_notes"
 
 
+def file_notes(table: Any) -> tuple[str, ...]:
+    return tuple(table.attrs.get(FILE_NOTES, ())) if isinstance(table, pd.DataFrame) else ()
+
+
 def as_frame(table: Any, index: Sequence[str] = (), absent: float = 0.0) -> pd.DataFrame:
     """With a default index, and names that are strings.
 

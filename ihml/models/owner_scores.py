@@ -10,9 +10,11 @@ from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError
 from ihml.core.levels import recognised
 from ihml.core.outcomes import Rule
+from ihml.core.rounding import fits_single_precision
 from ihml.core.rows import Floats
 from ihml.models.frames import numbers
 from ihml.models.model import Model
+from ihml.models.target import read_exposure
 
 ROWS_SHOWN = 3
 MOST_DIGITS = 12
@@ -81,14 +83,11 @@ def readings(
             return
     theirs = numbers(column, f"The predictions column {str(column.name)!r} must hold the model's output")
     written = rounding(theirs)
+    # A library that sums in single precision gives other last digits on another machine.
+    tolerance = 1e-5 if fits_single_precision(response[:, -1]) or model.offset else 1e-6
 
     def of(what: str, own: Floats) -> Reading:
-        # A library that sums in single precision gives other last digits on another machine.
-        with np.errstate(over="ignore"):
-            single = np.array_equal(response[:, -1], response[:, -1].astype(np.float32)) or model.offset
-        return Reading(
-            what, own, theirs, written + (1e-5 if single else 1e-6) * (abs(own) + np.median(abs(own)))
-        )
+        return Reading(what, own, theirs, written + tolerance * (abs(own) + np.median(abs(own))))
 
     if model.classes:
         for position in reversed(range(model.width)):
@@ -99,9 +98,7 @@ def readings(
             yield of("prediction, with its log undone", np.exp(response[:, 0]))
             yield of("prediction, with its log1p undone", np.expm1(response[:, 0]))
     if model.offset:
-        yield of(
-            "prediction for one unit of exposure", response[:, 0] / X[model.exposure].to_numpy(dtype=float)
-        )
+        yield of("prediction for one unit of exposure", response[:, 0] / read_exposure(X, model.exposure))
     if model.margin is not None and model.width <= 2:
         yield of("score before the link", predict("link")[:, -1])
 

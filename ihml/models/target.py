@@ -74,3 +74,8 @@ def read_weights(table: pd.DataFrame, name: str | None) -> Floats | None:
             "remove such rows."
         )
     return weights
+
+
+def read_exposure(table: pd.DataFrame, name: str | None) -> Floats:
+    """Each row's exposure, or 1. The `Conformer` has checked the column."""
+    return table[name].to_numpy(dtype=float) if name else np.ones(len(table))

@@ -17,6 +17,7 @@ from ihml.core.wording import listed
 from ihml.engines.encoder import dense
 from ihml.explainer import Explainer
 from ihml.methods.structure.inside import Inside
+from ihml.models.target import read_exposure
 from ihml.models.terms import Term, distinct, product
 
 LACKING = "This model has no coefficients"
@@ -71,7 +72,7 @@ class LinearModel(Inside):
         values = values if sparse.issparse(values) else np.asarray(values, dtype=float)
         if not self.offset:
             return values
-        return np.column_stack([dense(values), np.log(table[self.ex.exposure].to_numpy(dtype=float))])
+        return np.column_stack([dense(values), np.log(read_exposure(table, self.ex.exposure))])
 
     def values(self, rows: Rows) -> Iterator[tuple[slice, Floats]]:
         for span, batch in self.batches(rows.frame, len(self.linear_terms)):
