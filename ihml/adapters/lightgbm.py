@@ -47,6 +47,10 @@ class LightGBM(Adapter):
         return fields(self.booster.model_to_string(num_iteration=1).partition("\nTree=")[0])
 
     @property
+    def objective(self) -> str:
+        return self.header.get("objective", "custom").split()[0]
+
+    @property
     def name(self) -> str:
         return "LightGBM" if self.model is self.booster else super().name
 
@@ -74,21 +78,17 @@ class LightGBM(Adapter):
         return numbers_but(special, len(columns))
 
     def family(self) -> Family:
-        objective = self.header.get("objective", "custom").split()[0]
         stored = dict(re.findall(r"^\[(\w+): (.*)\]$", self.booster.model_to_string(num_iteration=1), re.M))
-        if objective == "quantile":
+        if self.objective == "quantile":
             return Family(quantile=float(stored.get("alpha", 0.9)))
-        return Family(
-            {"poisson": 1, "gamma": 2, "tweedie": float(stored.get("tweedie_variance_power", 1.5))}.get(
-                objective
-            )
-        )
+        powers = {"poisson": 1, "gamma": 2, "tweedie": float(stored.get("tweedie_variance_power", 1.5))}
+        return Family(powers.get(self.objective))
 
     def class_weights(self) -> str | None:
         return super().class_weights() or weighing_classes(self.booster.params)
 
     def meaning(self) -> Meaning:
-        objective = self.header.get("objective", "custom").split()[0]
+        objective = self.objective
         link, width = LINKS.get(objective, "identity"), int(self.header["num_class"])
         if objective in RANKERS or (objective == "custom" and self.classes):
             return Meaning("score", score="ranking score" if objective in RANKERS else "raw score")

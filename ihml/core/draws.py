@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ihml.core.rows import Floats, Ints
+from ihml.core.rows import Floats, Ints, Rows
 
 # A rare class keeps this many rows in a sample, where the sample has room.
 ROWS_PER_RARE_CLASS = 30
@@ -40,3 +40,20 @@ def stratified(order: Ints, strata: Ints, count: int) -> tuple[Ints, Floats]:
     chosen = chosen[np.argsort(order[chosen])]
     taken = np.bincount(strata[chosen], minlength=len(sizes))
     return order[chosen], (sizes / np.maximum(taken, 1))[strata[chosen]] * count / len(order)
+
+
+class Queue:
+    """Rows in a random order that favours the heavy ones (priority sampling), so any front is a sample."""
+
+    def __init__(self, rows: Rows, random: np.random.Generator) -> None:
+        priority = rows.weights / (1 - random.random(len(rows)))
+        self.order = np.argsort(-priority, kind="stable")[: np.count_nonzero(priority)]
+        self._weights, self._bars = rows.weights[self.order], np.append(priority[self.order], 0)
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def front(self, count: int) -> tuple[Floats, Floats]:
+        """The first rows' shares in a mean, and their chances of being among the first."""
+        stands_for = np.maximum(self._weights[:count], self._bars[count])
+        return stands_for / stands_for.sum(), self._weights[:count] / stands_for

@@ -100,3 +100,9 @@ class Rows:
         if key not in self._prepared:
             self._prepared[key] = prepare(self)
         return self._prepared[key]
+
+
+def side_by_side(values: Mapping[str, pd.Series]) -> Rows:
+    """Donors for several features at once: row ``k`` holds each one's value ``k``, or its last."""
+    index = np.arange(max(map(len, values.values())))
+    return Rows({name: Column(own, np.minimum(index, len(own) - 1)) for name, own in values.items()})

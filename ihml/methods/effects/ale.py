@@ -17,7 +17,7 @@ from ihml.core.rows import Floats, Ints, Rows
 from ihml.engines.base import Swap
 from ihml.explainer import Explainer
 from ihml.methods.costs import HANDLING, batches, cost
-from ihml.methods.effects.grids import MOST_LEVELS, side_by_side, spaced_grid
+from ihml.methods.effects.grids import MOST_LEVELS, donors_of, spaced_grid
 from ihml.methods.effects.pooling import pooled
 from ihml.methods.method import feature_names, method
 from ihml.results.effects import AccumulatedLocalEffects, CurvesPart
@@ -86,7 +86,7 @@ def ale(
     for batch in batches(names, 3 * len(rows) * len(out.columns)):
         grids, picks, weights = zip(*(moves(ex, rows, name, bins) for name in batch), strict=True)
         swaps = [Swap((name,), own) for name, own in zip(batch, picks, strict=True)]
-        tried = ex.engine.swap(rows, side_by_side(grids), swaps, out)
+        tried = ex.engine.swap(rows, donors_of(grids), swaps, out)
         found += zip(grids, map(accumulated, grids, picks, weights, tried), strict=True)
     parts = []
     for column, subject in enumerate(ex.subjects(out)):

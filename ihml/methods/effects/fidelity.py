@@ -74,9 +74,8 @@ def greedy_shares(whole: Floats, curves: Floats, shares: Floats) -> tuple[list[i
     """``curves`` is (features, rows). Their covariances are all that the search needs."""
     both = np.vstack([curves, whole])
     both = (both - np.einsum("kn,n->k", both, shares)[:, None]) * np.sqrt(shares)
-    covariance = np.einsum(
-        "kn,ln->kl", both, both
-    )  # unlike a BLAS product, the same on any number of threads
+    # Unlike a BLAS product, this is the same on any number of threads.
+    covariance = np.einsum("kn,ln->kl", both, both)
     covariance /= covariance[-1, -1]
     gains = 2 * covariance[-1, :-1] - covariance.diagonal()[:-1]
     order, reached = [], [0.0]

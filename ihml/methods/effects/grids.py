@@ -14,7 +14,7 @@ from ihml.core.curves import Grid
 from ihml.core.errors import IhmlError, require_choice, require_count, unknown
 from ihml.core.features import kind_of
 from ihml.core.quantiles import as_numbers, distribution, from_numbers, quantile_positions
-from ihml.core.rows import Column, Floats, Rows
+from ihml.core.rows import Column, Floats, Rows, side_by_side
 from ihml.explainer import Explainer
 
 GridSetting = int | Sequence[Any] | Mapping[str, Any]
@@ -154,7 +154,5 @@ def crossed(grids: Sequence[Grid]) -> Rows:
     return Rows({grid.feature: Column(grid.values, own) for grid, own in zip(grids, codes, strict=True)})
 
 
-def side_by_side(grids: Sequence[Grid]) -> Rows:
-    """Donors for several features at once: row ``k`` holds each grid's point ``k``, or its last."""
-    index = np.arange(max(map(len, grids)))
-    return Rows({grid.feature: Column(grid.values, np.minimum(index, len(grid) - 1)) for grid in grids})
+def donors_of(grids: Sequence[Grid]) -> Rows:
+    return side_by_side({grid.feature: grid.values for grid in grids})

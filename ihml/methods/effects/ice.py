@@ -13,7 +13,7 @@ from ihml.core.rows import Floats, Rows, RowSelection
 from ihml.engines.base import Output, Swap
 from ihml.explainer import Explainer
 from ihml.methods.costs import FEWEST_ROWS, batches, curve_cost
-from ihml.methods.effects.grids import GridSetting, side_by_side
+from ihml.methods.effects.grids import GridSetting, donors_of
 from ihml.methods.effects.pooling import pooled
 from ihml.methods.effects.tails import grids_of
 from ihml.methods.method import feature_names, method, remembered
@@ -149,5 +149,5 @@ def row_curves(ex: Explainer, grids: Sequence[Grid], rows: Rows, out: Output) ->
     """Per grid, (rows, points, o)."""
     for batch in batches(grids, len(rows) * max(map(len, grids), default=1) * len(out.columns)):
         swaps = [Swap((grid.feature,), np.arange(len(grid))[None]) for grid in batch]
-        for lines in ex.engine.swap(rows, side_by_side(batch), swaps, out):
+        for lines in ex.engine.swap(rows, donors_of(batch), swaps, out):
             yield snap_outputs(ex, lines, out)

@@ -8,7 +8,7 @@ import numpy as np
 from ihml.core.curves import Grid
 from ihml.core.quantiles import as_numbers, from_numbers
 from ihml.core.rounding import rounding_error
-from ihml.core.rows import Column, Floats, Rows
+from ihml.core.rows import Floats, side_by_side
 from ihml.engines.base import Output, Swap
 from ihml.explainer import Explainer
 from ihml.methods.effects.grids import GridSetting, grid_of, with_tails
@@ -54,17 +54,11 @@ def probe_of(grid: Grid) -> Probe:
 def tried(ex: Explainer, probes: Sequence[Probe], out: Output) -> list[Floats]:
     """Per probe, (points, o): the mean prediction. All come from one question to the engine."""
     rows, sizes = probe_sample(ex, out), [len(probe.points) for probe in probes]
-    index = np.arange(max(sizes))
-    donors = Rows(
-        {
-            name: Column(from_numbers(points, ex.X[name]), np.minimum(index, len(points) - 1))
-            for name, points, _ in probes
-        }
-    )
+    donors = side_by_side({name: from_numbers(points, ex.X[name]) for name, points, _ in probes})
     if ex.engine.adds_up(out):
         means = ex.engine.curves(donors, sizes, rows, out)
     else:
-        swaps = [Swap((name,), index[None, :size]) for name, size in zip(donors.names, sizes, strict=True)]
+        swaps = [Swap((name,), np.arange(size)[None]) for name, size in zip(donors.names, sizes, strict=True)]
         means = [np.einsum("nko,n->ko", one, rows.shares) for one in ex.engine.swap(rows, donors, swaps, out)]
     return [snap_outputs(ex, one, out) for one in means]
 

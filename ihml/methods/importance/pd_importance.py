@@ -7,7 +7,7 @@ from ihml.core.choices import Scale, Spacing
 from ihml.core.curves import Curve
 from ihml.core.rounding import rounding_error
 from ihml.explainer import Explainer
-from ihml.methods.effects.grids import GridSetting, side_by_side
+from ihml.methods.effects.grids import GridSetting, donors_of
 from ihml.methods.effects.partial_dependence import shared_background
 from ihml.methods.effects.pooling import pooled
 from ihml.methods.effects.tails import grids_of
@@ -61,7 +61,7 @@ def pd_importance(
     out = ex.output(scale)
     grids = grids_of(ex, ex.features, grid, spacing, out)
     background = shared_background(ex, [[one] for one in grids], out)
-    means = ex.engine.curves(side_by_side(grids), list(map(len, grids)), background, out)
+    means = ex.engine.curves(donors_of(grids), list(map(len, grids)), background, out)
     means = [snap_outputs(ex, found, out) for found in means]
     parts, whole = [], ex.sampling.is_whole(background)
     for column, subject in enumerate(ex.subjects(out)):

@@ -5,12 +5,12 @@ from typing import get_args
 import numpy as np
 
 from ihml.core.choices import BreakDownOrder, Scale
+from ihml.core.draws import Queue
 from ihml.core.errors import require_choice
 from ihml.core.rounding import snap_to_zero
 from ihml.core.rows import Floats, Ints, Rows, RowSelection
 from ihml.engines.base import Output
 from ihml.explainer import Explainer
-from ihml.methods.local.shapley_samplers import Queue
 from ihml.methods.method import method
 from ihml.results.attributions import BreakDown, BreakDownPart
 from ihml.results.tables import long_table

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ihml.core.rows import Bools, Column, Floats, Ints, Rows
+from ihml.core.rows import Bools, Column, Floats, Ints, Rows, side_by_side
 from ihml.engines.base import Output, Swap
 from ihml.engines.hybrids import joined, kinds
 from ihml.engines.threads import spans
@@ -66,12 +66,10 @@ class Search:
     def __init__(self, ex: Explainer, cases: Rows, levers: Sequence[Lever], goal: Goal) -> None:
         self.ex, self.cases, self.levers, self.goal = ex, cases, levers, goal
         self.sizes = np.array([len(one.values) for one in levers], dtype=np.intp)
-        index = np.arange(self.sizes.max(initial=1))
-        offers = {one.feature: Column(one.values, np.minimum(index, len(one.values) - 1)) for one in levers}
-        self.donors = Rows(offers) if levers else cases
+        self.donors = side_by_side({one.feature: one.values for one in levers}) if levers else cases
         self.own = {name: cases.frame[name] for name in cases.names}
         self.pools = [joined(self.own[one.feature], one.values) for one in levers]
-        self.shifts = np.full((len(cases), len(levers), len(index)), np.inf)
+        self.shifts = np.full((len(cases), len(levers), int(self.sizes.max(initial=1))), np.inf)
         for j, one in enumerate(levers):
             self.shifts[:, j, : len(one.values)] = one.shifts
         self.paired = len(levers)  # among how many levers the search goes past one change

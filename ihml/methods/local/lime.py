@@ -259,10 +259,8 @@ class Around:
         self, k: int, n_bins: int | None, asked: Settings
     ) -> tuple[int | None, Settings, dict[str, float]]:
         """The bins and settings that best predict one fresh neighbourhood, of unbinned values."""
-        fresh, usual = (
-            self.once("fresh", lambda: self.draw(None, "fresh")),
-            0.75 * math.sqrt(len(self.ex.features)),
-        )
+        fresh = self.once("fresh", lambda: self.draw(None, "fresh"))
+        usual = lime_surrogate.usual_width(len(self.ex.features))
         kernels = [("gower", None), ("gower", 0.25), *(("euclidean", usual / by) for by in (1, 2, 3))]
         selections = ["none"] if asked.selection == "none" else ["highest_weights", "forward_selection"]
         candidates = [asked] + [

@@ -32,6 +32,10 @@ FEWEST_CONTRASTS = 5  # draws on each side of a condition, without which its wei
 REPEATS = 4
 
 
+def usual_width(features: int) -> float:
+    return 0.75 * math.sqrt(features)
+
+
 @dataclass(frozen=True)
 class Settings:
     n_features: int
@@ -56,7 +60,7 @@ class Settings:
         return "forward_selection" if self.n_features <= 6 else "highest_weights"
 
     def width(self, features: int) -> float | None:
-        return self.kernel_width or (None if self.distance == "gower" else 0.75 * math.sqrt(features))
+        return self.kernel_width or (None if self.distance == "gower" else usual_width(features))
 
 
 class Neighbourhood(NamedTuple):

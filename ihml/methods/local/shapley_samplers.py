@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ihml.core.draws import Queue
 from ihml.core.quantiles import as_numbers
 from ihml.core.rows import Bools, Floats, Ints, Rows
-from ihml.engines.base import Output, Swap
+from ihml.engines.base import Output, Swap, every_coalition
 from ihml.explainer import Explainer
 from ihml.methods.local.players import Players
 
@@ -40,23 +41,6 @@ class SampledValues(NamedTuple):
 
     def within(self, tolerance: float) -> bool:
         return bool((np.sqrt(self.variance.max(axis=0)) <= tolerance * np.abs(self.values).max(axis=0)).all())
-
-
-class Queue:
-    """Rows in a random order that favours the heavy ones (priority sampling), so any front is a sample."""
-
-    def __init__(self, rows: Rows, random: np.random.Generator) -> None:
-        priority = rows.weights / (1 - random.random(len(rows)))
-        self.order = np.argsort(-priority, kind="stable")[: np.count_nonzero(priority)]
-        self._weights, self._bars = rows.weights[self.order], np.append(priority[self.order], 0)
-
-    def __len__(self) -> int:
-        return len(self.order)
-
-    def front(self, count: int) -> tuple[Floats, Floats]:
-        """The first rows' shares in a mean, and their chances of being among the first."""
-        stands_for = np.maximum(self._weights[:count], self._bars[count])
-        return stands_for / stands_for.sum(), self._weights[:count] / stands_for
 
 
 def share_of_table(ex: Explainer, background: Rows) -> float:
@@ -134,7 +118,7 @@ class Sampler:
         if q < 2 or (2 ** (q - 1) - 1) * n <= (count or int(predictions / 2)):
             values[players] = total / max(q, 1)
             if q > 1:
-                members, weights = every_coalition(q)
+                members, weights = coalition_pairs(q)
                 masks = self.paired(players, members)
                 point = np.full(len(masks), case)
                 worths = self.ex.engine.coalitions(
@@ -325,7 +309,7 @@ def coalitions(players: int, count: int, random: np.random.Generator) -> Bools:
     return random.random((count, players)).argsort(axis=1) < drawn[:, None]
 
 
-def every_coalition(players: int) -> tuple[Bools, Floats]:
+def coalition_pairs(players: int) -> tuple[Bools, Floats]:
     """One of each complementary pair, with its kernel weight."""
-    members = (np.arange(1, 1 << (players - 1))[:, None] >> np.arange(players) & 1).astype(bool)
+    members = every_coalition(players)[1 : 1 << (players - 1)]
     return members, np.array([1 / (comb(players, s) * s * (players - s)) for s in members.sum(axis=1)])

@@ -38,9 +38,8 @@ def standard_errors(model: LinearModel) -> Errors | str:
     for span, values in model.values(rows):
         margin = model.intercepts[0] + np.einsum("nt,t->n", values, model.slopes[0])
         fitted = margin if squares else special.expit(margin) if logistic else np.exp(margin)
-        slope = (
-            1.0 if squares else fitted * (1 - fitted) if logistic else fitted
-        )  # of the mean, by the margin
+        # The derivative of the mean by the margin.
+        slope = 1.0 if squares else fitted * (1 - fitted) if logistic else fitted
         variance = np.maximum(slope if squares or logistic else fitted**power, np.finfo(float).tiny)
         if model.offset:  # a total varies as its rate does, less for more exposure
             variance = variance * np.exp(values[:, count]) ** (1 - power)

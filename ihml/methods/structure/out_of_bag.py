@@ -16,6 +16,7 @@ from ihml.methods.method import method
 from ihml.methods.structure.inside import Inside
 from ihml.methods.structure.tree_importance import owners
 from ihml.results.importance import OobImportance, OutOfBagPart
+from ihml.results.tables import ranked
 
 # One tree predicts this many rows for the price of one unit of the budget.
 TREE_ROWS_PER_UNIT = 15
@@ -90,22 +91,9 @@ def oob_importance(ex: Explainer) -> OobImportance:
     table = pd.DataFrame(
         {"feature": names, "importance": value, "low": value - margin, "high": value + margin}
     )
-    table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
-    label, trees_used = "error rate" if ex.classes else "mean squared error", {"trees": len(rises)}
-    return OobImportance(
-        (
-            OutOfBagPart(
-                ex.whole_subject,
-                table,
-                len(rows),
-                ex.seed,
-                False,
-                trees_used,
-                loss=label,
-                before=float(np.mean(before)),
-            ),
-        )
-    )
+    made = ex.whole_subject, ranked(table, "importance"), len(rows), ex.seed, False, {"trees": len(rises)}
+    label = "error rate" if ex.classes else "mean squared error"
+    return OobImportance((OutOfBagPart(*made, loss=label, before=float(np.mean(before))),))
 
 
 def _as_matrix(encoded: Any) -> np.ndarray:

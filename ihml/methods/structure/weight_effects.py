@@ -83,10 +83,8 @@ def weight_effects(
     values = snap_to_zero(np.concatenate([batch for _, batch in model.values(cases)]) - means, means)
     weights = cases.weights if cases.weights.any() else np.ones(len(cases))
     pools = {term.name: term for term in terms}
-    terms, pool = (
-        list(pools.values()),
-        pd.Index(list(pools)).get_indexer(pd.Index([term.name for term in terms])),
-    )
+    pool = pd.Index(list(pools)).get_indexer(pd.Index([term.name for term in terms]))
+    terms = list(pools.values())
     names = pd.array([term.name for term in terms], dtype=str)
     keys = {
         "row": np.repeat(cases.positions, len(terms)),
