@@ -9,6 +9,7 @@ from pandas.api.types import is_bool_dtype
 
 from ihml.core.features import Kind, kind_of
 from ihml.core.quantiles import as_numbers
+from ihml.core.rounding import rounding_error
 from ihml.core.rows import Floats, Ints
 
 MOST_PANELS = 24
@@ -89,6 +90,10 @@ class Curve:
     @property
     def span(self) -> float:
         return float(np.ptp(self.mean))
+
+    @property
+    def is_flat(self) -> bool:
+        return self.span <= rounding_error(self.mean)
 
     @property
     def level(self) -> float:

@@ -22,6 +22,9 @@ class Estimate(NamedTuple):
     low: float = math.nan
     high: float = math.nan
 
+    def negated(self) -> "Estimate":
+        return Estimate(-self.value, -self.high, -self.low)
+
 
 class Bootstrap:
     """Draws of the rows with replacement. Statistics that share one are paired."""

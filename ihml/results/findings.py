@@ -65,9 +65,7 @@ class Findings(Result[FindingsPart]):
         from ihml.plots.groups import status_grid
 
         first = self.parts[0].table
-        statuses = {
-            name: part.table["status"] for name, part in zip(self.part_names, self.parts, strict=True)
-        }
+        statuses = {name: part.table["status"] for name, part in self._named.items()}
         return status_grid(
             ax, pd.DataFrame(statuses).set_axis(first["number"].astype(str) + ". " + first["title"])
         )

@@ -177,7 +177,7 @@ class TreeImportance(Result[SplitsPart]):
             name: part.table.set_index(part.table["feature"].map(part.subject.labels.name))
             .reindex(columns=chosen)
             .rename(columns=MEASURES)
-            for name, part in zip(self.part_names, self.parts, strict=True)
+            for name, part in self._named.items()
         }
         return measure_panels(ax, tables, top)
 

@@ -67,7 +67,7 @@ class Coefficients(Result[CoefficientsPart]):
         from ihml.plots.bars import ranked_bars
 
         series = {}
-        for name, part in zip(self.part_names, self.parts, strict=True):
+        for name, part in self._named.items():
             fitted = part.table[part.table["term"] != part.offset]
             series[name] = fitted.rename(columns={"term": "name", "coefficient": "value"})
         subject = self.subject

@@ -185,8 +185,7 @@ class ComparisonPart(Part):
     @property
     def gain(self) -> Estimate:
         """The gap, above zero where this model is the better."""
-        value, low, high = self.gap
-        return self.gap if self.metric.higher_is_better else Estimate(-value, -high, -low)
+        return self.gap if self.metric.higher_is_better else self.gap.negated()
 
 
 class ScoreComparison(Result[ComparisonPart]):
@@ -328,7 +327,7 @@ class GroupPerformance(Result[GroupsPart]):
         known = list(first.table["metric"].unique())
         for metric in metrics or ():
             require_choice("metric", metric, known)
-        tables = {name: part.table for name, part in zip(self.part_names, self.parts, strict=True)}
+        tables = {name: part.table for name, part in self._named.items()}
         return group_intervals(ax, tables, list(metrics or known[:3]), first.subject, first.column)
 
 
@@ -365,7 +364,7 @@ class WeakSegments(Result[SegmentsPart]):
 
         series = {
             name: part.table.assign(name=part.table["segment"], value=part.table["ratio"])
-            for name, part in zip(self.part_names, self.parts, strict=True)
+            for name, part in self._named.items()
         }
         label = "Error, as a multiple of that of other rows with similar predictions"
         return ranked_bars(ax, series, label, top=top, origin=1.0)

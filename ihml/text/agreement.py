@@ -5,15 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ihml.core.wording import listed
-from ihml.text.attributions import MOST_ROWS_TOLD, untold
+from ihml.text.attributions import row_by_row
 
 if TYPE_CHECKING:
     from ihml.results.agreement import AgreementPart
 
 
 def describe_agreement(part: AgreementPart) -> str:
-    told = [verdict(part, place) for place in range(min(len(part.rows), MOST_ROWS_TOLD))]
-    return " ".join(told + untold(part))
+    return " ".join(row_by_row(part, verdict))
 
 
 def verdict(part: AgreementPart, place: int) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,14 +16,17 @@ if TYPE_CHECKING:
     from ihml.results.pairs import PairsPart
 
 
+Told = TypeVar("Told", bound="RowsPart")
 MOST_ROWS_TOLD = 4
 # A sentence leaves out what is this small beside the largest contribution.
 NEGLIGIBLE = 0.02
 
 
-def untold(part: RowsPart) -> list[str]:
-    more = len(part.rows) - MOST_ROWS_TOLD
-    return [f"The table has {counted(more, 'more row')}."] if more > 0 else []
+def row_by_row(part: Told, tell: Callable[[Told, int], str]) -> list[str]:
+    """What there is to ``tell`` of each of the first rows, and how many more there are."""
+    told = [tell(part, place) for place in range(min(len(part.rows), MOST_ROWS_TOLD))]
+    more = len(part.rows) - len(told)
+    return told + [f"The table has {counted(more, 'more row')}."] * bool(more)
 
 
 def leading_lines(part: RowsPart, place: int) -> pd.DataFrame:
@@ -81,14 +85,9 @@ def same_reasons(part: RowsPart, other: RowsPart, place: int) -> str:
     return "for the same leading reasons" if second else "for no clear reason"
 
 
-def stories(part: AttributionPart) -> list[str]:
-    told = range(min(len(part.rows), MOST_ROWS_TOLD))
-    return [story(part, place) for place in told] + untold(part)
-
-
 def describe_shapley(part: ShapleyPart) -> str:
     few = len(part.rows) <= MOST_ROWS_TOLD
-    return " ".join([*(stories(part) if few else [overview(part)]), provenance(part, few)])
+    return " ".join([*(row_by_row(part, story) if few else [overview(part)]), provenance(part, few)])
 
 
 def overview(part: ShapleyPart) -> str:
@@ -153,23 +152,21 @@ def describe_break_down(part: BreakDownPart) -> str:
         )
     elif not part.exact:
         how += f", over a sample of {background}"
-    return " ".join(stories(part) + [f"{how}."] * (not part.exact))
+    return " ".join(row_by_row(part, story) + [f"{how}."] * (not part.exact))
 
 
 def describe_reasons(part: ReasonsPart) -> str:
-    subject, rows, verb = part.subject, part.rows, "raises" if part.raises else "lowers"
-    told = []
-    for place, row in enumerate(rows[:MOST_ROWS_TOLD]):
-        named = part.named(place)
-        start = f"Against {counted(part.rows_used, 'background row')}"
-        effect = f"the {subject.quantity} for {subject.labels.row(row)}"
-        told.append(
-            f"{start}, what {verb} {effect} most is "
-            f"{listed(named.index)}{', in that order' * (len(named) > 1)}."
-            if len(named)
-            else f"{start}, nothing {verb} {effect}."
-        )
-    return " ".join(told + untold(part))
+    return " ".join(row_by_row(part, reasons))
+
+
+def reasons(part: ReasonsPart, place: int) -> str:
+    subject, named = part.subject, part.named(place)
+    start = f"Against {counted(part.rows_used, 'background row')}"
+    verb = "raises" if part.raises else "lowers"
+    effect = f"{verb} the {subject.quantity} for {subject.labels.row(part.rows[place])}"
+    if not len(named):
+        return f"{start}, nothing {effect}."
+    return f"{start}, what {effect} most is {listed(named.index)}{', in that order' * (len(named) > 1)}."
 
 
 def describe_pairs(part: PairsPart) -> str:

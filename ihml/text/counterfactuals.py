@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from ihml.core.wording import Labels, counted, listed
-from ihml.text.attributions import MOST_ROWS_TOLD, untold
+from ihml.text.attributions import MOST_ROWS_TOLD, row_by_row
 
 if TYPE_CHECKING:
     from ihml.results.counterfactuals import CounterfactualsPart
@@ -81,8 +81,7 @@ def searched(part: CounterfactualsPart) -> list[str]:
 
 
 def describe_counterfactuals(part: CounterfactualsPart) -> str:
-    told = [way(part, place) for place in range(min(len(part.rows), MOST_ROWS_TOLD))]
-    return " ".join(told + untold(part) + searched(part))
+    return " ".join(row_by_row(part, way) + searched(part))
 
 
 def contrast_options(part: CounterfactualsPart, other: CounterfactualsPart) -> str:

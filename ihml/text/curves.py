@@ -59,7 +59,7 @@ def course(subject: Subject, curve: Curve, quantity: str, name: str = "", *, sig
 
     if len(grid) == 1:
         return f"with {name} at its only value, {quantity} is {height(0)}."
-    if curve.span <= rounding_error(curve.mean):
+    if curve.is_flat:
         return f"whatever {name} is, {quantity} stays at {height(0)}."
     low, high, last = mean.argmin(), mean.argmax(), grid.known - 1
     along = f"as {name} goes from {at(0)} to {at(last)}, {quantity}"
@@ -85,7 +85,7 @@ def direction(subject: Subject, curve: Curve) -> str:
     way, grid = trend(curve), curve.grid
     if way == "by level":
         return f"highest for {point(subject, grid, curve.mean[: grid.known].argmax())}"
-    if way == "flat" and grid.known and curve.span > rounding_error(curve.mean):
+    if way == "flat" and grid.known and not curve.is_flat:
         return f"{'higher' if curve.mean[-1] > curve.mean[0] else 'lower'} where missing"
     return way
 

@@ -32,16 +32,15 @@ def courses(subject: Subject, curves: Sequence[Curve], quantity: str, *, signed:
     """The course of the widest curve, then the way that the others go."""
     first, *rest = drawn(curves)
     name, ways = subject.labels.name, defaultdict[str, list[str]](list)
-    if rest and first.span > rounding_error(first.mean):
+    if rest and not first.is_flat:
         text = f"The widest curve is that of {name(first.grid.feature)}: "
         text += course(subject, first, quantity, "it", signed=signed)
     else:
         text = sentence_case(course(subject, first, quantity, signed=signed))
     for curve in rest:
         way = trend(curve)
-        ways[way if way in ("rises", "falls") or curve.span <= rounding_error(curve.mean) else ""].append(
-            name(curve.grid.feature)
-        )
+        if way in ("rises", "falls") or curve.is_flat:
+            ways[way].append(name(curve.grid.feature))
     words = {"rises": "rises with", "falls": "falls with", "flat": "is flat for"}
     if told := [f"{words[way]} {listed(ways[way], 5)}" for way in words if ways[way]]:
         text += f" It {'; it '.join(told)}."
@@ -50,10 +49,8 @@ def courses(subject: Subject, curves: Sequence[Curve], quantity: str, *, signed:
 
 def contrast_curves(subject: Subject, curves: Sequence[Curve], others: Mapping[str, Curve]) -> str:
     """``subject`` and ``others`` are those of the second model."""
-    widest, shared = (
-        max(curve.span for curve in curves),
-        [one for one in curves if one.grid.feature in others],
-    )
+    widest = max(curve.span for curve in curves)
+    shared = [one for one in curves if one.grid.feature in others]
     apart = [one.grid.feature for one in shared if differ(one, others[one.grid.feature], widest)]
     if not shared:
         return f"{subject.model} does not use {'these features' if curves[1:] else 'this feature'}."

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ihml.core.curves import Curve
-from ihml.core.rounding import rounding_error
 from ihml.core.wording import MISSING, counted, listed, percent, sentence_case
 from ihml.text.curves import course, trend
 from ihml.text.effects import contrast_curves
@@ -103,7 +102,7 @@ def describe_profile(part: ProfilePart) -> str:
 
 def about_partner(part: ProfilePart, name: str) -> list[str]:
     partner, subject = part.partner, part.subject
-    if partner is None or part.curves[0].span <= rounding_error(part.curves[0].mean):
+    if partner is None or part.curves[0].is_flat:
         return []
     if partner.feature is None:
         return [f"No other feature changes the effect of {name} on the {partner.subject.quantity} much."]

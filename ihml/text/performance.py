@@ -149,7 +149,7 @@ def describe_comparison(part: ComparisonPart) -> str:
     start = f"On the same {rows_of(part)}"
     if gap.low == gap.high == 0:
         return f"{start}, {worse} and {better} have the same {in_a_sentence(metric)}."
-    lead = gap if gap.value >= 0 else Estimate(-gap.value, -gap.high, -gap.low)
+    lead = gap if gap.value >= 0 else gap.negated()
     verdict = "more than chance would explain" if gap.low * gap.high > 0 else "which chance could explain"
     return (
         f"{start}, the {in_a_sentence(metric)} of {better} is better than that of {worse} by "

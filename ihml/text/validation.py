@@ -49,10 +49,8 @@ def describe_cutoffs(part: CutoffsPart) -> str:
         text += f"no row, although {percent(part.prevalence)} are {label}."
     if part.costs is None:
         return text
-    best, plain = (
-        table["cost"].idxmin(),
-        min(part.costs[0] * (1 - part.prevalence), part.costs[1] * part.prevalence),
-    )
+    best = table["cost"].idxmin()
+    plain = min(part.costs[0] * (1 - part.prevalence), part.costs[1] * part.prevalence)
     text += (
         f" A row costs {number(own['cost'])} on average, against {number(plain)} for treating all rows alike."
     )

@@ -5,7 +5,6 @@ import pandas as pd
 
 from ihml.core.choices import Scale, Spacing
 from ihml.core.curves import Curve
-from ihml.core.rounding import rounding_error
 from ihml.explainer import Explainer
 from ihml.methods.effects.grids import GridSetting, donors_of
 from ihml.methods.effects.partial_dependence import shared_background
@@ -75,7 +74,7 @@ def pd_importance(
 
 
 def spread(curve: Curve) -> float:
-    if curve.span <= rounding_error(curve.mean):
+    if curve.is_flat:
         return 0.0
     if curve.grid.categorical:
         return curve.span / 4
