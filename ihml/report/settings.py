@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import yaml
 from pydantic import (
@@ -25,7 +25,8 @@ from ihml.core.choices import Contrast, Direction, Distance, Selector, ShapleyMe
 from ihml.core.errors import IhmlError, require_choice, unknown
 
 VERSION = 1
-AUDIENCES = ("documentation", "review", "teaching")
+Audience = Literal["documentation", "review", "teaching"]
+AUDIENCES = get_args(Audience)
 # "file.py:name" and "package.module:name" stand wherever a model's file can.
 IN_CODE = re.compile(r"(?:(?P<file>.+\.py)|[\w.]+):(?P<name>[^\W\d][\w.]*)")
 
@@ -255,7 +256,7 @@ class Document(Section):
 class Settings(Section):
     version: Literal[1] = 1
     title: Text | None = None
-    audience: Literal["documentation", "review", "teaching"] = "documentation"
+    audience: Audience = "documentation"
     formats: Annotated[list[Literal["html", "pdf", "docx", "png"]], Listed] = ["html"]
     models: dict[Text, Location] = {}  # an empty name stands for the estimator's own
     predict: Location | None = None

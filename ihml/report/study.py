@@ -49,9 +49,8 @@ class Study:
     tables: dict[str, list[Explainer]]  # the same models on each test table
     compared: bool = False  # whether it is one side of a comparison
     previous: "Study | None" = None  # in a comparison: the old model, on the same test tables
-    left_out: Mapping[str, int] = field(
-        default_factory=dict
-    )  # and in each, the rows that a model was fitted on
+    # In a comparison: by test table, the rows that a model was fitted on.
+    left_out: Mapping[str, int] = field(default_factory=dict)
 
     def select(self, text: str) -> Ints:
         """The positions of the rows that match a query."""
@@ -68,16 +67,15 @@ class Study:
     @cached_property
     def inputs(self) -> list[Input]:
         """What the book was made from. Objects from Python have no file, so their values are hashed."""
+        found = []
         if not is_shipped(self.settings):
             names, sources = public_names(self.settings), map(file_of, self.settings.models.values())
             held = [ex.name for ex, file in zip(self.explainers, sources, strict=True) if file]
-            found = [
-                Input(role, names[file], "", held.pop(0) if role == "model" else "")
-                for role, file in files(self.settings)
-            ]
-            hashed = zip(found, files(self.settings), strict=True)
-            return [one._replace(sha256=sha256(file)) for one, (_, file) in hashed if file.exists()]
-        found = []
+            for role, file in files(self.settings):
+                model = held.pop(0) if role == "model" else ""
+                if file.exists():
+                    found.append(Input(role, names[file], sha256(file), model))
+            return found
         for ex in self.explainers:
             predicted = ex.engine.predict(ex.sampling.sample(FINGERPRINT_ROWS), ex.output(every_class=True))
             found.append(
@@ -145,30 +143,17 @@ def protect(study: Study) -> None:
 def name_rows(study: Study) -> None:
     """Give each table and each explained row the name by which the whole book calls it."""
     column = study.settings.data.id_column
+    id_columns = [ex.table[column] for ex in study.by_table().values() if column and column in ex.table]
     for table, explainers in [(None, study.explainers), *study.tables.items()]:
-        first, called = (
-            explainers[0],
-            training_name(bool(study.tables)) if table is None else table_name(table),
-        )
-        rows = {
-            row: f"row {row}" + f" of {called}" * (table is not None)
-            for own, row in study.rows
-            if own == table
-        }
-        if column and column in first.table:
-            ids = first.table[column]
-            for row in rows:
-                if pd.notna(id_ := ids.iloc[row]):
-                    # An id that several rows share does not say which is meant.
-                    shared = (
-                        sum(
-                            int((ex.table[column] == id_).sum())
-                            for ex in study.by_table().values()
-                            if column in ex.table
-                        )
-                        > 1
-                    )
-                    rows[row] = f"{first.labels.name(column)} {spelling(id_)}" + f" ({rows[row]})" * shared
+        first = explainers[0]
+        called = training_name(bool(study.tables)) if table is None else table_name(table)
+        rows = {}
+        for row in (row for own, row in study.rows if own == table):
+            rows[row] = f"row {row}" + f" of {called}" * (table is not None)
+            if column and column in first.table and pd.notna(id_ := first.table[column].iloc[row]):
+                # An id that several rows share does not say which is meant.
+                shared = sum(int((ids == id_).sum()) for ids in id_columns) > 1
+                rows[row] = f"{first.labels.name(column)} {spelling(id_)}" + f" ({rows[row]})" * shared
         for ex in explainers:
             ex.labels = replace(ex.labels, table=called, rows=rows)
 
