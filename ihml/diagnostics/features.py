@@ -16,7 +16,7 @@ from ihml.diagnostics.data import describe_data
 from ihml.explainer import Explainer
 from ihml.methods.effects.directions import expected_directions
 from ihml.methods.effects.grids import GridSetting
-from ihml.methods.effects.ice import ice
+from ihml.methods.effects.ice import affordable_rows, ice
 from ihml.methods.effects.partial_dependence import partial_dependence
 from ihml.methods.importance.pd_importance import pd_importance
 from ihml.methods.importance.permutation import permutation_importance
@@ -29,6 +29,7 @@ from ihml.text.curves import direction
 from ihml.text.notes import about_ranking
 
 BAND = 0.1, 0.9  # the quantiles of the rows' own curves
+BAND_ROWS = 20_000
 PARTNER_SHARE = 0.15  # an interaction counts from this share of the spread of the feature's own curve
 PARTNER_GROUPS = 3
 
@@ -154,9 +155,9 @@ def feature_profile(
     Notes
     -----
     The curve is the partial dependence. The band holds the middle 80% of the rows' ICE curves, each shifted
-    to
-    the same mean, so it is narrow where the feature acts alike on all rows. The partner is the feature with
-    the strongest pairwise H; its lines are the mean ICE curves of the rows in each of its bins or levels.
+    to the same mean, so it is narrow where the feature acts alike on all rows. The partner is the feature
+    with the strongest pairwise H; its lines are the mean ICE curves of the rows in each of its bins or
+    levels.
     With several classes, all is for the class whose probability the feature moves most.
 
     Examples
@@ -187,7 +188,10 @@ def feature_profile(
     def of_class(result: Result[Any]) -> Any:
         return next(part for part in result.parts if part.subject.output == output)
 
-    rows: IcePart = of_class(ice(first, name, grid, spacing, sample="auto"))
+    sample = affordable_rows(first, own.curves[0].grid, first.output(), BAND_ROWS)
+    rows: IcePart = of_class(
+        ice(first, name, grid, spacing, sample=sample if first.sampling.may_sample else None)
+    )
     curve, lines = own.curves[0], rows.curves[0].lines
     shifted = lines - np.einsum("nk,k->n", lines, curve.grid.shares / (curve.grid.shares.sum() or 1))[:, None]
     shifted += curve.mean - np.einsum("nk,n->k", shifted, rows.shares)

@@ -5,14 +5,14 @@ In the shapes below, ``o`` is the number of outputs asked for and ``p`` the numb
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import comb
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ihml.core.choices import Scale
-from ihml.core.rows import Bools, Column, Floats, Ints, Rows
+from ihml.core.rows import Bools, Floats, Ints, Rows
 from ihml.engines.threads import spans
 
 Question = Literal["swap", "average", "overall", "pairwise", "walk", "shapley"]
@@ -97,22 +97,29 @@ class Engine(ABC):
 
     def curves(self, points: Rows, sizes: Sequence[int], background: Rows, out: Output) -> list[Floats]:
         """Per column of ``points``, (size, o): the partial dependence on it at its first ``size`` values."""
-        answers = []
-        for name, size in zip(points.names, sizes, strict=True):
-            values, codes = points.column(name)
-            answers.append(self.average(Rows({name: Column(values, codes[:size])}), [name], background, out))
-        return answers
+        swaps = [Swap((name,), np.arange(size)[None]) for name, size in zip(points.names, sizes, strict=True)]
+        return [mean_of(table, background) for table in self._in_turns(background, points, swaps, out)]
+
+    def _in_turns(self, rows: Rows, donors: Rows, swaps: Sequence[Swap], out: Output) -> Iterator[Floats]:
+        """The answers of `swap`, asked for in as few calls as memory allows."""
+        variants = max((swap.picks.shape[1] for swap in swaps), default=1)
+        for span in spans(len(swaps), HYBRIDS_PER_CALL // len(rows) // variants // len(out.columns)):
+            yield from self.swap(rows, donors, swaps[span], out)
+
+    def _crossed(
+        self, rows: Rows, sets: Sequence[Sequence[str]], out: Output
+    ) -> Iterator[tuple[Floats, Ints]]:
+        """Per set, (rows, values, o): every row with each value that the set takes; and each row's value."""
+        found = [distinct(rows, columns) for columns in sets]
+        swaps = [Swap(tuple(columns), first[None]) for columns, (first, _) in zip(sets, found, strict=True)]
+        return zip(self._in_turns(rows, rows, swaps, out), (group for _, group in found), strict=True)
 
     def overall_residuals(self, rows: Rows, columns: Sequence[str], out: Output) -> Floats:
         """(columns, rows, o): ``f - PD_j - PD_not_j`` at the rows, up to a constant for each column."""
-        predictions = self.predict(rows, out)
-        residuals = []
-        for name in columns:
-            first, group = distinct(rows, [name])
-            (table,) = self.swap(rows, rows, [Swap((name,), first[None])], out)  # (rows, values, o)
-            alone = np.einsum("nvo,n->vo", table, rows.shares)[group]
+        predictions, residuals = self.predict(rows, out), []
+        for table, group in self._crossed(rows, [(name,) for name in columns], out):
             others = np.einsum("nvo,v->no", table, np.bincount(group, rows.shares))
-            residuals.append(predictions - alone - others)
+            residuals.append(predictions - mean_of(table, rows)[group] - others)
         return np.stack(residuals)
 
     def dependence_at_rows(self, rows: Rows, sets: Sequence[Sequence[str]], out: Output) -> Floats:
@@ -196,8 +203,13 @@ def average_by_swaps(
     means = []
     for span in spans(len(points), 4 * HYBRIDS_PER_CALL // len(background) // len(out.columns)):
         (curves,) = engine.swap(background, points, [Swap(tuple(columns), np.r_[span][None])], out)
-        means.append(np.einsum("nvo,n->vo", curves, background.shares))
+        means.append(mean_of(curves, background))
     return np.concatenate(means)
+
+
+def mean_of(swapped: Floats, rows: Rows) -> Floats:
+    """(rows, variants, o) to (variants, o)."""
+    return np.einsum("nvo,n->vo", swapped, rows.shares)
 
 
 def every_coalition(p: int) -> Bools:

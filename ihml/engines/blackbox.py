@@ -7,7 +7,7 @@ import numpy as np
 
 from ihml.adapters.sklearn import is_slow
 from ihml.core.rows import Bools, Floats, Ints, Rows
-from ihml.engines.base import HYBRIDS_PER_CALL, Engine, Output, Swap
+from ihml.engines.base import HYBRIDS_PER_CALL, Engine, Output, Swap, mean_of
 from ihml.engines.encoder import CELLS_PER_BATCH, Encoder
 from ihml.engines.hybrids import Hybrids, kinds
 from ihml.engines.threads import spans
@@ -94,6 +94,11 @@ class BlackBox(Engine):
         row, donor, mask, every_row, kind = map(np.concatenate, zip(*found, strict=True))
         values = self._answer(hybrids, (row, donor, masks, mask), every_row, kind, out)
         return [one.reshape(len(rows), -1, len(out.columns)) for one in np.split(values, sizes.cumsum()[:-1])]
+
+    def dependence_at_rows(self, rows: Rows, sets: Sequence[Sequence[str]], out: Output) -> Floats:
+        if len(rows) ** 2 > HYBRIDS_PER_CALL:
+            return super().dependence_at_rows(rows, sets, out)
+        return np.stack([mean_of(table, rows)[group] for table, group in self._crossed(rows, sets, out)])
 
     def _answer(
         self, hybrids: Hybrids, new: tuple[Ints, Ints, Bools, Ints], rows: Ints, kind: Ints, out: Output
