@@ -9,7 +9,8 @@ from matplotlib.collections import LineCollection
 from ihml.core.rows import Floats, Ints
 from ihml.plots.axes import amount_axis, name_rows
 from ihml.plots.heatmaps import heatmap
-from ihml.plots.look import FAINT, INK, MUTED, SIGNED, panels, shortened, styled
+from ihml.plots.look import FAINT, INK, MUTED, panels, shortened, styled
+from ihml.plots.palettes import SIGNED
 
 MOST_CELLS_NUMBERED = 12  # along one side
 

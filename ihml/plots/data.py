@@ -1,12 +1,10 @@
 """Distributions of columns, and series over time."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import matplotlib.dates as mdates
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
@@ -34,35 +32,18 @@ def placed(axis: Axis, values: pd.Series, unit: str = "", ticks: int = 5) -> np.
     return places
 
 
-def histogram(ax: Axes, edges: np.ndarray, heights: pd.Series, **style: Any) -> None:
-    """Of bins that are counted already."""
-    middles = (edges[1:] + edges[:-1]) / 2
-    sns.histplot(x=middles, weights=heights.to_numpy(), bins=edges.tolist(), element="step", ax=ax, **style)
-    ax.set_ylabel("")
-
-
 def distribution(ax: Axes, table: pd.DataFrame, unit: str, levels: int, *, alone: bool = False) -> None:
     """A histogram of bins, or bars of levels with room for so many."""
     if "level" in table:
         names = shortened(table["level"], 22)
-        sns.barplot(
-            x=table["share"].to_numpy(),
-            y=range(len(table)),
-            orient="h",
-            width=0.72,
-            color=DATA,
-            saturation=1,
-            errorbar=None,
-            native_scale=True,
-            ax=ax,
-        )
+        ax.barh(range(len(table)), table["share"].to_numpy(), 0.72, color=DATA)
         name_rows(ax, [""] * len(table))
         ax.set_yticklabels(names, size=10 if alone else 9)
         ax.set_ylim(max(len(table), levels / 2) - 0.4, -0.6)  # two levels do not get giant bars
         share_axis(ax.xaxis, 4)
     else:
         places = placed(ax.xaxis, pd.concat([table["low"], table["high"].iloc[-1:]]), unit, 6 if alone else 4)
-        histogram(ax, places, table["share"], color=DATA, alpha=1, linewidth=0)
+        ax.stairs(table["share"].to_numpy(), places, fill=True, color=DATA)
         share_axis(ax.yaxis, 3)
 
 

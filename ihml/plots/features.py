@@ -21,7 +21,6 @@ from ihml.plots.look import (
     FAINT,
     INK,
     MUTED,
-    VALUES,
     colour,
     few_series,
     legend,
@@ -31,6 +30,7 @@ from ihml.plots.look import (
     styled,
     wrapped,
 )
+from ihml.plots.palettes import VALUES
 from ihml.plots.validation import ACTUAL, actual_and_predicted, name_ticks
 
 

@@ -11,7 +11,6 @@ from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
-import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 
@@ -22,11 +21,7 @@ INK, MUTED, FAINT, GRID = "#1d2733", "#5b6775", "#a9b2bd", "#e6e9ed"
 # A colour means one thing. Models or classes, told apart under the common kinds of colour blindness:
 SERIES = ("#1f6aa5", "#d9731a", "#8a5bb5", "#b8960c", "#5fb0dc", "#6b4a3a", "#e48fc0", "#4a5563")
 LOWERS, RAISES = "#12897d", "#c4304f"  # the sign of an effect, and of a correlation
-SIGNED = sns.blend_palette([LOWERS, "#f1f0f0", RAISES], as_cmap=True)
-VALUES = sns.blend_palette(sns.color_palette("viridis_r", 9)[1:], as_cmap=True)  # a feature's, low to high
-SEQUENTIAL = sns.color_palette("mako_r", as_cmap=True)  # a prediction, low to high
 DATA = "#7d8b9b"  # rows as they are, with no model
-DEPTH = sns.light_palette("#4a5563", as_cmap=True)  # an amount that has no sign
 
 WIDTH = 7.2  # inches: the page's text column
 PANEL_HEIGHT = 2.3

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 
 from ihml.core.subject import MOST_SERIES, Subject
 from ihml.core.wording import number
 from ihml.plots.axes import amount_axis, with_unit
-from ihml.plots.data import along_time, histogram, share_axis
+from ihml.plots.data import along_time, share_axis
 from ihml.plots.heatmaps import heatmap
 from ihml.plots.look import (
-    DEPTH,
     FAINT,
     INK,
     MUTED,
@@ -28,6 +28,7 @@ from ihml.plots.look import (
     styled,
     wrapped,
 )
+from ihml.plots.palettes import DEPTH
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -108,10 +109,9 @@ def _fit(ax: Axes, tables: Tables, subject: Subject) -> None:
 def _errors(ax: Axes, tables: Tables, subject: Subject) -> None:
     for index, table in enumerate(tables.values()):
         edges = np.append(table["low"], table["high"].iloc[-1])
-        density = table["share"] / np.diff(edges)
-        histogram(
-            ax, edges, density, color=colour(index), alpha=0.85 if len(tables) == 1 else 0.2, linewidth=1.4
-        )
+        shade = to_rgba(colour(index), 0.85 if len(tables) == 1 else 0.2)
+        density = table["share"].to_numpy() / np.diff(edges)
+        ax.stairs(density, edges, fill=True, facecolor=shade, edgecolor=colour(index), linewidth=1.4)
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.set_yticks([])
     amount_axis(ax.xaxis, subject.unit)

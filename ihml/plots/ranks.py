@@ -8,19 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from ihml.plots.heatmaps import heatmap
-from ihml.plots.look import (
-    DEPTH,
-    LOWERS,
-    RAISES,
-    SIGNED,
-    at_most,
-    legend,
-    panels,
-    plain,
-    shortened,
-    styled,
-    wrapped,
-)
+from ihml.plots.look import LOWERS, RAISES, at_most, legend, panels, plain, shortened, styled, wrapped
+from ihml.plots.palettes import DEPTH, SIGNED
 
 
 @at_most(8, "panels")

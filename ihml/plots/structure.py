@@ -21,7 +21,6 @@ from ihml.plots.look import (
     BAR_HEIGHT,
     DATA,
     FAINT,
-    SIGNED,
     SLANTED,
     at_most,
     colour,
@@ -32,6 +31,7 @@ from ihml.plots.look import (
     styled,
     wrapped,
 )
+from ihml.plots.palettes import SIGNED
 
 Tables = Mapping[str, pd.DataFrame]
 

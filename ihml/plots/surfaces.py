@@ -16,18 +16,8 @@ from ihml.core.rows import Floats, Ints
 from ihml.core.wording import Labels, sentence_case
 from ihml.plots.axes import Amounts, amount_axis, with_unit
 from ihml.plots.curves import CHARACTERS, Panel, laid_out, limits_of
-from ihml.plots.look import (
-    FAINT,
-    INK,
-    SEQUENTIAL,
-    VALUES,
-    few_series,
-    legend,
-    panels,
-    plain,
-    styled,
-    wrapped,
-)
+from ihml.plots.look import FAINT, INK, few_series, legend, panels, plain, styled, wrapped
+from ihml.plots.palettes import SEQUENTIAL, VALUES
 from ihml.plots.ruler import GAP, Ruler
 
 Cell = tuple[str, Sequence[Grid], Floats]  # a panel's title, its two grids, and the surface on them

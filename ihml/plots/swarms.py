@@ -17,18 +17,8 @@ from ihml.core.rows import Floats, Ints
 from ihml.core.subject import Subject, shared_quantity
 from ihml.core.wording import Labels
 from ihml.plots.axes import amount_axis, name_rows, say_cut, share_scale, with_unit
-from ihml.plots.look import (
-    DATA,
-    FAINT,
-    MUTED,
-    VALUES,
-    at_most,
-    few_series,
-    panels,
-    plain,
-    styled,
-    wrapped,
-)
+from ihml.plots.look import DATA, FAINT, MUTED, at_most, few_series, panels, plain, styled, wrapped
+from ihml.plots.palettes import VALUES
 from ihml.plots.ruler import Ruler
 
 MOST_POINTS = 2500

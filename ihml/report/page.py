@@ -8,13 +8,13 @@ from typing import Any
 
 from ihml.core.errors import IhmlError
 from ihml.core.wording import sentences
-from ihml.engines.threads import cores
+from ihml.plots.files import as_png
 from ihml.report.blocks import KEY, Block, Box, Figure, Fold, Table
 from ihml.report.folder.manifest import MANIFEST
 from ihml.report.markdown import escape
 from ihml.report.render.plain import as_markdown
 from ihml.report.run import session
-from ihml.report.run.painter import Painter, as_png
+from ihml.report.run.painter import Painter
 from ihml.report.settings import Settings
 
 
@@ -31,8 +31,7 @@ def display(data: dict[str, str], block: Block | None) -> None:
 class Page:
     def __init__(self, settings: Settings) -> None:
         self.pictures = "png" if {"png", "docx"} & {*settings.formats} else "svg"
-        whole_book = session.running is not None and session.running.blocks is None
-        self.painter = Painter(helped=whole_book and cores(settings.n_jobs) > 1)
+        self.painter = (session.running and session.running.painter) or Painter()
         self.folds: list[Fold] = []  # those that are open, the innermost last
         self.labels: set[str] = set()  # of the figures and tables so far, for links to them
         self.exported: set[str] = set()

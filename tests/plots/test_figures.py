@@ -15,7 +15,8 @@ from sklearn import metrics
 from toys import Classifier, normal_table
 
 import ihml
-from ihml.plots.look import LOWERS, RAISES, VALUES
+from ihml.plots.look import LOWERS, RAISES
+from ihml.plots.palettes import VALUES
 
 ROWS, FEATURES, RANDOM = 150, ["x0", "x1", "x2", "plan"], np.random.default_rng(1)
 TABLE = normal_table(ROWS, 3).assign(

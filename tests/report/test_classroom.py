@@ -19,7 +19,7 @@ from xgboost import XGBRegressor
 # After a page's code: each open figure, saved as the book saves it.
 SAVE_FIGURES = """
 import sys, pathlib, matplotlib.pyplot as plt
-from ihml.report.run.painter import save
+from ihml.plots.files import save
 for place in plt.get_fignums():
     save(plt.figure(place), pathlib.Path(sys.argv[1], f"{place:03}.svg"))
 """

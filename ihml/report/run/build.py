@@ -121,20 +121,18 @@ def write_book(
     for name in ("notebooks", "figures", "tables"):
         (staged / name).mkdir()
     (staged / "report.yml").write_bytes(settings_text(settings).encode())
-    with started_kernel(session) as kernel:
+    with started_kernel(session) as kernel, renderer(staged, settings.formats) as render:
         kernel.start_loading()
         notebooks = {chapter: read_template(chapter.template, settings.audience) for chapter in chapters}
-
         kernel.finish_loading()
         if not settings.chapters:
             idle = kernel.evaluate(f"{kernel.book}._idle_chapters()", "Loading the model and data")
             notebooks = {chapter: one for chapter, one in notebooks.items() if chapter.slug not in idle}
         write_sources(staged / "notebooks", settings.heading, list(notebooks))
-        with renderer(staged, settings.formats) as render:
-            facts = run_chapters(kernel, notebooks, answers, meter)
-            kernel.stop()
-            meter.stage("Rendering the pages")
-            render(cover_of(settings, facts["inputs"]))
+        facts = run_chapters(kernel, notebooks, answers, meter)
+        kernel.stop()
+        meter.stage("Rendering the pages")
+        render(cover_of(settings, facts["inputs"]))
     if settings.keep_inputs:
         withheld = {file for role, file in files(settings) if role == "chapter" and settings.teaching.key}
         for file, name in public_names(settings).items():

@@ -52,15 +52,13 @@ def run_template(settings: Settings, folder: Path) -> list[Block]:
     }
     blocks: list[Block] = []
     names = dict(parameters)
-    session.running = running = session.Session(settings, parameters, folder, None, blocks=blocks)
+    session.running = session.Session(settings, parameters, folder, None, blocks=blocks)
     try:
         for cell in read_template(template_for("cases", settings.templates), settings.audience).cells:
             if cell.cell_type == "markdown":
                 blocks.append(prose(cell.source, set(cell.metadata.tags)))
             elif cell.cell_type == "code" and "parameters" not in cell.metadata.tags:
                 exec(compile(cell.source, "<the cases chapter>", "exec"), names)
-        if running.book:
-            running.book._page.painter.wait()
     finally:
         session.running = None
     return blocks

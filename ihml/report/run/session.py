@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ihml.engines.threads import cores
 from ihml.report.run.memory import reserve_buffers
+from ihml.report.run.painter import Painter
 from ihml.report.settings import Settings
 
 
@@ -16,6 +18,7 @@ class Session:
     folder: Path  # in which the report is put together
     shipment: bytes | None  # the explainers that `build_report` was given
     book: Any = None  # which the first chapter opens, and the others share
+    painter: Painter | None = None
     blocks: list[Any] | None = None  # where a page goes that is made without a kernel
 
 
@@ -25,5 +28,6 @@ running: Session | None = None
 def begin(kernel: Any) -> None:
     """Take the session from the message that the kernel is answering."""
     global running
+    running = session = pickle.loads(kernel.get_parent()["buffers"][0])
+    session.painter = Painter(helped=cores(session.settings.n_jobs) > 1)
     reserve_buffers()
-    running = pickle.loads(kernel.get_parent()["buffers"][0])
