@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count, unknown
 from ihml.core.features import Feature, kind_of
+from ihml.core.labels import Labels, year_columns
 from ihml.core.outcomes import Rule
 from ihml.core.rows import Floats, Ints, Rows, RowSelection, Table
 from ihml.core.subject import Subject
-from ihml.core.wording import Labels, year_columns
 from ihml.engines.base import Engine, Output
 from ihml.engines.blackbox import BlackBox
 from ihml.engines.choose import choose_engine, workers
@@ -29,13 +29,13 @@ from ihml.models.names import find_column, matches
 from ihml.models.owner_scores import Reproduced, read_out_of_fold, reproduce
 from ihml.models.target import read_exposure, read_target, read_weights, split_target
 from ihml.models.unwrap import default_name
-from ihml.sampling import Sampling, snap_outputs
+from ihml.sampling import Sampling, require_background, snap_outputs
 
 
 class Explainer:
     """A fitted model with the table on which it is explained.
 
-    Every method of ihml takes one as its first argument.
+    The methods for tables take one as their first argument.
 
     Parameters
     ----------
@@ -161,10 +161,7 @@ class Explainer:
     ) -> None:
         require_count("seed", seed, least=0)
         require_choice("engine", engine, ("auto", "black box"))
-        if isinstance(background, str):
-            require_choice("background", background, ("auto", "all"))
-        elif np.isscalar(background):
-            require_count("background", background)
+        require_background(background)
         if not 0 < effort < math.inf:
             raise IhmlError(f"effort must be a positive number, not {effort!r}.")
         require_choice("exposure_as", exposure_as, (None, "offset", "rate"))
@@ -434,6 +431,7 @@ class Explainer:
         >>> ihml.shapley(ex.against(X[X["age"] < 25]), rows=[0]).baseline
         165.0
         """
+        require_background(background)
         other = self._copy()
         other.sampling.chosen = background
         return other
@@ -479,7 +477,7 @@ class Explainer:
         require_choice("feature", name, self.model.columns)
         return Feature(name, kind_of(self.X[name]))
 
-    def _units(self, rows: Rows) -> Floats:
+    def _exposures(self, rows: Rows) -> Floats:
         """Each row's exposure, or 1."""
         return read_exposure(rows.frame, self.exposure)
 

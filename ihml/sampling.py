@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ihml.core.draws import largest_affordable, stratified, stream
+from ihml.core.errors import require_choice, require_count
 from ihml.core.rounding import snap_to_zero
 from ihml.core.rows import Floats, Ints, Rows
 from ihml.engines.base import Output
@@ -107,6 +108,13 @@ class Sampling:
         """Whether ``rows`` is no sample: it is the user's own background table, or all rows that count."""
         given = not np.isscalar(self.chosen) and rows is self.background
         return given or len(rows) >= int(np.count_nonzero(self.ex.rows.weights))
+
+
+def require_background(chosen: Any) -> None:
+    if isinstance(chosen, str):
+        require_choice("background", chosen, ("auto", "all"))
+    elif np.isscalar(chosen):
+        require_count("background", chosen)
 
 
 def probe_sample(ex: Explainer, out: Output) -> Rows:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ihml.core.features import kind_of
+from ihml.core.labels import Labels
 from ihml.core.privacy import SMALLEST_GROUP, is_id_like
 from ihml.core.quantiles import as_numbers, quantiles
 from ihml.core.rows import Floats, Ints
-from ihml.core.wording import MISSING, Labels
+from ihml.core.wording import MISSING
 
 OTHER = "(other)"
 

@@ -12,3 +12,5 @@ BreakDownOrder = Literal["up", "down", "once"]
 Distance = Literal["gower", "euclidean", "manhattan", "maximum", "canberra", "binary"]
 Selector = Literal["auto", "forward_selection", "highest_weights", "lasso_path", "tree", "none"]
 SampleSize = int | Literal["auto"] | None
+
+TEST = "test"  # the name of a test table that was given none

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ihml.core.choices import Scale
-from ihml.core.wording import PROBABILITY, Labels, as_points, number, rounded
+from ihml.core.labels import Labels
+from ihml.core.wording import PROBABILITY, as_points, number, rounded
 
 Link = Literal["identity", "log", "logit", "softmax"]
 MOST_SERIES = 6  # models or classes in one figure

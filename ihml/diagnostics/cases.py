@@ -75,7 +75,7 @@ def describe_case(ex: Explainer, rows: RowSelection, feature: Sequence[str] | No
     decision = ex.classes[(ex.rule.decide(predicted) if ex.rule else votes)[0]] if ex.classes else None
     actual = np.nan if ex.y is None or np.ndim(rows) == 2 else ex.y[case.positions[0]]  # type: ignore[arg-type]
     others = scored_rows(home, labelled=False, most=RANKED_AMONG)
-    rates = ex.engine.predict(others, ex.output()) / ex._units(others)[:, None] * ex._units(case)
+    rates = ex.engine.predict(others, ex.output()) / ex._exposures(others)[:, None] * ex._exposures(case)
     own_rate, remote = ex.engine.predict(case, ex.output())[0], remoteness(home, case, names)
     parts = []
     for k, subject in enumerate(ex.subjects(ex.output())):

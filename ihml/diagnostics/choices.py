@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ihml.core.choices import Scale
+from ihml.core.choices import TEST, Scale
 from ihml.core.thresholds import FAR_DRIFTED, drifted_features
 from ihml.core.wording import sentence_case
 from ihml.diagnostics.drift import drift
@@ -25,7 +25,6 @@ from ihml.results.lime import Lime
 from ihml.results.performance import Performance
 
 Options = Mapping[str, Mapping[str, Any]]  # keyword arguments, by "permutation", "effects", "lime", "shapley"
-TEST = "test"  # the name of a test table that was given none
 
 
 class Place(NamedTuple):
@@ -109,7 +108,7 @@ def extreme_rows(ex: Explainer) -> dict[str, tuple[int, str]]:
     about = ex.subject.quantity if ex.classes and len(ex.outputs) == 1 else about
     about = f"prediction per unit of {ex.labels.name(ex.exposure)}" if ex.exposure else about
     about += "" if ex.sampling.is_whole(rows) else f" in a sample of {len(rows):,} rows"
-    predictions = ex.engine.predict(rows, out).max(axis=1) / ex._units(rows)
+    predictions = ex.engine.predict(rows, out).max(axis=1) / ex._exposures(rows)
     places = {"highest": predictions.argmax(), "lowest": predictions.argmin()}
     return {end: (int(rows.positions[place]), f"{end} {about}") for end, place in places.items()}
 

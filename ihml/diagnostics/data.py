@@ -9,10 +9,11 @@ import pandas as pd
 from ihml.core.binning import OTHER, span
 from ihml.core.features import kind_of
 from ihml.core.intervals import mean
+from ihml.core.labels import Labels
 from ihml.core.privacy import RARE, is_id_like
 from ihml.core.quantiles import as_numbers, from_numbers
 from ihml.core.rows import Floats
-from ihml.core.wording import MISSING, Labels
+from ihml.core.wording import MISSING
 from ihml.explainer import Explainer
 from ihml.methods.method import method
 from ihml.results.data import DataDescription, DataPart

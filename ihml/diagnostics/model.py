@@ -12,7 +12,7 @@ from ihml.adapters.base import is_a
 from ihml.adapters.sklearn import branches, members
 from ihml.core.wording import counted
 from ihml.explainer import Explainer
-from ihml.models.unwrap import flatten
+from ihml.models.unwrap import acting_steps
 
 # These say how or where a fit ran, which is no part of the model.
 UNSHOWN = {
@@ -59,7 +59,7 @@ def describe_model(ex: Explainer) -> pd.DataFrame:
 
 
 def lines(model: Any, owner: str) -> Iterator[tuple[str, str, str]]:
-    steps = flatten(model)
+    steps = acting_steps(model)
     for position, step in enumerate(steps, 1):
         number = f"{owner}.{position}".strip(".") if len(steps) > 1 or not owner else owner
         if is_a(step, "sklearn", "ColumnTransformer"):

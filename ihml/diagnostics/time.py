@@ -9,11 +9,11 @@ from ihml.core.binning import Groups, coarse_bins, means_by, merged, quantile_co
 from ihml.core.errors import IhmlError, NotApplicable
 from ihml.core.features import kind_of
 from ihml.core.intervals import DRAWS, Bootstrap
+from ihml.core.labels import Labels
 from ihml.core.metrics import MEAN_PREDICTION, estimates
 from ihml.core.quantiles import as_numbers
 from ihml.core.rows import Floats, Rows
 from ihml.core.thresholds import SMALL, STABILITY
-from ihml.core.wording import Labels
 from ihml.diagnostics.bands import actual_mean
 from ihml.diagnostics.drift import number_cells, shift
 from ihml.explainer import Explainer

@@ -18,7 +18,7 @@ from ihml.engines.workers import Processes, Threads, Workers, thread_safe
 from ihml.engines.wrappers import read
 from ihml.models.calling import calls
 from ihml.models.model import Model
-from ihml.models.outputs import as_numbers
+from ihml.models.outputs import numeric_call
 
 STRUCTURES = {"trees": "trees", "linear": "coefficients", "sum": "members"}
 
@@ -101,7 +101,7 @@ def structure_reason(engine: Linked, score: Additive) -> str:
 def last_steps(model: Model, estimator: Any) -> Model:
     """The model without its column-wise steps."""
     own = calls(estimator)
-    return replace(model, source=estimator, respond=as_numbers(own), margin=model.margin and own.margin)
+    return replace(model, source=estimator, respond=numeric_call(own), margin=model.margin and own.margin)
 
 
 def workers(model: Model, n_jobs: int | None, scheduler: str | None) -> Workers:

@@ -35,7 +35,9 @@ class Block(NamedTuple):
 
     def numbers(self) -> Any:
         return (
-            np.column_stack(list(map(as_numbers, self.table))) if isinstance(self.table, list) else self.table
+            np.column_stack(list(map(numbers_or_codes, self.table)))
+            if isinstance(self.table, list)
+            else self.table
         )
 
 
@@ -300,7 +302,9 @@ class Encoded:
             table, codes = self.blocks[number][1]
             positions = wanted[slots]
             if isinstance(table, list) or (levels and not levels.keys().isdisjoint(positions)):
-                part = np.array([as_numbers(self.column(k).values, (levels or {}).get(k)) for k in positions])
+                part = np.array(
+                    [numbers_or_codes(self.column(k).values, (levels or {}).get(k)) for k in positions]
+                )
             else:
                 part = dense(table[:, self._where[1, positions]]).T.astype(float)
             if self.encoder.sparse and absent != 0:
@@ -320,7 +324,7 @@ def refusals() -> Iterator[None]:
         ) from error
 
 
-def as_numbers(values: pd.Series, levels: Sequence[Any] | None = None) -> NDArray[np.float64]:
+def numbers_or_codes(values: pd.Series, levels: Sequence[Any] | None = None) -> NDArray[np.float64]:
     if levels is not None:
         known = pd.Index(levels)
         codes = known.get_indexer(values)

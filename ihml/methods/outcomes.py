@@ -34,7 +34,7 @@ def outcomes(ex: Explainer, rows: Rows) -> Outcomes:
         rule=ex.rule,
         votes=rows.prepared("votes", lambda rows: decide(rows.frame)) if decide and not ex.rule else None,
         epsilon=precision_of(ex) if ex.classes else DOUBLE,
-        exposure=None if ex.exposure is None else ex._units(rows),
+        exposure=None if ex.exposure is None else ex._exposures(rows),
     )
 
 

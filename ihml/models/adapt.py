@@ -23,7 +23,7 @@ from ihml.models.forms import Form, forms, index_columns
 from ihml.models.frames import is_unnamed
 from ihml.models.model import Model
 from ihml.models.names import matches
-from ihml.models.outputs import as_numbers, interpret, with_classes_of, with_labels
+from ihml.models.outputs import interpret, numeric_call, with_classes_of, with_labels
 from ihml.models.schema import declared_columns, declared_count, expectations, saved_with
 from ihml.models.unwrap import unwrap
 
@@ -71,7 +71,7 @@ def adapt(
         selected = conform.select(table)
         conform = replace(conform, expected=expected_of(known, {name: selected[name] for name in inputs}))
     X, direct = conform(table), calls(source, predict)
-    probe, respond = probe_rows(X), as_numbers(direct)
+    probe, respond = probe_rows(X), numeric_call(direct)
     named = features is not None or declared_columns(source) is not None
     candidates = forms(known, given, table, X, conform, inputs, named)
 
@@ -209,7 +209,7 @@ def with_own_classes(model: Model, form: Form, probe: pd.DataFrame, output: Any)
     classes = adapter(unwrap(model.source).final).classes
     if not classes or isinstance(classes[0], tuple):
         return model
-    own = attempt(form.feeding(as_numbers(calls(model.source))), probe)
+    own = attempt(form.feeding(numeric_call(calls(model.source))), probe)
     return with_classes_of(model, classes, None if isinstance(own, Exception) else own, probe, output)
 
 
@@ -222,7 +222,7 @@ def trial(
         X = conform(table)
     except IhmlError as error:
         return error
-    respond = as_numbers(calls(source, predict))
+    respond = numeric_call(calls(source, predict))
     for form in forms(None if predict else source, table, table, X, conform, list(table), named=True):
         if not isinstance(answer := attempt(form.feeding(respond), X), Exception):
             break

@@ -31,7 +31,7 @@ UNCALIBRATED = (
 LABEL_ONLY = "It only names a class, which this book counts as a probability of 1 for that class."
 
 
-def as_numbers(calls: Calls) -> Call:
+def numeric_call(calls: Calls) -> Call:
     """The call that gives the model's output as numbers: probabilities, if it gives margins or a label."""
     kind, classes, *_ = calls.meaning
     if kind == "margins":
@@ -53,7 +53,7 @@ def interpret(
     source: Any, calls: Calls, probe: pd.DataFrame, y: pd.Series | None, output: Any, of_counts: bool
 ) -> tuple[Model, list[str]]:
     """The model with its classes and link, and what a reader should know of them."""
-    meaning, respond = calls.meaning, as_numbers(calls)
+    meaning, respond = calls.meaning, numeric_call(calls)
     kind, classes, link = meaning.kind, meaning.classes, meaning.link
     notes = {"margins": [UNCALIBRATED], "label": [LABEL_ONLY]}.get(kind, [])
     if meaning.score:

@@ -9,7 +9,7 @@ import pandas as pd
 from ihml.adapters import adapter
 from ihml.adapters.base import Expected, is_a
 from ihml.adapters.sklearn import branches, fitted_inputs, members
-from ihml.models.unwrap import flatten, unwrap
+from ihml.models.unwrap import acting_steps, unwrap
 
 # Where `load_model` notes what a file says of its model and the object does not.
 SAVED_WITH = "ihml_saved_with_"
@@ -64,7 +64,7 @@ def expectations(model: Any, table: Mapping[str, pd.Series]) -> dict[str, Expect
     demands: dict[str, list[Expected | None]] = defaultdict(list)
 
     def through(part: Any, inputs: list[Arrival | None]) -> list[Arrival | None]:
-        for step in [] if isinstance(part, str) else flatten(part):
+        for step in [] if isinstance(part, str) else acting_steps(part):
             inputs = one_step(step, inputs) if any(inputs) else []
         return inputs
 

@@ -42,4 +42,4 @@ def does_nothing(step: Any) -> bool:
 
 def flatten(model: Any) -> list[Any]:
     """The steps that change anything on the way to a prediction."""
-    return [step for step in unwrap.flatten(model) if not does_nothing(step)]
+    return [step for step in unwrap.acting_steps(model) if not does_nothing(step)]

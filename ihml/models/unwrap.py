@@ -28,14 +28,14 @@ class Unwrapped(NamedTuple):
 
 def unwrap(model: Any) -> Unwrapped:
     """Wrappers that change the prediction, such as calibration, stay whole as ``final``."""
-    *steps, final = flatten(model)
+    *steps, final = acting_steps(model)
     return Unwrapped(tuple(steps), final)
 
 
-def flatten(part: Any) -> list[Any]:
+def acting_steps(part: Any) -> list[Any]:
     """The steps that act on a table at prediction time."""
     inner = handed_on(part)
-    return [part] if inner is None else [leaf for step in inner for leaf in flatten(step)]
+    return [part] if inner is None else [leaf for step in inner for leaf in acting_steps(step)]
 
 
 def layers(model: Any) -> Iterator[Any]:

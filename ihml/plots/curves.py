@@ -12,8 +12,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from ihml.core.curves import MOST_PANELS, Curve, levels_drawn
+from ihml.core.labels import Labels
 from ihml.core.rows import Floats
-from ihml.core.wording import Labels, sentence_case
+from ihml.core.wording import sentence_case
 from ihml.plots.axes import amount_axis, with_unit
 from ihml.plots.look import (
     INK,

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
+from ihml.core.labels import Labels
 from ihml.core.subject import Subject
-from ihml.core.wording import Labels
 from ihml.plots.axes import amount_axis, name_rows, with_unit
 from ihml.plots.look import DATA, FAINT, INK, legend, panels, shortened, styled, wrapped
 

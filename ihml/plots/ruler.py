@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ihml.core.curves import Grid
+from ihml.core.labels import Labels
 from ihml.core.rows import Floats
-from ihml.core.wording import Labels
 from ihml.plots.axes import Amounts, with_unit
 from ihml.plots.look import MUTED, SLANTED, fit_across, plain, shortened
 

@@ -12,8 +12,9 @@ from matplotlib.ticker import MaxNLocator
 
 from ihml.core.curves import Curve, Grid, levels_as_lines, levels_drawn
 from ihml.core.errors import IhmlError
+from ihml.core.labels import Labels
 from ihml.core.rows import Floats, Ints
-from ihml.core.wording import Labels, sentence_case
+from ihml.core.wording import sentence_case
 from ihml.plots.axes import Amounts, amount_axis, with_unit
 from ihml.plots.curves import CHARACTERS, Panel, laid_out, limits_of
 from ihml.plots.look import FAINT, INK, few_series, legend, panels, plain, styled, wrapped

@@ -13,9 +13,9 @@ from matplotlib.lines import Line2D
 
 from ihml.core.curves import Grid, has_order
 from ihml.core.features import kind_of
+from ihml.core.labels import Labels
 from ihml.core.rows import Floats, Ints
 from ihml.core.subject import Subject, shared_quantity
-from ihml.core.wording import Labels
 from ihml.plots.axes import amount_axis, name_rows, say_cut, share_scale, with_unit
 from ihml.plots.look import DATA, FAINT, MUTED, at_most, few_series, panels, plain, styled, wrapped
 from ihml.plots.palettes import VALUES

@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from ihml.core.errors import IhmlError
+from ihml.core.labels import Labels
 from ihml.core.rows import Ints
-from ihml.core.wording import Labels, listed, with_unit
+from ihml.core.wording import listed, with_unit
 from ihml.models.names import find_column
 
 COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {

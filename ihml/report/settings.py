@@ -21,7 +21,7 @@ from pydantic import (
     model_validator,
 )
 
-from ihml.core.choices import Contrast, Direction, Distance, Selector, ShapleyMethod, Spacing
+from ihml.core.choices import TEST, Contrast, Direction, Distance, Selector, ShapleyMethod, Spacing
 from ihml.core.errors import IhmlError, require_choice, unknown
 
 VERSION = 1
@@ -109,7 +109,7 @@ class Data(Section):
 
     @property
     def tests(self) -> dict[str, str]:
-        return {"test": self.test} if isinstance(self.test, str) else self.test or {}
+        return {TEST: self.test} if isinstance(self.test, str) else self.test or {}
 
 
 class RowById(Section):

@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ihml.adapters import adapter
+from ihml.core.choices import TEST
 from ihml.core.errors import IhmlError, require_choice
+from ihml.core.labels import Labels
 from ihml.core.levels import spelling
 from ihml.core.privacy import decide
 from ihml.core.rows import Ints
-from ihml.core.wording import Labels, numbered
+from ihml.core.wording import numbered
 from ihml.diagnostics.checks.findings import CHECKS
-from ihml.diagnostics.choices import TEST, Place, table_name, training_name
+from ihml.diagnostics.choices import Place, table_name, training_name
 from ihml.diagnostics.misreading import require_plausible
 from ihml.explainer import Explainer
 from ihml.inputs.columns import Dialect, Roles

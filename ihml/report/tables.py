@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ihml.core.labels import Labels
 from ihml.core.privacy import Privacy
-from ihml.core.wording import Labels, number
+from ihml.core.wording import number
 from ihml.report.markdown import escape
 
 AMOUNT = re.compile(r"\W{0,5}\d(?:\W|\d|\bto\b)*")

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ihml.core.labels import Labels
 from ihml.core.rounding import rounding_error
-from ihml.core.wording import Labels, listed, percent, sentence_case
+from ihml.core.wording import listed, percent, sentence_case
 from ihml.text.performance import cut_off
 from ihml.text.phrases import point
 

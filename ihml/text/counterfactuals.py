@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-from ihml.core.wording import Labels, counted, listed
+from ihml.core.labels import Labels
+from ihml.core.wording import counted, listed
 from ihml.text.attributions import MOST_ROWS_TOLD, row_by_row
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from ihml.core.binning import span
 from ihml.core.intervals import mean
+from ihml.core.labels import Labels
 from ihml.core.thresholds import DRIFTED, drifted_features
-from ihml.core.wording import Labels, counted, listed, number, percent
+from ihml.core.wording import counted, listed, number, percent
 
 if TYPE_CHECKING:
     from ihml.results.base import Part

@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from ihml.core.wording import Labels, listed, number, percent
+from ihml.core.labels import Labels
+from ihml.core.wording import listed, number, percent
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ihml.core.choices import Direction, Scale
+from ihml.core.choices import TEST, Direction, Scale
 from ihml.core.errors import IhmlError, NotApplicable, require_choice
 from ihml.core.thresholds import DRIFTED, POOR_FIT, WEAK_RATIO, WEAK_SHARE
 from ihml.core.wording import listed
 from ihml.diagnostics.checks import of_explanations, of_features, of_fit
 from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
-from ihml.diagnostics.choices import TEST, Options, Place, extreme_rows
+from ihml.diagnostics.choices import Options, Place, extreme_rows
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, counterpart, method
 from ihml.models.names import find_column

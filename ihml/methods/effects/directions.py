@@ -101,7 +101,7 @@ def expected_directions(
     rows, tables = min(samples, key=len), [pd.DataFrame(own, columns=columns) for own in found]
     predicted = ex.engine.predict(rows, out)
     if ex.exposure:  # differences in the exposure are not the model's doing
-        exposure = ex._units(rows)[:, None]
+        exposure = ex._exposures(rows)[:, None]
         predicted = predicted / exposure * (rows.shares @ exposure)
     spreads = np.sqrt(variance(predicted[None], rows)[0])
     parts = [

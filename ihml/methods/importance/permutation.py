@@ -44,9 +44,10 @@ def permutation_importance(
     ex : Explainer or list of Explainer
         The model and its table with the target, or several to compare.
     loss : str or callable, optional
-        For a regressor "rmse" (the default), "mse", "mae", "mape", "r2" or "poisson". For a classifier
-        "log_loss" (the default), "brier", "error" or "auc". Or a function ``loss(y_true, y_pred)``; as in
-        scikit-learn, more is better if its name ends in ``_score``.
+        For a regressor "rmse", "mse", "mae", "mape", "r2" or "poisson". For a classifier "log_loss",
+        "brier", "error" or "auc". Or a function ``loss(y_true, y_pred)``; as in scikit-learn, more is better
+        if its name ends in ``_score``. By default, the model's own: the log loss, the deviance or pinball
+        loss that it was fitted with, or else the RMSE.
     compare : {"difference", "ratio"}, default "difference"
         Whether to subtract the loss before the shuffle, or divide by it.
     repeats : int, default 5

@@ -18,8 +18,6 @@ from ihml.methods.interactions.pairs import affordable_features, pairable, restr
 from ihml.methods.method import feature_names, method
 from ihml.results.interactions import HPairwise, HStatistic, InteractionPart
 
-Pair = tuple[str, str]
-
 PAIR_WORK = 0.2  # our own, for a line of the table
 
 

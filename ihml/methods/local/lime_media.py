@@ -12,9 +12,9 @@ from ihml.core import limits
 from ihml.core.choices import Distance, Selector
 from ihml.core.draws import stream
 from ihml.core.errors import IhmlError, require_count, unknown
+from ihml.core.labels import Labels
 from ihml.core.rows import Bools, Floats, Ints
 from ihml.core.subject import Subject
-from ihml.core.wording import Labels
 from ihml.methods.local.lime import MOST_CELLS, fit_record, lime_part
 from ihml.methods.local.lime_surrogate import Neighbourhood, Regression, Settings, resampled
 from ihml.models.unwrap import default_name

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ihml.core.features import kind_of
+from ihml.core.labels import Labels
 from ihml.core.quantiles import as_numbers, distribution, from_numbers, quantile_positions
 from ihml.core.rows import Column, Floats, Rows
-from ihml.core.wording import Labels
 
 
 def shuffled_draws(mass: Floats, count: int, random: np.random.Generator) -> np.ndarray:

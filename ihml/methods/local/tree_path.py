@@ -43,7 +43,7 @@ def library_contributions(ex: Explainer, cases: Rows, out: Output) -> tuple[Floa
     baseline = values[0, p]
     if model.offset:
         # The exposure is an offset, which the library does not see.
-        mean = ex.sampling.background.shares @ np.log(ex._units(ex.sampling.background))
+        mean = ex.sampling.background.shares @ np.log(ex._exposures(ex.sampling.background))
         values[:, p - 1] += ex.engine.predict(cases, out) - values.sum(axis=1) - mean
         baseline = baseline + mean
     return values[:, :p], baseline

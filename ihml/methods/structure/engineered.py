@@ -82,7 +82,7 @@ def engineered_features(ex: Explainer) -> EngineeredFeatures:
     for span in spans(len(row), CELLS_PER_BATCH // width):
         changes[span] -= predict(reset(encoded, row[span], made[place[span]], usual[place[span]]))
     changes = (
-        snap_to_zero(changes, np.abs(changes).max(initial=0)) * (rows.shares * ex._units(rows))[row, None]
+        snap_to_zero(changes, np.abs(changes).max(initial=0)) * (rows.shares * ex._exposures(rows))[row, None]
     )
 
     hidden = words & ~shown_words(ex, rows, [terms[k] for k in made], row, place)

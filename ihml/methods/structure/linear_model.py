@@ -91,7 +91,7 @@ class LinearModel(Inside):
         rest = own - np.einsum("nt,ot->no", dense(self.encode(rows.frame)), self.slopes)
         tolerance = 1e-5 * (np.abs(own).max() + np.abs(rest).max())
         if ex.exposure is not None and ex.model.offset:
-            rest = rest - np.log(ex._units(rows)[:, None])
+            rest = rest - np.log(ex._exposures(rows)[:, None])
             self.offset = True
             self.linear_terms.append(Term(f"log({ex.labels.name(ex.exposure)})", frozenset([ex.exposure])))
             self.slopes = np.column_stack([self.slopes, np.ones(len(self.slopes))])

@@ -8,9 +8,9 @@ from typing import Any
 
 import cloudpickle
 
+from ihml.core.choices import TEST
 from ihml.core.errors import IhmlError, quoted
 from ihml.core.wording import numbered
-from ihml.diagnostics.choices import TEST
 from ihml.engines.choose import choose_engine
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, as_explainers
