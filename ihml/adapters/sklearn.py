@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,6 +94,41 @@ def fitted_inputs(step: Any, given: Sequence[Any]) -> list[Any]:
 def is_slow(model: Any) -> bool:
     """Whether it compares each row with many training rows."""
     return Sklearn(model).area in ("svm", "neighbors", "gaussian_process", "kernel_ridge")
+
+
+class KernelMachine(NamedTuple):
+    """A support vector machine in two parts. libsvm takes its kernel pair by pair, several times slower."""
+
+    kernel: Call  # of a table's rows with the support vectors
+    machine: Any  # a copy that takes this in place of the table
+    support: int
+
+
+def kernel_machine(model: Any) -> KernelMachine | None:
+    if Sklearn(model).area != "svm" or getattr(model, "kernel", "") not in (
+        "linear",
+        "poly",
+        "rbf",
+        "sigmoid",
+    ):
+        return None
+    from sklearn.metrics import pairwise_kernels
+
+    vectors, machine = model.support_vectors_, copy.copy(model)
+    count = vectors.shape[0]
+    vars(machine).pop("feature_names_in_", None)
+    vars(machine).update(
+        kernel="precomputed",
+        support_=np.arange(count, dtype=np.int32),
+        support_vectors_=np.empty((0, 0)),
+        shape_fit_=(count, count),
+        n_features_in_=count,
+        _dual_coef_=model._dual_coef_.toarray() if model._sparse else model._dual_coef_,
+        _sparse=False,
+    )
+    settings = {"gamma": model._gamma, "degree": model.degree, "coef0": model.coef0}
+    kernel = partial(pairwise_kernels, Y=vectors, metric=model.kernel, filter_params=True, **settings)
+    return KernelMachine(kernel, machine, count)
 
 
 def training_rows(forest: Any) -> int | None:

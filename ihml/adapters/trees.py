@@ -1,7 +1,7 @@
 """The one form in which every library's trees reach the tree engine."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -51,3 +51,16 @@ class Trees:
     levels: dict[int, Sequence[Any]] = field(default_factory=dict)  # of encoded columns that it codes itself
     # Changes the (features, rows) values of the given encoded columns in place.
     clean: Callable[[NDArray[Any], NDArray[Any]], None] | None = None
+
+    def beneath(self, features: Sequence[int]) -> "Trees":
+        """Only the paths through a split on one of these encoded columns. The others end at once, in zero."""
+        splits = np.flatnonzero(self.left >= 0)
+        roots = np.repeat(np.cumsum([0, *self.sizes[:-1]]), self.sizes)[splits]
+        left, right = roots + self.left[splits], roots + self.right[splits]
+        above = (self.left >= 0) & np.isin(self.feature, features)
+        below = above.copy()
+        while (new := splits[(above[left] | above[right]) & ~above[splits]]).size:
+            above[new] = True
+        while (new := below[splits] & ~(below[left] & below[right])).any():
+            below[left[new]] = below[right[new]] = True
+        return replace(self, left=np.where(above | below, self.left, -1), values=self.values * below[:, None])

@@ -1,25 +1,32 @@
 """Pick the fastest engine that agrees with the model's own predictions."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from ihml.adapters import adapter
+from ihml.adapters.base import Call
+from ihml.adapters.sklearn import KernelMachine, kernel_machine
 from ihml.adapters.trees import Unreadable
 from ihml.core.errors import IhmlError
-from ihml.core.rows import Rows
+from ihml.core.rows import Floats, Rows
 from ihml.engines.additive import Additive
 from ihml.engines.base import Engine
 from ihml.engines.blackbox import BlackBox
 from ihml.engines.encoder import Encoder
 from ihml.engines.gate import Gate
 from ihml.engines.linked import Linked, exposed
-from ihml.engines.threads import cores
+from ihml.engines.threads import cores, spans
 from ihml.engines.workers import Processes, Threads, Workers, thread_safe
 from ihml.engines.wrappers import read
 from ihml.models.calling import calls
 from ihml.models.model import Model
 from ihml.models.outputs import numeric_call
 
+KERNEL_CELLS = 1 << 20
 STRUCTURES = {"trees": "trees", "linear": "coefficients", "sum": "members"}
 
 
@@ -44,16 +51,18 @@ def choose_engine(
     gate.require_repeatable()
 
     chosen = BlackBox(workers(model, n_jobs, scheduler))
-    if encoder is not None and encoder.steps and model.exposure is None:
+    parts = kernel_machine(encoder.estimator) if encoder and engine == "auto" else None
+    if encoder is not None and (encoder.steps or parts) and model.exposure is None:
         try:
-            last = last_steps(model, encoder.estimator)
+            last = last_steps(model, encoder.estimator, parts)
             agrees = gate.passes(BlackBox(Workers(last, n_jobs), encoder))
         except Exception:  # whatever is wrong with the shortcut, the whole Pipeline is right
             agrees = False
         if agrees:
             chosen = BlackBox(workers(last, n_jobs, scheduler), encoder)
+        if encoder.steps and agrees:
             reason += " The steps that work column by column run once, which gives the same predictions."
-        else:
+        elif encoder.steps:
             reason += " The whole Pipeline runs each time: running its steps once failed the check."
     chosen.reason = reason
     return chosen
@@ -98,10 +107,19 @@ def structure_reason(engine: Linked, score: Additive) -> str:
     return reason
 
 
-def last_steps(model: Model, estimator: Any) -> Model:
+def last_steps(model: Model, estimator: Any, parts: KernelMachine | None = None) -> Model:
     """The model without its column-wise steps."""
-    own = calls(estimator)
-    return replace(model, source=estimator, respond=numeric_call(own), margin=model.margin and own.margin)
+    own = calls(parts.machine if parts else estimator)
+    respond, margin = numeric_call(own), model.margin and own.margin
+    if parts:
+        respond, margin = partial(by_kernel, parts, respond), margin and partial(by_kernel, parts, margin)
+    return replace(model, source=estimator, respond=respond, margin=margin)
+
+
+def by_kernel(parts: KernelMachine, call: Call, table: Any) -> Floats:
+    table = table.to_numpy(float) if isinstance(table, pd.DataFrame) else table
+    pieces = spans(table.shape[0], KERNEL_CELLS // parts.support)
+    return np.concatenate([call(parts.kernel(table[piece])) for piece in pieces])
 
 
 def workers(model: Model, n_jobs: int | None, scheduler: str | None) -> Workers:

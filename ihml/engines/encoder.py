@@ -1,9 +1,8 @@
 """Run a Pipeline's column-wise steps once, so that a hybrid row is a swap of encoded columns."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cached_property, partial
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +10,11 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from ihml.adapters.sklearn import branches, fitted_inputs
-from ihml.core.errors import IhmlError
 from ihml.core.rows import Column, Ints, Rows
-from ihml.engines.probing import probe
+from ihml.engines.branches import Branch, chain, follow, parted, refusals, run
 from ihml.engines.threads import spans
 from ihml.models.forms import Form
-from ihml.models.steps import flatten, kind
-from ihml.models.terms import Term, traced
+from ihml.models.steps import flatten
 
 CELLS_PER_BATCH = 4_000_000
 # A column that becomes more encoded columns than this is kept sparse.
@@ -39,15 +35,6 @@ class Block(NamedTuple):
             if isinstance(self.table, list)
             else self.table
         )
-
-
-class Branch(NamedTuple):
-    """Steps that can run on their own."""
-
-    steps: list[Any]
-    inputs: list[str]
-    outputs: Ints  # positions among the encoded columns
-    flat: bool = False  # takes one column as a Series
 
 
 class Mixed(NamedTuple):
@@ -73,15 +60,7 @@ class Encoder:
         """``form`` is that in which the model takes its table. With ``mixing``, own steps may mix columns."""
         self.rows, self.inputs, self.form = rows, list(form.inputs), form
         self.example = rows.take(np.zeros(1, dtype=np.intp))
-        position = {name: place for place, name in enumerate(rows.names)}
-        made = [frozenset([position[name]]) for name in self.inputs]
-        rest = flatten(model)
-        self.steps: list[Any] = []
-        fitted = fitted_inputs(rest[0], self.inputs)
-        given_from = [frozenset([position.get(name, -1)]) for name in fitted]
-        while len(rest) > 1 and (found := self._follow(rest[0], given_from, mixing)) is not None:
-            made = given_from = found
-            self.steps.append(rest.pop(0))
+        self.steps, rest, made = follow(model, rows, self.inputs, mixing)
         self.estimator = chain(rest)
         self.owner: Ints = np.array([min(own) for own in made], dtype=np.intp)
         self.mixed = {
@@ -104,14 +83,7 @@ class Encoder:
         self.names: list[Any] | None = list(seen.columns) if framed else None
         self.dtypes: list[Any] | None = list(seen.dtypes) if framed else None
         self.dtype = None if framed else seen.dtype
-        self.branches = [everything]
-        if [kind(step) for step in self.steps] == ["ColumnTransformer"]:
-            self.branches = [
-                Branch(flatten(part), [fitted[i] for i in taken], everything.outputs[made], np.isscalar(by))
-                for part, by, taken, made in branches(self.steps[0])
-            ]
-            if self.steps[0].transformer_weights:
-                self.branches = [everything]
+        self.branches = parted(everything)
         self.branches += [Branch([], [name], np.array([one.position])) for name, one in self.mixed.items()]
         # For each branch and each column that it reads: where that column's outputs are among the branch's.
         self._places = [
@@ -122,22 +94,8 @@ class Encoder:
             }
             for branch in self.branches
         ]
+        self._examples = self.example.frame
         self._known: dict[tuple[int, str], list[tuple[dict[Any, int], Any]]] = {}
-
-    def _follow(self, step: Any, given: list[frozenset[int]], mixing: bool) -> list[frozenset[int]] | None:
-        """The columns that each of the step's outputs is made from, if that can be known."""
-        if (terms := traced([step], [Term("", own) for own in given])) is not None:
-            found = [term.features for term in terms]
-        elif kind(step) in ("", "ColumnTransformer", "FeatureUnion", "FunctionTransformer"):
-            so_far = Branch([*self.steps, step], self.inputs, np.arange(0))
-            key = "probed", *map(id, so_far.steps), *self.inputs
-            probed = self.rows.prepared(key, partial(probe, lambda table: run(so_far, table[self.inputs])))
-            if probed is None:
-                return None
-            found = probed.sources
-        else:
-            return None
-        return found if all(len(own) == 1 or (mixing and own) for own in found) else None
 
     def behind(self, *member: Any) -> "Encoder":
         """The encoder of a member of ``estimator``, which may have column-wise steps of its own."""
@@ -172,12 +130,8 @@ class Encoder:
         for span in spans(max(map(len, new.values()), default=0), CELLS_PER_BATCH // len(branch.outputs)):
             # The columns go through side by side; a shorter one repeats its last value.
             index = np.arange(span.start, span.stop)
-            given = {
-                name: new[name] if name in new else self.example.coded(name).values for name in branch.inputs
-            }
-            table = {name: pick(series, np.minimum(index, len(series) - 1)) for name, series in given.items()}
-            with refusals():
-                output = run(branch, pd.DataFrame(table, copy=False))
+            given = {name: pick(series, np.minimum(index, len(series) - 1)) for name, series in new.items()}
+            output = self.run_with(branch, given)
             if sparse.issparse(output):
                 output = output.toarray() if len(branch.outputs) < 16 * WIDEST_DENSE_BLOCK else output.tocsc()
             for name, series in new.items():
@@ -189,6 +143,18 @@ class Encoder:
             tables[name] = stack(pieces[name])
             self._remember(number, name, series, tables[name])
         return tables
+
+    def run_with(self, branch: Branch, given: Mapping[str, Any]) -> Any:
+        """The branch's output for the given columns, with one example's values in its other inputs."""
+        if given.keys() >= set(branch.inputs):
+            table = pd.DataFrame({name: given[name] for name in branch.inputs}, copy=False)
+        else:
+            if len(self._examples) < (count := len(next(iter(given.values())))):
+                self._examples = self._examples.take(np.zeros(count, np.intp)).reset_index(drop=True).copy()
+            table = self._examples[:count]
+            table = (table if list(table) == branch.inputs else table[branch.inputs]).assign(**given)
+        with refusals():
+            return run(branch, table)
 
     def _remember(self, number: int, name: str, values: pd.Series, table: Any) -> None:
         """Keeps the most values that a column has come with, and the latest."""
@@ -313,17 +279,6 @@ class Encoded:
         return result.T
 
 
-@contextmanager
-def refusals() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise IhmlError(
-            f"The model's preprocessing refused the rows ({type(error).__name__}: {error}). "
-            "Give it values like those that it was fitted on."
-        ) from error
-
-
 def numbers_or_codes(values: pd.Series, levels: Sequence[Any] | None = None) -> NDArray[np.float64]:
     if levels is not None:
         known = pd.Index(levels)
@@ -361,21 +316,3 @@ def stack(pieces: list[Any]) -> Any:
     if isinstance(pieces[0], list):
         return [pd.concat(parts, ignore_index=True) for parts in zip(*pieces, strict=True)]
     return sparse.vstack(pieces, format="csr") if sparse.issparse(pieces[0]) else np.concatenate(pieces)
-
-
-def chain(steps: list[Any]) -> Any:
-    if len(steps) == 1:
-        return steps[0]
-    from sklearn.pipeline import Pipeline
-
-    return Pipeline([(str(number), step) for number, step in enumerate(steps)])
-
-
-def run(branch: Branch, table: Any) -> Any:
-    if branch.flat:
-        table = table.iloc[:, 0]
-    elif branch.steps and kind(branch.steps[0]) and not hasattr(branch.steps[0], "feature_names_in_"):
-        table = table if sparse.issparse(table) else table.to_numpy()
-    for step in branch.steps:
-        table = step.transform(table)
-    return table

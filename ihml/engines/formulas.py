@@ -16,7 +16,8 @@ from ihml.adapters.base import Linear
 from ihml.adapters.trees import Unreadable
 from ihml.core.rows import Floats, Rows
 from ihml.core.subject import Link
-from ihml.engines.encoder import CELLS_PER_BATCH, Branch, Encoder, pick, refusals, run
+from ihml.engines.branches import Branch, refusals, run
+from ihml.engines.encoder import CELLS_PER_BATCH, Encoder, pick
 from ihml.engines.hybrids import joined
 from ihml.engines.polynomial import MOST_FACTORS, Polynomial
 from ihml.engines.probing import probe

@@ -1,43 +1,38 @@
 """Trees behind a step that mixes columns. Only the mixed ones are made again for each hybrid row."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ihml.adapters.sklearn import branches, selected
 from ihml.core.rows import Bools, Column, Floats, Ints, Rows
 from ihml.engines.additive import Additive
-from ihml.engines.base import Engine, Output, Question, Swap, average_by_swaps
-from ihml.engines.encoder import CELLS_PER_BATCH, Branch, Encoder, dense, pick, refusals, run
+from ihml.engines.base import HYBRIDS_PER_CALL, Engine, Output, Question, Swap, Walk, distinct, mean_of
+from ihml.engines.encoder import CELLS_PER_BATCH, Encoder, dense, pick
 from ihml.engines.hybrids import joined, kinds
 from ihml.engines.threads import spans
-from ihml.models.steps import flatten, kind
 
 if TYPE_CHECKING:
-    from ihml.engines.trees.ensemble import Ensemble
+    from ihml.engines.trees.ensemble import Ensemble, LeafWalk
 
-T = TypeVar("T")
 MOST_MIXED = 64
 STEP_WORK = 0.25  # of the user's step, for one row
 HYBRIDS_PER_SWAP = 1 << 18
 
 
 class Recomputed(Additive):
-    """A question that leaves the sources of the mixed columns together goes to the trees as it is.
-
-    For any other, a leaf is no box, and means are taken row by row.
-    """
+    """The trees answer as if each row kept its mixed columns, and the leaves beneath these correct that."""
 
     name = "trees"
 
-    def __init__(self, trees: "Ensemble", encoder: Encoder) -> None:
+    def __init__(self, trees: "Ensemble", beneath: "Ensemble", encoder: Encoder) -> None:
         super().__init__(encoder.rows.names, trees.width, trees.link)
-        self.trees, self.encoder, self.base = trees, encoder, trees.base
+        self.trees, self.beneath, self.encoder, self.base = trees, beneath, encoder, trees.base
         self.sources = sorted({name for one in encoder.mixed.values() for name in one.sources})
-        self._examples, self._latest = encoder.example.frame[encoder.inputs], (pd.DataFrame(), pd.DataFrame())
+        self._latest = pd.DataFrame(), pd.DataFrame()
 
     def respond(self, raw: Floats) -> Floats:
         return self.trees.respond(raw)
@@ -49,7 +44,10 @@ class Recomputed(Additive):
         return False
 
     def work(self, question: Question, rows: int, others: int, out: Output) -> float:
-        if question in ("walk", "shapley"):
+        if question == "walk":
+            walks = 1 + len(self.sources)
+            return walks * (self.trees.work(question, rows, others, out) + STEP_WORK * walks * rows * others)
+        if question == "shapley":
             return Engine.work(self, question, rows, others, out)
         share = 0.5 if question == "pairwise" else max(0.1, len(self.sources) / len(self.columns))
         return self.trees.work(question, rows, others, out) + STEP_WORK * share * rows * others
@@ -68,72 +66,68 @@ class Recomputed(Additive):
         return self.trees.mix(rows, donors, row, donor, masks, mask, out, over=made)
 
     def swap(self, rows: Rows, donors: Rows, swaps: Sequence[Swap], out: Output) -> list[Floats]:
-        return self._routed(
-            swaps,
-            [swap.columns for swap in swaps],
-            lambda plain: self.trees.swap(self._extended(rows), donors, plain, out),
-            lambda touching: [self._swap_sources(rows, donors, swap, out) for swap in touching],
-        )
+        answers = self.trees.swap(self._extended(rows), donors, swaps, out)
+        for answer, swap in zip(answers, swaps, strict=True):
+            answer += self._correction(rows, donors, swap, out)
+        return answers
 
     def average(self, points: Rows, columns: Sequence[str], background: Rows, out: Output) -> Floats:
-        if set(self.sources).isdisjoint(columns):
-            return self.trees.average(points, columns, self._extended(background), out)
-        return average_by_swaps(self, points, columns, background, out)
+        means = self.trees.average(points, columns, self._extended(background), out)
+        for span in spans(len(points) * self._touches(columns), HYBRIDS_PER_CALL // len(background)):
+            swap = Swap(tuple(columns), np.r_[span][None])
+            means[span] += mean_of(self._correction(background, points, swap, out), background)
+        return means
 
     def overall_residuals(self, rows: Rows, columns: Sequence[str], out: Output) -> Floats:
-        residuals = self._routed(
-            columns,
-            [(name,) for name in columns],
-            lambda plain: self.trees.overall_residuals(self._extended(rows), plain, out),
-            lambda touching: Engine.overall_residuals(self, rows, touching, out),
-        )
-        return np.stack(residuals)
+        residuals = self.trees.overall_residuals(self._extended(rows), columns, out)
+        for residual, name in zip(residuals, columns, strict=True):
+            if self._touches([name]):
+                residual[:] = Engine.overall_residuals(self, rows, [name], out)[0]
+        return residuals
 
     def dependence_at_rows(self, rows: Rows, sets: Sequence[Sequence[str]], out: Output) -> Floats:
-        means = self._routed(
-            sets,
-            sets,
-            lambda plain: self.trees.dependence_at_rows(self._extended(rows), plain, out),
-            lambda touching: [self.average(rows, columns, rows, out) for columns in touching],
-        )
-        return np.stack(means)
+        means = self.trees.dependence_at_rows(self._extended(rows), sets, out)
+        return means + np.stack([self._mean_correction(rows, tuple(columns), out) for columns in sets])
 
     def pair_residuals(
         self, rows: Rows, pairs: Sequence[tuple[str, str]], singles: dict[str, Floats], out: Output
     ) -> Floats:
-        residuals = self._routed(
-            pairs,
-            pairs,
-            lambda plain: self.trees.pair_residuals(self._extended(rows), plain, {}, out),
-            lambda touching: Additive.pair_residuals(self, rows, touching, {}, out),
-        )
-        return np.stack(residuals)
+        residuals = self.trees.pair_residuals(self._extended(rows), pairs, {}, out)
+        alone = {name: self._mean_correction(rows, (name,), out) for name in set(chain(*pairs))}
+        for residual, pair in zip(residuals, pairs, strict=True):
+            if self._touches(pair):
+                residual += self._mean_correction(rows, pair, out) - alone[pair[0]] - alone[pair[1]]
+        return residuals
 
-    def _routed(
-        self,
-        asked: Sequence[T],
-        columns: Sequence[Sequence[str]],
-        *ways: Callable[[list[T]], Iterable[Floats]],
-    ) -> list[Floats]:
-        """The answers in order: by the first way where no source is among the columns, else by the second."""
-        touches = [not set(self.sources).isdisjoint(own) for own in columns]
-        answers = {
-            side: iter(ways[side]([one for one, own in zip(asked, touches, strict=True) if own == side]))
-            for side in sorted({*touches})
-        }
-        return [next(answers[side]) for side in touches]
+    def walk(self, case: Rows, background: Rows, out: Output, fixed: bool) -> Walk:
+        return RecomputedWalk(self, case, background, out, fixed)
 
-    def _swap_sources(self, rows: Rows, donors: Rows, swap: Swap, out: Output) -> Floats:
-        """Every hybrid gets a donor of its own, which brings the mixed columns too."""
-        answers = []
+    def _touches(self, columns: Sequence[str]) -> bool:
+        return not set(self.sources).isdisjoint(columns)
+
+    def _mean_correction(self, rows: Rows, columns: tuple[str, ...], out: Output) -> Floats:
+        """(rows, o): that of the partial dependence, at the rows' own values."""
+        if not self._touches(columns):
+            return np.zeros((len(rows), len(out.columns)))
+        first, group = distinct(rows, columns)
+        swaps = [
+            Swap(columns, first[None, span]) for span in spans(len(first), HYBRIDS_PER_CALL // len(rows))
+        ]
+        return np.vstack([mean_of(self._correction(rows, rows, swap, out), rows) for swap in swaps])[group]
+
+    def _correction(self, rows: Rows, donors: Rows, swap: Swap, out: Output) -> Any:
+        """What making the mixed columns again adds to a swap. Every hybrid gets a donor of its own."""
+        if not self._touches(swap.columns):
+            return 0.0
+        answers, extended = [], self._extended(rows)
         for span in spans(swap.picks.shape[1], HYBRIDS_PER_SWAP // len(rows)):
             row, donor = np.broadcast_arrays(np.arange(len(rows))[:, None], swap.picks[:, span])
             swapped = {name: coded_at(donors, name, donor.ravel()) for name in swap.columns}
             given = {name: coded_at(rows, name, row.ravel()) for name in self.sources}
             own = Rows(swapped | self._made(given | swapped))
             each = Swap(own.names, np.arange(row.size).reshape(row.shape))
-            answers += self.trees.swap(self._extended(rows), own, [each], out)
-        return np.concatenate(answers, axis=1)
+            answers += self.beneath.swap(extended, own, [each], out)
+        return np.concatenate(answers, axis=1) - self.beneath.swap(extended, donors, [swap], out)[0]
 
     def _extended(self, rows: Rows) -> Rows:
         def extend(rows: Rows) -> Rows:
@@ -153,39 +147,60 @@ class Recomputed(Additive):
         asked, made = self._latest
         if not wanted.equals(asked):  # a walk, or a source's pairs with other columns, ask for the same again
             step = CELLS_PER_BATCH // len(self.columns)
-            with refusals():
-                pieces = [self._run(self._filled(wanted[span])) for span in spans(len(wanted), step)]
+            pieces = [self._run(wanted[span].reset_index(drop=True)) for span in spans(len(wanted), step)]
             made = pd.concat(pieces, ignore_index=True)
             self._latest = wanted, made
         return {name: Column(made[one.position], codes) for name, one in self.encoder.mixed.items()}
 
-    def _filled(self, sources: pd.DataFrame) -> pd.DataFrame:
-        """Whole rows, with one example's values in the other columns."""
-        if len(self._examples) < len(sources):
-            self._examples = (
-                self._examples.take(np.zeros(len(sources), np.intp)).reset_index(drop=True).copy()
-            )
-        return self._examples[: len(sources)].assign(**dict(sources.reset_index(drop=True).items()))
-
-    def _run(self, table: pd.DataFrame) -> pd.DataFrame:
-        """By position. Of a last ColumnTransformer, only the branches that make a mixed column run."""
-        *front, last = self.encoder.steps
-        everything = np.arange(len(self.encoder.owner))
-        parts = [(Branch(self.encoder.steps, [], everything), table)]
-        wanted = [one.position for one in self.encoder.mixed.values()]
-        if kind(last) == "ColumnTransformer" and not last.transformer_weights:
-            table = run(Branch(front, [], everything), table)
-            parts = [
-                (Branch(flatten(one.step), [], everything[one.made]), selected(table, one))
-                for one in branches(last)
-                if np.isin(everything[one.made], wanted).any()
-            ]
-        made = {}
-        for branch, given in parts:
-            output = run(branch, given)
-            for place in np.flatnonzero(np.isin(branch.outputs, wanted)).tolist():
-                made[branch.outputs[place]] = column_of(output, place)
+    def _run(self, sources: pd.DataFrame) -> pd.DataFrame:
+        """The mixed columns by position, from only the branches that make one."""
+        wanted, made = [one.position for one in self.encoder.mixed.values()], dict[int, pd.Series]()
+        for branch in self.encoder.branches:
+            if branch.steps and len(places := np.flatnonzero(np.isin(branch.outputs, wanted))):
+                output = self.encoder.run_with(branch, dict(sources.items()))
+                made |= {branch.outputs[place]: column_of(output, place) for place in places.tolist()}
         return pd.DataFrame(made)
+
+
+class RecomputedWalk(Walk):
+    """While the same sources stay fixed, each background row keeps its mixed columns, and a leaf is a box."""
+
+    engine: Recomputed
+
+    def __init__(self, engine: Recomputed, case: Rows, background: Rows, out: Output, fixed: bool) -> None:
+        super().__init__(engine, case, background, out, fixed)
+        self.releasing, self.left = fixed, [engine.columns.index(name) for name in engine.sources]
+        self._begin()
+
+    def _begin(self) -> None:
+        """A walk from here, and one from each step that toggles a source."""
+        self.own = self._from(self.fixed)
+        self.others = {j: self._from(self.fixed ^ (np.arange(len(self.fixed)) == j)) for j in self.left}
+
+    def _from(self, fixed: Bools) -> "LeafWalk":
+        engine, rows, first = self.engine, self.background, np.zeros(len(self.background), np.intp)
+        sources = {
+            name: coded_at(self.case, name, first) if fixed[engine.columns.index(name)] else rows.column(name)
+            for name in engine.sources
+        }
+        start, made = np.pad(fixed, (0, len(engine.encoder.mixed))), Rows(engine._made(sources))
+        ends = engine._extended(self.case), engine._extended(rows)
+        return engine.trees.walk(*ends, self.out, self.releasing, start, made)
+
+    def means(self, candidates: Ints) -> Floats:
+        means = self.own.means(candidates)
+        for column, walk in self.others.items():
+            means[candidates == column] = walk.mean
+        return means
+
+    def toggle(self, column: int) -> None:
+        super().toggle(column)
+        if column in self.left:
+            self.left.remove(column)
+            self._begin()
+        else:
+            for walk in (self.own, *self.others.values()):
+                walk.toggle(column)
 
 
 def column_of(output: Any, place: int) -> pd.Series:

@@ -5,7 +5,7 @@ A wrapper's own code combines its members. It runs on a copy whose members hand 
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +14,12 @@ from ihml.adapters.trees import Unreadable
 from ihml.core.rows import Floats
 from ihml.core.subject import Link
 from ihml.engines.additive import Additive, both_classes
-from ihml.engines.encoder import Encoder, chain
+from ihml.engines.branches import chain
+from ihml.engines.encoder import Encoder
 from ihml.engines.linear import read_linear
 from ihml.engines.recomputed import MOST_MIXED, Recomputed
 from ihml.engines.sums import Sum, as_affine
 from ihml.models.steps import Take, flatten, kind
-
-if TYPE_CHECKING:
-    from ihml.engines.trees.ensemble import Ensemble
 
 # Where each wrapper keeps its fitted members.
 MEMBERS = {
@@ -51,13 +49,17 @@ def read(encoder: Encoder, n_jobs: int | None) -> Additive:
     return score
 
 
-def read_trees(encoder: Encoder, n_jobs: int | None) -> "Ensemble | None":
+def read_trees(encoder: Encoder, n_jobs: int | None) -> Additive | None:
     trees = adapter(encoder.estimator).trees(encoder)
     if trees is None:
         return None
     from ihml.engines.trees.ensemble import Ensemble  # loads Numba
 
-    return Ensemble(trees, encoder, n_jobs)
+    whole = Ensemble(trees, encoder, n_jobs)
+    if not encoder.mixed:
+        return whole
+    beneath = trees.beneath([one.position for one in encoder.mixed.values()])
+    return Recomputed(whole, Ensemble(beneath, encoder, n_jobs), encoder)
 
 
 def read_mixed(encoder: Encoder, n_jobs: int | None) -> Additive | None:
@@ -66,8 +68,7 @@ def read_mixed(encoder: Encoder, n_jobs: int | None) -> Additive | None:
     if len(rest) == 1:
         return None
     whole = Encoder(chain([*encoder.steps, *rest]), encoder.rows, encoder.form, mixing=True)
-    trees = read_trees(whole, n_jobs) if 0 < len(whole.mixed) <= MOST_MIXED else None
-    return trees and Recomputed(trees, whole)
+    return read_trees(whole, n_jobs) if 0 < len(whole.mixed) <= MOST_MIXED else None
 
 
 def read_wrapper(model: Any, encoder: Encoder, n_jobs: int | None) -> Additive:

@@ -3,14 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC, SVR, NuSVR
 from sklearn.tree import DecisionTreeRegressor
 from toys import normal_table
 
 import ihml
+from ihml.engines.choose import by_kernel
 
 X = normal_table(50, 3)
 
@@ -86,3 +89,19 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
         file.truncate(21 * 10**9)  # a hole, which takes no space
     with pytest.raises(ihml.IhmlError, match="past ihml's limit"):
         ihml.read_table(tmp_path / "huge.csv")
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("as_sparse", [False, True])
+@pytest.mark.parametrize(
+    "machine", [SVC(probability=True), SVC(kernel="poly", degree=2), NuSVR(kernel="sigmoid"), SVR(C=5)]
+)
+def test_a_kernel_by_matrix_products_gives_the_machines_own_curves(machine, as_sparse):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 3)), columns=list("abc"))
+    y = (X["a"] * X["b"] > 0).astype(int) + (X["c"] > 1)
+    steps = [StandardScaler(), FunctionTransformer(sparse.csr_matrix)] if as_sparse else []
+    model = make_pipeline(*steps, clone(machine)).fit(X, y)
+    ex = ihml.Explainer(model, X, y)
+    assert ex.engine.workers.model.respond.func is by_kernel
+    own = ihml.Explainer(model, X, y, engine="black box")
+    np.testing.assert_allclose(ihml.ice(ex, "a").table["prediction"], ihml.ice(own, "a").table["prediction"])

@@ -210,6 +210,9 @@ ZOO = {
     "own step": Entry("trees", "binary", own_step(Tidy(), lgbm(LGBMClassifier))),
     "own step, linear": Entry("linear", "amount", own_step(Tidy(), one_hot(linear_model.Ridge()))),
     "category_encoders": Entry("trees", "amount", target_encoded),
+    "unused ratio": Entry(
+        "trees", "amount", own_step(with_ratio, lgbm(interaction_constraints=[[1, 2]])), adds_up=False
+    ),
     "ratio": Entry("trees", "classes", own_step(with_ratio, lgbm(LGBMClassifier)), adds_up=False),
     "ratio, sparse": Entry(
         "trees", "amount", own_step(with_ratio, one_hot(xgb(), sparse=True)), adds_up=False

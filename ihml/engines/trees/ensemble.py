@@ -122,7 +122,7 @@ class Ensemble(Additive):
         nowhere, nothing = blank(0, 1), np.zeros(len(self.read), bool)
 
         def task(span: slice) -> Floats:
-            return self._sweep(joined(part(span)), span.stop - span.start, nowhere, 1, nothing, out)[:, 0]
+            return self._sweep(part(span), span.stop - span.start, nowhere, 1, nothing, out)[:, 0]
 
         scores = in_threads(task, self._spans(rows), self.n_jobs)
         return np.concatenate([np.empty((0, len(out.columns))), *scores]) + self.base[list(out.columns)]
@@ -133,7 +133,9 @@ class Ensemble(Additive):
             return np.concatenate([self.predict(rows.take(np.r_[piece]), out) for piece in pieces])
         x = self.layout.matrix(rows)
         key = self, out.columns
-        return rows.prepared(key, lambda _: self._score(lambda span: x[:, span], len(rows), out)).copy()
+        return rows.prepared(
+            key, lambda _: self._score(lambda span: joined(x[:, span]), len(rows), out)
+        ).copy()
 
     def mix(
         self,
@@ -149,16 +151,21 @@ class Ensemble(Additive):
         """``over`` has a row for each hybrid, whose columns replace those of both parents."""
         x, given = self.layout.matrix(rows), self.layout.matrix(donors)
         owners = self.layout.encoder.owner[self.layout.features]
-        third, replaced = (self.layout.matrix(over), self.mask(over.names)[owners]) if over else (x, None)
 
         def hybrids(span: slice) -> Matrix:
-            taken = masks[mask[span]].T[owners]
-            matrix = np.where(taken, given.take(donor[span], axis=1), x.take(row[span], axis=1))
-            if replaced is not None:
-                matrix[replaced] = third[replaced, span]
+            matrix = blank(len(x), span.stop - span.start)
+            parents = np.array([row[span], donor[span]], np.intp)
+            routing.mix(x, given, parents, masks[mask[span]].T.copy(), owners, matrix)
+            if over:
+                matrix[replaced, : span.stop - span.start] = third[replaced, span]
             return matrix
 
+        if over:
+            third, replaced = self.layout.matrix(over), self._features_of(over)
         return self._score(hybrids, len(row), out)
+
+    def _features_of(self, rows: Rows) -> Bools:
+        return self.mask(rows.names)[self.layout.encoder.owner[self.layout.features]]
 
     def average(self, points: Rows, columns: Sequence[str], background: Rows, out: Output) -> Floats:
         x, given = self.layout.matrix(background), self.layout.matrix(points)
@@ -309,8 +316,20 @@ class Ensemble(Additive):
             return super().dependence_at_rows(rows, sets, out)
         return self._interactions(boxes.DEPENDENCE, rows, sets, out) + self._mean(rows, out)
 
-    def walk(self, case: Rows, background: Rows, out: Output, fixed: bool) -> Walk:
-        return LeafWalk(self, case, background, out, fixed)
+    def walk(
+        self,
+        case: Rows,
+        background: Rows,
+        out: Output,
+        fixed: bool,
+        start: Bools | None = None,
+        over: Rows | None = None,
+    ) -> "LeafWalk":
+        """``start`` is a state on the way. The columns of ``over`` replace the background's."""
+        x = self.layout.matrix(background)
+        if over:
+            x = np.where(self._features_of(over)[:, None], self.layout.matrix(over), x)
+        return LeafWalk(self, case, background, out, fixed, start, x)
 
     @cached_property
     def splits_on(self) -> Bools:
@@ -373,13 +392,22 @@ class LeafWalk(Walk):
 
     engine: Ensemble
 
-    def __init__(self, engine: Ensemble, case: Rows, background: Rows, out: Output, fixed: bool) -> None:
+    def __init__(
+        self,
+        engine: Ensemble,
+        case: Rows,
+        background: Rows,
+        out: Output,
+        fixed: bool,
+        start: Bools | None,
+        x: Matrix,
+    ) -> None:
         super().__init__(engine, case, background, out, fixed)
         layout, self.output = engine.layout, out.columns[0]
         self.roots = engine._trees(out.columns)[0]
-        self.state = np.full(len(engine.read) + 1, fixed)
+        self.state = np.append((self.fixed if start is None else start)[layout.columns], fixed)
         self.given = (
-            layout.matrix(background),
+            x,
             background.shares,
             even(background.shares),
             layout.matrix(case)[:, 0].copy(),
@@ -399,7 +427,11 @@ class LeafWalk(Walk):
     def means(self, candidates: Ints) -> Floats:
         gains = np.zeros(len(self.fixed))
         gains[self.engine.layout.columns] = self.gains[:-1]
-        return self.engine.base[self.output] + self.gains[-1] + gains[candidates]
+        return self.mean + gains[candidates]
+
+    @property
+    def mean(self) -> float:
+        return self.engine.base[self.output] + self.gains[-1]
 
     def toggle(self, column: int) -> None:
         super().toggle(column)

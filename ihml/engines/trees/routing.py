@@ -55,6 +55,16 @@ def add(totals: Array, amount: float, stack: Array, top: Any) -> None:
 
 
 @kernel
+def mix(x: Array, given: Array, parents: Array, taken: Array, owners: Array, hybrids: Array) -> None:
+    """Fill ``hybrids``. ``taken`` says, by column and hybrid, whether a value is the second parent's."""
+    for feature in range(len(x)):
+        own, other, takes, line = x[feature], given[feature], taken[owners[feature]], hybrids[feature]
+        for at in range(parents.shape[1]):
+            kept, new = own[index(parents[0, at])], other[index(parents[1, at])]
+            line[at] = new if takes[at] else kept
+
+
+@kernel
 def sweep(
     nodes: Array,
     sets: Array,

@@ -17,6 +17,7 @@ from ihml.core.rows import Bools, Floats, Rows
 from ihml.explainer import Explainer
 from ihml.methods.method import feature_names
 
+CELLS_KEPT = 2_000_000  # of a table whose sorted values are kept
 QUANTILES = 51
 MOST_LEVELS = 200  # the commonest
 RARE_SHARE = 0.05  # a level is rare with fewer rows than this share, and than a smallest group
@@ -63,7 +64,8 @@ def known_values(rows: Rows, name: str) -> Known:
             categorical,
         )
 
-    return rows.prepared(("known values", name), find)
+    small = len(rows) * len(rows.names) <= CELLS_KEPT
+    return rows.prepared(("known values", name), find) if small else find(rows)
 
 
 @dataclass(frozen=True)

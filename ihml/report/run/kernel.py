@@ -131,6 +131,9 @@ def started_kernel(session: Session) -> Iterator[Kernel]:
         if os.name == "posix" and len(scratch) < LONGEST_SOCKET_FOLDER:
             manager.transport, manager.ip = "ipc", f"{scratch}/socket"
         environment = {
+            # Idle threads would spin on the core that the figures need.
+            "OMP_WAIT_POLICY": "passive",
+            "OPENBLAS_THREAD_TIMEOUT": "4",
             **os.environ,
             "PYTHONPATH": os.pathsep.join(os.path.abspath(folder) for folder in sys.path),
             "PYTHONHASHSEED": "0",
