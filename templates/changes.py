@@ -28,19 +28,20 @@ if changes.unchanged:
 
 # %% tags=["setup"]
 verdicts = {
-    "better": "is clearly better than the old one",
-    "worse": "is clearly worse than the old one",
-    "unclear": "is not clearly better or worse than the old one",
+    "better": "clearly better",
+    "worse": "clearly worse",
+    "unclear": "not clearly better or worse",
 }
-tables = {
-    verdict: [name for name, one in versions.scores.items() if one.verdict == verdict]
-    for verdict in verdicts
-}
-told = [
-    f"{verdicts[verdict]} on {listed(names)}"
-    for verdict, names in tables.items()
-    if names
-]
+tables = {}
+for name, one in versions.scores.items():
+    verdict = f"is {verdicts[one.verdict]} than the old one"
+    if one.loss_verdict not in ("unclear", one.verdict):
+        verdict = (
+            f"is {verdicts[one.verdict]} than the old one at ranking, but "
+            f"{verdicts[one.loss_verdict]} in its probabilities,"
+        )
+    tables.setdefault(verdict, []).append(name)
+told = [f"{verdict} on {listed(names)}" for verdict, names in tables.items()]
 first_class = changes.decisions[: len(changes.decisions) // len(new.outputs)]
 flips, rows = (
     int(first_class.query("old != new")["rows"].sum()),
@@ -121,9 +122,9 @@ section(
     if len(versions.differences)
     else "Their training tables and settings look alike.",
     *(
-        f"{'Newly' if line.change == 'new' else 'No longer'} flagged: "
-        f"{line.title.lower()}."
-        for line in flagged.itertuples()
+        f"{'Newly' if change == 'new' else 'No longer'} flagged: "
+        f"{'; '.join(lines['title'].str.lower())}."
+        for change, lines in flagged.groupby("change", sort=False)
     ),
 )
 book.other_formats()

@@ -190,7 +190,8 @@ with book.if_applicable():
 
 # %%
 with book.if_applicable():
-    along = ihml.actual_vs_predicted(scored, book.top_features[:4])
+    room = max(1, min(4, 12 // len(book.ex.outputs)))  # a panel for each class
+    along = ihml.actual_vs_predicted(scored, book.top_features[:room])
     book.say(along.summary())
     book.figure(
         "actual-vs-predicted",

@@ -131,6 +131,14 @@ def kernel_machine(model: Any) -> KernelMachine | None:
     return KernelMachine(kernel, machine, count)
 
 
+def bends_target(model: Any) -> bool:
+    """Whether it was fitted to a function of the target that is no straight line, such as its log."""
+    if not is_a(model, "sklearn", "TransformedTargetRegressor"):
+        return False
+    steps = np.diff(np.ravel(model.transformer_.inverse_transform(np.array([[0.25], [0.5], [0.75]]))))
+    return not np.isclose(steps[0], steps[1], atol=0)
+
+
 def training_rows(forest: Any) -> int | None:
     return getattr(forest, "_n_samples", None)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ihml.core.rows import Floats
 
@@ -66,6 +67,14 @@ def mean(values: Floats, weights: Floats) -> float:
 def effective_rows(weights: Floats) -> float:
     """As many unweighted rows as would give a mean of the same precision."""
     return float(weights.sum() ** 2 / np.square(weights).sum())
+
+
+def widened(found: Estimate, rows: float) -> Estimate:
+    """A bootstrap's interval of a mean, which is too narrow on few rows, at the width of Student's."""
+    if not rows > 1:
+        return Estimate(found.value)
+    factor = special.stdtrit(rows - 1, 0.975) / Z * math.sqrt(rows / (rows - 1))
+    return Estimate(*(found.value + factor * (end - found.value) for end in found))
 
 
 def wilson(share: Floats, rows: Floats) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ import pandas as pd
 from ihml.core import limits
 from ihml.core.binning import merged, quantile_codes, split
 from ihml.core.errors import NotApplicable, require_count
-from ihml.core.intervals import Bootstrap
+from ihml.core.intervals import Bootstrap, effective_rows, widened
 from ihml.core.metrics import ACTUAL_RATE, MEAN_ACTUAL, MEAN_COUNT, MEAN_PREDICTION, POISSON_DEVIANCE, Metric
 from ihml.core.outcomes import Outcomes
 from ihml.core.rows import Floats, Ints
@@ -200,6 +200,7 @@ def means_in(ex: Explainer, seen: Outcomes, codes: Ints) -> pd.DataFrame:
     for code in np.flatnonzero(np.bincount(codes) >= ex.labels.privacy.smallest_group):
         own = seen.among(codes == code)
         actual = metric.estimate(own, Bootstrap(own.weights, random))
+        actual = widened(actual, effective_rows(own.weights)) if metric.bounds is None else actual
         lines[code] = own.weights @ own.units, MEAN_PREDICTION(own), *actual
     return pd.DataFrame(
         list(lines.values()),

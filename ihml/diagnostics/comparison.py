@@ -10,6 +10,7 @@ import pandas as pd
 from ihml.core.binning import split
 from ihml.core.errors import IhmlError, NotApplicable
 from ihml.core.intervals import DRAWS, Bootstrap, Estimate
+from ihml.core.metrics import LOG_LOSS, Metric
 from ihml.core.outcomes import Outcomes
 from ihml.core.thresholds import SMALL
 from ihml.diagnostics.groups import LEVELS
@@ -80,7 +81,7 @@ def compare_scores(
         order = [list(map(str, second.classes)).index(str(label)) for label in ex.classes]
         both = both[0], replace(both[0], predicted=both[1].predicted[:, order])
 
-    def gap_in(seen: Sequence[Outcomes], *stream: str) -> Estimate:
+    def gap_in(seen: Sequence[Outcomes], *stream: str, metric: Metric = metric) -> Estimate:
         bootstrap = Bootstrap(seen[0].weights, ex.sampling.random("comparison", *stream))
         first_draws, second_draws = (metric.finish(bootstrap.means(metric.scores(one))) for one in seen)
         return bootstrap.interval(metric(seen[0]) - metric(seen[1]), first_draws - second_draws)
@@ -107,6 +108,8 @@ def compare_scores(
             )
         table = pd.DataFrame(lines, columns=["group", "rows", *COLUMNS])
     made = len(rows), ex.seed, is_every_labelled_row(ex, rows), {"bootstrap draws": DRAWS}
-    return ScoreComparison(
-        (ComparisonPart(ex.whole_subject, table, *made, other=second.name, metric=metric, gap=gap, by=by),)
+    loss_gap = gap_in(both, metric=LOG_LOSS) if ex.classes else gap
+    part = ComparisonPart(
+        ex.whole_subject, table, *made, other=second.name, metric=metric, gap=gap, loss_gap=loss_gap, by=by
     )
+    return ScoreComparison((part,))

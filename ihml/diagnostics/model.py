@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from numbers import Number
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ihml.adapters import adapter
@@ -90,11 +91,21 @@ def chosen_settings(step: Any) -> dict[str, str]:
         if "__init__" in vars(kind)
         for name, parameter in inspect.signature(vars(kind)["__init__"]).parameters.items()
     }
+    own = {
+        name: named(value)
+        for name, value in adapter(step).settings().items()
+        if value is not defaults.get(name)
+    }
     return {
         name: f"{value:.4g}" if isinstance(value, float) else str(value)
-        for name, value in adapter(step).settings().items()
+        for name, value in own.items()
         if name not in UNSHOWN and (is_plain(value) or name == "formula") and value != defaults.get(name)
     }
+
+
+def named(value: Any) -> Any:
+    """A function goes by its name."""
+    return value.__name__.strip("<>") if inspect.isfunction(value) or isinstance(value, np.ufunc) else value
 
 
 def is_plain(value: Any) -> bool:

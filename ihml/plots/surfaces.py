@@ -17,7 +17,7 @@ from ihml.core.rows import Floats, Ints
 from ihml.core.wording import sentence_case
 from ihml.plots.axes import Amounts, amount_axis, with_unit
 from ihml.plots.curves import CHARACTERS, Panel, laid_out, limits_of
-from ihml.plots.look import FAINT, INK, few_series, legend, panels, plain, styled, wrapped
+from ihml.plots.look import FAINT, INK, colour, few_series, legend, panels, plain, styled, wrapped
 from ihml.plots.palettes import SEQUENTIAL, VALUES
 from ihml.plots.ruler import GAP, Ruler
 
@@ -76,7 +76,11 @@ def line_panels(
     shown = some_points(second, levels_as_lines(second) if second.categorical else 6)
     names = [labels.value(second.feature, value) for value in second.values.take(shown)]
     tints: list[Any] = [
-        FAINT if point >= second.known else VALUES(k / max(1, len(shown) - 1))
+        FAINT
+        if point >= second.known
+        else VALUES(k / max(1, len(shown) - 1))
+        if second.ordered
+        else colour(k)
         for k, point in enumerate(shown)
     ]
     plans = [

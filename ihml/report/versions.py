@@ -72,7 +72,7 @@ class Versions:
             side |= {
                 f"Version of {name}": version for name, version in book.settings.libraries.items() if both
             }
-        lines = [(what, old.get(what, "default"), new.get(what, "default")) for what in {**new, **old}]
+        lines = [(what, old.get(what, "not set"), new.get(what, "not set")) for what in {**new, **old}]
         return pd.DataFrame([line for line in lines if line[1] != line[2]], columns=["what", "old", "new"])
 
     @cached_property

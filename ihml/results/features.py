@@ -251,4 +251,5 @@ class EngineeredFeatures(Result[MadePart]):
             signed = table["importance"].where(table["direction"] == "rises", -table["importance"])
             series[name] = table.assign(name=table["term"], value=signed)
         quantity, unit = self._quantity
-        return ranked_bars(ax, series, f"mean effect on the {quantity}", unit=unit, top=top, signed=True)
+        label = f"mean size of the effect on the {quantity}; to the left where more lowers it"
+        return ranked_bars(ax, series, label, unit=unit, top=top, signed=True)

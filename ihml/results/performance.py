@@ -180,12 +180,17 @@ class ComparisonPart(Part):
     other: str  # the second model's name
     metric: Metric
     gap: Estimate  # over all rows
+    loss_gap: Estimate  # in the log loss, which also sees the level of probabilities; for amounts, the same
     by: str | None  # the column whose groups the table lists
 
     @property
     def gain(self) -> Estimate:
         """The gap, above zero where this model is the better."""
         return self.gap if self.metric.higher_is_better else self.gap.negated()
+
+
+def verdict_of(gain: Estimate) -> Literal["better", "worse", "unclear"]:
+    return "better" if gain.low > 0 else "worse" if gain.high < 0 else "unclear"
 
 
 class ScoreComparison(Result[ComparisonPart]):
@@ -196,8 +201,12 @@ class ScoreComparison(Result[ComparisonPart]):
     @property
     def verdict(self) -> Literal["better", "worse", "unclear"]:
         """How the first model compares over all rows: "unclear" if the 95% interval holds zero."""
-        gain = self.parts[0].gain
-        return "better" if gain.low > 0 else "worse" if gain.high < 0 else "unclear"
+        return verdict_of(self.parts[0].gain)
+
+    @property
+    def loss_verdict(self) -> Literal["better", "worse", "unclear"]:
+        """The same by a classifier's log loss, which also sees probabilities that are too high or too low."""
+        return verdict_of(self.parts[0].loss_gap.negated())
 
     def _describe(self, part: ComparisonPart) -> str:
         return describe_comparison(part)

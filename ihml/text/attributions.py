@@ -29,13 +29,13 @@ def row_by_row(part: Told, tell: Callable[[Told, int], str]) -> list[str]:
     return told + [f"The table has {counted(more, 'more row')}."] * bool(more)
 
 
-def leading_lines(part: RowsPart, place: int) -> pd.DataFrame:
-    """A row's three largest amounts, as far as they are clear and count."""
+def leading_lines(part: RowsPart, place: int, most: int | None = 3) -> pd.DataFrame:
+    """A row's largest amounts, as far as they are clear and count."""
     lines = part.lines(place)
     sizes = lines[part.amount].abs()
     noise = 2 * lines["std_error"].fillna(0) if "std_error" in lines else 0
     clear = sizes[(sizes > noise) & (sizes > NEGLIGIBLE * sizes.max())]
-    return lines.loc[clear.sort_values(ascending=False, kind="stable").index[:3]]
+    return lines.loc[clear.sort_values(ascending=False, kind="stable").index[:most]]
 
 
 def story(part: AttributionPart, place: int) -> str:
@@ -45,10 +45,13 @@ def story(part: AttributionPart, place: int) -> str:
         f"For {subject.labels.row(part.rows[place])}, the {subject.quantity} is "
         f"{subject.amount(prediction)}, against an average of {subject.amount(part.baseline)}"
     )
-    leading = leading_lines(part, place)
-    if leading.empty:
+    clear = leading_lines(part, place, None)
+    if clear.empty:
         return f"{start}; no feature moves it{' by more than the sampling error' if amounts.any() else ''}."
-    way = np.sign(leading["contribution"].iloc[0])
+    # What takes the prediction to its side of the average comes first.
+    signs, side = np.sign(clear["contribution"]), np.sign(prediction - part.baseline)
+    way = side if (signs == side).any() else signs.iloc[0]
+    leading = clear[(np.arange(len(clear)) < 3) | (clear.index == (signs == way).idxmax())]
     along = np.sign(leading["contribution"]) == way
     main, against = (
         listed(map(subject.labels.equation, one["feature"], one["value"]))
@@ -63,7 +66,14 @@ def story(part: AttributionPart, place: int) -> str:
     text = f"{start}. It is {verb.rstrip('e')}ed " + (
         f"by {main}" if share > 0.995 else f"most by {main}{part_of_it}"
     )
-    return f"{text}; {against} {other}{'s' * int((~along).sum() == 1)} it." if against else f"{text}."
+    if not against:
+        return f"{text}."
+    largest = (
+        ""
+        if along.iloc[0]
+        else f" The largest contribution is that of {subject.labels.name(leading['feature'].iloc[0])}."
+    )
+    return f"{text}; {against} {other}{'s' * int((~along).sum() == 1)} it.{largest}"
 
 
 def contrast_rows(part: AttributionPart, other: AttributionPart) -> str:

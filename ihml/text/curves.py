@@ -13,6 +13,7 @@ from ihml.text.phrases import point
 Trend = Literal["flat", "by level", "rises", "falls", "rises, then falls", "falls, then rises", "uneven"]
 STEADY = 0.6  # a curve rises or falls if its ends span this share of its range
 BULK = 0.8  # of a change, where a sentence says "steeply"
+MARGIN, NARROW = 0.15, 0.35  # of the axis: a step has that much room on each side, and is this wide at most
 APART = 0.12  # two models' curves differ from this typical gap on, as a share of the widest curve's range
 
 
@@ -31,13 +32,15 @@ def trend(curve: Curve) -> Trend:
 
 
 def where_steep(subject: Subject, curve: Curve) -> str:
-    """Of a curve that rises or falls: the end of the axis that has most of the change, if one has."""
+    """Of a curve that rises or falls: the part of the axis that has most of the change, if one has."""
     grid, mean = curve.grid, curve.mean[: curve.grid.known]
     if grid.categorical or grid.known < 5:
         return ""
     done, places = (mean - mean[0]) / (mean[-1] - mean[0]), as_numbers(grid.values)[: grid.known]
     places = (places - places[0]) / np.ptp(places)
     start, end = np.flatnonzero(done <= 1 - BULK)[-1], np.flatnonzero(done >= BULK)[0]
+    if MARGIN <= places[start] < places[end] <= min(1 - MARGIN, places[start] + NARROW):
+        return f", mostly between {point(subject, grid, start)} and {point(subject, grid, end)}"
     if places[end] <= 0.5:
         return f", steeply up to {point(subject, grid, end)} and little after that"
     return (

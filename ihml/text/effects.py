@@ -43,7 +43,7 @@ def courses(subject: Subject, curves: Sequence[Curve], quantity: str, *, signed:
             ways[way].append(name(curve.grid.feature))
     words = {"rises": "rises with", "falls": "falls with", "flat": "is flat for"}
     if told := [f"{words[way]} {listed(ways[way], 5)}" for way in words if ways[way]]:
-        text += f" It {'; it '.join(told)}."
+        text += f" Of the others, the curve {'; it '.join(told)}."
     return text + capped(subject, [first.grid])
 
 
@@ -56,9 +56,12 @@ def contrast_curves(subject: Subject, curves: Sequence[Curve], others: Mapping[s
         return f"{subject.model} does not use {'these features' if curves[1:] else 'this feature'}."
     if not apart:
         named = listed(subject.labels.name(one.grid.feature) for one in shared)
-        return f"{subject.model} agrees on {named if len(shared) < 3 else 'all of these'}."
+        return f"{subject.model} agrees in shape on {named if len(shared) < 3 else 'all of these'}."
     names = listed(map(subject.labels.name, apart), 4)
-    return f"{subject.model} {'agrees, except' if len(apart) < len(shared) / 2 else 'differs'} on {names}."
+    return (
+        f"{subject.model} {'agrees in shape, except' if len(apart) < len(shared) / 2 else 'differs'} on "
+        f"{names}."
+    )
 
 
 def describe_dependence(part: CurvesPart) -> str:

@@ -48,7 +48,10 @@ def describe_overview(part: OverviewPart) -> str:
             told.append("The order of the first two could be chance.")
     clear = int((sizes > part.noise).sum())
     if clear < min(len(part.leading), len(sizes) / 2):
-        told.append(f"Few features are clearly above zero: {clear or 'none'} of the {len(sizes):,}.")
+        told.append(
+            f"The importance is beyond chance for {f'only {clear}' if clear else 'none'} of the "
+            f"{len(sizes):,} features."
+        )
     return " ".join(told)
 
 
@@ -78,7 +81,9 @@ def describe_fidelity(part: FidelityPart) -> str:
     )
     if shares[-1] > 0.9999:
         return text + (f", and all {count:,} reproduce it exactly." if enough < count else ".")
-    more = f", and no number of curves gets past {percent(shares.max())}" * (enough < count)
+    more = f", and no number of curves gets past {percent(shares.max())}" * bool(
+        enough < count and shares.max() < 0.999
+    )
     overlap = " Curves of related features overlap, so one more can lower the share." * bool(
         np.diff(shares).min(initial=0) < -0.01
     )

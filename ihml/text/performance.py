@@ -142,8 +142,22 @@ def describe_groups_compared(part: ComparisonPart) -> str:
 
 
 def describe_comparison(part: ComparisonPart) -> str:
-    if part.by:
-        return describe_groups_compared(part)
+    return describe_groups_compared(part) if part.by else about_score(part) + about_loss(part)
+
+
+def about_loss(part: ComparisonPart) -> str:
+    """Where the log loss clearly says what the ROC AUC does not."""
+    loss, names = part.loss_gap, (part.subject.model, part.other)
+    for name, lead, gain in ((names[0], loss.negated(), part.gain), (names[1], loss, part.gain.negated())):
+        if lead.low > 0 >= gain.low:
+            return (
+                f" The probabilities of {name} are clearly closer to what happened: its log loss is lower by "
+                f"{with_interval(part.subject, LOG_LOSS, lead)}."
+            )
+    return ""
+
+
+def about_score(part: ComparisonPart) -> str:
     gap, metric, names = part.gap, part.metric, (part.subject.model, part.other)
     better, worse = names if (gap.value > 0) == metric.higher_is_better else names[::-1]
     start = f"On the same {rows_of(part)}"

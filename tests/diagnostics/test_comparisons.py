@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
-from sklearn.metrics import roc_auc_score, root_mean_squared_error
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from toys import normal_table
 
 import ihml
@@ -84,3 +84,13 @@ def test_numbered_names_all_differ(names):
     assert len(set(found)) == len(names)
     assert all(new.startswith(old) for old, new in zip(names, found, strict=True))
     assert found == names or len(set(names)) < len(names)
+
+
+def test_probabilities_that_rank_alike_are_told_apart_by_their_loss():
+    X = normal_table(2000, 1)
+    y = X["x0"].to_numpy() + np.random.default_rng(1).logistic(size=len(X)) > 0
+    high, right = (ihml.Explainer(lambda X, by=by: expit(X["x0"] + by), X, y, name=f"M{by}") for by in (1, 0))
+    found = ihml.compare_scores(high, right)
+    assert (found.verdict, found.loss_verdict) == ("unclear", "worse")
+    gap = log_loss(y, high.predict()) - log_loss(y, right.predict())
+    assert f"of M0 are clearly closer to what happened: its log loss is lower by {gap:.2f}" in found.summary()

@@ -34,7 +34,7 @@ def test_each_feature_gets_its_direction_and_the_ends_of_its_curve():
 def test_models_share_one_paragraph_that_names_their_difference():
     rival = ihml.Explainer(lambda X: shapes(X) + 4 * X["x1"], X, name="Rival")
     summary = ihml.feature_overview([ihml.Explainer(shapes, X), rival]).summary()
-    assert "\n" not in summary and summary.endswith("Rival agrees, except on x1.")
+    assert "\n" not in summary and summary.endswith("Rival agrees in shape, except on x1.")
 
 
 def test_fidelity_of_a_product_is_what_its_main_effects_explain():
@@ -170,3 +170,21 @@ def test_digits_follow_the_uncertainty():
     assert within(6512, [26918.4, -23601], "$") == ["$26,900", "−$23,600"]
     assert [ihml.text.number(one) for one in (0.0034, 9e-7)] == ["0.0034", "9 × 10⁻⁷"]
     assert ihml.text.number(0.99996, "probability") == "over 99.99%"
+
+
+def test_a_step_in_the_middle_of_a_curve_is_placed_there():
+    ex = ihml.Explainer(lambda X: 1.0 * (X["age"] > 50), pd.DataFrame({"age": np.arange(101)}))
+    summary = ihml.partial_dependence(ex, "age", grid=[0, 20, 40, 60, 80, 100]).summary()
+    assert "mostly between 40 and 60" in summary
+
+
+def test_a_story_starts_with_what_takes_the_row_to_its_side_of_the_average():
+    table = pd.DataFrame({"a": [-3, 3], "b": [2, -2], "c": [2, -2]})
+    summary = ihml.shapley(ihml.Explainer(lambda X: 10 + X.sum(axis=1), table), [0]).summary()
+    assert "It is raised by b = 2 and c = 2; a = −3 lowers it." in summary
+
+
+@pytest.mark.parametrize("background", ["every", 0])
+def test_another_background_is_checked_like_the_first(background):
+    with pytest.raises(ihml.IhmlError, match="background"):
+        ihml.Explainer(shapes, X).against(background)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -227,3 +228,21 @@ def test_a_sound_model_of_a_rare_event_or_of_counts_is_left_in_peace(counts):
 
 def test_class_weights_are_named_as_the_cause_of_miscalibration():
     assert "class_weight" in portfolio(0, False, "calibration", class_weight="balanced")["evidence"].item()
+
+
+def test_a_log_target_is_named_as_the_cause_of_bias():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(4000, 2))
+    y = np.exp(0.1 * X[:, 0] + random.normal(size=len(X)))  # its mean is 1.65 times its median
+    model = TransformedTargetRegressor(LinearRegression(), func=np.log, inverse_func=np.exp).fit(X, y)
+    found = ihml.findings(ihml.Explainer(model, X, y), checks="calibration").table.iloc[0]
+    assert found["status"] == "flagged" and "transformed target" in found["evidence"]
+
+
+@pytest.mark.parametrize(("slope", "status"), [(0, "passed"), (1e-3, "flagged")])
+def test_an_id_is_a_leak_only_if_the_model_reads_it(slope, status):
+    world = World(0, classes=False)
+    ex = ihml.Explainer(
+        lambda X: X[FEATURES] @ SLOPES + slope * X["id"], world.X.assign(id=world.X.index), world.y
+    )
+    assert ihml.findings(ex, checks="leak").table["status"].item() == status

@@ -214,3 +214,14 @@ def test_the_stability_index_compares_each_period_with_the_first():
     index = ihml.performance_over_time(ex, "year").table.query("metric == 'Stability index'")["value"]
     expected = np.sum((shares[1] - shares[0]) * np.log(shares[1] / shares[0]))
     assert index.tolist() == pytest.approx([0, expected], rel=0.03)
+
+
+def test_the_interval_of_a_small_bins_mean_covers_the_truth():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"shop": np.repeat(list("abcdefghij"), 6), "size": random.normal(size=60)})
+    tables = [
+        ihml.actual_vs_predicted(ihml.Explainer(lambda X: X["size"], X, random.normal(size=60)), "shop").table
+        for _ in range(40)
+    ]
+    covered = pd.concat(tables).eval("low < 0 < high")
+    assert len(covered) == 400 and covered.mean() == pytest.approx(0.95, abs=0.03)

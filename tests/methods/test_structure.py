@@ -8,7 +8,7 @@ import xgboost
 from kinds import FEATURES, NUMBERS, T, encoded
 from scipy import stats
 from sklearn import metrics
-from sklearn.ensemble import IsolationForest, RandomForestRegressor
+from sklearn.ensemble import IsolationForest, RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
@@ -117,3 +117,15 @@ def test_out_of_bag_importance_needs_the_training_rows():
     )
     with pytest.raises(ihml.NotApplicable, match="own training rows"):
         ihml.oob_importance(ihml.Explainer(model, X[::-1], T["age"]))
+
+
+def test_out_of_bag_importance_needs_every_class_out_of_bag():
+    y = T["age"] > T["age"].quantile(0.95)
+    model = RandomForestClassifier(20, class_weight="balanced", random_state=0).fit(T[NUMBERS], y)
+    ex = ihml.Explainer(model, T[NUMBERS], y)
+    # scikit-learn's later versions draw the bootstrap by the weights.
+    if np.mean([y.iloc[bag].mean() for bag in model.estimators_samples_]) > 0.4:
+        with pytest.raises(ihml.NotApplicable, match="bootstrap favours “True”"):
+            ihml.oob_importance(ex)
+    else:
+        assert ihml.oob_importance(ex).table["feature"][0] == "age"

@@ -229,12 +229,9 @@ def test_distributions(ex):
     assert list(panels) == FEATURES
     assert bar_lengths(panels["plan"]) == pytest.approx((w.groupby(TABLE["plan"]).sum() / w.sum()).to_dict())
     for name in FEATURES[:3]:
-        table, (outline,) = result.details(features=[name]), only(panels[name], PolyCollection).get_paths()
-        edges, heights = np.unique(outline.vertices[:, 0]), table["share"].to_numpy()
-        assert_allclose(np.c_[edges[:-1], edges[1:]], table[["low", "high"]])
-        for middle, height in zip((edges[:-1] + edges[1:]) / 2, heights, strict=True):
-            assert not outline.contains_point((middle, height + 1e-6))
-            assert not height or outline.contains_point((middle, height - 1e-6))
+        table, (outline,) = result.details(features=[name]), panels[name].patches
+        heights, edges, _ = outline.get_data()
+        assert_allclose(np.c_[edges[:-1], edges[1:], heights], table[["low", "high", "share"]])
         values = TABLE[name].clip(edges[0], edges[-1])
         assert_allclose(heights, np.histogram(values, edges, weights=w / w.sum())[0], atol=1e-12)
 

@@ -10,6 +10,7 @@ import pandas as pd
 from ihml.core.choices import Direction
 from ihml.diagnostics.choices import Choices, table_name
 from ihml.explainer import Explainer
+from ihml.methods.interactions.friedman import h_statistic
 from ihml.results.performance import PerformancePart
 
 # A leading feature is among this many, and has this share of the largest importance.
@@ -81,6 +82,15 @@ class Evidence(Choices):
         """By feature, the largest first. Zero where the feature changes nothing."""
         sizes = pd.concat([part.ranking()["size"] for part in self.ranking.parts])
         return sizes.groupby(level=0, sort=False).mean().sort_values(ascending=False, kind="stable")
+
+    @cached_property
+    def idle(self) -> list[str]:
+        """The features that change no prediction."""
+        ex, idle = self.ex, self.importance.index[self.importance == 0]
+        if len(idle) and not ex.has_target and len(ex.features) > 1:  # a flat average can hide an interaction
+            strength = h_statistic(ex, scale=self.scale).table.groupby("feature")["strength"].max()
+            idle = idle[strength[idle] == 0]
+        return list(idle)
 
     @property
     def leading(self) -> list[str]:

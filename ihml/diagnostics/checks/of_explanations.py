@@ -34,7 +34,8 @@ def lime_fit(given: Evidence, limit: float) -> Verdict:
     for case in given.cases:
         fits = given.lime_fits(case)
         usual = fits["LIME"]
-        best = next((name for name in fits if fits[name].sound), "Tuned LIME")
+        best = next((name for name in fits if fits[name].sound), None)
+        best = best or max(fits, key=lambda name: fits[name].fit["r2"].fillna(0).iloc[0])
         used, how = fits[best], "when tuned" if best == "Tuned LIME" else "without bins"
         fit = used.fit.iloc[0]
         text = f"{fit['r2']:.2f} ".replace("nan", "undefined") + f"for {case.name}"

@@ -17,7 +17,6 @@ from ihml.diagnostics.correlation import correlation
 from ihml.diagnostics.drift import drift
 from ihml.explainer import Explainer
 from ihml.methods.effects.directions import expected_directions
-from ihml.methods.interactions.friedman import h_statistic
 from ihml.text.data import describe_drift
 from ihml.text.effects import describe_directions
 
@@ -29,10 +28,12 @@ def leak(given: Evidence, limit: float) -> Verdict:
     ex = given.ex
     given.require_rows(ex, SMALL)
     rows = ex.sampling.sample(LEAK_ROWS)
-    ids = [name for name in ex.features if _looks_like_id(given, rows, name)]
+    alike = [name for name in ex.features if _looks_like_id(given, rows, name)]
+    ids = [name for name in alike if name not in given.idle]
     verb = "has" if len(ids) == 1 else "have"
     about_ids = f"{listed(given.names(ids), 4)} {verb} a different value in nearly every row, like an id."
-    sentences, leaks = [about_ids if ids else "No feature looks like an id."], list[str]()
+    none = "No feature that affects the predictions" if alike else "No feature"
+    sentences, leaks = [about_ids if ids else f"{none} looks like an id."], list[str]()
     if ex.has_target and given.leading:
         alone = each_alone(ex, given.leading)
         leaks = [str(alone.idxmax())] * bool(alone.max() >= limit)
@@ -110,10 +111,7 @@ def correlated(given: Evidence, limit: float) -> Verdict:
 def unused(given: Evidence, limit: float) -> Verdict:
     ex = given.ex
     given.require_rows(ex, SMALL)
-    idle = given.importance.index[given.importance == 0]
-    if len(idle) and not ex.has_target and len(ex.features) > 1:  # a flat average can hide an interaction
-        strength = h_statistic(ex, scale=given.scale).table.groupby("feature")["strength"].max()
-        idle = idle[strength[idle] == 0]
+    idle = given.idle
     if not len(idle):
         return Verdict(False, "Every feature affects the predictions.")
     text = (

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ihml.adapters.sklearn import bends_target
 from ihml.core.intervals import Estimate, Z
 from ihml.core.metrics import MEAN_ERROR, R2, RMSE, ROC_AUC, Metric
 from ihml.core.thresholds import SMALL
@@ -15,12 +16,17 @@ from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
 from ihml.diagnostics.groups import group_performance
 from ihml.diagnostics.performance import performance
 from ihml.diagnostics.segments import weak_segments
+from ihml.models.unwrap import unwrap
 from ihml.results.performance import PerformancePart
 from ihml.text.performance import describe_gap, describe_segments, in_a_sentence, score, with_interval
 
 SIGNIFICANT = 0.01
 SLOPES = (0.8, 1.25)  # of actual on predicted amounts
 BIAS_OF_COUNTS = 0.1  # of their mean
+BENT_TARGET = (
+    " A likely cause is the transformed target: a prediction that is transformed back is a typical value, "
+    "and not the mean."
+)
 
 
 def estimate(scores: PerformancePart, metric: Metric) -> Estimate:
@@ -49,7 +55,13 @@ def baseline(given: Evidence, limit: float) -> Verdict:
     text = f"The {in_a_sentence(main)} is {own} {given.where}, against {constant} for a constant{doubt}."
     if main.family:  # chance makes up most of such a loss, so the two numbers look alike
         text += f" The model removes {percent(scores.skill.value)} of the constant’s loss."
-    return Verdict(not scores.skill.low > limit, text)
+    flagged = not scores.skill.low > limit
+    return Verdict(flagged, text + _about_transform(given) * flagged)
+
+
+def _about_transform(given: Evidence) -> str:
+    model = given.ex.model
+    return BENT_TARGET * (not model.overridden and bends_target(unwrap(model.source).final))
 
 
 def overfitting(given: Evidence, limit: float) -> Verdict:
@@ -96,7 +108,7 @@ def calibration(given: Evidence, limit: float) -> Verdict:
     text = f"{where}, predictions are {off if bias.value else 'right'} on average"
     if np.isfinite(slope.value):
         text += f", and the slope of actual on predicted values is {number(slope.value)}, where 1 is ideal"
-    return Verdict(biased or tilted, f"{text}.")
+    return Verdict(biased or tilted, f"{text}." + _about_transform(given) * bool(biased))
 
 
 def _significant(found: Estimate, ideal: float) -> bool:

@@ -70,6 +70,11 @@ def oob_importance(ex: Explainer) -> OobImportance:
     taken = getattr(forest, "estimators_features_", [np.arange(len(codes))] * len(trees))
     if not _was_fitted_on(inside, trees[0], bags[0], taken[0]):
         raise NotApplicable("Out-of-bag importance needs the forest's own training rows, in their order.")
+    if ex.classes and (short := seldom_missed(y, bags)) is not None:
+        raise NotApplicable(
+            f"{lacking}: its bootstrap favours “{ex.classes[short]}” so much that few such rows are out of "
+            "bag."
+        )
     per_row = 0.37 * len(trees) * len(names) / TREE_ROWS_PER_UNIT  # a tree misses 37% of the rows
     rows = ex.sampling.sample(
         ex.sampling.afford(lambda n: n * max(per_row, len(codes) / 100), least=300), labelled=True
@@ -94,6 +99,14 @@ def oob_importance(ex: Explainer) -> OobImportance:
     made = ex.whole_subject, ranked(table, "importance"), len(rows), ex.seed, False, {"trees": len(rises)}
     label = "error rate" if ex.classes else "mean squared error"
     return OobImportance((OutOfBagPart(*made, loss=label, before=float(np.mean(before))),))
+
+
+def seldom_missed(y: Floats, bags: list[Ints]) -> int | None:
+    """A class whose rows the trees miss less than half as often as the average row."""
+    known = ~np.isnan(y)
+    missed = np.mean([np.bincount(bag, minlength=len(y))[known] == 0 for bag in bags[:50]], axis=0)
+    by_class = pd.Series(missed).groupby(y[known].astype(int)).mean()
+    return int(by_class.idxmin()) if by_class.min() < missed.mean() / 2 else None
 
 
 def _as_matrix(encoded: Any) -> np.ndarray:

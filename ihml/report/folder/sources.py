@@ -16,6 +16,7 @@ PRIVATE_SETTINGS = (
     "teaching",
 )  # a report never says where it ran, or where its key is
 SHIPPED = "explainers.cloudpickle"  # stands for the file of explainers that `build_report` was given
+NOT_KEPT = "A book holds its inputs only if it was built with --keep-inputs. Give your own report.yml."
 IN_MEMORY = "(in memory)"  # ends the name of an input that had no file
 
 
@@ -46,7 +47,10 @@ def require_inputs(settings: Settings) -> None:
         require_inputs(settings.previous)
     for role, file in files(settings):
         if role != "chapter" and file.name != SHIPPED and not file.exists():
-            raise IhmlError(f"There is no {role} file {file}. Check the path.")
+            mend = (
+                NOT_KEPT if file.parent.name == "inputs" and not file.parent.exists() else "Check the path."
+            )
+            raise IhmlError(f"There is no {role} file {file}. {mend}")
 
 
 def public_names(settings: Settings) -> dict[Path, str]:
