@@ -93,4 +93,4 @@ def test_probabilities_that_rank_alike_are_told_apart_by_their_loss():
     found = ihml.compare_scores(high, right)
     assert (found.verdict, found.loss_verdict) == ("unclear", "worse")
     gap = log_loss(y, high.predict()) - log_loss(y, right.predict())
-    assert f"of M0 are clearly closer to what happened: its log loss is lower by {gap:.2f}" in found.summary()
+    assert f"of M0 are clearly closer to what happened: its log loss is lower by {gap:.3f}" in found.summary()

@@ -314,7 +314,8 @@ class Ensemble(Additive):
     def dependence_at_rows(self, rows: Rows, sets: Sequence[Sequence[str]], out: Output) -> Floats:
         if any(len(columns) != 1 for columns in sets):
             return super().dependence_at_rows(rows, sets, out)
-        return self._interactions(boxes.DEPENDENCE, rows, sets, out) + self._mean(rows, out)
+        centred = self._interactions(boxes.DEPENDENCE, rows, sets, out)
+        return np.add(centred, self._mean(rows, out), out=centred)
 
     def walk(
         self,

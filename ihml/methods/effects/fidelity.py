@@ -73,7 +73,8 @@ def fidelity(ex: Explainer, feature: Sequence[str] | None = None, scale: Scale |
 def greedy_shares(whole: Floats, curves: Floats, shares: Floats) -> tuple[list[int], list[float]]:
     """``curves`` is (features, rows). Their covariances are all that the search needs."""
     both = np.vstack([curves, whole])
-    both = (both - np.einsum("kn,n->k", both, shares)[:, None]) * np.sqrt(shares)
+    both -= np.einsum("kn,n->k", both, shares)[:, None]
+    both *= np.sqrt(shares)
     # Unlike a BLAS product, this is the same on any number of threads.
     covariance = np.einsum("kn,ln->kl", both, both)
     covariance /= covariance[-1, -1]

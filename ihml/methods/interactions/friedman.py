@@ -19,6 +19,7 @@ from ihml.methods.method import feature_names, method
 from ihml.results.interactions import HPairwise, HStatistic, InteractionPart
 
 PAIR_WORK = 0.2  # our own, for a line of the table
+CELLS_AT_ONCE = 1 << 18  # that stay in the cache
 
 
 @method
@@ -146,7 +147,7 @@ def h_pairwise(ex: Explainer, feature: str | None = None, scale: Scale | None = 
     squares, totals = [], []
     for batch in batches(pairs, -(-predictions.size // 2)):  # large, since each is a pass over the model
         residuals = ex.engine.pair_residuals(used, batch, singles, out)
-        for span in spans(len(batch), 100):
+        for span in spans(len(batch), 1 + CELLS_AT_ONCE // predictions.size):
             squares.append(variance(residuals[span], used))
             joint = np.stack([singles[first] + singles[second] for first, second in batch[span]])
             totals.append(variance(joint + residuals[span], used))

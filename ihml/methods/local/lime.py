@@ -235,7 +235,7 @@ class Around:
         return points, snap_outputs(self.ex, self.ex.engine.predict(rows, self.out), self.out)
 
     def recoded(self, bins: int | None, points: list[Floats], outputs: Floats) -> Neighbourhood:
-        design, gower = np.empty((len(points), self.size)), np.zeros(self.size)
+        design, gower = np.empty((len(points), self.size), bool if bins else float), np.zeros(self.size)
         for j, feature in enumerate(self.features(bins)):
             design[j] = feature.recode(points[j])
             gower += feature.distances(points[j])
@@ -263,10 +263,9 @@ class Around:
         usual = lime_surrogate.usual_width(len(self.ex.features))
         kernels = [("gower", None), ("gower", 0.25), *(("euclidean", usual / by) for by in (1, 2, 3))]
         selections = ["none"] if asked.selection == "none" else ["highest_weights", "forward_selection"]
-        candidates = [asked] + [
-            replace(asked, distance=distance, kernel_width=width, selection=selection)
+        by_kernel = [[asked]] + [
+            [replace(asked, distance=distance, kernel_width=width, selection=one) for one in selections]
             for distance, width in kernels
-            for selection in selections
         ]
         trials: list[tuple[bool, Any, int | None, Settings]] = []
         for bins in dict.fromkeys([n_bins] if n_bins is None else [n_bins, 4, 10]):
@@ -274,10 +273,13 @@ class Around:
             truth, closeness = outputs[:, k], 1 - gower
             total = closeness @ (truth - np.average(truth, weights=closeness)) ** 2
             varies = total > 0 and np.ptp(truth) > 0
-            for settings in candidates:
-                fit = self.regression(bins, settings).fit(k, settings)
-                score = 1 - closeness @ (truth - fit.predict(design)) ** 2 / total if varies else math.nan
-                trials.append((fit.trusted and len(fit.chosen) > 0, score, bins, settings))
+            near = self.neighbourhood(bins)
+            for candidates in by_kernel:
+                regression = Regression(near, near.weights(candidates[0]))  # too large to keep them all
+                for settings in candidates:
+                    fit = regression.fit(k, settings)
+                    score = 1 - closeness @ (truth - fit.predict(design)) ** 2 / total if varies else math.nan
+                    trials.append((fit.trusted and len(fit.chosen) > 0, score, bins, settings))
         sound = [trial for trial in trials if trial[0]]
         _, score, bins, settings = max(sound, key=lambda trial: trial[1], default=trials[0])
         return bins, settings, {"score": score, "untuned_score": trials[0][1]}

@@ -261,7 +261,7 @@ def explain(
         if label not in names:
             raise unknown("class", label, names)
         outputs = outputs[:, [names.index(label)]]
-    near = Neighbourhood(kept.astype(float), 1 - kept.mean(axis=1), outputs)
+    near = Neighbourhood(kept, 1 - kept.mean(axis=1), outputs)
     weights = near.weights(settings)
     fit = Regression(near, weights).fit(0, settings)
     repeats = [half.fit(0, settings) for half in resampled(near, weights, random)]

@@ -15,7 +15,7 @@ import numpy as np
 from ihml.core.choices import Selector
 from ihml.core.errors import IhmlError, require_choice, require_count
 from ihml.core.rounding import snap_to_zero
-from ihml.core.rows import Floats, Ints
+from ihml.core.rows import Bools, Floats, Ints
 from ihml.core.thresholds import ROWS_PER_FEATURE
 
 # R's names for the distances, and SciPy's.
@@ -64,7 +64,7 @@ class Settings:
 
 
 class Neighbourhood(NamedTuple):
-    design: Floats  # (neighbours, features): 1 where a feature is as in the case
+    design: Floats | Bools  # (neighbours, features): 1 where a feature is as in the case
     gower: Floats  # (neighbours,): distances from the case
     outputs: Floats  # (neighbours, outputs)
 
@@ -84,7 +84,7 @@ class Fit(NamedTuple):
     r2: float
     effective_size: float
 
-    def predict(self, design: Floats) -> Floats:
+    def predict(self, design: Floats | Bools) -> Floats:
         return snap_to_zero(self.intercept + design[:, self.chosen] @ self.weights, self.intercept)
 
     @property
@@ -98,7 +98,8 @@ class Regression:
     def __init__(self, near: Neighbourhood, weights: Floats) -> None:
         self.near, self.shares = near, weights / weights.sum()
         # Measuring from the case keeps the sums precise when it holds nearly all the weight.
-        design, outputs = near.design - near.design[0], near.outputs - near.outputs[0]
+        design = np.subtract(near.design, near.design[0], dtype=float)
+        outputs = near.outputs - near.outputs[0]
         unlike = np.count_nonzero(design, axis=0)
         usable = unlike >= FEWEST_CONTRASTS
         for j in np.flatnonzero(len(design) - unlike < FEWEST_CONTRASTS):
@@ -111,8 +112,9 @@ class Regression:
         gram = design.T @ design
         self.columns = np.flatnonzero(usable & (gram.diagonal() > 1e-200))
         self.spread = np.sqrt(gram.diagonal()[self.columns])
-        self.gram = gram[np.ix_(self.columns, self.columns)] / np.outer(self.spread, self.spread)
-        self.ridge = self.gram + 2 / len(design) * np.eye(len(self.columns))
+        self.penalty = 2 / len(design)
+        self.ridge = gram[np.ix_(self.columns, self.columns)] / np.outer(self.spread, self.spread)
+        self.ridge[np.diag_indices_from(self.ridge)] += self.penalty
         self.moments = (outputs.T @ design)[:, self.columns] / self.spread
         varies = np.ptp(near.outputs, axis=0) > 1e-12 * np.abs(near.outputs[0])
         self.totals = np.sum(outputs**2, axis=0) * varies
@@ -120,9 +122,9 @@ class Regression:
     def fit(self, k: int, settings: Settings) -> Fit:
         """A lightly penalised ridge for output ``k``."""
         kept = self.select(k, settings.selector, settings.n_features)
-        among, moments = np.ix_(kept, kept), self.moments[k, kept]
-        solution = np.linalg.solve(self.ridge[among], moments)
-        r2 = (2 * solution @ moments - solution @ self.gram[among] @ solution) / (self.totals[k] or math.nan)
+        moments = self.moments[k, kept]
+        solution = np.linalg.solve(self.ridge[np.ix_(kept, kept)], moments)
+        r2 = solution @ (moments + self.penalty * solution) / (self.totals[k] or math.nan)
         slopes, chosen = solution / self.spread[kept], self.columns[kept]
         intercept = self.level[k] - self.centre[chosen] @ slopes
         order = np.argsort(-np.abs(slopes), kind="stable")
@@ -173,7 +175,7 @@ def lasso(gram: Floats, moments: Floats, count: int) -> Ints:
     return np.flatnonzero(path[:, np.argmax(np.where(sizes <= count, sizes, -1))])
 
 
-def tree_gains(design: Floats, target: Floats, shares: Floats, count: int) -> Floats:
+def tree_gains(design: Floats | Bools, target: Floats, shares: Floats, count: int) -> Floats:
     from sklearn.tree import DecisionTreeRegressor
 
     tree = DecisionTreeRegressor(max_leaf_nodes=8 * count, random_state=0)
@@ -186,7 +188,8 @@ def resampled(near: Neighbourhood, weights: Floats, random: np.random.Generator)
     for _ in range(REPEATS):
         half = np.r_[0, 1 + np.flatnonzero(random.random(len(weights) - 1) < 0.5)]
         doubled = weights[half] * np.where(half == 0, 1, 2)
-        repeats.append(Regression(Neighbourhood(*(array[half] for array in near)), doubled))
+        some = Neighbourhood(near.design[half], near.gower[half], near.outputs[half])
+        repeats.append(Regression(some, doubled))
     return repeats
 
 
