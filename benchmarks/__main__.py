@@ -1,4 +1,5 @@
 import argparse
+import compileall
 import importlib
 import re
 import warnings
@@ -14,6 +15,8 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="put the tables into docs/performance.md")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
+    # pip compiles the modules that it installs, but not those of an editable install.
+    compileall.compile_dir(PAGE.parents[1] / "ihml", quiet=1)
     for suite in arguments.suites or SUITES:
         lines = []
         for cells in importlib.import_module(f"benchmarks.{suite}").table():

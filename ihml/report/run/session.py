@@ -1,5 +1,6 @@
 """What a build tells its kernel. It travels in one message, so no path and no table is left in a file."""
 
+import importlib
 import pickle
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,5 +30,6 @@ def begin(kernel: Any) -> None:
     """Take the session from the message that the kernel is answering."""
     global running
     running = session = pickle.loads(kernel.get_parent()["buffers"][0])
-    session.painter = Painter(helped=cores(session.settings.n_jobs) > 1)
     reserve_buffers()
+    importlib.import_module("ihml.report.book")  # first, since the renderer is loading on the other core
+    session.painter = Painter(helped=cores(session.settings.n_jobs) > 1)
