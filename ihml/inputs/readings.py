@@ -51,7 +51,7 @@ class Readings:
         if name in ("stripped", "stripped text", "tidy"):
             texts = texts.str.strip()
         if name in ("pandas", "stripped"):
-            return self._by_pandas(texts)
+            return self._unchanged if texts.equals(column.coded[1]) else self._by_pandas(texts)
         gaps = texts.str.lower().isin(GAPS) if name == "tidy" else (texts == "") & (name != "verbatim")
         return column.spread(texts[~gaps])
 
@@ -64,6 +64,10 @@ class Readings:
         if self.usual.dtype.kind == "f":  # whole numbers, which gaps have turned into decimals
             return self.usual.map(spelling, na_action="ignore")
         return column.spread(texts[texts.str.strip() != ""].map(spelling))
+
+    @cached_property
+    def _unchanged(self) -> pd.Series:
+        return self._by_pandas(self.column.coded[1])
 
     def _by_pandas(self, texts: pd.Series) -> pd.Series:
         """With the file's own decimal mark, and a workbook's own types."""

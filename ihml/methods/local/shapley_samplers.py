@@ -5,7 +5,7 @@ Shapes: ``k`` background rows, ``p`` players, ``o`` outputs.
 
 from collections.abc import Iterator
 from functools import cached_property
-from math import comb
+from math import comb, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -85,9 +85,10 @@ class Sampler:
         queue, (predictions, fewest, tolerance) = Queue(self.background, random), self.precision
         n = len(queue)
         steps = max(1.0, self.differs(case, queue.order[:100]).sum(axis=1).mean() - 1)
-        sizes = [count] if count else doubling(fewest, max(fewest, int(predictions / (2 * steps))))
+        sizes = [count] if count else list(doubling(fewest, max(fewest, int(predictions / (2 * steps)))))
         draws = np.empty((0, self.p, len(self.out.columns)))
-        for size in sizes:
+        while sizes:
+            size = sizes.pop(0)
             k = min(size, n)
             size += -size % k if count else -(size % k)  # whole rounds, so that every row counts equally
             if size == len(draws):
@@ -106,6 +107,9 @@ class Sampler:
             estimate = self.average(case, queue, rounds.mean(axis=0), noise, size)
             if estimate.within(tolerance):
                 break
+            # Each call has a fixed cost, so sizes that are sure to fall short are passed over.
+            while sizes[1:] and not estimate.within(tolerance * sqrt(1.5 * sizes[0] / size)):
+                del sizes[0]
         return estimate
 
     def kernel(self, case: int, count: int | None) -> SampledValues:
