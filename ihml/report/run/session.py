@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ihml.engines.threads import cores
 from ihml.report.run.memory import reserve_buffers
 from ihml.report.run.painter import Painter
 from ihml.report.settings import Settings
@@ -28,6 +27,8 @@ running: Session | None = None
 
 def begin(kernel: Any) -> None:
     """Take the session from the message that the kernel is answering."""
+    from ihml.engines.threads import cores  # loads NumPy, which the command itself does without
+
     global running
     running = session = pickle.loads(kernel.get_parent()["buffers"][0])
     reserve_buffers()
