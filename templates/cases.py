@@ -35,7 +35,7 @@ def show_facts(case, facts):
     ex, subject = case.explainers[0], facts.subject
     tiles = [subject.amount(facts.prediction), subject.quantity]
     tiles += [
-        ihml.text.percent(facts.percentile),
+        ihml.text.percent(facts.lower),
         f"of rows in {book.data_name} score lower",
     ]
     if labels := book.settings.decision.labels:

@@ -47,8 +47,8 @@ def describe_case(ex: Explainer, rows: RowSelection, feature: Sequence[str] | No
     Returns
     -------
     CaseDescription
-        Its table has feature, value, percentile (of a number), share (of the rows with that level, or with a
-        gap), and outside (whether no row has such a level, gap or size).
+        Its table has feature, value, percentile (of a number, with ties counted half), share (of the rows
+        with the same value), and outside (whether no row has such a level, gap or size).
 
     Notes
     -----
@@ -112,7 +112,8 @@ def standing(table: Rows, case: Rows, name: str, whole: pd.Series) -> tuple[obje
     if known.categorical:
         share = 0 if np.isnan(place) else known.weights[int(place)] / table.weights.sum()
         return name, own, np.nan, share, not whole.isin([own]).any()
-    return name, own, known.percentile(np.array([place]))[0], np.nan, not whole.min() <= own <= whole.max()
+    share = known.weights[known.places == place].sum() / (known.weights.sum() or 1)
+    return name, own, known.percentile(np.array([place]))[0], share, not whole.min() <= own <= whole.max()
 
 
 def remoteness(home: Explainer, case: Rows, names: Sequence[str]) -> float:

@@ -47,8 +47,13 @@ class CaseDescription(Result[CasePart]):
         return self.parts[0].prediction
 
     @property
+    def lower(self) -> float:
+        """The share of the rows with a lower prediction."""
+        return self.parts[0].lower
+
+    @property
     def percentile(self) -> float:
-        """The share of the rows with a lower prediction, with ties counted half."""
+        """The same, with ties counted half."""
         return (self.parts[0].lower + 1 - self.parts[0].higher) / 2
 
     @property

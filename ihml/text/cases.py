@@ -47,13 +47,10 @@ def place_among(labels: Labels, line: Any) -> str:
         return ""
     if line.outside:
         return "never seen" if np.isnan(line.percentile) else f"{'above' if line.percentile else 'below'} all"
-    if np.isnan(line.percentile):
+    lower, higher = line.percentile - line.share / 2, 1 - line.percentile - line.share / 2
+    if np.isnan(line.percentile) or line.share > max(lower, higher):
         return f"as in {percent(line.share)}"
-    return (
-        f"above {percent(line.percentile)}"
-        if line.percentile >= 0.5
-        else f"below {percent(1 - line.percentile)}"
-    )
+    return f"above {percent(lower)}" if lower >= higher else f"below {percent(higher)}"
 
 
 def how_unusual(part: CasePart) -> str:

@@ -68,6 +68,13 @@ def test_a_case_is_placed_among_the_rows():
     assert case.table["percentile"].to_numpy() == pytest.approx((X.rank().iloc[7] - 0.5) / 300)
 
 
+def test_rows_that_tie_with_a_case_are_neither_above_nor_below_it():
+    table = pd.DataFrame({"a": [0] * 6 + [1] * 4, "b": [1, 1, *range(2, 10)], "c": [9] * 3 + [0] * 7})
+    case = ihml.describe_case(ihml.Explainer(lambda X: X["c"], table), 0)
+    assert case.lower == pytest.approx(0.7)
+    assert case.worded().iloc[:, -1].tolist() == ["as in 60%", "below 80%", "above 70%"]
+
+
 def test_a_row_is_unusual_by_its_values_or_by_their_combination():
     table = X.assign(x1=X["x0"] + X["x1"] / 10)
     ex, usual = ihml.Explainer(shapes, table), table[:1] * 0
