@@ -9,6 +9,7 @@ import pandas as pd
 
 from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError
+from ihml.core.rounding import fits_single_precision
 from ihml.core.rows import Floats, Ints, Rows
 from ihml.engines.base import Engine, Output
 from ihml.engines.encoder import Encoder, pick
@@ -188,6 +189,5 @@ def beside(thresholds: Floats, column: pd.Series) -> pd.Series:
 
 def tolerance(truth: Floats) -> float:
     """Allows for rounding, which in a library that sums in single precision grows with the values' size."""
-    with np.errstate(over="ignore"):
-        single = (truth[:, -1] == truth[:, -1].astype(np.float32)).all()
+    single = fits_single_precision(truth[:, -1])
     return float(1e-4 * truth.std(axis=0).max() + (2e-5 if single else 1e-10) * abs(truth).max() + 1e-12)

@@ -4,6 +4,7 @@ import datetime
 import re
 from collections.abc import Collection
 from contextlib import closing
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,8 @@ def read_workbook(path: Path, wanted: Collection[str], sheet: str | None, everyt
 
 def values_of(sheet: Any, rows: int | None = None) -> pd.DataFrame:
     sheet.reset_dimensions()  # some programs state them wrongly
-    return pd.DataFrame(list(sheet.iter_rows(max_row=rows, values_only=True)), dtype=object)
+    columns = zip_longest(*sheet.iter_rows(max_row=rows, values_only=True))  # rows end at their last cell
+    return pd.DataFrame(dict(enumerate(columns)), dtype=object)
 
 
 def as_text(values: pd.DataFrame) -> pd.DataFrame:

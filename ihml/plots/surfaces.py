@@ -75,12 +75,9 @@ def line_panels(
     second = cells[0][1][1]
     shown = some_points(second, levels_as_lines(second) if second.categorical else 6)
     names = [labels.value(second.feature, value) for value in second.values.take(shown)]
+    ramp = np.linspace(0, 1, len(shown))
     tints: list[Any] = [
-        FAINT
-        if point >= second.known
-        else VALUES(k / max(1, len(shown) - 1))
-        if second.ordered
-        else colour(k)
+        FAINT if point >= second.known else VALUES(ramp[k]) if second.ordered else colour(k)
         for k, point in enumerate(shown)
     ]
     plans = [

@@ -61,11 +61,8 @@ def flag_box(flag: Flag, page: Page, several_models: bool, in_its_chapter: bool)
     pieces += [fill("It is flagged for %s.", listed(flag.models))] * (
         several_models and (len(flag.models) > 1 or not said)
     )
-    text = Markup(
-        " ".join(
-            [*pieces, link(flag, "See the evidence." if said else "The evidence stands above.", page.labels)]
-        ).strip()
-    )
+    pointer = link(flag, "See the evidence." if said else "The evidence stands above.", page.labels)
+    text = Markup(" ".join([*pieces, pointer]).strip())
     text = fill("%s\n\n**Next step.** %s", text, about.next_step)
     if flag.response:
         text = fill("%s\n\n**The owner’s response.** %s", text, flag.response)

@@ -47,10 +47,8 @@ def require_inputs(settings: Settings) -> None:
         require_inputs(settings.previous)
     for role, file in files(settings):
         if role != "chapter" and file.name != SHIPPED and not file.exists():
-            mend = (
-                NOT_KEPT if file.parent.name == "inputs" and not file.parent.exists() else "Check the path."
-            )
-            raise IhmlError(f"There is no {role} file {file}. {mend}")
+            left_out = file.parent.name == "inputs" and not file.parent.exists()
+            raise IhmlError(f"There is no {role} file {file}. {NOT_KEPT if left_out else 'Check the path.'}")
 
 
 def public_names(settings: Settings) -> dict[Path, str]:

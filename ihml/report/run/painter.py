@@ -15,7 +15,7 @@ MOST_WAITING = 8
 
 
 def save(figure: Any, file: Path) -> None:
-    from ihml.plots import files  # late, so that the helper can start before the kernel imports anything
+    from ihml.plots import files  # late, since the command imports this module and draws nothing
 
     files.save(figure, file)
 
