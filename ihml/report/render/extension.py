@@ -30,6 +30,7 @@ UNUSED = (
 
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_html_math_renderer("svg", (inline_maths, None), (block_maths, None))
+    app.add_config_value("ihml_on_start", None, "")
     app.connect("config-inited", configure)
     app.connect("builder-inited", lambda app: setattr(app.builder, "imagedir", "figures"))
     app.connect("html-page-context", link_figures)
@@ -52,6 +53,8 @@ def configure(app: Sphinx, config: Any) -> None:
     app.add_css_file("style.css", priority=900)
     app.add_js_file("page.js", priority=900)
     config.html_theme_options["logo"] = {"text": escape(config.html_title)}  # the theme prints it as it is
+    if config.ihml_on_start:
+        config.ihml_on_start(app)
 
 
 def link_figures(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:

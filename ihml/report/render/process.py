@@ -1,4 +1,4 @@
-"""Jupyter Book, in a process of its own, which loads while the chapters run and leaves no state behind."""
+"""Jupyter Book, in a process of its own, which reads each chapter as soon as it has run."""
 
 import contextlib
 import gc
@@ -11,7 +11,8 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,10 +66,42 @@ def write_sources(folder: Path, title: str, chapters: Sequence[Chapter]) -> None
     shutil.copyfile(BOOK / "references.bib", folder / "references.bib")
 
 
+class Renderer:
+    """Tells the process, a line at a time: which pages will come, each as it is saved, and last the cover."""
+
+    def __init__(self, process: "subprocess.Popen[str]", staged: Path) -> None:
+        self.process, self.staged = process, staged
+
+    def _tell(self, message: Any) -> None:
+        assert self.process.stdin
+        with contextlib.suppress(OSError):  # it has failed, and `finish` says why
+            os.write(self.process.stdin.fileno(), f"{json.dumps(message)}\n".encode())
+
+    def expect(self, pages: Sequence[str]) -> None:
+        for page in pages:  # Sphinx lists its sources before it reads any
+            (self.staged / "notebooks" / f"{page}.ipynb").touch()
+        self._tell(pages)
+
+    def read(self, page: str) -> None:
+        self._tell(page)
+
+    def write(self, cover: Cover) -> None:
+        """Once the figures are saved."""
+        self._tell(cover)
+
+    def finish(self) -> None:
+        said, _ = self.process.communicate()
+        if self.process.returncode:
+            lines = re.findall(r"^(?:.*(?:WARNING|ERROR|CRITICAL):|\w*Error\b).*", said, re.MULTILINE)
+            cause = "\n".join(list(dict.fromkeys(lines))[:5]).replace(f"{self.staged}{os.sep}", "")
+            error = IhmlError(f"The pages could not be rendered.\n{cause or said[-500:]}".strip())
+            error.add_note(said)
+            raise error
+
+
 @contextlib.contextmanager
-def renderer(staged: Path, formats: Sequence[str]) -> Iterator[Callable[[Cover], None]]:
-    """Start the process, and yield the call that has it render ``staged`` once the notebooks are there."""
-    process = subprocess.Popen(
+def started_renderer(staged: Path, formats: Sequence[str]) -> Iterator[Renderer]:
+    with subprocess.Popen(
         [sys.executable, "-X", "utf8", "-P", "-m", __name__, str(staged), *formats],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -76,22 +109,29 @@ def renderer(staged: Path, formats: Sequence[str]) -> Iterator[Callable[[Cover],
         env=os.environ | ENVIRONMENT,
         encoding="utf-8",
         errors="replace",
-    )
-
-    def render(cover: Cover) -> None:
-        said, _ = process.communicate(json.dumps(cover) + "\n")
-        if process.returncode:
-            lines = re.findall(r"^(?:.*(?:WARNING|ERROR|CRITICAL):|\w*Error\b).*", said, re.MULTILINE)
-            cause = "\n".join(list(dict.fromkeys(lines))[:5]).replace(f"{staged}{os.sep}", "")
-            error = IhmlError(f"The pages could not be rendered.\n{cause or said[-500:]}".strip())
-            error.add_note(said)
-            raise error
-
-    with process:
+    ) as process:
         try:
-            yield render
+            yield Renderer(process, staged)
         finally:
             process.kill()
+
+
+def told() -> Any:
+    if not (line := sys.stdin.readline()):
+        sys.exit(1)  # the build has gone
+    return json.loads(line)
+
+
+def keep_step(coming: list[str], cover: list[Any], app: Any) -> None:
+    """Sphinx reads the pages as they come, and writes none before it has the ``cover``."""
+
+    def await_page(app: Any, env: Any, page: str) -> None:
+        while page in coming:
+            coming.remove(told())
+
+    app.connect("env-before-read-docs", lambda app, env, pages: pages.sort(key=coming.index))
+    app.connect("env-purge-doc", await_page)
+    app.connect("env-updated", lambda *_: cover.extend(told()), priority=900)
 
 
 def main(staged: Path, formats: Sequence[str]) -> int:
@@ -102,8 +142,7 @@ def main(staged: Path, formats: Sequence[str]) -> int:
         importlib.import_module(module)
     for module in LOADED_LATE:
         importlib.import_module(module)
-    if not (cover := sys.stdin.readline()):
-        return 1  # the build has gone
+    coming, cover = told(), list[Any]()
     sources, articles = staged / "notebooks", dict[str, str]()
     failed = build_sphinx(
         sources,
@@ -114,13 +153,14 @@ def main(staged: Path, formats: Sequence[str]) -> int:
             "external_toc_path": str(sources / "_toc.yml"),
             "latex_individualpages": False,
             "ihml_articles": articles,
+            "ihml_on_start": partial(keep_step, coming, cover),
         },
         quiet=True,
         warningiserror=True,
         keep_going=True,
     )
     if not failed:
-        single.write(staged, articles, formats, Cover(*json.loads(cover)))
+        single.write(staged, articles, formats, Cover(*cover))
     return int(bool(failed))
 
 

@@ -22,7 +22,7 @@ from ihml.report.folder.sources import (
     settings_text,
 )
 from ihml.report.folder.staging import keep_given, staging
-from ihml.report.render.process import renderer, require_extras, write_sources
+from ihml.report.render.process import Renderer, require_extras, started_renderer, write_sources
 from ihml.report.render.single import Cover
 from ihml.report.run.answers import key_file, take_answers, write_key
 from ihml.report.run.kernel import Kernel, started_kernel
@@ -121,7 +121,7 @@ def write_book(
     for name in ("notebooks", "figures", "tables"):
         (staged / name).mkdir()
     (staged / "report.yml").write_bytes(settings_text(settings).encode())
-    with started_kernel(session) as kernel, renderer(staged, settings.formats) as render:
+    with started_kernel(session) as kernel, started_renderer(staged, settings.formats) as renderer:
         kernel.start_loading()
         notebooks = {chapter: read_template(chapter.template, settings.audience) for chapter in chapters}
         kernel.finish_loading()
@@ -129,10 +129,11 @@ def write_book(
             idle = kernel.evaluate(f"{kernel.book}._idle_chapters()", "Loading the model and data")
             notebooks = {chapter: one for chapter, one in notebooks.items() if chapter.slug not in idle}
         write_sources(staged / "notebooks", settings.heading, list(notebooks))
-        facts = run_chapters(kernel, notebooks, answers, meter)
-        kernel.stop()
+        facts = run_chapters(kernel, renderer, notebooks, answers, meter)
         meter.stage("Rendering the pages")
-        render(cover_of(settings, facts["inputs"]))
+        renderer.write(cover_of(settings, facts["inputs"]))
+        kernel.stop()
+        renderer.finish()
     if settings.keep_inputs:
         withheld = {file for role, file in files(settings) if role == "chapter" and settings.teaching.key}
         for file, name in public_names(settings).items():
@@ -179,7 +180,7 @@ def parameters(settings: Settings) -> dict[str, Any]:
 
 
 def run_chapters(
-    kernel: Kernel, notebooks: dict[Chapter, Any], answers: list[str], meter: Meter
+    kernel: Kernel, renderer: Renderer, notebooks: dict[Chapter, Any], answers: list[str], meter: Meter
 ) -> dict[str, Any]:
     """Execute and save every notebook, and return what the manifest says of the run."""
     import nbformat
@@ -188,13 +189,16 @@ def run_chapters(
 
     settings, staged = kernel.session.settings, kernel.session.folder
     meter.expect(sum(1 + sum(cell.cell_type == "code" for cell in one.cells) for one in notebooks.values()))
-    for chapter in sorted(notebooks, key=lambda chapter: chapter.turn):
+    in_turn = sorted(notebooks, key=lambda chapter: chapter.turn)
+    renderer.expect([chapter.page for chapter in in_turn])
+    for chapter in in_turn:
         meter.stage(f"Running {chapter.slug}")
         executed = kernel.run(notebooks[chapter], chapter.slug, meter.step)
         kept = exported(executed, chapter, settings.audience)
         answers += take_answers(kept) if settings.teaching.key else ()
         text = nbformat.writes(kept).replace("<", "\\u003c")  # safe even where a viewer inlines the JSON
         (staged / "notebooks" / f"{chapter.page}.ipynb").write_bytes(f"{text}\n".encode())
+        renderer.read(chapter.page)
     kernel.evaluate(f"{kernel.book}._page.painter.wait()", "Saving the figures")
     if settings.fail_on:  # the checks run even in a book that does not show them
         kernel.evaluate(f"len({kernel.book}.findings.table)", "Running the checks")

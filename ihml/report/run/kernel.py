@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import importlib
 import json
 import os
 import pickle
@@ -35,7 +36,7 @@ class Kernel:
             self.client.stop_channels()
 
     def start_loading(self) -> None:
-        """Have the kernel load the model and data while this process imports papermill."""
+        """Have the kernel load the model and data, without waiting for it."""
         # Frozen objects are left out of every later garbage collection.
         code = (
             "import gc, ihml.report.run.session; gc.disable(); "
@@ -47,6 +48,7 @@ class Kernel:
         self._loading = message["header"]["msg_id"]
 
     def finish_loading(self) -> None:
+        importlib.import_module("ihml.report.run.papermill_engine")  # while the kernel is busy
         self._reply(self._loading, "Loading the model and data")
 
     def evaluate(self, expression: str, doing: str) -> Any:
@@ -77,7 +79,8 @@ class Kernel:
         from ihml.report.run import papermill_engine
 
         doing = f"The chapter {name!r}"
-        self.evaluate("get_ipython().reset(new_session=False)", doing)
+        # A reset collects garbage. What survives one is left out of the next.
+        self.evaluate("get_ipython().reset(new_session=False), __import__('gc').freeze()", doing)
         try:
             return papermill.execute_notebook(
                 notebook,

@@ -30,6 +30,7 @@ class Painter:
         self.sent: list[tuple[Future[bool], Any, Path]] = []
 
     def paint(self, figure: Any, file: Path) -> None:
+        file.with_suffix(".svg").touch()  # the renderer checks for it long before it opens it
         self.sent = [one for one in self.sent if not (one[0].done() and one[0].result())]
         if self.helper and len(self.sent) < MOST_WAITING:
             try:
