@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -28,13 +28,17 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, PREFIX)
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
-    """``[function(item) for item in items]``, on several cores where the function releases the GIL."""
+def in_turn(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
+    """``map(function, items)``, on several cores where the function releases the GIL."""
     tasks = list(items)
     nested = threading.current_thread().name.startswith(PREFIX)
     if nested or len(tasks) < 2 or cores(n_jobs) == 1:
-        return [function(task) for task in tasks]
-    return list(_pool(cores(n_jobs), os.getpid()).map(function, tasks))
+        return map(function, tasks)
+    return _pool(cores(n_jobs), os.getpid()).map(function, tasks)
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
+    return list(in_turn(function, items, n_jobs))
 
 
 def spans(count: int, size: int) -> list[slice]:

@@ -87,6 +87,24 @@ def add_where(_: Any, totals: Any, at: Any, amount: Any, word: Any) -> Any:
     return types.void(totals, types.intp, types.float64, types.uint64), build
 
 
+@intrinsic
+def add_picked(_: Any, totals: Any, at: Any, amounts: Any, picks: Any) -> Any:
+    """``totals[i] += amounts[picks[i]]`` for the 8 places from ``at``, with one store."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        to, given, which = (
+            context.make_array(signature.args[k])(context, builder, args[k]).data for k in (0, 2, 3)
+        )
+        picked = ir.VectorType(ir.DoubleType(), 8)(ir.Undefined)
+        for lane in map(args[1].type, range(8)):
+            pick = builder.zext(builder.load(builder.gep(which, [builder.add(args[1], lane)])), lane.type)
+            picked = builder.insert_element(picked, builder.load(builder.gep(given, [pick])), lane)
+        address = builder.bitcast(builder.gep(to, [args[1]]), picked.type.as_pointer())
+        builder.store(builder.fadd(builder.load(address, align=8), picked), address, align=8)
+
+    return types.void(totals, types.intp, amounts, picks), build
+
+
 @helper
 def goes_left(node: Any, sets: Array, value: float) -> bool:
     if value != value:

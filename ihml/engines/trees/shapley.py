@@ -16,6 +16,7 @@ from ihml.engines.trees.bits import (
     NONE,
     ONE,
     Array,
+    add_picked,
     add_where,
     count,
     first_rows,
@@ -215,9 +216,17 @@ def attribute(
                     high, low = max(columns[slot], columns[other]), min(columns[slot], columns[other])
                     places[triangle(slot) + other] = triangle(high) + low
             for slot in range(entries if counted else 0):
-                column, share = totals[places[slot] if paired else columns[slot]], table[slot]
-                for row in range(cases):
-                    column[row] += share[group_of[row]]
+                hand_out(table[slot], group_of, totals[places[slot] if paired else columns[slot]])
+
+
+@helper
+def hand_out(credits: Array, groups: Array, totals: Array) -> None:
+    """Add each case's group's credit to its total."""
+    whole = len(totals) & ~7
+    for row in range(0, whole, 8):
+        add_picked(totals, row, credits, groups)
+    for row in range(whole, len(totals)):
+        totals[row] += credits[groups[row]]
 
 
 @helper
