@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from ihml.report.chapters import METHODS, PARTS
 
-from .measure import command, ratio
+from .measure import command, in_turns, ratio
 from .studies import Study, ames
 
 DASHBOARD = """
@@ -39,8 +39,16 @@ def table() -> Iterator[list[str]]:
         joblib.dump(study.model, Path(folder, "model.joblib"))
         study.X.join(study.y).to_csv(Path(folder, "houses.csv"), index=False)
         report = ("-m", "ihml", "report", "model.joblib", "houses.csv", "--target", "Sale_Price", "-q")
-        first, warm = (command(*report, cwd=folder, NUMBA_CACHE_DIR=f"{folder}/cache") for _ in range(2))
-        peer = command("-W", "ignore", "-c", DASHBOARD, cwd=folder)
+        Path(folder, "methods.yml").write_text(f"chapters: [{', '.join(PARTS[METHODS])}]")
+        Path(folder, "ratio.pkl").write_bytes(cloudpickle.dumps(with_a_ratio(study)))
+        first = command(*report, cwd=folder, NUMBA_CACHE_DIR=f"{folder}/cache")
+        warm, peer, methods, mixed = in_turns(
+            report,
+            ("-W", "ignore", "-c", DASHBOARD),
+            (*report, "-c", "methods.yml", "-o", "methods"),
+            (*report[:3], "ratio.pkl", *report[4:], "-o", "ratio"),
+            cwd=folder,
+        )
         yield [
             "`ihml report`",
             str(warm),
@@ -48,16 +56,12 @@ def table() -> Iterator[list[str]]:
             "1.3x",
         ]
         yield ["its first run, which compiles", str(first), f"{ratio(first, warm)} the time", "at most 2x"]
-        Path(folder, "methods.yml").write_text(f"chapters: [{', '.join(PARTS[METHODS])}]")
-        methods = command(*report, "-c", "methods.yml", "-o", "methods", cwd=folder)
         yield [
             "its method chapters alone",
             str(methods),
             f"{ratio(peer, methods)} as fast as explainerdashboard",
             "2x",
         ]
-        Path(folder, "ratio.pkl").write_bytes(cloudpickle.dumps(with_a_ratio(study)))
-        mixed = command(*report[:3], "ratio.pkl", *report[4:], "-o", "ratio", cwd=folder)
         yield ["with a step that adds a ratio", str(mixed), f"{ratio(mixed, warm)} the time", "at most 1.5x"]
         Path(folder, "inputs.yml").write_text(
             "{models: model.joblib, data: {train: houses.csv, target: Sale_Price}}"

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import psutil
@@ -59,7 +59,7 @@ def timed(call: Callable[[Any], Any], prepare: Callable[[], Any] = lambda: None,
                 value = call(prepared)
                 seconds = time.perf_counter() - start
         runs.append(Run(seconds, (max(sizes) - sizes[0]) / 1e6, value))
-    return Run(min(run.seconds for run in runs), max(run.megabytes for run in runs), runs[0].value)
+    return best(runs)
 
 
 def command(*arguments: object, cwd: object = None, **variables: str) -> Run:
@@ -78,6 +78,16 @@ def command(*arguments: object, cwd: object = None, **variables: str) -> Run:
     if failed:
         raise SystemExit(f"Failed: {' '.join(words)}")
     return Run(seconds, max(sizes) / 1e6)
+
+
+def in_turns(*commands: Sequence[object], cwd: object) -> list[Run]:
+    """The best of three for each. They take turns, so that a slow spell of the machine meets them all."""
+    rounds = [[command(*arguments, cwd=cwd) for arguments in commands] for _ in range(3)]
+    return [best(runs) for runs in zip(*rounds, strict=True)]
+
+
+def best(runs: Sequence[Run]) -> Run:
+    return Run(min(run.seconds for run in runs), max(run.megabytes for run in runs), runs[0].value)
 
 
 def ratio(theirs: Run, ours: Run) -> str:

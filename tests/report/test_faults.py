@@ -61,6 +61,7 @@ def test_bad_input(folder, arguments, message):
     [
         ("report.yml", f"{SETTINGS}titel: x", "no setting 'titel'. Did you mean 'title'?"),
         ("report.yml", f"{SETTINGS}version: 2", "Upgrade ihml"),
+        ("own.py", "# %% [markdown]\n# ![A plan](lost.png)", "could not be rendered"),
         ("own.py", "1 / 0", "chapter 'own', in the cell that starts `1 / 0`, failed with ZeroDivisionError"),
         ("own.py", "import os; os._exit(1)", "the kernel died"),
         ("own.py", "open('/dev/full', 'wb', 0).write(b'x')", "No space left on device. Free some space"),

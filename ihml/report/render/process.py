@@ -82,8 +82,9 @@ class Renderer:
             (self.staged / "notebooks" / f"{page}.ipynb").touch()
         self._tell(pages)
 
-    def read(self, page: str) -> None:
-        self._tell(page)
+    def read(self, *pages: str) -> None:
+        for page in pages:
+            self._tell(page)
 
     def write(self, cover: Cover) -> None:
         """Once the figures are saved."""

@@ -190,7 +190,9 @@ def run_chapters(
     settings, staged = kernel.session.settings, kernel.session.folder
     meter.expect(sum(1 + sum(cell.cell_type == "code" for cell in one.cells) for one in notebooks.values()))
     in_turn = sorted(notebooks, key=lambda chapter: chapter.turn)
-    renderer.expect([chapter.page for chapter in in_turn])
+    # An author's chapter may show any file of the book, so it is read once all are there.
+    late = [chapter.page for chapter in in_turn if chapter.own]
+    renderer.expect([chapter.page for chapter in in_turn if not chapter.own] + late)
     for chapter in in_turn:
         meter.stage(f"Running {chapter.slug}")
         executed = kernel.run(notebooks[chapter], chapter.slug, meter.step)
@@ -198,8 +200,10 @@ def run_chapters(
         answers += take_answers(kept) if settings.teaching.key else ()
         text = nbformat.writes(kept).replace("<", "\\u003c")  # safe even where a viewer inlines the JSON
         (staged / "notebooks" / f"{chapter.page}.ipynb").write_bytes(f"{text}\n".encode())
-        renderer.read(chapter.page)
+        if not chapter.own:
+            renderer.read(chapter.page)
     kernel.evaluate(f"{kernel.book}._page.painter.wait()", "Saving the figures")
+    renderer.read(*late)
     if settings.fail_on:  # the checks run even in a book that does not show them
         kernel.evaluate(f"len({kernel.book}.findings.table)", "Running the checks")
     return kernel.evaluate(f"{kernel.book}.provenance()", "Hashing the inputs")
