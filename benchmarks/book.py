@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,13 +42,13 @@ def table() -> Iterator[list[str]]:
         report = ("-m", "ihml", "report", "model.joblib", "houses.csv", "--target", "Sale_Price", "-q")
         Path(folder, "methods.yml").write_text(f"chapters: [{', '.join(PARTS[METHODS])}]")
         Path(folder, "ratio.pkl").write_bytes(cloudpickle.dumps(with_a_ratio(study)))
-        first = command(*report, cwd=folder, NUMBA_CACHE_DIR=f"{folder}/cache")
-        warm, peer, methods, mixed = in_turns(
-            report,
-            ("-W", "ignore", "-c", DASHBOARD),
-            (*report, "-c", "methods.yml", "-o", "methods"),
-            (*report[:3], "ratio.pkl", *report[4:], "-o", "ratio"),
-            cwd=folder,
+        here = partial(command, cwd=folder)
+        first, warm, peer, methods, mixed = in_turns(
+            lambda: here(*report, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)),
+            lambda: here(*report),
+            lambda: here("-W", "ignore", "-c", DASHBOARD),
+            lambda: here(*report, "-c", "methods.yml", "-o", "methods"),
+            lambda: here(*report[:3], "ratio.pkl", *report[4:], "-o", "ratio"),
         )
         yield [
             "`ihml report`",
@@ -77,5 +78,5 @@ def table() -> Iterator[list[str]]:
             "`import ihml`": ("-c", "import ihml"),
         }
         for name, arguments in others.items():
-            run = command(*arguments, cwd=folder)
+            run = here(*arguments)
             yield [name, str(run) if run.seconds > 2 else run.time, "", ""]

@@ -80,9 +80,9 @@ def command(*arguments: object, cwd: object = None, **variables: str) -> Run:
     return Run(seconds, max(sizes) / 1e6)
 
 
-def in_turns(*commands: Sequence[object], cwd: object) -> list[Run]:
+def in_turns(*commands: Callable[[], Run]) -> list[Run]:
     """The best of three for each. They take turns, so that a slow spell of the machine meets them all."""
-    rounds = [[command(*arguments, cwd=cwd) for arguments in commands] for _ in range(3)]
+    rounds = [[run() for run in commands] for _ in range(3)]
     return [best(runs) for runs in zip(*rounds, strict=True)]
 
 

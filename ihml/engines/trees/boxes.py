@@ -159,7 +159,10 @@ def interactions(
         tested[depth], kept_since[depth], counted[depth] = -1, -1, True
     passed, once, twice, spare = scratch[PASSED], scratch[ONCE], scratch[TWICE], scratch[SPARE]
     kept = np.empty((height + 1, words), np.uint64)
-    owed, debts = np.zeros((height, height, 3)), np.zeros((height, height), np.intp)
+    owed, debts = np.empty((height, height, 3)), np.empty((height, height), np.intp)
+    for depth in range(height):  # np.zeros takes longer to compile
+        for slot in range(height):
+            owed[depth, slot, 0] = owed[depth, slot, 1] = owed[depth, slot, 2] = debts[depth, slot] = 0
     for word in range(words):
         kept[height, word] = ALL
     for root in roots:
@@ -264,7 +267,7 @@ def walk(
                 if not boxed:
                     box(nodes, sets, x, n, leaf, lefts, tested, meets)
                     boxed = True
-                tally(meets, free, slots, 0, n, scratch)
+                tally(meets, free, slots, np.intp(0), n, scratch)
                 value = values[nodes[leaf].right, part] * (1 - 2 * before)
                 inside = mass(scratch[PASSED], scratch[PASSED], NONE, shares, even)
                 now = 0.0 if blocked else inside

@@ -207,11 +207,11 @@ def exchange(
     loyal = np.empty((height, variants, words), np.uint64)  # by depth: rows whose variant kept to their path
     path = np.empty(height, np.intp)  # by depth: the node's swap
     lefts = np.empty(words + 1, np.uint64)
-    own, zero = np.zeros((parts, n)), np.zeros((parts, n))
+    own, zero = np.empty((parts, n)), np.empty((parts, n))
     for tree in range(len(roots)):
         for part in range(parts):
             for row in range(n):
-                own[part, row] = 0.0
+                own[part, row] = zero[part, row] = 0.0
         begin(stack, roots[tree], n)
         stack[1, 0, 0], stack[1, 0, 1] = 0, roots[tree]
         pour(nodes, sets, values, x, swap_of, swaps, swaps - swaps, stack, zero, own)

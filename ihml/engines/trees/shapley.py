@@ -147,8 +147,8 @@ def attribute(
     """
     n, cases, widest = x.shape[1], totals.shape[1], len(odds) - 1
     room, words = min(2 * max(n, FEW_GROUPS), 1 << min(height, 40)) + 1, widest // 64 + 1
-    groups, origins = np.zeros((height, n), np.uint32), np.empty((height, room), np.uint32)
-    patterns, listed = np.zeros((height, words, room), np.uint64), np.empty((words, room), np.uint64)
+    groups, origins = np.empty((height, n), np.uint32), np.empty((height, room), np.uint32)
+    patterns, listed = np.empty((height, words, room), np.uint64), np.empty((words, room), np.uint64)
     meets, alive = np.empty((widest, room // 64 + 1), np.uint64), np.empty(room // 64 + 1, np.uint64)
     sizes, columns = np.empty(height, np.intp), np.empty(height, np.intp)
     seats, chief = np.empty(1 << MERGED_SLOTS, np.uint32), np.empty(room, np.uint32)
@@ -157,7 +157,11 @@ def attribute(
     most = triangle(widest) if paired else widest
     credits, table = np.empty((room, 8 * (most // 8 + 1))), np.empty((most, room))
     members, places = np.empty(widest, np.intp), np.empty(most, np.intp)
-    sizes[0] = 1
+    sizes[0] = 1  # at a root, all rows are one group that has missed nothing
+    for row in range(n):
+        groups[0, row] = 0
+    for word in range(words):
+        patterns[0, word, 0] = 0
     for root in roots:
         for at in range(root, nodes[root].end):
             node = nodes[at]
