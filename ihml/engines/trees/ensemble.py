@@ -24,7 +24,7 @@ from ihml.engines.trees.layout import Layout, Matrix, blank, joined, padded
 
 ROWS_PER_TASK = 4096
 CASES_PER_TASK = 16_384
-VARIANTS_PER_TASK = 8
+VARIANTS_PER_TASK = 32
 MOST_TASKS = 16  # of those that are summed
 CELLS_KEPT = 1 << 27
 CELLS_SUMMED = 1 << 20  # the largest answer of which each task makes a copy
@@ -225,7 +225,8 @@ class Ensemble(Additive):
         def task(piece: tuple[slice, slice]) -> None:
             span, variants = piece
             n, count = span.stop - span.start, variants.stop - variants.start
-            both = blank((count + 1) * len(x), n)
+            # Of a variant, the kernel reads only the swapped columns.
+            both = np.empty(((count + 1) * len(x), padded(n)), np.float32)
             layers = both.reshape(count + 1, len(x), padded(n))[:, :, :n]
             layers[0] = x[:, span]
             for column in np.flatnonzero(swap_of >= 0):
@@ -236,8 +237,9 @@ class Ensemble(Additive):
             for change, (_, answer) in zip(changes[:, :, list(out.columns)], members, strict=True):
                 np.add(change.transpose(2, 0, 1), scores[span, None], out=answer[span, variants])
 
-        cells = VARIANTS_PER_TASK * (len(x) + len(members) * self.width)
-        variants = spans(members[0][1].shape[1], VARIANTS_PER_TASK)
+        asked = members[0][1].shape[1]
+        cells = min(asked, VARIANTS_PER_TASK) * (len(x) + len(members) * self.width)
+        variants = spans(asked, VARIANTS_PER_TASK)
         in_threads(
             task, [(one, some) for one in self._spans(len(rows), cells) for some in variants], self.n_jobs
         )
