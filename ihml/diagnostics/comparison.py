@@ -81,12 +81,8 @@ def compare_scores(
         order = [list(map(str, second.classes)).index(str(label)) for label in ex.classes]
         both = both[0], replace(both[0], predicted=both[1].predicted[:, order])
 
-    def gap_in(seen: Sequence[Outcomes], *stream: str, metric: Metric = metric) -> Estimate:
-        bootstrap = Bootstrap(seen[0].weights, ex.sampling.random("comparison", *stream))
-        first_draws, second_draws = (metric.finish(bootstrap.means(metric.scores(one))) for one in seen)
-        return bootstrap.interval(metric(seen[0]) - metric(seen[1]), first_draws - second_draws)
-
-    gap = gap_in(both)
+    bootstrap = Bootstrap(both[0].weights, ex.sampling.random("comparison"))
+    gap = gap_in(metric, both, bootstrap)
     if math.isnan(gap.low):
         raise NotApplicable("These rows are too few or too much alike to rank the models.")
     table = pd.DataFrame([(second.name, metric.name, *gap)], columns=COLUMNS)
@@ -100,7 +96,8 @@ def compare_scores(
             codes, names = split(ex.table[by].iloc[rows.positions], ex.labels, 4, LEVELS, rows.weights)
         for code, name in enumerate(names):
             if (size := int((codes == code).sum())) >= max(SMALL, ex.labels.privacy.smallest_group):
-                own = gap_in([one.among(codes == code) for one in both], name)
+                seen = [one.among(codes == code) for one in both]
+                own = gap_in(metric, seen, Bootstrap(seen[0].weights, ex.sampling.random("comparison", name)))
                 lines += [(name, size, second.name, metric.name, *own)] * (not math.isnan(own.low))
         if not lines:
             raise NotApplicable(
@@ -108,8 +105,13 @@ def compare_scores(
             )
         table = pd.DataFrame(lines, columns=["group", "rows", *COLUMNS])
     made = len(rows), ex.seed, is_every_labelled_row(ex, rows), {"bootstrap draws": DRAWS}
-    loss_gap = gap_in(both, metric=LOG_LOSS) if ex.classes else gap
+    loss_gap = gap_in(LOG_LOSS, both, bootstrap) if ex.classes else gap
     part = ComparisonPart(
         ex.whole_subject, table, *made, other=second.name, metric=metric, gap=gap, loss_gap=loss_gap, by=by
     )
     return ScoreComparison((part,))
+
+
+def gap_in(metric: Metric, both: Sequence[Outcomes], bootstrap: Bootstrap) -> Estimate:
+    first_draws, second_draws = (metric.finish(bootstrap.means(metric.scores(one))) for one in both)
+    return bootstrap.interval(metric(both[0]) - metric(both[1]), first_draws - second_draws)

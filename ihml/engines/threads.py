@@ -28,7 +28,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, PREFIX)
 
 
-def in_turn(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
+def threaded_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
     """``map(function, items)``, on several cores where the function releases the GIL."""
     tasks = list(items)
     nested = threading.current_thread().name.startswith(PREFIX)
@@ -38,7 +38,7 @@ def in_turn(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) 
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
-    return list(in_turn(function, items, n_jobs))
+    return list(threaded_map(function, items, n_jobs))
 
 
 def spans(count: int, size: int) -> list[slice]:

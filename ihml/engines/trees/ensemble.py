@@ -17,7 +17,7 @@ from ihml.core.rows import Bools, Floats, Ints, Rows
 from ihml.engines.additive import Additive
 from ihml.engines.base import Output, Question, Swap, Walk, pair_number
 from ihml.engines.encoder import CELLS_PER_BATCH, Encoder, groups
-from ihml.engines.threads import cores, in_threads, in_turn, spans
+from ihml.engines.threads import cores, in_threads, spans, threaded_map
 from ihml.engines.trees import boxes, routing, shapley
 from ihml.engines.trees.cost import BY_LEAF, NANOSECONDS_PER_UNIT, shape_of
 from ihml.engines.trees.layout import Layout, Matrix, blank, joined, padded
@@ -80,7 +80,7 @@ class Ensemble(Additive):
         size = int((self.layout.nodes["end"][tops] - tops).sum()) * padded(rows)
         parts = np.array_split(tops, min(MOST_TASKS, 1 << (size >> 21).bit_length() // 2))
         total: Any = 0.0
-        for answer in in_turn(task, parts, self.n_jobs):
+        for answer in threaded_map(task, parts, self.n_jobs):
             total += answer
         return total
 

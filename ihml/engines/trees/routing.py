@@ -182,6 +182,14 @@ def pour(
             top -= 1
 
 
+@helper
+def clear(table: Array) -> None:
+    """np.zeros takes longer to compile."""
+    for line in range(table.shape[0]):
+        for cell in range(table.shape[1]):
+            table[line, cell] = 0.0
+
+
 @kernel
 def exchange(
     nodes: Array,
@@ -208,10 +216,9 @@ def exchange(
     path = np.empty(height, np.intp)  # by depth: the node's swap
     lefts = np.empty(words + 1, np.uint64)
     own, zero = np.empty((parts, n)), np.empty((parts, n))
+    clear(zero)
     for tree in range(len(roots)):
-        for part in range(parts):
-            for row in range(n):
-                own[part, row] = zero[part, row] = 0.0
+        clear(own)
         begin(stack, roots[tree], n)
         stack[1, 0, 0], stack[1, 0, 1] = 0, roots[tree]
         pour(nodes, sets, values, x, swap_of, swaps, swaps - swaps, stack, zero, own)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
@@ -263,9 +264,10 @@ class Around:
         usual = lime_surrogate.usual_width(len(self.ex.features))
         kernels = [("gower", None), ("gower", 0.25), *(("euclidean", usual / by) for by in (1, 2, 3))]
         selections = ["none"] if asked.selection == "none" else ["highest_weights", "forward_selection"]
-        by_kernel = [[asked]] + [
-            [replace(asked, distance=distance, kernel_width=width, selection=one) for one in selections]
+        candidates = [asked] + [
+            replace(asked, distance=distance, kernel_width=width, selection=selection)
             for distance, width in kernels
+            for selection in selections
         ]
         trials: list[tuple[bool, Any, int | None, Settings]] = []
         for bins in dict.fromkeys([n_bins] if n_bins is None else [n_bins, 4, 10]):
@@ -274,9 +276,9 @@ class Around:
             total = closeness @ (truth - np.average(truth, weights=closeness)) ** 2
             varies = total > 0 and np.ptp(truth) > 0
             near = self.neighbourhood(bins)
-            for candidates in by_kernel:
-                regression = Regression(near, near.weights(candidates[0]))  # too large to keep them all
-                for settings in candidates:
+            for _, (first, *alike) in groupby(candidates, lambda one: (one.distance, one.kernel_width)):
+                regression = Regression(near, near.weights(first))  # too large to keep them all
+                for settings in (first, *alike):
                     fit = regression.fit(k, settings)
                     score = 1 - closeness @ (truth - fit.predict(design)) ** 2 / total if varies else math.nan
                     trials.append((fit.trusted and len(fit.chosen) > 0, score, bins, settings))
