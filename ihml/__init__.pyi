@@ -59,11 +59,17 @@ from .results.agreement import Agreement as Agreement
 from .results.attributions import AdverseReasons as AdverseReasons
 from .results.attributions import BreakDown as BreakDown
 from .results.attributions import Shapley as Shapley
+from .results.bands import ActualVsPredicted as ActualVsPredicted
+from .results.bands import DoubleLift as DoubleLift
+from .results.bands import PerformanceOverTime as PerformanceOverTime
+from .results.bands import ScoreBands as ScoreBands
 from .results.base import Result as Result
 from .results.cases import CaseDescription as CaseDescription
 from .results.cases import WhatIf as WhatIf
 from .results.changes import Changes as Changes
+from .results.comparison import ScoreComparison as ScoreComparison
 from .results.counterfactuals import Counterfactuals as Counterfactuals
+from .results.cutoffs import Cutoffs as Cutoffs
 from .results.data import Correlation as Correlation
 from .results.data import DataDescription as DataDescription
 from .results.data import Drift as Drift
@@ -77,6 +83,7 @@ from .results.features import FeatureOverview as FeatureOverview
 from .results.features import FeatureProfile as FeatureProfile
 from .results.fidelity import Fidelity as Fidelity
 from .results.findings import Findings as Findings
+from .results.groups import GroupPerformance as GroupPerformance
 from .results.importance import OobImportance as OobImportance
 from .results.importance import PDImportance as PDImportance
 from .results.importance import PermutationImportance as PermutationImportance
@@ -89,15 +96,8 @@ from .results.lime import LimeImage as LimeImage
 from .results.lime import LimeText as LimeText
 from .results.linear import Coefficients as Coefficients
 from .results.linear import WeightEffects as WeightEffects
-from .results.performance import GroupPerformance as GroupPerformance
 from .results.performance import Performance as Performance
-from .results.performance import ScoreComparison as ScoreComparison
-from .results.performance import WeakSegments as WeakSegments
-from .results.validation import ActualVsPredicted as ActualVsPredicted
-from .results.validation import Cutoffs as Cutoffs
-from .results.validation import DoubleLift as DoubleLift
-from .results.validation import PerformanceOverTime as PerformanceOverTime
-from .results.validation import ScoreBands as ScoreBands
+from .results.segments import WeakSegments as WeakSegments
 
 __version__: str
 from .methods.local.shapley_interactions import shapley_interactions as shapley_interactions

@@ -24,9 +24,10 @@ from ihml.engines.choose import choose_engine, workers
 from ihml.models.adapt import ASK_FOR_PREDICT, adapt
 from ihml.models.conform import Conformer
 from ihml.models.failures import attempt, explained, probe_rows
-from ihml.models.frames import file_notes, name_of
+from ihml.models.frames import file_notes, name_of, with_index
 from ihml.models.names import find_column, matches
 from ihml.models.owner_scores import Reproduced, read_out_of_fold, reproduce
+from ihml.models.schema import declared_count
 from ihml.models.target import read_exposure, read_target, read_weights, split_target
 from ihml.models.unwrap import default_name
 from ihml.sampling import Sampling, require_background, snap_outputs
@@ -64,6 +65,10 @@ class Explainer:
     exposure_as : {"offset", "rate"}, optional
         Whether the model was fitted with the log of the exposure as an offset, or to the target divided by
         the exposure.
+    id_column : str, optional
+        The column of ``X`` that says whose row it is. If ids repeat, intervals resample whole ids.
+    time_column : str, optional
+        The column of ``X``, or its index, that dates the rows. Intervals then resample runs of time.
     predictions : str, optional
         The column of ``X`` that holds your own scores. It is an error if ihml cannot reproduce them.
     out_of_fold : str, optional
@@ -148,6 +153,8 @@ class Explainer:
         weights: str | None = None,
         exposure: str | None = None,
         exposure_as: Literal["offset", "rate"] | None = None,
+        id_column: str | None = None,
+        time_column: str | None = None,
         predictions: str | None = None,
         out_of_fold: str | None = None,
         threshold: float | None = None,
@@ -179,7 +186,14 @@ class Explainer:
         self.weights, self.exposure = column(weights, "weights"), column(exposure, "exposure")
         self.exposure_as, self.predictions = exposure_as, column(predictions, "predictions")
         self.out_of_fold = column(out_of_fold, "out_of_fold")
-        reserved = self.target_column, self.weights, self.exposure, self.predictions, self.out_of_fold
+        described = with_index(table, X)
+        self.id_column, self.time_column = (
+            None if name is None else find_column(described, name_of(name), f"{role} column")
+            for name, role in ((id_column, "id"), (time_column, "time"))
+        )
+        reserved = [self.target_column, self.weights, self.exposure, self.predictions, self.out_of_fold]
+        if declared_count(model) not in (None, len(set(table) - set(reserved))):
+            reserved += [self.id_column, self.time_column]
         adapted = adapt(
             model,
             X,
@@ -192,7 +206,7 @@ class Explainer:
             exposure=self.exposure,
             exposure_as=exposure_as,
         )
-        self.model, self.conformer, table = adapted.model, adapted.conform, adapted.table
+        self.model, self.conformer, table = adapted.model, adapted.conform, with_index(adapted.table, X)
         self._notes = (*adapted.notes, *file_notes(X))
         self._training: pd.DataFrame | None = None  # the table that `on` was called from
         self._output = output
@@ -313,6 +327,18 @@ class Explainer:
         other.rows = Rows(self.X, weights)
         return other
 
+    def _timed(self, time: str | None) -> "Explainer":
+        """The same with this time column, if one is given."""
+        return self if time is None else self._with(time_column=find_column(self.table, time, "time column"))
+
+    def _with(self, **attributes: Any) -> "Explainer":
+        """A copy with these attributes; itself, with its remembered results, if it has them already."""
+        if all(getattr(self, name) == value for name, value in attributes.items()):
+            return self
+        other = self._copy()
+        vars(other).update(attributes)
+        return other
+
     def _remembering(self) -> "Explainer":
         """An explainer that computes each result once."""
         if self.cache is not None:
@@ -334,7 +360,7 @@ class Explainer:
         Returns
         -------
         Explainer
-            A new explainer with the same settings.
+            A new explainer with the same settings, ``id_column`` and ``time_column`` among them.
 
         Examples
         --------
@@ -349,7 +375,7 @@ class Explainer:
         other._notes, other._training = file_notes(X), self.X
         other.out_of_fold = other.given_scores = None
         rows = Rows(self.conformer(table), read_weights(table, self.weights))
-        other._load(table, rows, split_target(table, y, self._output))
+        other._load(with_index(table, X), rows, split_target(table, y, self._output))
         probe = probe_rows(other.X)
         if isinstance(answer := attempt(self.model.respond, probe), Exception):
             raise explained(answer, self.model.respond, probe, ASK_FOR_PREDICT) from answer

@@ -35,14 +35,19 @@ for position, (name, pair) in enumerate(versions.tests.items(), 1):
     if gap := versions.scores.get(name):
         book.say(gap.summary())
         book.export(f"gap-{position}", gap)
-    scores = ihml.performance(list(pair))
+        book.export(f"verdicts-{position}", gap.overall)
+    else:
+        book.say("There are too few rows or events to rank the models.")
+    scores = ihml.performance(list(pair), reference=book.ex)
     book.export(f"scores-{position}", scores)
     book.table(
         f"scores-{position}",
         scores.worded(),
-        f"Scores on {name}, with 95% intervals.",
+        f"Scores on {name}, with 95% intervals. The baseline is a constant from the "
+        "new model’s training data.",
         save=False,
     )
+    book.aside(scores.interval_note())
 
 # %% tags=["optional"]
 asked = [{"by": column} for column in book.settings.review.groups]
@@ -57,13 +62,13 @@ for position, split in enumerate(asked, 1):
             f"gaps-{position}",
             gaps.plot(),
             gaps,
-            f"The new score less the old by {name}, on {new.labels.table}, with 95% "
-            "intervals; groups of under 30 rows are left out.",
+            f"The new score less the old by {name}, on {new.labels.table}, with "
+            "intervals that hold together at 95%.",
         )
 
 # %% [markdown]
 # ## How far to trust it
 #
-# Both models are scored on the same draws of the rows, so an interval reflects the luck of which rows are in
+# Both models are scored on the same rows, so an interval reflects the luck of which rows are in
 # the table and nothing else. If the new model was chosen by its score on these rows, it looks better than it
 # is.

@@ -16,30 +16,28 @@ changes, labels = versions.changes, book.settings.decision.labels
 book.heading(book.settings.heading, level=1)
 
 # %% tags=["setup"]
-if changes.unchanged:
+if versions.unchanged:
     others = counted(len(versions.differences), "difference")
     rest = (
         f", despite {others} in how they were made" if len(versions.differences) else ""
     )
     book.end_chapter(
         "Nothing changed: both models give the same prediction for every row of "
-        f"{new.labels.table}{rest}."
+        f"{listed(versions.left_out)}{rest}."
     )
 
 # %% tags=["setup"]
-verdicts = {
-    "better": "clearly better",
-    "worse": "clearly worse",
-    "unclear": "not clearly better or worse",
-}
 tables = {}
-for name, one in versions.scores.items():
-    verdict = f"is {verdicts[one.verdict]} than the old one"
-    if one.loss_verdict not in ("unclear", one.verdict):
-        verdict = (
-            f"is {verdicts[one.verdict]} than the old one at ranking, but "
-            f"{verdicts[one.loss_verdict]} in its probabilities,"
-        )
+for name in versions.tests:
+    verdict = "cannot be ranked against the old one, for want of rows,"
+    if name in versions.scores:
+        aspects = versions.scores[name].overall.groupby("verdict")["aspect"].agg(listed)
+        clear = [
+            f"clearly {word}" + (f" in {aspects[word]}" if new.classes else "")
+            for word in ("worse", "better")
+            if word in aspects
+        ]
+        verdict = "is " + (", but ".join(clear) or "not shown to be better or worse")
     tables.setdefault(verdict, []).append(name)
 told = [f"{verdict} on {listed(names)}" for verdict, names in tables.items()]
 first_class = changes.decisions[: len(changes.decisions) // len(new.outputs)]
@@ -50,21 +48,24 @@ flips, rows = (
 book.write(
     "The new model %s%s.",
     "; it ".join(told) or "cannot be scored, for want of a test table with the target",
-    f", and decides differently for {flips:,} of {rows:,} rows" if new.classes else "",
+    f". It decides differently for {flips:,} of the {rows:,} rows of {new.labels.table}"
+    if new.classes
+    else "",
     style="lede",
 )
 
 # %% tags=["setup"]
 tiles = []
-if new.has_target:
-    measure, was, now, _ = ihml.performance([old, new]).worded(intervals=False).iloc[0]
-    tiles += [f"{was} → {now}", f"{measure} on {new.labels.table}"]
+for name, pair in versions.tests.items():
+    measure, was, now, _ = ihml.performance(list(pair)).worded(intervals=False).iloc[0]
+    tiles += [f"{was} → {now}", f"{measure} on {name}"]
 if new.classes:
     tiles += [number(flips / rows, "probability", digits=2), "of the decisions change"]
 else:
     moves = (changes.rows["new"] - changes.rows["old"]).abs()
     tiles += [new.subject.distance(moves.median()), "the median change in a prediction"]
-flags = versions.findings["change"].value_counts()
+faults = versions.findings.query("not 4 <= number <= 8")  # those are notes
+flags = faults["change"].value_counts()
 tiles += [f"{flags.get('new', 0)} new, {flags.get('gone', 0)} gone", "flagged checks"]
 book.write("**%s** %s\n\n" * (len(tiles) // 2), *tiles, style="tiles")
 
@@ -113,7 +114,7 @@ if changes.table["importance"].any():
         changes,
         f"The features whose contributions changed most, on {new.labels.table}.",
     )
-flagged = versions.findings.query("change in ['new', 'gone']")
+flagged = faults.query("change in ['new', 'gone']")
 section(
     "What else changed?",
     "changes-else",

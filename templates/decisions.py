@@ -43,9 +43,9 @@ if costs := decision.costs:
     book.say(
         "The author puts the cost of a row that is wrongly selected at "
         f"{costs.false_positive:g}, and that of a missed one at "
-        f"{costs.false_negative:g}. If the probabilities are right, the cheapest "
-        "cut-off is "
-        f"{costs.false_positive / (costs.false_positive + costs.false_negative):.1%}."
+        f"{costs.false_negative:g}. If the probabilities are right, these costs "
+        "imply a cut-off of "
+        f"{100 * costs.false_positive / (costs.false_positive + costs.false_negative):.4g}%."
     )
 
 # %%
@@ -53,6 +53,16 @@ cutoffs = ihml.cutoffs(
     book.sample.explainers, costs=decision.costs and decision.costs.options
 )
 book.say(cutoffs.summary())
+if decision.costs:
+    book.export("cutoff-choices", cutoffs.choices)
+    book.table(
+        "cutoff-choices",
+        cutoffs.worded_choices(),
+        f"Three cut-offs of {book.ex.name}, in rows of {book.sample.name}. A saving "
+        "is per row, against the cut-off in use. Its 95% interval is widened, since "
+        "the cheapest was sought on these same rows.",
+        save=False,
+    )
 book.figure(
     "cutoffs",
     cutoffs.plot(),

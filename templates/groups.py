@@ -70,13 +70,10 @@ for position, column in enumerate(review.groups, 1):
         book.say(groups.summary())
         book.figure(
             f"groups-{position}",
-            groups.plot(
-                metrics=groups.table["metric"]
-                .unique()[: 6 if book.ex.classes else 3]
-                .tolist()
-            ),
+            groups.plot(metrics=groups.tested),
             groups,
-            f"Results by {name} on {book.sample.name}, with 95% intervals.",
+            f"Results by {name} on {book.sample.name}, with intervals that hold "
+            "together over the groups at 95%.",
         )
         book.table(
             f"groups-{position}",

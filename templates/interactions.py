@@ -116,6 +116,9 @@ else:
     book.export("h-overall", overall)
 leading_pairs = []
 
+# %% tags=["setup"]
+book.flags("interactions")
+
 # %% tags=["optional"]
 if interacting:
     strongest = book.leaders(overall, "strength")[0]
@@ -220,4 +223,3 @@ book.say(
 
 # %% tags=["setup"]
 book.aside(overall.sampling_note())
-book.flags("interactions")

@@ -107,6 +107,9 @@ book.figure(
 book.export("ale", local_effects)
 
 # %% tags=["setup"]
+book.flags("partial-dependence")
+
+# %% tags=["setup"]
 if parted := dependence.differs_from(local_effects):
     book.say(
         f"The two curves part for {listed(map(book.ex.labels.name, parted))}. Going "
@@ -179,4 +182,3 @@ book.say(
 
 # %% tags=["setup"]
 book.aside(dependence.sampling_note())
-book.flags("partial-dependence")

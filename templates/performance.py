@@ -36,32 +36,28 @@ if not book.ex.has_target:
 #
 # Scores on the rows that a model was fitted to flatter it, since a flexible model can memorise them. The
 # honest figure comes from *held-out* rows that played no part in fitting or tuning. Even that figure
-# depends on which rows happened to be held out. To see by how much, we redraw the rows with replacement
-# many times and score each draw; the middle 95% of those scores is the interval shown.
+# depends on which rows happened to be held out. To see by how much, imagine redrawing the rows with
+# replacement many times and scoring each draw. The interval shown comes from the spread of those scores.
 
 # %% [markdown]
 # ## Scores
 
 # %% tags=["setup"]
-if book.sample.held_out:
-    book.say(
-        f"The scores are for {book.sample.name}, which the author gave as held out "
-        "from fitting."
-    )
-else:
-    book.say(
-        "No test table with a target was given, so these rows are not known to be "
-        "held out. If the model was fitted to them, its scores are too good."
-    )
+book.say(
+    book.sample.caveat
+    or f"The scores are for {book.sample.name}, which the author gave as held out "
+    "from fitting."
+)
 
 # %%
 scored, where = book.sample.explainers, book.sample.name
-time = book.settings.data.time_column
-scores = ihml.performance(scored, reference=book.explainers, time=time)
+time, costs = book.settings.data.time_column, book.settings.decision.costs
+costs = costs and costs.options
+scores = ihml.performance(scored, reference=book.explainers)
 book.say(scores.summary())
 for rival in scored[1:] if book.sample.held_out else []:
     with book.if_applicable():
-        book.say(ihml.compare_scores(scored[0], rival).summary())
+        book.say(ihml.compare_scores(scored[0], rival, costs=costs).summary())
 book.export("scores", scores)
 book.table(
     "scores",
@@ -154,11 +150,13 @@ with book.if_applicable():
         .head(5)
         .assign(rows=lambda lines: lines["rows"].map("{:,}".format)),
         "The weakest segment of five features, and its error as a multiple of that "
-        "of other rows with similar predictions.",
+        "of other rows with similar predictions. “At least” is the lower end of its "
+        "interval.",
         {
             "segment": "Segment",
             "rows": "Rows",
             "ratio": "Error ratio",
+            "low": "At least",
         },
         save=False,
     )
@@ -177,7 +175,8 @@ with book.if_applicable():
         "score-bands",
         bands.plot(),
         bands,
-        f"Actual values with 95% intervals, and predictions, in bands of {where}.",
+        f"Actual values and predictions in bands of {where}. The intervals hold together "
+        "at 95%, so a prediction outside one misses beyond chance.",
     )
     book.table(
         "lift",
@@ -224,15 +223,17 @@ if time:
                 f"periods-{position}",
                 periods.plot(),
                 periods,
-                f"Scores by period on {sample.name}, with 95% intervals.",
+                f"Scores by period on {sample.name}, with intervals that hold together "
+                "at 95%.",
             )
 
 # %% [markdown]
 # ## How far to trust it
 #
-# The intervals reflect only the luck of which rows are in the table, and they assume that rows are
-# independent. They do not cover a change in the world after the data were gathered, or a test table that
-# was consulted while the model was tuned.
+# The intervals reflect only the luck of which rows are in the table. Where several things are tested at once,
+# they are *joint*: widened so that all hold together at 95%. They do not cover a change in the world after
+# the data were gathered, or a test table that was consulted while the model was tuned.
 
 # %% tags=["setup"]
+book.say(scores.interval_note())
 book.flags("performance")

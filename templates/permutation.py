@@ -127,6 +127,9 @@ book.figure(
     "below zero means that shuffling helped.",
 )
 
+# %% tags=["setup"]
+book.flags("permutation")
+
 # %% tags=["optional"]
 if book.held_out is book.tests:
     in_training = ihml.permutation_importance(
@@ -211,4 +214,3 @@ book.say(
 
 # %% tags=["setup"]
 book.aside(importance.sampling_note())
-book.flags("permutation")

@@ -35,11 +35,8 @@ book.write(
 # %% tags=["setup"]
 tiles = []
 if ex.has_target:
-    scores = ihml.performance(
-        book.sample.explainers,
-        reference=book.explainers,
-        time=book.settings.data.time_column,
-    )
+    alike = [one for one in book.sample.explainers if one.target == ex.target]
+    scores = ihml.performance(alike, reference=ex)
     worded = scores.worded(intervals=False).set_index("Measure")
     # The first line is the main score. Accuracy would flatter a model of a rare class.
     second = {
@@ -61,9 +58,10 @@ if ex.has_target:
             whose = f" of {name}" if rivals else ""
             tiles += [value, f"{measure}{whose} on {book.sample.name}{constant}"]
 checks = book.findings.table
-ran, flagged = checks.query("status != 'not run'"), checks.query("status == 'flagged'")
+faults = book.findings.faults.query("model == @ex.name")
 tiles += [f"{len(ex.X):,}", f"rows in {book.data_name}"]
-tiles += [f"{flagged['check'].nunique()} of {ran['check'].nunique()}", "checks flagged"]
+whose = f" for {ex.name}" if rivals else ""
+tiles += [str(len(faults)), f"finding{'' if len(faults) == 1 else 's'}{whose}"]
 book.write("**%s** %s\n\n" * (len(tiles) // 2), *tiles, style="tiles")
 
 # %% tags=["setup"]
@@ -86,15 +84,10 @@ if unchecked := [one.name for one in book.explainers if not one.reproduced]:
         f"own{f' for {listed(unchecked)}' if rivals else ''}, so nothing confirms "
         "that the table is prepared here as it was for the model."
     )
-if ex.has_target and not book.sample.held_out:
+if ex.has_target and book.sample.caveat:
     book.aside(
-        "No test table with a target was given, so these rows are not known to be "
-        "held out. If the model was fitted to them, its scores are too good."
-        + (
-            " For that reason the book does not say which model is better."
-            if rivals
-            else ""
-        )
+        book.sample.caveat
+        + (" So the book does not say which model is better." if rivals else "")
     )
 if 1 < len(ex.outputs) < len(ex.classes):
     book.aside(f"Figures cover the {len(ex.outputs)} commonest classes.")
@@ -109,12 +102,13 @@ for rival in book.explainers[1:]:
         book.aside(
             f"{ex.name} does not use {listed(extra, 8)}, which {rival.name} does."
         )
-scored = book.sample.explainers
+scored, costs = book.sample.explainers, book.settings.decision.costs
+costs = costs and costs.options
 for rival in scored[1:] if book.sample.held_out else []:
     with book.if_applicable():
-        book.say(ihml.compare_scores(scored[0], rival).summary())
+        book.say(ihml.compare_scores(scored[0], rival, costs=costs).summary())
 if book.decides and ex.threshold:
-    cutoffs = ihml.cutoffs(scored[0])
+    cutoffs = ihml.cutoffs(scored[0], costs)
     book.write(
         "**%s**: %s" if rivals else "%s", *names[: bool(rivals)], cutoffs.summary()
     )
@@ -126,10 +120,20 @@ if purpose := book.settings.statements.purpose:
 
 
 # %% tags=["setup"]
+too_few = (checks["status"] == "not run") & checks["evidence"].str.contains(
+    "too few rows to tell", case=False
+)
+
+
 def show_flags():
     book.flags()
-    if flagged.empty:
-        book.say("No check is flagged.")
+    if book.findings.faults.empty:
+        book.say("No check shows a fault of the model.")
+    if untold := checks.query("model == @ex.name and @too_few")["number"].tolist():
+        book.say(
+            f"There are too few rows to tell for {'checks' if untold[1:] else 'check'} "
+            f"{listed(map(str, untold), 14)}, which therefore did not pass."
+        )
 
 
 def show_checks():
@@ -137,14 +141,19 @@ def show_checks():
     marks = {
         "passed": "Passed",
         "flagged": Markup("**Flagged**"),
+        "note": "Note",
         "not run": Markup("*Not run*"),
+        "too few": Markup("*Too few rows*"),
     }
+    is_note = checks["number"].between(4, 8) & (checks["status"] == "flagged")
+    shown = checks["status"].mask(too_few, "too few").mask(is_note, "note")
     cells = []
-    for _, lines in checks.groupby("number"):
+    for _, lines in checks.assign(shown=shown).groupby("number"):
         first = next(lines.itertuples())
-        evidence = "See its box." if first.status == "flagged" else first.evidence
         title = book.evidence(first.check, first.title)
-        cells.append([first.number, title, *map(marks.get, lines["status"]), evidence])
+        cells.append(
+            [first.number, title, *map(marks.get, lines["shown"]), first.evidence]
+        )
     results = names if rivals else ["Result"]
     book.table(
         "checks",

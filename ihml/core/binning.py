@@ -91,8 +91,15 @@ def _by_level(known: pd.Series, most: int, least: int, weights: Floats) -> Group
     kept = np.sort(commonest[counts[commonest] >= least][: 0 if is_id_like(counts) else most])
     place = np.full(len(commonest), len(kept))
     place[kept] = np.arange(len(kept))
-    names = [str(level) for level in levels.categories[kept]]
+    names = [level_name(level) for level in levels.categories[kept]]
     return Groups(place[levels.codes], names if len(kept) == len(commonest) else [*names, OTHER])
+
+
+def level_name(level: object) -> str:
+    """A code that a gap in its column has made a decimal reads as the whole number that it is."""
+    if isinstance(level, pd.Timestamp) and level == level.normalize():
+        return str(level.date())
+    return f"{level:.10g}" if isinstance(level, float) else str(level)
 
 
 def segment_name(labels: Labels, column: str, group: str) -> str:

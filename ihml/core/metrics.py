@@ -1,7 +1,7 @@
 """Every measure of performance. Scores, losses, groups and findings all take theirs from here.
 
 A metric gives each row a score, and is the weighted mean of those. A ratio or a rank statistic gives each row
-the statistic plus the row's influence on it. A bootstrap then needs only sums. It cannot show errors that the
+the statistic plus the row's influence on it. Resampling then needs only sums. It cannot show errors that the
 sample lacks, so a metric of classes brings bounds of its own.
 """
 
@@ -10,15 +10,17 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from ihml.core.intervals import Bootstrap, Estimate, Z, effective_rows, mean, unseen, wilson
+from ihml.core.intervals import Estimate, effective_rows, mean, normal_quantile, of_share, unseen, wilson
 from ihml.core.outcomes import Family, Outcomes
-from ihml.core.rounding import ROUNDING
-from ihml.core.rows import Bools, Floats
+from ihml.core.rounding import ROUNDING, snap_to_zero
+from ihml.core.rows import Bools, Floats, Ints
+from ihml.core.thresholds import FEW_EVENTS
 
 TINY = 1e-15  # keeps the deviance of a predicted count of zero finite
 Scores = Callable[[Outcomes], Floats]
@@ -29,8 +31,10 @@ METRICS: dict[str, "Metric"] = {}
 class Metric:
     name: str
     scores: Scores
-    bounds: Callable[[Outcomes], Estimate] | None = None  # its interval reaches at least this far
+    # Its interval reaches at least this far. The second argument is the quantile, such as 1.96.
+    bounds: Callable[[Outcomes, float], Estimate] | None = None
     resampled: bool = True  # false where those bounds are the interval
+    opposite: Scores | None = None  # of a loss: each row's, had it had the other outcome
     root: bool = False  # it is the square root of the mean
     within: tuple[float, float] = (-math.inf, math.inf)
     in_target_units: bool = False
@@ -39,40 +43,108 @@ class Metric:
     family: Family | None = None  # of which it is the loss
 
     def __post_init__(self) -> None:
-        METRICS[self.name] = self
+        METRICS.setdefault(self.name, self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (loss_of, (self.family,)) if self.family else (metric_named, (self.name,))
 
-    def finish(self, means: Any) -> Any:
-        return np.sqrt(means) if self.root else means
-
     def __call__(self, seen: Outcomes) -> float:
-        return float(np.clip(self.finish(mean(self.scores(seen), seen.weights)), *self.within))
+        return float(np.clip(mean(self.linear_scores(seen), seen.weights), *self.within))
 
-    def estimate(self, seen: Outcomes, bootstrap: Bootstrap) -> Estimate:
+    def linear_scores(self, seen: Outcomes) -> Floats:
+        """Scores whose mean is the metric itself. A root is replaced by its tangent."""
         scores = self.scores(seen)
-        value = float(self.finish(mean(scores, seen.weights)))
-        ends: list[float] = []
-        if self.resampled:
-            ends += bootstrap.interval(value, self.finish(bootstrap.means(scores)))[1:]
+        if self.root and (root := math.sqrt(mean(scores, seen.weights))):
+            return (scores / root + root) / 2
+        return scores
+
+    def estimate(self, seen: Outcomes, tests: int = 1) -> Estimate:
+        """The value, with an interval that is one of ``tests`` which hold together at 95%."""
+        scores, resampling = self.scores(seen), seen.resampling(tests)
+        value, *ends = with_unseen_tails(resampling.interval(scores), self.scores, seen, tests)
         if self.bounds is not None and not math.isnan(value):
-            ends += self.bounds(seen)[1:]
-        ends = [end for end in ends if not math.isnan(end)]
-        # Errors that are all alike set no bound on the next one.
-        if not ends or max(ends) - min(ends) <= ROUNDING * abs(value):
-            ends = [math.nan]
-        return Estimate(*np.clip([value, min(ends), max(ends)], *self.within).tolist())
+            z = resampling.z(scores, all_alike=self.is_share and few_ids_stand_out(scores - value, seen))
+            ends = [*(ends if self.resampled else ()), *self.bounds(seen, z)[1:]]
+        if self.opposite is not None:
+            ends.append(value + unseen_change(scores, self.opposite(seen), seen, resampling.z(scores)))
+        ends = [end for end in ends if not math.isnan(end)] or [math.nan]
+        found = np.clip([value, min(ends), max(ends)], *self.within)
+        return Estimate(*(np.sqrt(found) if self.root else found).tolist())
+
+    def gap(self, seen: Outcomes, tests: int = 1) -> Estimate:
+        """The metric less that of ``seen.rival``, row by row."""
+        assert seen.rival is not None
+        scores, resampling = self.differences(seen), seen.resampling(tests)
+        value, *ends = with_unseen_tails(resampling.interval(scores), self.differences, seen, tests)
+        if self.opposite is not None:
+            opposite = self.opposite(seen) - self.opposite(seen.rival)
+            ends.append(value + unseen_change(scores, opposite, seen, resampling.z(scores)))
+        return Estimate(value, np.min(ends), np.max(ends))
+
+    def differences(self, seen: Outcomes) -> Floats:
+        assert seen.rival is not None
+        own = self.linear_scores(seen)
+        return snap_to_zero(own - self.linear_scores(seen.rival), own)
+
+
+def unseen_change(scores: Floats, opposite: Floats, seen: Outcomes, z: float) -> float:
+    """How far the mean moves if as many rows have the other outcome as the sample may have missed."""
+    return unseen(seen.weights[scores != opposite], z) * mean(opposite - scores, seen.weights)
+
+
+def with_unseen_tails(found: Estimate, scores: Scores, seen: Outcomes, tests: int) -> Estimate:
+    """Widen a bin's interval by as much as its lowest and highest scores fall short of the whole table's.
+
+    A bin without one of the rare large errors looks precise, and cannot itself show that it is not.
+    """
+    if seen.whole is None or seen.covered or not len(whole := seen.whole.labelled):
+        return found
+    share = min(0.5, unseen(seen.weights, normal_quantile(tests)))
+    own, usual = (-np.interp([share, 1 - share], *lorenz_gaps(scores, one)) for one in (seen, whole))
+    below, above = np.nan_to_num(usual - own).clip(min=0)
+    return Estimate(found.value, found.low - below, found.high + above)
+
+
+def lorenz_gaps(scores: Scores, seen: Outcomes) -> tuple[Floats, Floats]:
+    """From the lowest score up: the running share of the rows, and their running pull on the mean."""
+    if scores not in seen.remembered:
+        values = scores(seen)
+        order = np.argsort(values)
+        shares = seen.weights[order] / seen.weights.sum()
+        pulls = shares * (values[order] - mean(values, seen.weights))
+        seen.remembered[scores] = np.r_[0, shares.cumsum()], np.r_[0, pulls.cumsum()]
+    return seen.remembered[scores]
+
+
+def few_ids_stand_out(residuals: Floats, seen: Outcomes) -> bool:
+    """Whether so few ids have a share's rarer event that they cannot show how alike an id's rows are."""
+    if seen.ids is None:
+        return False
+    rarer = np.unique(seen.ids[np.abs(residuals) > np.abs(residuals).max() / 2 + ROUNDING])
+    return len(rarer) < min(FEW_EVENTS, len(np.unique(seen.ids)) / 2)
 
 
 def metric_named(name: str) -> Metric:
     return METRICS[name]
 
 
-def estimates(metrics: Iterable[Metric], seen: Outcomes, bootstrap: Bootstrap) -> dict[Metric, Estimate]:
+def estimates(metrics: Iterable[Metric], seen: Outcomes, tests: int = 1) -> dict[Metric, Estimate]:
     """Those of the metrics that are defined on these rows."""
-    found = {metric: metric.estimate(seen, bootstrap) for metric in metrics}
-    return {metric: one for metric, one in found.items() if not math.isnan(one.value)}
+    found = {metric: metric.estimate(seen, tests) for metric in metrics}
+    # Errors that are all alike set no bound on the next one.
+    return {
+        metric: one if one.high - one.low > ROUNDING * abs(one.value) else Estimate(one.value)
+        for metric, one in found.items()
+        if not math.isnan(one.value)
+    }
+
+
+def by_bin(seen: Outcomes, codes: Ints, least: int) -> dict[int, Outcomes]:
+    """The rows of each bin, group or period that has at least ``least``. A negative code is in none."""
+    order = np.argsort(codes, kind="stable")
+    starts = np.searchsorted(codes[order], np.arange(codes.max() + 2))
+    members = (order[start:end] for start, end in pairwise(starts))
+    return {code: seen.among(rows) for code, rows in enumerate(members) if len(rows) >= max(1, least)}
 
 
 def ratio(above: Floats, below: Floats, weights: Floats) -> Floats:
@@ -91,13 +163,15 @@ def explained_share(seen: Outcomes) -> Floats:
 
 def slope(seen: Outcomes) -> Floats:
     """Of the actual values on the predicted ones."""
-    predicted, truth = (a - np.average(a, axis=0, weights=seen.weights) for a in (seen.predicted, seen.truth))
-    return ratio((predicted * truth).sum(axis=1), np.square(predicted).sum(axis=1), seen.weights)
+    predicted, actual = (snap_to_zero(a - mean(a, seen.weights), a) for a in (seen.expected, seen.happened))
+    return ratio(predicted * actual, np.square(predicted), seen.weights)
 
 
-RMSE = Metric("RMSE", lambda seen: np.square(seen.errors), root=True, in_target_units=True)
+RMSE = Metric(
+    "RMSE", lambda seen: np.square(seen.errors), root=True, within=(0, math.inf), in_target_units=True
+)
 MSE = Metric("Mean squared error", RMSE.scores)
-MAE = Metric("MAE", lambda seen: np.abs(seen.errors), in_target_units=True)
+MAE = Metric("MAE", lambda seen: np.abs(seen.errors), within=(0, math.inf), in_target_units=True)
 MAPE = Metric("Mean relative error", lambda seen: np.abs(seen.errors / seen.actual))
 R2 = Metric("R²", explained_share, within=(-math.inf, 1), higher_is_better=True)
 MEAN_ERROR = Metric("Mean error", lambda seen: seen.errors, in_target_units=True)
@@ -111,15 +185,38 @@ MEAN_ACTUAL = Metric(
 )
 
 
-def count_bounds(seen: Outcomes) -> Estimate:
-    """The score interval of a Poisson count, which holds for few events and for none."""
-    count = effective_rows(seen.weights) * mean(seen.happened, seen.weights)
-    per_event = 1 / (effective_rows(seen.weights) * mean(seen.units, seen.weights))
-    centre, margin = count + Z**2 / 2, Z * math.sqrt(count + Z**2 / 4)
-    return Estimate(count * per_event, (centre - margin) * per_event, (centre + margin) * per_event)
+MEAN_COUNT = replace(MEAN_ACTUAL, name="Mean count", within=(0, math.inf))
 
 
-MEAN_COUNT = replace(MEAN_ACTUAL, name="Mean count", bounds=count_bounds, within=(0, math.inf))
+def misses(seen: Outcomes) -> Floats:
+    return snap_to_zero(seen.happened - seen.expected, seen.expected)
+
+
+def miss_bounds(seen: Outcomes, z: float) -> Estimate:
+    """Few events say little about their own spread, and none say nothing: allow for unseen ones."""
+    value, share = MISS(seen), unseen(seen.weights, z) if seen.events < FEW_EVENTS else 0
+    if seen.covered:
+        rate = mean(seen.happened, seen.weights)
+        return Estimate(value, value - share * rate, value + share * (1 - rate))
+    return Estimate(value, value, value + share * seen.event_size / mean(seen.units, seen.weights))
+
+
+def ratio_bounds(seen: Outcomes, z: float) -> Estimate:
+    return Estimate(*(1 + end / MEAN_PREDICTION(seen) for end in miss_bounds(seen, z)))
+
+
+MISS = Metric(
+    "Actual less predicted",
+    lambda seen: ratio(misses(seen), seen.units, seen.weights),
+    miss_bounds,
+    in_target_units=True,
+)
+ACTUAL_TO_PREDICTED = Metric(
+    "Actual / predicted",
+    lambda seen: 1 + ratio(misses(seen), seen.expected, seen.weights),
+    ratio_bounds,
+    within=(0, math.inf),
+)
 
 
 def deviances(power: float, seen: Outcomes) -> Floats:
@@ -149,7 +246,7 @@ def loss_of(family: Family) -> Metric:
     if power is None:
         return RMSE
     name = {1.0: "Poisson deviance", 2.0: "Gamma deviance"}.get(power, f"Tweedie deviance ({power:g})")
-    return Metric(name, partial(deviances, power), family=family)
+    return Metric(name, partial(deviances, power), within=(0, math.inf), family=family)
 
 
 POISSON_DEVIANCE = loss_of(Family(1))
@@ -167,21 +264,13 @@ def share(name: str, events: Callable[[Outcomes], Events]) -> Metric:
         ]
         return mean_of(each, seen)
 
-    def bounds(seen: Outcomes) -> Estimate:
-        weights = seen.weights
+    def bounds(seen: Outcomes, z: float) -> Estimate:
+        each = [(event[among].astype(float), seen.weights[among]) for event, among in events(seen)]
         return averaged(
-            [
-                wilson_of(mean(event[among].astype(float), weights[among]), weights[among])
-                for event, among in events(seen)
-            ]
+            [of_share(mean(event, weights), effective_rows(weights), z) for event, weights in each]
         )
 
     return Metric(name, scores, bounds, resampled=False, within=(0, 1), is_share=True)
-
-
-def wilson_of(value: float, weights: Floats) -> Estimate:
-    low, high = wilson(np.clip(value, 0, 1), np.array(effective_rows(weights)))
-    return Estimate(value, float(low), float(high))
 
 
 def mean_of(by_class: Sequence[Floats], seen: Outcomes) -> Floats:
@@ -224,48 +313,44 @@ SELECTION_RATE = share("Selection rate", lambda seen: [(is_selected(seen), every
 ACTUAL_RATE = share("Actual rate", lambda seen: [(is_hit(seen), everyone(seen))])
 
 
-def ratio_bounds(seen: Outcomes) -> Estimate:
-    """For a class, those of its actual rate, over the mean prediction."""
-    if not (seen.covered and ACTUAL_RATE.bounds):
-        return Estimate(math.nan)
-    return Estimate(*(end / mean(seen.expected, seen.weights) for end in ACTUAL_RATE.bounds(seen)))
+COST = Metric("Cost per row", lambda seen: np.full(len(seen), np.nan))  # stands for `cost_of` in a result
 
 
-ACTUAL_TO_PREDICTED = Metric(
-    "Actual / predicted", lambda seen: ratio(seen.happened, seen.expected, seen.weights), ratio_bounds
-)
+def cost_of(false_positive: float, false_negative: float) -> Metric:
+    """The mean cost of a row's decision."""
+
+    def costs(seen: Outcomes, hit: Bools) -> Floats:
+        return np.where(is_selected(seen), false_positive * ~hit, false_negative * hit)
+
+    return Metric(
+        COST.name,
+        lambda seen: costs(seen, is_hit(seen)),
+        opposite=lambda seen: costs(seen, ~is_hit(seen)),
+        within=(0, math.inf),
+    )
 
 
-def auc_bounds(seen: Outcomes) -> Estimate:
-    """Unseen rows of the rarer side may rank halfway to the worst, or to the best."""
+def auc_bounds(seen: Outcomes, z: float) -> Estimate:
+    """Allow for rows of the rarer class that the sample missed, and that rank far worse or far better."""
     by_class = []
     for ranked in seen.ranked.values():
         value = mean(ranked.auc(), seen.weights)
-        room = max(unseen(seen.weights[ranked.hit]), unseen(seen.weights[~ranked.hit]))
+        room = max(unseen(seen.weights[ranked.hit], z), unseen(seen.weights[~ranked.hit], z))
         by_class.append(Estimate(value, value - room * value / 2, value + room * (1 - value) / 2))
     return averaged(by_class)
 
 
-def precision_bounds(seen: Outcomes) -> Estimate:
+def precision_bounds(seen: Outcomes, z: float) -> Estimate:
     """Average precision is a mean of shares over the hits, so it is given Wilson's interval on them."""
-    weights = seen.weights
     return averaged(
-        [wilson_of(mean(one.average_precision(), weights), weights[one.hit]) for one in seen.ranked.values()]
+        [
+            wilson(mean(one.average_precision(), seen.weights), effective_rows(seen.weights[one.hit]), z)
+            for one in seen.ranked.values()
+        ]
     )
 
 
-def loss(name: str, scores: Scores, opposite: Scores) -> Metric:
-    """Unseen rows may have the other outcome, and so the ``opposite`` loss."""
-
-    def bounds(seen: Outcomes) -> Estimate:
-        value = mean(scores(seen), seen.weights)
-        other = value + unseen(seen.weights) * (mean(opposite(seen), seen.weights) - value)
-        return Estimate(value, min(value, other), max(value, other))
-
-    return Metric(name, scores, bounds, within=(0, math.inf))
-
-
-def surprise(probabilities: Floats, epsilon: float) -> Floats:
+def log_losses(probabilities: Floats, epsilon: float) -> Floats:
     """Clipped at both ends as in scikit-learn, which keeps a certain, wrong prediction finite."""
     return -np.log(np.clip(probabilities, epsilon, 1 - epsilon))
 
@@ -280,7 +365,7 @@ ROC_AUC = Metric(
 GINI = Metric(
     "Gini",
     lambda seen: 2 * ROC_AUC.scores(seen) - 1,
-    lambda seen: Estimate(*(2 * end - 1 for end in auc_bounds(seen))),
+    lambda seen, z: Estimate(*(2 * end - 1 for end in auc_bounds(seen, z))),
     within=(-1, 1),
     higher_is_better=True,
 )
@@ -290,9 +375,9 @@ def ks_scores(seen: Outcomes) -> Floats:
     return mean_of([one.largest_gap() for one in seen.ranked.values()], seen)
 
 
-def ks_bounds(seen: Outcomes) -> Estimate:
+def ks_bounds(seen: Outcomes, z: float) -> Estimate:
     """If the rows that the sample may have missed were all ranked wrongly, or all rightly."""
-    value, auc = mean(ks_scores(seen), seen.weights), auc_bounds(seen)
+    value, auc = mean(ks_scores(seen), seen.weights), auc_bounds(seen, z)
     missed = 2 * (auc.high - auc.low)
     return Estimate(value, value * (1 - missed), value + missed * (1 - value))
 
@@ -311,13 +396,15 @@ AVERAGE_PRECISION = Metric(
     within=(0, 1),
     higher_is_better=True,
 )
-LOG_LOSS = loss(
+LOG_LOSS = Metric(
     "Log loss",
-    lambda seen: surprise(seen.chance_of_truth, seen.epsilon),
-    lambda seen: surprise(1 - seen.chance_of_truth, seen.epsilon),
+    lambda seen: log_losses(seen.chance_of_truth, seen.epsilon),
+    opposite=lambda seen: log_losses(1 - seen.chance_of_truth, seen.epsilon),
+    within=(0, math.inf),
 )
-BRIER = loss(
+BRIER = Metric(
     "Brier score",
     lambda seen: seen.squared_errors,
-    lambda seen: min(2, seen.predicted.shape[1] - 1) * np.square(seen.chance_of_truth),
+    opposite=lambda seen: min(2, seen.predicted.shape[1] - 1) * np.square(seen.chance_of_truth),
+    within=(0, math.inf),
 )

@@ -1,15 +1,21 @@
 """What a model said about some rows, beside what happened."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from ihml.core.binning import quantile_codes
+from ihml.core.intervals import Resampling
 from ihml.core.rows import Bools, Floats, Ints
+from ihml.core.thresholds import FEW_EVENTS, SMALL
 
 DOUBLE, SINGLE = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
+RUNS, FEWEST_RUNS = 12, 4  # into which a whole table is cut by time, and a short stretch of it
+PERSISTENT = 0.25  # the autocorrelation under which a short stretch gets as many runs as a whole table
+BY_ROW = "actual", "predicted", "weights", "votes", "exposure", "ids", "times"
 
 
 class Family(NamedTuple):
@@ -39,15 +45,66 @@ class Outcomes:
     votes: Ints | None = None  # each row's class, for a model that votes on it
     epsilon: float = DOUBLE  # the precision of the model's own probabilities
     exposure: Floats | None = None  # of which the actual and the predicted amounts are totals
+    ids: Ints | None = None  # codes, if rows that share one are not independent
+    times: Floats | None = None  # else, where rows near in time are not: the share of the table before each
+    event_size: float = 0.0  # the mean above zero, of a target that is either zero or above
+    rival: "Outcomes | None" = None  # another model, or another cut-off, on the same rows
+    whole: "Outcomes | None" = None  # the table of which these rows are a bin
 
     def __len__(self) -> int:
         return len(self.weights)
 
-    def among(self, rows: Bools) -> "Outcomes":
-        arrays = {
-            name: getattr(self, name) for name in ("actual", "predicted", "weights", "votes", "exposure")
-        }
-        return replace(self, **{name: array[rows] for name, array in arrays.items() if array is not None})
+    def among(self, rows: Bools | Ints) -> "Outcomes":
+        arrays = {name: array[rows] for name in BY_ROW if (array := getattr(self, name)) is not None}
+        return replace(self, rival=self.rival and self.rival.among(rows), whole=self.whole or self, **arrays)
+
+    @cached_property
+    def labelled(self) -> "Outcomes":
+        """The rows that have a target."""
+        known = ~np.isnan(self.actual)
+        return self if known.all() else self.among(known)
+
+    @cached_property
+    def clusters(self) -> Ints | None:
+        """Each row's id or run of time, where the rows themselves are not independent."""
+        if self.times is None:
+            return self.ids
+        count = max(FEWEST_RUNS, round(RUNS * np.ptp(self.times)))
+        if count < RUNS and self.persistence(quantile_codes(self.times, 4 * RUNS, self.weights)) < PERSISTENT:
+            count = RUNS
+        runs = quantile_codes(self.times, count, self.weights)
+        return runs if runs.max() + 1 >= FEWEST_RUNS else None
+
+    def persistence(self, runs: Ints) -> float:
+        """The correlation between the errors of one short run and the next."""
+        errors = np.nan_to_num(self.happened - self.expected)
+        totals = np.bincount(runs, self.weights * (errors - np.average(errors, weights=self.weights)))
+        return (
+            float(np.sum(totals[1:] * totals[:-1]) / (np.sum(totals**2) or 1)) if len(totals) >= RUNS else 1.0
+        )
+
+    @cached_property
+    def remembered(self) -> dict[Hashable, tuple[Floats, Floats]]:
+        """A store for what every bin of these rows asks of them."""
+        return {}
+
+    def resampling(self, tests: int = 1) -> Resampling:
+        return Resampling(self.weights, self.clusters, tests)
+
+    @cached_property
+    def events(self) -> int:
+        """How many rows, or ids, have the rarer outcome. For a target without zeros, all of them."""
+        kinds = [np.ones(len(self), dtype=bool)]
+        if len(self.covered) == 1:
+            kinds = [self.happened == 1, self.happened == 0]
+        elif self.event_size:
+            kinds = [self.actual > 0]
+        return min(int(kind.sum()) if self.ids is None else len(np.unique(self.ids[kind])) for kind in kinds)
+
+    @property
+    def is_too_little(self) -> bool:
+        """Whether there are too few rows or events to judge a model by."""
+        return len(self) < SMALL or self.events < FEW_EVENTS
 
     @property
     def happened(self) -> Floats:

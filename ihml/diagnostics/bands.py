@@ -1,6 +1,6 @@
 """Actual against predicted: by score band, along any column, and where two models disagree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,15 +9,14 @@ import pandas as pd
 from ihml.core import limits
 from ihml.core.binning import merged, quantile_codes, split
 from ihml.core.errors import NotApplicable, require_count
-from ihml.core.intervals import Bootstrap, effective_rows, widened
-from ihml.core.metrics import ACTUAL_RATE, MEAN_ACTUAL, MEAN_COUNT, MEAN_PREDICTION, POISSON_DEVIANCE, Metric
+from ihml.core.metrics import MEAN_ACTUAL, MEAN_PREDICTION, MISS, by_bin
 from ihml.core.outcomes import Outcomes
 from ihml.core.rows import Floats, Ints
 from ihml.explainer import Explainer
 from ihml.methods.method import as_explainers, combine, method, of_any_column
-from ihml.methods.outcomes import is_every_labelled_row, outcomes, own_loss, scored_rows
+from ihml.methods.outcomes import is_every_labelled_row, outcomes, scored_rows
 from ihml.models.names import find_column
-from ihml.results.validation import ActualVsPredicted, BandsPart, DoubleLift, ScoreBands
+from ihml.results.bands import ActualVsPredicted, BandsPart, DoubleLift, ScoreBands
 
 LEVELS = 15
 
@@ -36,13 +35,16 @@ def score_bands(ex: Explainer, bands: int = 10) -> ScoreBands:
     Returns
     -------
     ScoreBands
-        Its table has band (from 1), weight, predicted, actual, and low and high (a 95% interval of
+        Its table has band (from 1), weight, predicted, actual, and low and high (an interval of
         actual).
 
     Notes
     -----
     Both are weighted means; for a classifier, the mean probability and the share of the class. With an
     exposure, bands are by predicted rate, weight is the exposure, and both are totals divided by it.
+
+    An interval comes from the rows' own errors, and those of all bands hold together at 95%. So a prediction
+    outside its band's interval misses beyond chance.
 
     Examples
     --------
@@ -59,7 +61,7 @@ def score_bands(ex: Explainer, bands: int = 10) -> ScoreBands:
     parts = []
     for part, seen in scored(ex, "Score bands"):
         codes = in_bands(ex, seen, seen.expected / seen.units, bands)
-        parts.append(replace(part, table=numbered_bands(means_in(ex, seen, codes))))
+        parts.append(replace(part, table=numbered_bands(means_in(shown(ex, seen, codes)))))
     return ScoreBands(tuple(parts))
 
 
@@ -106,17 +108,13 @@ def actual_vs_predicted(ex: Explainer, feature: str | Sequence[str], bins: int =
     ]
     parts, rows = [], scored_rows(ex)
     for part, seen in scored(ex, "Actual against predicted"):
-        tables = []
+        bins_of: dict[tuple[str, int, str], Outcomes] = {}
         for name in names:
             column = (ex.X if name in ex.X else ex.table)[name].iloc[rows.positions]
             codes, values = split(column, ex.labels, bins, LEVELS, seen.weights * seen.units)
-            table = means_in(ex, seen, codes)
-            tables.append(
-                pd.DataFrame({"feature": name, "value": np.array(values)[table.index]}, table.index).join(
-                    table
-                )
-            )
-        parts.append(replace(part, table=pd.concat(tables, ignore_index=True)))
+            bins_of |= {(name, code, values[code]): own for code, own in shown(ex, seen, codes).items()}
+        keys = pd.DataFrame([(name, value) for name, _, value in bins_of], columns=["feature", "value"])
+        parts.append(replace(part, table=keys.join(means_in(dict(enumerate(bins_of.values()))))))
     return ActualVsPredicted(tuple(parts))
 
 
@@ -162,7 +160,10 @@ def double_lift(ex: Explainer, other: Explainer, bands: int = 10) -> DoubleLift:
         raise NotApplicable("A double lift chart needs predictions above zero.")
     codes = in_bands(ex, first, first.expected / second.expected, bands)
     return combine(
-        [DoubleLift((replace(part, table=numbered_bands(means_in(ex, seen, codes))),)) for part, seen in both]
+        [
+            DoubleLift((replace(part, table=numbered_bands(means_in(shown(ex, seen, codes)))),))
+            for part, seen in both
+        ]
     )
 
 
@@ -186,24 +187,18 @@ def numbered_bands(table: pd.DataFrame) -> pd.DataFrame:
     return table.set_axis(table.index + 1).reset_index(names="band")
 
 
-def actual_mean(ex: Explainer) -> Metric:
-    """The mean of what happened, with the interval that suits it."""
-    if ex.classes:
-        return ACTUAL_RATE
-    y = ex.require_target("Scoring")
-    return MEAN_COUNT if own_loss(ex) is POISSON_DEVIANCE and not np.nanmax(y % 1) else MEAN_ACTUAL
+def shown(ex: Explainer, seen: Outcomes, codes: Ints) -> dict[int, Outcomes]:
+    return by_bin(seen, codes, ex.labels.privacy.smallest_group)
 
 
-def means_in(ex: Explainer, seen: Outcomes, codes: Ints) -> pd.DataFrame:
-    """A line for each code that has enough rows to be shown."""
-    lines, metric, random = {}, actual_mean(ex), ex.sampling.random("bands")
-    for code in np.flatnonzero(np.bincount(codes) >= ex.labels.privacy.smallest_group):
-        own = seen.among(codes == code)
-        actual = metric.estimate(own, Bootstrap(own.weights, random))
-        actual = widened(actual, effective_rows(own.weights)) if metric.bounds is None else actual
-        lines[code] = own.weights @ own.units, MEAN_PREDICTION(own), *actual
-    return pd.DataFrame(
-        list(lines.values()),
-        np.array(list(lines), dtype=int),
-        ["weight", "predicted", "actual", "low", "high"],
-    )
+def means_in(bins: Mapping[int, Outcomes], families: int = 1) -> pd.DataFrame:
+    """Actual against predicted in each bin, with intervals that hold together over so many such tables."""
+    lines = []
+    for own in bins.values():
+        predicted = MEAN_PREDICTION(own)
+        _, *ends = MISS.estimate(own, families * len(bins)).plus(predicted)
+        lowest = 0 if own.covered or own.event_size else -np.inf
+        ends = np.clip(ends, lowest, 1 if own.covered else np.inf).tolist()
+        lines.append((np.sum(own.weights * own.units), predicted, MEAN_ACTUAL(own), *ends))
+    columns = ["weight", "predicted", "actual", "low", "high"]
+    return pd.DataFrame(lines, np.array(list(bins), dtype=int), columns, dtype=float)

@@ -9,9 +9,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ihml.core.choices import TEST, Scale
-from ihml.core.thresholds import FAR_DRIFTED, drifted_features
-from ihml.core.wording import sentence_case
+from ihml.core.thresholds import FAR_DRIFTED, OVERLAPPING, drifted_features
+from ihml.core.wording import percent, sentence_case
 from ihml.diagnostics.drift import drift
+from ihml.diagnostics.overlap import fitted_on
 from ihml.diagnostics.performance import performance
 from ihml.explainer import Explainer
 from ihml.methods.importance.pd_importance import pd_importance
@@ -19,6 +20,7 @@ from ihml.methods.importance.permutation import permutation_importance
 from ihml.methods.local.break_down import break_down
 from ihml.methods.local.lime import lime
 from ihml.methods.local.shapley import shapley
+from ihml.methods.method import remembered
 from ihml.results.base import Result
 from ihml.results.importance import PDImportance, PermutationImportance
 from ihml.results.lime import Lime
@@ -46,12 +48,31 @@ class Sample:
         One for each model.
     held_out : bool
         Whether the predictions come from a fit that did not see these rows.
+    overlap : float
+        For a test table that is not held out, the share of its rows that are training rows; else 0.
     """
 
     title: str
     name: str
     explainers: list[Explainer]
     held_out: bool
+    overlap: float = 0.0
+
+    @property
+    def caveat(self) -> str:
+        """Why the scores may be too good; empty if the rows are held out."""
+        if self.overlap:
+            return (
+                f"Of the rows of {self.name}, {percent(self.overlap)} are also training rows. So they "
+                "are not "
+                "held out, and the scores are likely too good."
+            )
+        if self.held_out:
+            return ""
+        return (
+            "No test table with a target was given, so these rows are not known to be held out. If the model "
+            "was fitted to them, its scores are too good."
+        )
 
 
 def training_name(has_tests: bool) -> str:
@@ -119,7 +140,6 @@ class Choices:
     tables: Mapping[str, list[Explainer]]  # the same models on each test table
     rows: Mapping[Place, str]  # the explained rows, each with why it was chosen
     options: Options
-    time: str | None = None
     scale: Scale | None = None  # of attributions and interactions
 
     def __post_init__(self) -> None:
@@ -137,11 +157,21 @@ class Choices:
         if all(ex.out_of_fold for ex in self.explainers):
             folds = [ex.cross_validated() for ex in self.explainers]
             found.append(Sample("Out of fold", "the out-of-fold predictions", folds, True))
-        return found + [
-            Sample("Test" if name == TEST else name, table_name(name), some, True)
-            for name, some in self.tables.items()
-            if some[0].has_target
-        ]
+        for name, some in self.tables.items():
+            if some[0].has_target:
+                count, total = self.overlap(some[0])
+                share = count / total if count >= OVERLAPPING * total else 0.0
+                found.append(
+                    Sample("Test" if name == TEST else name, table_name(name), some, not share, share)
+                )
+        return found
+
+    def overlap(self, test: Explainer) -> tuple[int, int]:
+        """How many of a test table's rows the first model was fitted on, and how many it has."""
+        known, counted = remembered(test, "overlap"), test.rows.weights > 0
+        if not known:
+            known["rows"] = fitted_on(self.ex, test, self.ex.id_column, self.ex.time_column)
+        return int(known["rows"][counted].sum()), int(counted.sum())
 
     @cached_property
     def sample(self) -> Sample:
@@ -154,7 +184,7 @@ class Choices:
 
     @cached_property
     def scores(self) -> Performance:
-        return performance(self.sample.explainers, reference=self.explainers, time=self.time)
+        return performance(self.sample.explainers, reference=self.explainers)
 
     @cached_property
     def ranking(self) -> PermutationImportance | PDImportance:

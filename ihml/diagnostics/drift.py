@@ -8,12 +8,13 @@ from scipy import special
 
 from ihml.core.binning import quantile_edges
 from ihml.core.features import kind_of
-from ihml.core.intervals import effective_rows, mean
+from ihml.core.intervals import Resampling, effective_rows, mean
 from ihml.core.quantiles import as_numbers
 from ihml.core.rows import Bools, Floats, Ints, Rows
 from ihml.core.thresholds import drifted_features
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, counterpart, method
+from ihml.methods.outcomes import dependence
 from ihml.results.base import Part
 from ihml.results.data import Drift
 
@@ -46,7 +47,7 @@ def drift(ex: Explainer, test: Explainers) -> Drift:
     .. math:: \mathrm{PSI} = \sum_k (b_k - a_k) \ln(b_k / a_k)
 
     A feature has ``drifted`` if this reaches 0.1 and is significant at 1%, with Bonferroni's correction for
-    all features.
+    all features. Rows that share an id count for less in that test.
 
     References
     ----------
@@ -70,13 +71,18 @@ def between_tables(ex: Explainer, test: Explainer, features: Sequence[str]) -> D
     before, after = (
         one.sampling.sample(ROWS if ex.sampling.may_sample else len(one.rows)) for one in (ex, test)
     )
+    # Runs of time are not resampled, since a change over time is the very thing that is sought.
+    both = [
+        Resampling(rows.weights, dependence(one, rows).get("ids"))
+        for one, rows in ((ex, before), (test, after))
+    ]
     lines = []
     for name in features:
-        psi, p_value = shift(*_cells(name, before, after), before.weights, after.weights)
+        psi, p_value = shift(_cells(name, before, after), both)
         lines.append(
             (name, psi, p_value, mean(_outside(ex.X[name], after.frame[name]).astype(float), after.weights))
         )
-    table = pd.DataFrame(lines, columns=["feature", "psi", "p_value", "outside"])
+    table = pd.DataFrame(lines, columns=["feature", "psi", "p_value", "outside"]).astype({"psi": float})
     table["drifted"] = table.index.isin(drifted_features(table).index)
     table = table.sort_values("psi", ascending=False, kind="stable", ignore_index=True)
     whole = ex.sampling.is_whole(before) and test.sampling.is_whole(after)
@@ -105,23 +111,20 @@ def number_cells(old: Floats, new: Floats, weights: Floats) -> tuple[Ints, Ints]
     return first, second
 
 
-def shift(old: Ints, new: Ints, old_weights: Floats, new_weights: Floats) -> tuple[float, float]:
-    """The population stability index, and the p-value of the chi-squared test of homogeneity."""
-    counts = np.array(
-        [
-            np.bincount(cells, weights, BINS + 2) / weights.sum() * effective_rows(weights)
-            for cells, weights in ((old, old_weights), (new, new_weights))
-        ]
-    )
-    counts = counts[:, counts.any(axis=0)]
-    rows = counts.sum(axis=1, keepdims=True)
-    shares = np.where(counts > 0, counts / rows, np.minimum(0.5 / rows, counts.sum(axis=0) / rows.sum()))
+def shift(cells: Sequence[Ints], tables: Sequence[Resampling]) -> tuple[float, float]:
+    """The population stability index of two tables, and the p-value of a chi-squared test of them."""
+    pairs = list(zip(cells, tables, strict=True))
+    found = np.array([np.bincount(codes, table.shares, BINS + 2) for codes, table in pairs])
+    rows = np.array([[effective_rows(table.weights)] for table in tables])
+    # Rao and Scott's correction, for the direction in which the tables differ.
+    effects = [[table.design_effect((found[1] - found[0])[codes])] for codes, table in pairs]
+    found = found[:, found.any(axis=0)]
+    shares = np.where(found > 0, found, np.minimum(0.5 / rows, (rows * found).sum(axis=0) / rows.sum()))
     psi = np.sum((shares[1] - shares[0]) * np.log(shares[1] / shares[0]))
-    expected = rows * counts.sum(axis=0) / rows.sum()
-    freedom = counts.shape[1] - 1
-    return float(psi), special.chdtrc(
-        freedom, np.sum((counts - expected) ** 2 / expected)
-    ) if freedom else 1.0
+    rows = rows / effects
+    pooled, freedom = (rows * found).sum(axis=0) / rows.sum(), found.shape[1] - 1
+    statistic = np.sum(rows * (found - pooled) ** 2 / pooled)
+    return float(psi), special.chdtrc(freedom, statistic) if freedom else 1.0
 
 
 def _outside(old: pd.Series, new: pd.Series) -> Bools:

@@ -7,7 +7,7 @@ import numpy as np
 from ihml.adapters import adapter
 from ihml.adapters.base import Expected
 from ihml.core.errors import IhmlError, quoted
-from ihml.core.intervals import effective_rows, mean
+from ihml.core.intervals import Resampling, mean
 from ihml.core.outcomes import Outcomes
 from ihml.core.quantiles import quantiles
 from ihml.core.rows import Column, Floats, Ints, Rows
@@ -17,6 +17,7 @@ from ihml.explainer import Explainer
 from ihml.methods.outcomes import outcomes, scored_rows
 
 CLEAR = 4.0  # standard errors
+STRICT = 800  # an interval that is one of so many is as wide as that
 ROWS_TRIED, LEVELS_TRIED = 30, 30
 USED = 0.001  # of the trees' own importance
 REVERSED_AUC = 0.45
@@ -83,10 +84,7 @@ def idle_levels(ex: Explainer) -> str | None:
 
 
 def clearly_positive(values: Floats, weights: Floats) -> bool:
-    centre = mean(values, weights)
-    return centre > CLEAR * np.sqrt(
-        mean(np.square(values - centre), weights) / (effective_rows(weights) - 1 or 1)
-    )
+    return Resampling(weights, tests=STRICT).interval(values).low > 0
 
 
 def reversed_classes(ex: Explainer, seen: Outcomes, positions: Ints) -> str | None:

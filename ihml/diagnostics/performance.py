@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ihml.core.binning import coarse_bins, means_by, merged, microaggregated, quantile_codes
-from ihml.core.errors import NotApplicable
-from ihml.core.intervals import DRAWS, Bootstrap, Estimate, mean, wilson
+from ihml.core.errors import IhmlError, NotApplicable
+from ihml.core.intervals import Estimate, mean
 from ihml.core.metrics import (
     ACCURACY,
     AVERAGE_PRECISION,
@@ -26,18 +26,26 @@ from ihml.core.metrics import (
     RECALL,
     RMSE,
     ROC_AUC,
-    SLOPE,
     Metric,
+    by_bin,
     estimates,
     ratio,
 )
 from ihml.core.outcomes import Outcomes
 from ihml.core.quantiles import quantiles
 from ihml.core.rows import Floats, Rows
+from ihml.diagnostics.bands import means_in
 from ihml.diagnostics.time import over_time
 from ihml.explainer import Explainer
-from ihml.methods.method import Explainers, counterpart, method
-from ihml.methods.outcomes import is_every_labelled_row, main_score, outcomes, own_loss, scored_rows
+from ihml.methods.method import Explainers, as_explainers, method
+from ihml.methods.outcomes import (
+    is_every_labelled_row,
+    main_score,
+    outcomes,
+    own_column,
+    own_loss,
+    scored_rows,
+)
 from ihml.results.performance import Decision, Performance, PerformancePart
 
 POINTS_DRAWN = 2000
@@ -55,7 +63,8 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
     reference : Explainer or list of Explainer, optional
         The model on its training table, whose mean target is the constant. By default, ``ex``.
     time : str, optional
-        A column of dates or numbers, for a regressor's figure over time.
+        A column of dates or numbers, in place of the explainer's ``time_column``. A regressor gets a figure
+        over it.
 
     Returns
     -------
@@ -67,10 +76,11 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
     A regressor gets the loss of its own family (a Poisson, gamma or Tweedie deviance, or the pinball loss),
     RMSE, MAE, R² and mean error. A classifier gets ROC AUC, average precision, log loss, Brier score,
     accuracy and balanced accuracy. Two classes add precision and recall at the explainer's threshold, Gini
-    (2 AUC − 1), and KS (the largest gap between the true and false positive rates). An interval is the middle
-    95% of 500 bootstrap draws of the rows. A share such as
-    accuracy gets Wilson's interval instead, and a classifier's other intervals are widened where rows are
-    few.
+    (2 AUC − 1), and KS (the largest gap between the true and false positive rates).
+
+    An interval resamples whole ids if the explainer's ``id_column`` repeats, else runs of time if it has a
+    ``time_column``, else rows. It allows for skewed errors and few events. A share such as accuracy gets
+    Wilson's interval.
 
     References
     ----------
@@ -88,14 +98,13 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
     >>> ihml.performance(ex).table.set_index("metric")["value"][:3].round(2).to_dict()
     {'RMSE': 53.48, 'MAE': 43.28, 'R²': 0.52}
     """
-    y = ex.require_target("Performance")
-    rows = scored_rows(ex)
+    y, ex = ex.require_target("Performance"), ex._timed(time)
+    rows, time = scored_rows(ex), own_column(ex, ex.time_column)
     if not len(rows):
         raise NotApplicable("Performance needs rows that have both a target and a positive weight.")
-    seen, trained = outcomes(ex, rows), ex if reference is None else counterpart(ex, reference, "reference")
+    seen, trained = outcomes(ex, rows), ex if reference is None else as_explainers(reference)[0]
     constant = replace(seen, predicted=_constant(ex, trained, rows), rule=None, votes=None)
-    bootstrap, metrics = Bootstrap(seen.weights, ex.sampling.random("performance")), _metrics(ex, seen)
-    found = estimates(metrics, seen, bootstrap)
+    found = estimates(_metrics(ex, seen), seen)
     baseline = {metric: metric(constant) for metric in found}
     drawn, decision = {}, None
     if ex.classes:
@@ -135,34 +144,45 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
             drawn["time"], details["time"] = over_time(ex, time, rows, both)
     lines = [(metric.name, *one, baseline[metric]) for metric, one in found.items()]
     loss = BRIER if ex.classes else own_loss(ex)
-    skill = 1 - ratio(loss.scores(seen), loss.scores(constant), seen.weights)
     part = PerformancePart(
         ex.whole_subject,
         pd.DataFrame(lines, columns=["metric", "value", "low", "high", "baseline"]),
         len(rows),
         ex.seed,
         is_every_labelled_row(ex, rows),
-        {"bootstrap draws": DRAWS},
         main=main_score(ex),
         estimates=found,
         baseline=baseline,
-        skill=bootstrap.interval(mean(skill, seen.weights), bootstrap.means(skill)),
-        slope=_slope(ex, seen, bootstrap),
+        skill=gain(loss, seen, constant),
+        largest_errors=_largest_errors(loss.scores(seen) * seen.weights),
+        resampled=_resampled(ex, seen),
         details=details,
         drawn=drawn,
-        time=None if time is None else str(time),
+        time=time,
         unlabelled=int(np.isnan(y).sum()),
         decision=decision,
     )
     return Performance((part,))
 
 
-def _slope(ex: Explainer, seen: Outcomes, bootstrap: Bootstrap) -> Estimate:
-    """Counts and skewed amounts vary more where they are high, so such rows count for less."""
-    if ex.model.family.power and seen.expected.min() > 0:
-        seen = replace(seen, weights=seen.weights / seen.expected**ex.model.family.power)
-        bootstrap = Bootstrap(seen.weights, ex.sampling.random("slope"))
-    return SLOPE.estimate(seen, bootstrap)
+def gain(loss: Metric, seen: Outcomes, constant: Outcomes) -> Estimate:
+    """The share of a constant's loss that the model removes."""
+    left = seen.resampling().interval(ratio(loss.scores(seen), loss.scores(constant), seen.weights))
+    return left.negated().plus(1)
+
+
+def _largest_errors(losses: Floats) -> tuple[int, float]:
+    count = math.ceil(len(losses) / 100)
+    return count, float(np.sort(losses)[-count:].sum() / (losses.sum() or 1))
+
+
+def _resampled(ex: Explainer, seen: Outcomes) -> str:
+    if seen.clusters is None:
+        return "single rows, which are taken to be independent"
+    count = len(np.unique(seen.clusters))
+    if seen.ids is not None:
+        return f"the {count:,} values of {ex.labels.name(str(ex.id_column))}, each with all its rows"
+    return f"{count} runs of {ex.labels.name(str(ex.time_column))}, since rows near in time tend to err alike"
 
 
 def _metrics(ex: Explainer, seen: Outcomes) -> list[Metric]:
@@ -174,6 +194,8 @@ def _metrics(ex: Explainer, seen: Outcomes) -> list[Metric]:
 
 def _constant(ex: Explainer, reference: Explainer, rows: Rows) -> Floats:
     """The mean target of ``reference`` for every row: per unit of exposure, or as shares of the classes."""
+    if sorted(map(str, reference.classes)) != sorted(map(str, ex.classes)):
+        raise IhmlError("reference must be a model of the same target, on its training table.")
     if not reference.has_target:
         reference = ex
     y = reference.require_target("Performance")
@@ -181,12 +203,13 @@ def _constant(ex: Explainer, reference: Explainer, rows: Rows) -> Floats:
     y, weights = y[known], reference.rows.weights[known]
     if ex.classes:
         shares = np.bincount(y.astype(np.intp), weights, len(ex.classes)) / weights.sum()
+        shares = shares[[list(map(str, reference.classes)).index(str(label)) for label in ex.classes]]
         return np.broadcast_to(shares, (len(rows), len(shares)))
     if (level := ex.model.family.quantile) is not None:
         return np.full((len(rows), 1), quantiles(y, weights, level))
-    if ex.exposure is None:
+    if ex.exposure is None or reference.exposure is None:
         return np.full((len(rows), 1), mean(y, weights))
-    rate = mean(y, weights) / mean(reference.X[ex.exposure].to_numpy(dtype=float)[known], weights)
+    rate = mean(y, weights) / mean(reference.X[reference.exposure].to_numpy(dtype=float)[known], weights)
     return rate * ex.X[[ex.exposure]].to_numpy(dtype=float)[rows.positions]
 
 
@@ -217,17 +240,15 @@ def _lorenz(seen: Outcomes, least: int) -> pd.DataFrame:
 
 
 def _class_details(ex: Explainer, seen: Outcomes) -> dict[str, pd.DataFrame]:
-    weights, width = seen.weights, len(ex.classes)
+    weights, width, least = seen.weights, len(ex.classes), ex.labels.privacy.rows_per_mean
     curves: dict[str, dict[Any, pd.DataFrame]] = {"roc": {}, "precision_recall": {}, "calibration": {}}
     for output in ex.outputs:
         label, probability = ex.classes[output], seen.predicted[:, output]
         codes = quantile_codes(probability, coarse_bins(len(weights) // 4, 10), weights)
-        codes = merged(codes, ex.labels.privacy.rows_per_mean)
-        table = means_by(codes, weights, {"predicted": probability, "actual": (seen.actual == output) * 1.0})
-        effective = np.bincount(codes, weights) ** 2 / np.bincount(codes, np.square(weights))
-        table["effective_rows"] = effective
-        table["low"], table["high"] = wilson(table["actual"].to_numpy(), effective)
-        curves["calibration"][label] = table
+        bands = by_bin(
+            replace(seen, covered=(output,)), merged(codes, least), ex.labels.privacy.smallest_group
+        )
+        curves["calibration"][label] = means_in(bands).assign(rows=list(map(len, bands.values())))
         if ranked := seen.ranked.get(output):
             along = ranked.recall + ranked.false_alarms
             kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], POINTS_ON_CURVE)))

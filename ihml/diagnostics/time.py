@@ -6,25 +6,40 @@ import numpy as np
 import pandas as pd
 
 from ihml.core.binning import Groups, coarse_bins, means_by, merged, quantile_codes, split
-from ihml.core.errors import IhmlError, NotApplicable
-from ihml.core.features import kind_of
-from ihml.core.intervals import DRAWS, Bootstrap
+from ihml.core.errors import NotApplicable
+from ihml.core.intervals import Estimate, Resampling
 from ihml.core.labels import Labels
-from ihml.core.metrics import MEAN_PREDICTION, estimates
+from ihml.core.metrics import (
+    ACTUAL_RATE,
+    MEAN_ACTUAL,
+    MEAN_COUNT,
+    MEAN_PREDICTION,
+    POISSON_DEVIANCE,
+    Metric,
+    by_bin,
+    estimates,
+)
+from ihml.core.outcomes import Outcomes
 from ihml.core.quantiles import as_numbers
 from ihml.core.rows import Floats, Rows
-from ihml.core.thresholds import SMALL, STABILITY
-from ihml.diagnostics.bands import actual_mean
+from ihml.core.thresholds import FEW_EVENTS, SMALL, STABILITY
+from ihml.diagnostics.bands import means_in
 from ihml.diagnostics.drift import number_cells, shift
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, counterpart, method
-from ihml.methods.outcomes import is_every_labelled_row, main_score, outcomes, scored_rows
-from ihml.models.names import find_column
+from ihml.methods.outcomes import (
+    is_every_labelled_row,
+    main_score,
+    outcomes,
+    own_loss,
+    read_times,
+    scored_rows,
+)
+from ihml.results.bands import PerformanceOverTime, PeriodsPart
 from ihml.results.data import SeriesPart, TargetOverTime
-from ihml.results.validation import PerformanceOverTime, PeriodsPart
 
 POINTS_IN_SERIES = 800
-MOST_PERIODS, ROWS_PER_PERIOD, EVENTS_PER_PERIOD = 36, 100, 10
+MOST_PERIODS, ROWS_PER_PERIOD = 36, 100
 
 
 @method
@@ -118,7 +133,7 @@ def performance_over_time(ex: Explainer, time: str) -> PerformanceOverTime:
     -----
     Dates fall into days, weeks, months, quarters or years: the shortest that give at most 36 periods, of
     typically 100 rows and 10 of the rarer class. Numbers fall into quantile bins. A period of under 30 rows
-    is left out.
+    is left out. The intervals of a metric hold together over the periods, at 95%.
 
     Examples
     --------
@@ -133,44 +148,56 @@ def performance_over_time(ex: Explainer, time: str) -> PerformanceOverTime:
     ['ROC AUC', 'Mean prediction', 'Actual rate', 'Stability index']
     """
     ex.require_target("Performance over time")
+    ex = ex._timed(time)
     rows = scored_rows(ex)
     whole, times = outcomes(ex, rows), read_times(ex, time, rows)
     of_class = replace(whole, covered=ex.outputs[:1] if ex.classes else ())
-    rarer = min(of_class.happened.mean(), 1 - of_class.happened.mean()) if ex.classes else 1.0
-    codes, names = periods(times, ex.labels, max(ROWS_PER_PERIOD, EVENTS_PER_PERIOD / (rarer or 1)))
-    sizes = np.bincount(codes[codes >= 0], minlength=len(names))
-    shown = np.flatnonzero(sizes >= max(SMALL, ex.labels.privacy.smallest_group))
-    if not len(shown):
+    codes, names = periods(times, ex.labels, of_class)
+    shown = by_bin(whole, codes, max(SMALL, ex.labels.privacy.smallest_group))
+    if not shown:
         raise NotApplicable(f"No period has {SMALL} rows with a target.")
-    lines, first, main, actual = [], of_class.among(codes == shown[0]), main_score(ex), actual_mean(ex)
-    for code in shown:
-        seen = of_class.among(codes == code)
-        bootstrap = Bootstrap(seen.weights, ex.sampling.random("periods", names[code]))
-        found = estimates([main], whole.among(codes == code), bootstrap) | estimates(
-            [MEAN_PREDICTION, actual], seen, bootstrap
-        )
-        lines += [(names[code], len(seen), metric.name, *one) for metric, one in found.items()]
-        cells = number_cells(first.expected / first.units, seen.expected / seen.units, first.weights)
-        lines.append(
-            (names[code], len(seen), STABILITY, shift(*cells, first.weights, seen.weights)[0], np.nan, np.nan)
-        )
+    means = means_in({code: replace(seen, covered=of_class.covered) for code, seen in shown.items()})
+    lines, main, actual = [], main_score(ex), actual_mean(ex)
+    rates = {
+        code: replace(seen, covered=of_class.covered).expected / seen.units for code, seen in shown.items()
+    }
+    first = next(iter(shown))
+    for code, seen in shown.items():
+        cells = number_cells(rates[first], rates[code], shown[first].weights)
+        found = {
+            **{metric.name: one for metric, one in estimates([main], seen, len(shown)).items()},
+            MEAN_PREDICTION.name: Estimate(means["predicted"][code]),
+            actual.name: Estimate(*means.loc[code, ["actual", "low", "high"]]),
+            STABILITY: Estimate(shift(cells, [Resampling(one.weights) for one in (shown[first], seen)])[0]),
+        }
+        lines += [(names[code], len(seen), metric, *one) for metric, one in found.items()]
+    count = sum(map(len, shown.values()))
     part = PeriodsPart(
         ex.subject,
         pd.DataFrame(lines, columns=["period", "rows", "metric", "value", "low", "high"]),
-        int(sizes[shown].sum()),
+        count,
         ex.seed,
         is_every_labelled_row(ex, rows),
-        {"bootstrap draws": DRAWS},
         main=main,
         actual=actual,
         exposure=ex.exposure,
-        left_out=len(rows) - int(sizes[shown].sum()),
+        left_out=len(rows) - count,
     )
     return PerformanceOverTime((part,))
 
 
-def periods(times: pd.Series, labels: Labels, enough: float) -> Groups:
-    """The shortest that typically hold ``enough`` rows. A row without a time has the code -1."""
+def actual_mean(ex: Explainer) -> Metric:
+    """What a table calls the mean of what happened."""
+    if ex.classes:
+        return ACTUAL_RATE
+    y = ex.require_target("Scoring")
+    return MEAN_COUNT if own_loss(ex) is POISSON_DEVIANCE and not np.nanmax(y % 1) else MEAN_ACTUAL
+
+
+def periods(times: pd.Series, labels: Labels, seen: Outcomes) -> Groups:
+    """The shortest periods that typically hold enough rows and events. Without a time, the code is -1."""
+    rarer = min(seen.happened.mean(), 1 - seen.happened.mean()) if seen.covered else 1.0
+    enough = max(ROWS_PER_PERIOD, FEW_EVENTS / (rarer or 1))
     known = times.notna().to_numpy()
     codes = np.full(len(times), -1)
     if times.dtype.kind != "M":
@@ -182,19 +209,3 @@ def periods(times: pd.Series, labels: Labels, enough: float) -> Groups:
         if len(found) <= MOST_PERIODS and np.median(np.bincount(codes[known])) >= enough:
             break
     return Groups(codes, [str(one.start_time.date() if length == "W" else one) for one in found])
-
-
-def read_times(ex: Explainer, column: str, rows: Rows) -> pd.Series:
-    times = ex.table[find_column(ex.table, column, "time column")].iloc[rows.positions]
-    if isinstance(times.dtype, pd.PeriodDtype):
-        times = times.dt.to_timestamp()
-    elif kind_of(times) == "categorical":
-        try:
-            times = pd.to_datetime(times.astype("string"), format="ISO8601")
-        except ValueError:
-            raise IhmlError(
-                f"The time column {column!r} must hold numbers or dates. Convert it with pandas.to_datetime."
-            ) from None
-    if times.isna().all():
-        raise IhmlError(f"The time column {column!r} is empty. Name another.")
-    return times

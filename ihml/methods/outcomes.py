@@ -1,12 +1,21 @@
 """An explainer's predictions beside its target, ready for the metrics."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from ihml.core.errors import IhmlError
+from ihml.core.features import kind_of
 from ihml.core.metrics import LOG_LOSS, RMSE, ROC_AUC, Metric, loss_of
-from ihml.core.outcomes import DOUBLE, SINGLE, Outcomes
+from ihml.core.outcomes import DOUBLE, RUNS, SINGLE, Outcomes
+from ihml.core.quantiles import as_numbers
 from ihml.core.rows import Rows
 from ihml.explainer import Explainer
+from ihml.models.names import find_column, matches
 from ihml.sampling import snap_outputs
+
+MOSTLY_SINGLE = 0.9  # with more ids than this for each row, the order in time says more than they do
 
 
 def scored_rows(ex: Explainer, *, labelled: bool = True, most: int | None = None) -> Rows:
@@ -35,7 +44,53 @@ def outcomes(ex: Explainer, rows: Rows) -> Outcomes:
         votes=rows.prepared("votes", lambda rows: decide(rows.frame)) if decide and not ex.rule else None,
         epsilon=precision_of(ex) if ex.classes else DOUBLE,
         exposure=None if ex.exposure is None else ex._exposures(rows),
+        event_size=event_size(ex),
+        **rows.prepared(("dependence", ex.id_column, ex.time_column), lambda rows: dependence(ex, rows)),
     )
+
+
+def event_size(ex: Explainer) -> float:
+    """The mean of the target where it is above zero, if it is zero everywhere else."""
+    if ex.classes or ex.y is None or not ex.has_target or np.nanmin(ex.y) != 0:
+        return 0.0
+    return float(ex.y[ex.y > 0].mean()) if np.nanmax(ex.y) else 1.0
+
+
+def dependence(ex: Explainer, rows: Rows) -> dict[str, Any]:
+    """The ``ids`` or the ``times`` of `Outcomes`: whichever says which rows are not independent."""
+    found: dict[str, Any] = {}
+    if time := own_column(ex, ex.time_column):
+        times = pd.Series(as_numbers(read_times(ex, time, rows)))
+        if times.nunique() >= RUNS:
+            found = {"times": (times.rank(method="min", na_option="bottom").to_numpy() - 1) / len(rows)}
+    if column := own_column(ex, ex.id_column):
+        ids = pd.factorize(ex.table[column].iloc[rows.positions])[0]
+        ids[ids < 0] = ids.max() + 1 + np.arange(np.count_nonzero(ids < 0))  # a row without one stands alone
+        count = ids.max(initial=-1) + 1
+        if count < len(rows) and (not found or RUNS <= count <= MOSTLY_SINGLE * len(rows)):
+            found = {"ids": ids}
+    return found
+
+
+def own_column(ex: Explainer, name: str | None) -> str | None:
+    """What this table calls a column of the training table, if it has it."""
+    return None if name is None else matches([name], ex.table.columns).get(name)
+
+
+def read_times(ex: Explainer, column: str, rows: Rows) -> pd.Series:
+    times = ex.table[find_column(ex.table, column, "time column")].iloc[rows.positions]
+    if isinstance(times.dtype, pd.PeriodDtype):
+        times = times.dt.to_timestamp()
+    elif kind_of(times) == "categorical":
+        try:
+            times = pd.to_datetime(times.astype("string"), format="ISO8601")
+        except ValueError:
+            raise IhmlError(
+                f"The time column {column!r} must hold numbers or dates. Convert it with pandas.to_datetime."
+            ) from None
+    if times.isna().all():
+        raise IhmlError(f"The time column {column!r} is empty. Name another.")
+    return times
 
 
 def own_loss(ex: Explainer) -> Metric:

@@ -48,6 +48,15 @@ def as_frame(table: Any, index: Sequence[str] = (), absent: float = 0.0) -> pd.D
     return frame
 
 
+def with_index(table: pd.DataFrame, given: Any) -> pd.DataFrame:
+    """``table`` with the named levels of the index of ``given`` as columns, such as its dates or ids."""
+    names = given.index.names if isinstance(given, pd.DataFrame | pd.Series) else []
+    levels = {name_of(name): name for name in names if name is not None and name_of(name) not in table}
+    if not levels:
+        return table
+    return table.assign(**{column: given.index.get_level_values(name) for column, name in levels.items()})
+
+
 def to_pandas(table: Any, absent: float) -> Any:
     if sparse.issparse(table):
         cells = table.tocoo()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -13,7 +13,7 @@ from ihml.core.rows import Ints
 from ihml.core.wording import Markup, percent
 from ihml.diagnostics.checks.evidence import Evidence
 from ihml.diagnostics.checks.findings import CHECKS, run_checks
-from ihml.diagnostics.checks.of_features import each_alone
+from ihml.diagnostics.checks.of_leaks import each_alone
 from ihml.diagnostics.choices import Case, Choices
 from ihml.diagnostics.features import feature_overview
 from ihml.explainer import Explainer
@@ -22,7 +22,7 @@ from ihml.methods.method import combine, shared_scale
 from ihml.plots.look import style
 from ihml.report import query
 from ihml.report.chapters import templates_of
-from ihml.report.flags import Flag, flag_box, flags_of
+from ihml.report.flags import Flag, flag_box, flags_of, label_of, notes_of
 from ihml.report.folder.manifest import versions
 from ihml.report.folder.sources import require_inputs
 from ihml.report.markdown import escape, fill
@@ -36,10 +36,6 @@ from ihml.results.base import Result
 from ihml.results.features import FeatureOverview
 from ihml.results.findings import Findings
 from ihml.results.importance import PDImportance, PermutationImportance
-
-if TYPE_CHECKING:
-    pass
-
 
 MOST_CLASSES = 10
 SUMMARY_FEATURES = 6
@@ -83,12 +79,12 @@ class Book(Writer):
 
     def __init__(self, study: Study) -> None:
         self._study, self.settings = study, study.settings
-        explainers, data = with_commonest_classes(study.explainers, study.explainers[0]), self.settings.data
+        explainers = with_commonest_classes(study.explainers, study.explainers[0])
         tables = {
             name: with_commonest_classes(some, study.explainers[0]) for name, some in study.tables.items()
         }
         options = {name: section.options for name, section in self.settings.methods}
-        self._choices = chosen = Choices(explainers, tables, study.rows, options, data.time_column)
+        self._choices = chosen = Choices(explainers, tables, study.rows, options)
         self.explainers, self.tests, self.held_out = chosen.explainers, chosen.tests, chosen.held_out
         super().__init__(study.settings, chosen.ex, [row for _, row in study.rows])
         self.test, self.scale = chosen.test, shared_scale(explainers)
@@ -101,7 +97,7 @@ class Book(Writer):
 
     def _idle_chapters(self) -> list[str]:
         """Those that would have nothing to say, and that a book therefore leaves out by default."""
-        if self.versions and self.versions.changes.unchanged:
+        if self.versions and self.versions.unchanged:
             return ["changes-scores", "changes-rows", "changes-reasons"]
         return [] if self.decides else ["decisions"]
 
@@ -144,7 +140,6 @@ class Book(Writer):
                 {name: [some[model]] for name, some in chosen.tables.items()},
                 chosen.rows,
                 chosen.options,
-                chosen.time,
                 scale=self.scale,
                 directions={name: way for name, way in review.directions.items() if name in ex.features},
                 groups=review.groups,
@@ -261,7 +256,7 @@ class Book(Writer):
         return {**found, "samples": self._samples, **({"findings": checked} if checked else {})}
 
     def flags(self, chapter: str | None = None, feature: str | None = None) -> None:
-        """Show a box for each flagged check.
+        """Show a box for each finding. In a method's chapter, a flagged check is a note.
 
         Parameters
         ----------
@@ -278,21 +273,29 @@ class Book(Writer):
                 escape(self.evidence(one.check, f"check {one.number}, {one.title.lower()}")) for one in own
             ]
             if links:
-                self.write("**Flagged** for %s: %s.", self.ex.labels.name(feature), Markup("; ".join(links)))
+                self.write(
+                    "**See also**, for %s: %s.", self.ex.labels.name(feature), Markup("; ".join(links))
+                )
             return
-        for flag in flags_of(self.findings, self._choices, self.settings.review.groups):
+        for note in notes_of(self.findings, chapter, self._page) if chapter else ():
+            self.write("%s", note, style="aside")
+        for flag in self._flags:
             if chapter in (None, CHECKS[flag.check].chapter):
                 if chapter and flag.check == "leak":
                     self._show_leaks(flag)
                 self._page.show(flag_box(flag, self._page, len(self.explainers) > 1, bool(chapter)))
 
+    @property
+    def _flags(self) -> list[Flag]:
+        return flags_of(self.findings, self._choices, self.settings.review.groups)
+
     def _show_leaks(self, flag: Flag) -> None:
         """No method's figure shows this check, so its flag brings a table."""
         place = [ex.name for ex in self.explainers].index(flag.models[0])
         ex, names = self.explainers[place], list(dict.fromkeys(self.findings.parts[place].concerned["leak"]))
-        alone = (
-            each_alone(ex, names).clip(lower=0).map(percent) if ex.has_target else dict.fromkeys(names, "–")
-        )
+        alone = dict.fromkeys(names, "–")
+        if ex.has_target:
+            alone = each_alone(ex, names)["values"].clip(lower=0).map(percent)
         lines = [[ex.labels.name(name), f"{ex.X[name].nunique():,}", alone[name]] for name in names]
         table = pd.DataFrame(
             lines, columns=["Feature", "Distinct values", "Variance of the target that it explains"]
@@ -314,11 +317,9 @@ class Book(Writer):
         str
             Markup; or only the text, if the book has no such figure.
         """
-        found = {
-            one.check: one.label
-            for one in flags_of(self.findings, self._choices, self.settings.review.groups)
-        }
-        label = found.get(check, CHECKS[check].shown_in.format(model=1, group=1, table=""))
+        parts = list(enumerate(self.findings.parts, 1))
+        place, part = next((one for one in parts if one[1].flagged_on.get(check)), parts[0])
+        label = label_of(check, part, place, self._choices, self.settings.review.groups)
         return fill(f"[%s](#{label})", text) if label in self._page.labels else text
 
 

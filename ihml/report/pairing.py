@@ -28,11 +28,16 @@ def side_by_side(old: Study, new: Study) -> Study:
         "privacy": first.labels.privacy.joined(second.labels.privacy),
         "rows": {},
     }
-    ids, counts, kept = new.settings.data.id_column, {}, {}
+    counts, kept = {}, {}
     for table in new.tables:
         seen = [
-            fitted_on(one.explainers[0], one.tables[table][0], one.settings.data.id_column or ids)
-            for one in (old, new)
+            fitted_on(
+                ex,
+                one.tables[table][0],
+                ex.id_column or second.id_column,
+                ex.time_column or second.time_column,
+            )
+            for one, ex in ((old, first), (new, second))
         ]
         kept[table] = new.tables[table][0].rows.weights * ~(seen[0] | seen[1])
         counts[table] = int((seen[0] | seen[1]).sum())

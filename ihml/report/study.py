@@ -110,6 +110,9 @@ def open_study(settings: Settings, judge: Settings) -> Study:
         ex.name, ex.labels = name, labels_for(ex, settings)
         if not settings.accept_poor_fit:
             require_plausible(ex)
+    settings = with_names_checked(settings, explainers)
+    for ex in explainers:
+        ex.id_column, ex.time_column = settings.data.id_column, settings.data.time_column
     tests = {
         name: [
             on_test_table(as_judged(ex, settings, judge), name, *table)
@@ -117,7 +120,7 @@ def open_study(settings: Settings, judge: Settings) -> Study:
         ]
         for name, own in tables.items()
     }
-    study = Study(with_names_checked(settings, explainers), explainers, tests)
+    study = Study(settings, explainers, tests)
     for text in settings.queries:
         study.select(text)
     protect(study)
@@ -196,6 +199,8 @@ def from_files(settings: Settings, judge: Settings) -> tuple[list[Explainer], di
             weights=data.weights,
             exposure=data.exposure,
             exposure_as=data.exposure_as,
+            id_column=data.id_column,
+            time_column=data.time_column,
             predictions=own,
             out_of_fold=fold,
             threshold=settings.decision.threshold,
@@ -216,10 +221,10 @@ def from_files(settings: Settings, judge: Settings) -> tuple[list[Explainer], di
 
 
 def as_judged(ex: Explainer, settings: Settings, judge: Settings) -> Explainer:
-    """In the new side's tables, the weights are its own, as is a column of scores that both sides name."""
+    """The new side's tables have its own weights, ids and times, and its scores if both sides name them."""
     if judge is not settings:
         ex, theirs = ex._copy(), judge.data.predictions
-        ex.weights = None
+        ex.weights, ex.id_column, ex.time_column = None, judge.data.id_column, judge.data.time_column
         if ex.predictions in (theirs.values() if isinstance(theirs, dict) else [theirs]) or theirs is None:
             ex.predictions = None
     return ex

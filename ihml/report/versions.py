@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,9 +19,8 @@ from ihml.diagnostics.drift import between_tables
 from ihml.diagnostics.model import chosen_settings, describe_model
 from ihml.explainer import Explainer
 from ihml.models.unwrap import default_name, unwrap
-from ihml.results.changes import Changes
-from ihml.results.performance import ScoreComparison
-from ihml.text.performance import cut_off
+from ihml.results.comparison import ScoreComparison
+from ihml.text.scores import cut_off
 
 if TYPE_CHECKING:
     from ihml.report.book import Book
@@ -34,7 +34,12 @@ class Versions:
     Attributes
     ----------
     old, new : Explainer
-        Each model on the main test table, without the rows that either was fitted on.
+        Each model on the main test table, without the rows that either was fitted on. If they agree there and
+        differ on another, on that one.
+    changes : Changes
+        What `compare` gives on that table.
+    unchanged : bool
+        Whether every row of every test table keeps its prediction and its decision.
     tests : dict
         ``(old, new)`` on each test table that has the target, by what a sentence calls the table.
     left_out : dict
@@ -42,23 +47,25 @@ class Versions:
     """
 
     def __init__(self, old: "Book", new: "Book", left_out: Mapping[str, int]) -> None:
-        self._books, self.old, self.new = (old, new), old.tests[0], new.tests[0]
+        self._books = old, new
         pairs = {name: (old.tables[name][0], own[0]) for name, own in new.tables.items()}
         self.tests = {pair[1].labels.table: pair for pair in pairs.values() if pair[1].has_target}
         self.left_out = {pair[1].labels.table: left_out[name] for name, pair in pairs.items()}
-
-    @cached_property
-    def changes(self) -> Changes:
-        """What `compare` gives on the main test table."""
-        return compare(self.old, self.new)
+        in_turn = sorted(pairs.values(), key=lambda pair: pair[1] is not new.test)
+        each = ((*pair, compare(*pair)) for pair in in_turn)
+        main = next(each)
+        self.old, self.new, self.changes = next(
+            (one for one in chain([main], each) if not one[2].unchanged), main
+        )
+        self.unchanged = self.changes.unchanged
 
     @cached_property
     def scores(self) -> dict[str, ScoreComparison]:
-        """The new model's score less the old one's, on each of ``tests`` that can rank them."""
-        found = {}
+        """The new model's scores and costs less the old one's, on each of ``tests`` that can rank them."""
+        found, costs = {}, self._books[1].settings.decision.costs
         for name, (old, new) in self.tests.items():
             try:
-                found[name] = compare_scores(new, old)
+                found[name] = compare_scores(new, old, costs=costs.options if costs else None)
             except NotApplicable:
                 continue
         return found
@@ -93,10 +100,14 @@ class Versions:
 
     def _gate(self) -> dict[str, Any]:
         """A line for the manifest's findings, which `--fail-on worse` reads."""
-        worse = [one.summary() for one in self.scores.values() if one.verdict == "worse"]
-        if not self.scores:
-            return {"check": "worse", "status": "not run", "evidence": "No test table can rank the models."}
-        return {"check": "worse", "status": "flagged" if worse else "passed", "evidence": " ".join(worse)}
+        status, told = "passed", [one.summary() for one in self.scores.values()]
+        if worse := [one.summary() for one in self.scores.values() if "worse" in set(one.overall["verdict"])]:
+            status, told = "flagged", worse
+        elif not self.tests:
+            status, told = "not run", ["No test table has the target."]
+        elif unranked := [name for name in self.tests if name not in self.scores]:
+            status, told = "not run", [f"There are too few rows to rank the models on {listed(unranked)}."]
+        return {"check": "worse", "status": status, "evidence": " ".join(told)}
 
 
 def is_alike(old: Explainer, new: Explainer, name: str) -> bool:

@@ -11,13 +11,12 @@ from ihml.core.errors import require_choice
 from ihml.core.rows import Floats
 from ihml.core.subject import Subject
 from ihml.core.wording import Markup, percent
+from ihml.results.bands import BandsPart
 from ihml.results.base import Part, Result
 from ihml.results.effects import CurvesPart, DirectionsPart
 from ihml.results.tables import curve_table
-from ihml.results.validation import BandsPart
 from ihml.text.curves import course
 from ihml.text.features import contrast_overviews, describe_made, describe_overview, describe_profile
-from ihml.text.validation import measured
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -205,7 +204,7 @@ class FeatureProfile(Result[CurvesPart]):
             grid, step = next(iter(own.directions.steps.values()))
             wrong = grid, step, own.directions.table["direction"].iloc[0] == "increasing"
         partner = (own.partner.feature, own.partner.curves) if own.partner and own.partner.feature else None
-        fit = None if own.fit is None else (own.fit.table, measured(own.fit))
+        fit = None if own.fit is None else (own.fit.table, own.fit.measured)
         series = {name: part.curves[0] for name, part in self._named.items()}
         return profile_panels(
             ax, series, Profile(own.subject, own.band, own.distribution, fit, partner, wrong)

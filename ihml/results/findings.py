@@ -2,15 +2,24 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
+from ihml.core.wording import counted
 from ihml.results.base import Part, Result
-from ihml.text.findings import describe_findings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+class Finding(NamedTuple):
+    """A fault of the model, with every flagged check that shows it. The first has the main evidence."""
+
+    checks: Sequence[str]
+    title: str
+    evidence: str
+    next_step: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +27,7 @@ class FindingsPart(Part):
     limits: Sequence[str]  # for each line of the table, the words that complete "Flagged when"
     concerned: Mapping[str, Collection[str]]  # by check, the features that its flag is about
     flagged_on: Mapping[str, Sequence[str]]  # and the samples on which it is flagged
+    faults: Sequence[Finding]
 
 
 class Findings(Result[FindingsPart]):
@@ -29,6 +39,11 @@ class Findings(Result[FindingsPart]):
     def limits(self) -> pd.DataFrame:
         """For each check, its number, its title, and the ``limit`` at which it is flagged."""
         return self.parts[0].table[["number", "title"]].assign(limit=self.parts[0].limits)
+
+    @property
+    def faults(self) -> pd.DataFrame:
+        """A line for each cause, with the flagged ``checks`` that show it. Checks 4 to 8 are no faults."""
+        return self._stacked([pd.DataFrame(part.faults, columns=Finding._fields) for part in self.parts])
 
     def about(self, feature: str) -> pd.DataFrame:
         """Find the flags that concern one feature.
@@ -46,8 +61,12 @@ class Findings(Result[FindingsPart]):
         part = self.parts[0]
         return part.table[[feature in part.concerned[check] for check in part.table["check"]]]
 
-    def _describe(self, part: Part) -> str:
-        return describe_findings(part)
+    def _describe(self, part: FindingsPart) -> str:
+        counts = part.table["status"].value_counts().reindex(["flagged", "passed", "not run"], fill_value=0)
+        text = "Of {}: {} flagged, {} passed and {} not run.".format(
+            counted(len(part.table), "check"), *counts
+        )
+        return " ".join([text, *(f"{one.title}: {one.evidence}" for one in part.faults)])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each check's status, with a column for each model.

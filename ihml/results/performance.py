@@ -1,4 +1,4 @@
-"""How well a model predicts: overall, against another, by group and by segment."""
+"""How well a model predicts, beside a constant."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,46 +10,30 @@ import pandas as pd
 from ihml.core.errors import IhmlError, require_choice
 from ihml.core.intervals import Estimate
 from ihml.core.metrics import (
-    ACTUAL_RATE,
-    ACTUAL_TO_PREDICTED,
-    FALSE_POSITIVE_RATE,
+    ACCURACY,
+    LOG_LOSS,
     MAE,
-    MEAN_ACTUAL,
     MEAN_ERROR,
-    MEAN_PREDICTION,
-    SELECTION_RATE,
-    TRUE_POSITIVE_RATE,
+    PRECISION,
+    R2,
+    RECALL,
+    RMSE,
+    ROC_AUC,
     Metric,
 )
-from ihml.core.rows import Bools
-from ihml.core.thresholds import GAP_LEVEL
+from ihml.core.wording import counted, number, percent, rounded
 from ihml.results.base import Part, Result
-from ihml.text.performance import (
-    contrast_groups,
-    contrast_performance,
-    describe_comparison,
-    describe_groups,
-    describe_performance,
-    describe_segments,
-    score,
-)
+from ihml.text.phrases import rows_of
+from ihml.text.scores import cut_off, in_a_sentence, score, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 FigureKind = Literal["fit", "errors", "time", "roc", "precision_recall", "calibration", "confusion", "lorenz"]
-
-
-SHOWN_FOR_CLASSES = (
-    MEAN_PREDICTION,
-    ACTUAL_RATE,
-    ACTUAL_TO_PREDICTED,
-    SELECTION_RATE,
-    TRUE_POSITIVE_RATE,
-    FALSE_POSITIVE_RATE,
-)
-SHOWN_FOR_AMOUNTS = MEAN_PREDICTION, MEAN_ACTUAL, ACTUAL_TO_PREDICTED, MEAN_ERROR, MAE
+CONCENTRATED = (
+    1 / 3
+)  # if a hundredth of the rows carry this much of a loss, its interval is not to be trusted
 
 
 class Decision(NamedTuple):
@@ -68,7 +52,8 @@ class PerformancePart(Part):
     estimates: Mapping[Metric, Estimate]
     baseline: Mapping[Metric, float]  # a constant's scores
     skill: Estimate  # the share of the constant's loss that the model removes
-    slope: Estimate  # of actual on predicted values
+    largest_errors: tuple[int, float]  # a hundredth of the rows, and the share of the loss that they carry
+    resampled: str  # what the intervals take to be independent, as a sentence calls it
     details: Mapping[str, pd.DataFrame]  # the aggregates behind each figure
     drawn: Mapping[str, pd.DataFrame]  # finer points, for the figures that have them
     time: str | None
@@ -133,10 +118,36 @@ class Performance(Result[PerformancePart]):
         return performance_panels(ax, figures, self.subject, self.parts[0].time)
 
     def _describe(self, part: PerformancePart) -> str:
-        return describe_performance(part)
+        told = about_classes(part) if part.decision else about_amounts(part)
+        count, share = part.largest_errors
+        if share >= CONCENTRATED and not part.decision:
+            loss = "squared error" if part.main is RMSE else in_a_sentence(part.main)
+            carry = "largest error makes" if count == 1 else f"{count:,} largest errors make"
+            told.append(
+                f"The {carry} up {percent(share)} of the {loss}. Where so few rows decide a score, any "
+                "interval of it, or of a difference in it, may be too narrow."
+            )
+        if left_out := part.unlabelled:
+            told.append(
+                f"{counted(left_out, 'row')} without a target {'is' if left_out == 1 else 'are'} left out."
+            )
+        return f"On {rows_of(part)}, {' '.join(told)}"
 
     def _contrast(self, part: PerformancePart, other: PerformancePart) -> str:
-        return contrast_performance(other)
+        name, subject = other.subject.model, other.subject
+        main = other.main if other.main in other.estimates else LOG_LOSS
+        text = f"The {in_a_sentence(main)} of {name} is {with_interval(subject, main, other.estimates[main])}"
+        return f"{text}." if subject.target == part.subject.target else f"{text}, for {subject.target_name}."
+
+    def interval_note(self) -> str:
+        """Say what the intervals take to be independent.
+
+        Returns
+        -------
+        str
+            One sentence.
+        """
+        return f"The intervals come from resampling {self.parts[0].resampled}."
 
     def worded(self, intervals: bool = True) -> pd.DataFrame:
         """Write the scores as text, for a table on a page.
@@ -151,229 +162,77 @@ class Performance(Result[PerformancePart]):
         pandas.DataFrame
             A line for each metric, and a column for each model and for the baseline.
         """
-        first = self.parts[0]
+        targets = {part.subject.target: part for part in self.parts}
 
-        def cell(metric: Metric, value: float, low: float = math.nan, high: float = math.nan) -> str:
-            def shown(one: float) -> str:
-                return f"{one:.1%}" if metric.is_share else score(first.subject, metric, one)
-
-            return (
-                "–"
-                if math.isnan(value)
-                else shown(value) + f" ({shown(low)} to {shown(high)})" * (intervals and low < high)
+        def cell(part: PerformancePart, metric: Metric, found: Estimate) -> str:
+            if math.isnan(found.value):
+                return "–"
+            value, low, high = (
+                f"{one:.1%}" if metric.is_share else score(part.subject, metric, one) for one in found
             )
+            return f"{value} ({low} to {high})" if intervals and found.low < found.high else value
 
-        baselines = {metric: part.baseline[metric] for part in self.parts for metric in part.estimates}
+        def baseline(metric: Metric, target: str | None) -> str:
+            own = (part for part in self.parts if part.subject.target == target and metric in part.baseline)
+            return next((cell(part, metric, Estimate(part.baseline[metric])) for part in own), "–")
+
         lines = [
             [
                 metric.name,
-                *(cell(metric, *part.estimates.get(metric, Estimate(math.nan))) for part in self.parts),
-                cell(metric, baseline),
+                *(cell(part, metric, part.estimates.get(metric, Estimate(math.nan))) for part in self.parts),
+                *(baseline(metric, target) for target in targets),
             ]
-            for metric, baseline in baselines.items()
+            for metric in dict.fromkeys(metric for part in self.parts for metric in part.estimates)
         ]
-        return pd.DataFrame(lines, columns=["Measure", *self.part_names, "Baseline"])
+        baselines = [f"Baseline of {one.subject.target_name}" for one in targets.values()]
+        header = ["Measure", *self.part_names, *(baselines if baselines[1:] else ["Baseline"])]
+        return pd.DataFrame(lines, columns=header)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ComparisonPart(Part):
-    other: str  # the second model's name
-    metric: Metric
-    gap: Estimate  # over all rows
-    loss_gap: Estimate  # in the log loss, which also sees the level of probabilities; for amounts, the same
-    by: str | None  # the column whose groups the table lists
-
-    @property
-    def gain(self) -> Estimate:
-        """The gap, above zero where this model is the better."""
-        return self.gap if self.metric.higher_is_better else self.gap.negated()
-
-
-def verdict_of(gain: Estimate) -> Literal["better", "worse", "unclear"]:
-    return "better" if gain.low > 0 else "worse" if gain.high < 0 else "unclear"
-
-
-class ScoreComparison(Result[ComparisonPart]):
-    """What `compare_scores` returns."""
-
-    title = "Difference in score"
-
-    @property
-    def verdict(self) -> Literal["better", "worse", "unclear"]:
-        """How the first model compares over all rows: "unclear" if the 95% interval holds zero."""
-        return verdict_of(self.parts[0].gain)
-
-    @property
-    def loss_verdict(self) -> Literal["better", "worse", "unclear"]:
-        """The same by a classifier's log loss, which also sees probabilities that are too high or too low."""
-        return verdict_of(self.parts[0].loss_gap.negated())
-
-    def _describe(self, part: ComparisonPart) -> str:
-        return describe_comparison(part)
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw a bar for each difference, with its 95% interval.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            Where to draw. By default, a new figure.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-            The axes, or the first of several panels.
-        """
-        from ihml.plots.bars import ranked_bars
-
-        first, table = self.parts[0], self.table
-        names = table["model"] + " less " + table["other"]
-        if first.by:
-            bars = {name: part.table.assign(name=part.table["group"]) for name, part in self._named.items()}
-        else:
-            bars = {"": table.assign(name=names)}
-        label = f"Difference in {first.metric.name}" + f": {names.iloc[0]}" * bool(first.by)
-        unit = first.subject.unit * first.metric.in_target_units
-        return ranked_bars(ax, bars, label, unit=unit, top=len(table), ranked=False)
-
-
-class Gap(NamedTuple):
-    """One metric in two groups, the lower first."""
-
-    metric: Metric
-    groups: tuple[str, str]
-    values: tuple[float, float]
-    size: float  # a ratio: 1 for no gap, and smaller for a wider one
-    p_value: float  # multiplied by the number of gaps that were tested
-
-    @property
-    def is_clear(self) -> bool:
-        return self.p_value < GAP_LEVEL
-
-
-@dataclass(frozen=True, kw_only=True)
-class GroupsPart(Part):
-    column: str
-    gaps: Sequence[Gap]
-    threshold: float | None
-    exposure: str | None
-    withheld: int  # rows in groups too small to be shown
-
-    @property
-    def selects_nobody(self) -> bool:
-        rates = self.table.loc[self.table["metric"] == SELECTION_RATE.name, "value"]
-        return len(rates) > 0 and not rates.any()
-
-    @property
-    def widest(self) -> list[Gap]:
-        """For each metric, the widest of its clear gaps; or of all, if none is clear."""
-        ordered = sorted(self.gaps, key=lambda gap: (not gap.is_clear, gap.size))
-        return [
-            next(gap for gap in ordered if gap.metric is one)
-            for one in dict.fromkeys(g.metric for g in self.gaps)
-        ]
-
-
-class GroupPerformance(Result[GroupsPart]):
-    """What `group_performance` returns."""
-
-    title = "Performance by group"
-
-    def _describe(self, part: GroupsPart) -> str:
-        return describe_groups(part)
-
-    def _contrast(self, part: GroupsPart, other: GroupsPart) -> str:
-        return contrast_groups(part, other)
-
-    def worded(self) -> pd.DataFrame:
-        """Word the main scores, for a table.
-
-        Returns
-        -------
-        pandas.DataFrame
-            A line for each group of each model, and a column for each metric.
-        """
-        table, subject = self.table, self.subject
-        metrics = [
-            one
-            for one in (SHOWN_FOR_CLASSES if subject.classifier else SHOWN_FOR_AMOUNTS)
-            if one.name in set(table["metric"])
-        ]
-        keys = [key for key in ("model", "output") if key in table and table[key].nunique() > 1] + [
-            "group",
-            "rows",
-        ]
-        wide = (
-            table[keys]
-            .drop_duplicates()
-            .merge(table.pivot(index=keys, columns="metric", values="value").reset_index())
+def about_amounts(part: PerformancePart) -> list[str]:
+    found, amount = part.estimates, part.subject.about
+    main, name = part.main, in_a_sentence(part.main)
+    sentences = [
+        f"the {name} is {with_interval(part.subject, main, found[main])}, against "
+        f"{score(part.subject, main, rounded(part.baseline[main], 3))} for "
+        "a constant prediction."
+    ]
+    if main.family:  # errors of single rows say little of counts, skewed amounts or a quantile
+        return [*sentences, f"The model removes {percent(part.skill.value)} of the constant’s loss."]
+    sentences.append(
+        f"A prediction is off by {amount(found[MAE].value)} on average"
+        + (f", and R² is {number(found[R2].value)}." if R2 in found else ".")
+    )
+    bias, low, high = found[MEAN_ERROR]
+    if low * high > 0 and abs(bias) > 0.1 * found[RMSE].value:
+        sentences.append(
+            f"Predictions run too {'high' if bias > 0 else 'low'}, by {amount(abs(bias))} on average."
         )
-        cells = wide[keys].assign(rows=wide["rows"].map("{:,}".format))
-        for metric in metrics:
-            cells[metric.name] = [
-                "–" if math.isnan(one) else score(subject, metric, one) for one in wide[metric.name]
-            ]
-        return cells.rename(columns={"model": "Model", "output": "Class", "group": "Group", "rows": "Rows"})
-
-    def plot(self, ax: "Axes | None" = None, metrics: Sequence[str] | None = None) -> "Axes":
-        """Draw a panel for each metric. Small groups get hollow marks.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            Where to draw. By default, a new figure.
-        metrics : list of str, optional
-            Names from the table's column metric. By default, the first three.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-            The axes, or the first of several panels.
-        """
-        from ihml.plots.groups import group_intervals
-
-        first = self.parts[0]
-        known = list(first.table["metric"].unique())
-        for metric in metrics or ():
-            require_choice("metric", metric, known)
-        tables = {name: part.table for name, part in self._named.items()}
-        return group_intervals(ax, tables, list(metrics or known[:3]), first.subject, first.column)
+    return sentences
 
 
-@dataclass(frozen=True, kw_only=True)
-class SegmentsPart(Part):
-    tried: int
-    clear: Bools  # for each line, whether its error exceeds the others' beyond chance
-
-
-class WeakSegments(Result[SegmentsPart]):
-    """What `weak_segments` returns."""
-
-    title = "Weak segments"
-
-    def _describe(self, part: SegmentsPart) -> str:
-        return describe_segments(part)
-
-    def plot(self, ax: "Axes | None" = None, top: int = 10) -> "Axes":
-        """Draw each segment's error ratio as a bar.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            Where to draw. By default, a new figure.
-        top : int
-            How many to show, largest first.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-            The axes, or the first of several panels.
-        """
-        from ihml.plots.bars import ranked_bars
-
-        series = {
-            name: part.table.assign(name=part.table["segment"], value=part.table["ratio"])
-            for name, part in self._named.items()
-        }
-        label = "Error, as a multiple of that of other rows with similar predictions"
-        return ranked_bars(ax, series, label, top=top, origin=1.0)
+def about_classes(part: PerformancePart) -> list[str]:
+    assert part.decision is not None
+    found, constant, decision = part.estimates, part.baseline, part.decision
+    rule = "By its own vote" if decision.by_vote else "Choosing the likeliest class"
+    if decision.threshold is not None:
+        rule = f"With a cut-off of {cut_off(decision.threshold)} for “{decision.covered}”"
+    accuracy = (
+        f"{rule}, the model is right for {percent(found[ACCURACY].value)} of rows, against "
+        f"{percent(constant[ACCURACY])} for always choosing “{decision.commonest}”"
+    )
+    if RECALL in found and PRECISION in found:
+        accuracy += (
+            f"; it finds {percent(found[RECALL].value)} of the “{decision.covered}” rows, and is right "
+            f"{percent(found[PRECISION].value)} of the time when it says so"
+        )
+    elif RECALL in found:
+        accuracy += f"; it selects no row as “{decision.covered}”"
+    return [
+        f"the ROC AUC is {with_interval(part.subject, ROC_AUC, found[ROC_AUC])}, where guessing scores 0.5."
+        if ROC_AUC in found
+        else "only one class occurs, so the ranking cannot be judged.",
+        f"The log loss is {number(found[LOG_LOSS].value)}, against {number(constant[LOG_LOSS])} for a "
+        "constant prediction.",
+        f"{accuracy}.",
+    ]

@@ -10,8 +10,8 @@ import pandas as pd
 from ihml.core.labels import Labels
 from ihml.core.rounding import rounding_error
 from ihml.core.wording import listed, percent, sentence_case
-from ihml.text.performance import cut_off
 from ihml.text.phrases import point
+from ihml.text.scores import cut_off
 
 if TYPE_CHECKING:
     from ihml.results.cases import CasePart, WhatIfPart

@@ -102,10 +102,15 @@ def describe_drift(part: Part, limit: float = DRIFTED) -> str:
     table, name = part.table, part.subject.labels.name
     drifted = drifted_features(table, limit)
     if not len(drifted):
+        psi, feature = number(table["psi"].iloc[0], digits=2), name(table["feature"].iloc[0])
+        reading = (
+            f"under {limit:g} is slight"
+            if table["psi"].iloc[0] < limit
+            else "with so few rows, chance can give that"
+        )
         return (
-            "No feature differs clearly between training and test data. The largest population stability "
-            f"index is {number(table['psi'].max(), digits=2)}"
-            + (f"; under {limit:g} is slight." if table["psi"].max() < limit else ", which may be chance.")
+            f"From training to test data, {feature} shifts most, with a population stability index of {psi}; "
+            f"{reading}."
         )
     named = [f"{name(row.feature)} ({number(row.psi, digits=2)})" for row in drifted.itertuples()]
     text = (

@@ -11,7 +11,6 @@ from ihml.core.wording import MISSING, counted, listed, percent, sentence_case
 from ihml.text.curves import course, trend
 from ihml.text.effects import contrast_curves
 from ihml.text.phrases import capped, point
-from ihml.text.validation import describe_along
 
 if TYPE_CHECKING:
     from ihml.results.features import MadePart, OverviewPart, ProfilePart
@@ -101,7 +100,7 @@ def describe_profile(part: ProfilePart) -> str:
         told.append(f"{sentence_case(percent(part.missing))} of the rows have no value of {name}.")
     told += about_partner(part, name) + about_direction(part, name)
     return " ".join(
-        told + ([describe_along(part.fit)] if part.fit is not None and len(part.fit.table) else [])
+        told + ([part.fit.about_columns()] if part.fit is not None and len(part.fit.table) else [])
     )
 
 

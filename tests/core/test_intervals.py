@@ -12,10 +12,10 @@ from statsmodels.stats.proportion import proportion_confint
 from toys import Classifier, normal_table
 
 import ihml
-from ihml.core.intervals import BLOCKS, wilson
+from ihml.core.intervals import wilson
 
 FEATURES = ["x0", "x1"]
-sizes = pytest.mark.parametrize("rows", [600, 2 * BLOCKS + 500])
+sizes = pytest.mark.parametrize("rows", [600, 2500])
 weighted = pytest.mark.parametrize("weights", [None, "w"])
 
 
@@ -31,7 +31,7 @@ def case(rows, weights, classes=False):
     table["p"] = special.expit(signal(table) / 2) if classes else signal(table)
     noise = random.normal(0.3, np.where(table["side"] == "left", 1, 2))
     table["y"] = (random.random(rows) < table["p"]) * 1 if classes else table["p"] + noise
-    # Blocks of neighbouring rows would make the intervals of a sorted table far too wide.
+    # Without a time column, the order of the rows must not matter.
     table = table.iloc[np.argsort(table["y"] - table["p"])].reset_index(drop=True)
     model = Classifier(signal, [0, 1]) if classes else signal
     return ihml.Explainer(model, table, "y", features=FEATURES, weights=weights), table
@@ -44,7 +44,7 @@ def bootstrap(statistic, *columns):
 
 
 def assert_alike(line, ends, tolerance=0.13):
-    """With 500 draws against 1,000, an end is off by about 4% of the width by chance."""
+    """With 1,000 draws, an end is off by about 3% of the width by chance."""
     found = [line["low"], line["high"]]
     assert found == pytest.approx(list(ends), abs=tolerance * np.ptp(ends)), line.name
 
@@ -87,7 +87,7 @@ OF_CLASSES = {
 @settings(derandomize=True, deadline=None)
 @given(st.floats(0, 1), st.floats(1, 1e7))
 def test_wilson_is_that_of_statsmodels(share, rows):
-    ends = wilson(np.array(share), np.array(rows))
+    ends = wilson(share, rows)[1:]
     assert ends == pytest.approx(proportion_confint(share * rows, rows, method="wilson"), abs=1e-7)
     assert 0 <= ends[0] <= share <= ends[1] <= 1
 
@@ -175,8 +175,8 @@ def test_the_users_own_loss_gets_about_the_interval_of_the_named_one(rows, weigh
 
 
 @weighted
-def test_blocks_give_a_mean_its_textbook_interval(weights):
-    ex, table = case(12 * BLOCKS + 1, weights)
+def test_a_mean_gets_its_textbook_interval(weights):
+    ex, table = case(12_000, weights)
     errors, shares = table["p"] - table["y"], table["w"] / table["w"].sum()
     ends = stats.norm.interval(0.95, errors @ shares, np.linalg.norm(shares * (errors - errors @ shares)))
     assert_alike(ihml.performance(ex).table.set_index("metric").loc["Mean error"], ends)

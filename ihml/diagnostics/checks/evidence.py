@@ -8,9 +8,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ihml.core.choices import Direction
+from ihml.core.intervals import Answer
+from ihml.core.outcomes import Outcomes
+from ihml.core.thresholds import FEW_EVENTS, SMALL
 from ihml.diagnostics.choices import Choices, table_name
 from ihml.explainer import Explainer
 from ihml.methods.interactions.friedman import h_statistic
+from ihml.methods.outcomes import outcomes, scored_rows
 from ihml.results.performance import PerformancePart
 
 # A leading feature is among this many, and has this share of the largest importance.
@@ -18,13 +22,23 @@ LEADERS, LEADING_SHARE = 8, 0.1
 
 
 class Verdict(NamedTuple):
-    flagged: bool
+    answer: Answer
     evidence: str
     features: Sequence[str] = ()  # those that a flag is about
+    cause: str = ""  # a sentence, where the model itself shows a likely cause of a flag
+
+
+def flag_if(is_found: bool) -> Answer:
+    """For a check in which chance plays no part."""
+    return Answer.YES if is_found else Answer.NO
 
 
 class Lacking(Exception):
     """A check cannot run. The message completes "Not run, because"."""
+
+
+class TooFew(Lacking):
+    """It lacks only rows or events."""
 
 
 @dataclass
@@ -61,6 +75,8 @@ class Evidence(Choices):
 
     def require_test(self) -> None:
         self.require_target(self.scored)
+        if self.sample.overlap:
+            raise Lacking(f"many rows of {self.sample.name} are also training rows, and so are not held out")
         if not self.sample.held_out:
             raise Lacking("no test table with a target was given")
 
@@ -70,7 +86,19 @@ class Evidence(Choices):
 
     def require_rows(self, ex: Explainer, least: int) -> None:
         if len(ex.rows) < least:
-            raise Lacking(f"it needs {least} rows or more")
+            raise TooFew(f"it needs {least} rows or more")
+
+    def judged_rows(self, ex: Explainer | None = None) -> Outcomes:
+        """The predictions and outcomes of the scored sample, or of ``ex``, if there are enough to judge."""
+        self.require_target(ex := ex or self.scored)
+        seen = outcomes(ex, scored_rows(ex))
+        if len(seen) < SMALL:
+            raise TooFew(f"it needs {SMALL} rows with a target or more")
+        if seen.actual.min() == seen.actual.max():
+            raise Lacking("the target is the same in every row")
+        if seen.is_too_little:
+            raise TooFew(f"it needs {FEW_EVENTS} independent events or more, and has {seen.events}")
+        return seen
 
     @property
     def performance(self) -> PerformancePart:

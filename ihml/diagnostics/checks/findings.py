@@ -9,15 +9,17 @@ import pandas as pd
 
 from ihml.core.choices import TEST, Direction, Scale
 from ihml.core.errors import IhmlError, NotApplicable, require_choice
-from ihml.core.thresholds import DRIFTED, POOR_FIT, WEAK_RATIO, WEAK_SHARE
+from ihml.core.intervals import Answer
+from ihml.core.thresholds import DRIFTED, FOUR_FIFTHS, OVERLAPPING, POOR_FIT, WEAK_RATIO, WEAK_SHARE
 from ihml.core.wording import listed
-from ihml.diagnostics.checks import of_explanations, of_features, of_fit
-from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
+from ihml.diagnostics.checks import of_explanations, of_features, of_fit, of_leaks
+from ihml.diagnostics.checks.causes import with_one_cause
+from ihml.diagnostics.checks.evidence import Evidence, Lacking, TooFew, Verdict
 from ihml.diagnostics.choices import Options, Place, extreme_rows
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, counterpart, method
-from ihml.models.names import find_column
-from ihml.results.findings import Findings, FindingsPart
+from ihml.results.findings import Finding, Findings, FindingsPart
+from ihml.text.scores import TOO_FEW
 
 
 class Limit(NamedTuple):
@@ -37,7 +39,7 @@ class Check(NamedTuple):
     shown_in: str = ""
     each_sample: bool = False  # it runs on every test table, and on out-of-fold scores
     needs_target: bool = True  # in such a table
-    about_method: bool = False  # it questions an explanation, and not the model
+    is_note: bool = False  # it says how to read an explanation, and is no fault of the model
 
     def limit_for(self, ex: Explainer, chosen: float | None) -> Limit:
         usual = self.for_classes if ex.classes and self.for_classes else self.limit
@@ -51,17 +53,21 @@ CHECKS = {
         of_fit.baseline,
         "performance",
         "No better than the baseline",
-        Limit(0, "The 95% interval of the share of a constant’s loss that the model removes reaches {:g}."),
+        Limit(
+            0.01, "The model removes no more than {:.0%} of a constant’s loss, and clearly no useful share."
+        ),
         "Check that the target and the columns are those the model was fitted to. Until it clearly beats a "
         "constant, do not rely on its explanations.",
-        for_classes=Limit(0, "The 95% interval of the Gini coefficient, 2 AUC − 1, reaches {:g}."),
+        for_classes=Limit(
+            0.05, "The Gini coefficient, 2 AUC − 1, is no more than {:g}, and clearly of no useful size."
+        ),
         each_sample=True,
         shown_in="table-scores",
     ),
     "overfitting": Check(
         of_fit.overfitting,
         "performance",
-        "Overfitting",
+        "Overfitting, or a fall on new rows",
         Limit(
             0.2, "On held-out rows R², or its like for the model’s own loss, falls by {:g}, beyond chance."
         ),
@@ -72,7 +78,7 @@ CHECKS = {
         shown_in="table-samples-{model}",
     ),
     "leak": Check(
-        of_features.leak,
+        of_leaks.leak,
         "model-and-data",
         "A leak or an id among the features",
         Limit(0.9, LEAKS),
@@ -88,7 +94,7 @@ CHECKS = {
         Limit(0.8, "A leading feature has a correlation of {:g} with another."),
         "Partial dependence combines these features in ways that never occur. Prefer their ALE curves, and "
         "judge their importance as a group.",
-        about_method=True,
+        is_note=True,
         shown_in="figure-correlation",
     ),
     "interactions": Check(
@@ -98,7 +104,7 @@ CHECKS = {
         Limit(0.15, "One feature’s interactions make up {:.0%} of the variance of the predictions."),
         "One average curve misleads for these features. Read their ICE curves and two-way partial "
         "dependence.",
-        about_method=True,
+        is_note=True,
         shown_in="figure-h-overall",
     ),
     "lime": Check(
@@ -111,7 +117,7 @@ CHECKS = {
         ),
         "Do not quote LIME’s weights for these rows. Use their Shapley values, which add up to the "
         "prediction.",
-        about_method=True,
+        is_note=True,
         shown_in="table-lime-fits",
     ),
     "agreement": Check(
@@ -121,7 +127,7 @@ CHECKS = {
         Limit(0.5, "One method clearly rejects {:.0%} of another’s leading features. LIME is not counted."),
         "Repeat only what the methods share. For the disputed features, look for interactions and "
         "rare values.",
-        about_method=True,
+        is_note=True,
         shown_in="figure-agreement",
     ),
     "unused": Check(
@@ -130,6 +136,7 @@ CHECKS = {
         "Unused features",
         Limit(0.1, "{:.0%} of the features change no prediction."),
         "Check that these columns reach the model as intended. If they do, consider dropping them.",
+        is_note=True,
         shown_in="table-every-feature",
     ),
     "calibration": Check(
@@ -138,12 +145,16 @@ CHECKS = {
         "Miscalibration",
         Limit(
             0.25,
-            "Beyond chance, predictions are off by {:.0%} of the RMSE on average, or have a slope outside "
-            f"{of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
+            "Beyond chance, predictions are off by {:.0%} of the RMSE, overall or band by band, or have a "
+            f"slope outside {of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
         ),
         "Do not take the predictions at face value. Recalibrate them on held-out data, or refit on data more "
         "like the test data.",
-        for_classes=Limit(0.1, "Beyond chance, probabilities miss by {:.0%} of the rarer outcome’s share."),
+        for_classes=Limit(
+            0.1,
+            "Beyond chance, probabilities miss by {:.0%} of the rarer outcome’s share, overall or band by "
+            f"band, or have a slope outside {of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
+        ),
         each_sample=True,
         shown_in="figure-score-bands",
     ),
@@ -163,8 +174,8 @@ CHECKS = {
         "Weak segments",
         Limit(
             WEAK_RATIO,
-            f"A segment with {WEAK_SHARE:.0%} of the rows has {{:g}} times the error of similar rows, "
-            "beyond chance.",
+            f"A segment with {WEAK_SHARE:.0%} to 50% of the rows has {{:g}} times the error of similar "
+            "rows, beyond chance.",
         ),
         "Treat predictions for these rows with more care. More such rows, or a feature that describes them, "
         "may help.",
@@ -188,14 +199,24 @@ CHECKS = {
         "groups",
         "Gaps between groups",
         Limit(
-            0.8,
-            "Beyond chance, two groups have a ratio under {:g} in the share selected, or in actual "
-            "against predicted.",
+            FOUR_FIFTHS,
+            "Beyond chance, two groups have a ratio under {:g} in the share selected or in actual against "
+            "predicted, or under the square of that in an error rate.",
         ),
-        "Find out whether real differences in the outcome account for the gap, and whether it is acceptable "
-        "for the decision that the model serves.",
+        "Decide whether the gap is acceptable for the decision that the model serves, and record why. If it "
+        "is not, look for features that stand in for the group, and for groups that the training data lack.",
         each_sample=True,
         shown_in="table-groups-{group}",
+    ),
+    "overlap": Check(
+        of_fit.overlap,
+        "performance",
+        "Test rows that are training rows",
+        Limit(OVERLAPPING, "{:.0%} of a test table’s rows are also in the training table."),
+        "The scores on this table are too good. Take those rows out of it, or split the data again by id.",
+        each_sample=True,
+        needs_target=False,
+        shown_in="table-samples-{model}",
     ),
 }
 COLUMNS = ["number", "check", "title", "status", "evidence", "next_step", "chapter", "response"]
@@ -231,7 +252,7 @@ def findings(
     groups : str or list of str, optional
         Columns whose groups are compared.
     time : str, optional
-        The time column, if there is one.
+        The time column, in place of the explainer's ``time_column``.
     options : dict, optional
         Keyword arguments for the methods, under "permutation", "effects", "lime" and "shapley".
     scale : {"response", "link"}, optional
@@ -251,8 +272,9 @@ def findings(
 
     Notes
     -----
-    Each check compares one method's result with a limit, which ``.limits`` states. A check that lacks
-    its input, such as a test table, is not run.
+    Each check compares one method's result with a limit, which ``.limits`` states. A check is flagged if it
+    is past the limit beyond chance, and passed if it is within it. It is not run if it lacks its input, such
+    as a test table, or has too few rows to tell.
 
     Examples
     --------
@@ -264,7 +286,8 @@ def findings(
     >>> ihml.findings(ex, checks=["baseline", "overfitting"]).table["status"].tolist()
     ['passed', 'not run']
     """
-    tables = {} if test is None else {TEST: [counterpart(ex, test, "test")]}
+    ex = ex._timed(time)
+    tables = {} if test is None else {TEST: [counterpart(ex, test, "test")._with(time_column=ex.time_column)]}
     if rows is not None and np.ndim(rows) == 2:
         raise IhmlError("rows must be a list of 0-based positions in X.")
     for name in options or {}:
@@ -275,9 +298,8 @@ def findings(
         explained = dict(extreme_rows(ex).values())
     else:
         explained = dict.fromkeys(ex.cases(rows).positions.tolist() if len(rows) else [], "chosen")
-    time = None if time is None else find_column(ex.table, time, "time column")
     places = {Place(None, row): reason for row, reason in explained.items()}
-    given = Evidence([ex], tables, places, options or {}, time, scale, directions or {}, _as_list(groups))
+    given = Evidence([ex], tables, places, options or {}, scale, directions or {}, _as_list(groups))
     return run_checks(given, CHECKS if checks is None else _as_list(checks), limits or {}, responses or {})
 
 
@@ -285,57 +307,89 @@ def run_checks(
     given: Evidence, wanted: Collection[str], limits: Mapping[str, float], responses: Mapping[str, str]
 ) -> Findings:
     ex, lines, words, samples = given.ex, [], [], cache(given.by_sample)
-    concerned: dict[str, list[str]] = {}
-    flagged_on: dict[str, list[str]] = {}
+    flags: dict[str, dict[str, Verdict]] = {}  # by check and sample
     for place, (name, check) in enumerate(CHECKS.items(), 1):
         if name in wanted:
             limit = check.limit_for(ex, limits.get(name))
             each = samples(check.needs_target) if check.each_sample else {"": given}
             verdicts = {title: _run(check, one, limit.value) for title, one in each.items()}
-            status, evidence = _together({title: verdict[:2] for title, verdict in verdicts.items()})
-            concerned[name] = [feature for *_, features in verdicts.values() for feature in features]
-            flagged_on[name] = [title for title, verdict in verdicts.items() if verdict[0] == "flagged"]
-            next_step, response = check.next_step * (status == "flagged"), responses.get(name, "")
-            lines.append((place, name, check.title, status, evidence, next_step, check.chapter, response))
-            words.append(limit.words.format(limit.value) + " Set by the author." * (name in limits))
+            found, evidence = _together(verdicts)
+            flags[name] = {
+                title: one
+                for title, one in verdicts.items()
+                if isinstance(one, Verdict) and one.answer is Answer.YES
+            }
+            next_step, response = check.next_step if flags[name] else "", responses.get(name, "")
+            lines.append(
+                (place, name, check.title, found.value, evidence, next_step, check.chapter, response)
+            )
+            words.append(limit.words.format(limit.value) + (" Set by the author." if name in limits else ""))
     table = pd.DataFrame(lines, columns=COLUMNS)
-    return Findings(
-        (
-            FindingsPart(
-                ex.whole_subject,
-                table,
-                len(ex.rows),
-                ex.seed,
-                False,
-                limits=words,
-                concerned=concerned,
-                flagged_on=flagged_on,
-            ),
-        )
+    part = FindingsPart(
+        ex.whole_subject,
+        table,
+        len(ex.rows),
+        ex.seed,
+        False,
+        limits=words,
+        concerned={
+            name: [one for flag in own.values() for one in flag.features] for name, own in flags.items()
+        },
+        flagged_on={name: list(own) for name, own in flags.items()},
+        faults=_faults(table, flags, samples(True)),
     )
+    return Findings((part,))
 
 
-def _together(verdicts: Mapping[str, tuple[str, str]]) -> tuple[str, str]:
-    """One status for all samples, with the evidence of the first that has it."""
-    status = min((one for one, _ in verdicts.values()), key=["flagged", "passed", "not run"].index)
-    first, *others = (name for name, (one, _) in verdicts.items() if one == status)
-    text = verdicts[first][1]
-    if len(verdicts) == 1 or status == "not run":
-        return status, text
-    also = f" The result is the same on {listed(others)}." if others else ""
-    return status, f"This is for {first}. " * (first not in text) + text + also
+def _faults(
+    table: pd.DataFrame, flags: Mapping[str, Mapping[str, Verdict]], samples: Mapping[str, Evidence]
+) -> list[Finding]:
+    """One for each cause: flags that share one, then each other flag that is no mere note."""
+    shared = [
+        finding
+        for title, given in samples.items()
+        if (
+            finding := with_one_cause(
+                given, {name: own[title] for name, own in flags.items() if title in own}
+            )
+        )
+    ]
+    return shared + [
+        Finding([line.check], line.title, line.evidence, line.next_step)
+        for line in table.itertuples()
+        if not CHECKS[line.check].is_note
+        and len(flags[line.check]) > sum(line.check in one.checks for one in shared)
+    ]
+
+
+def _together(verdicts: Mapping[str, Verdict | str]) -> tuple[Answer, str]:
+    """The gravest answer on any sample, with the evidence of the first sample that has it."""
+    ran = {name: one for name, one in verdicts.items() if isinstance(one, Verdict)}
+    if not ran:
+        return Answer.TOO_FEW, str(next(iter(verdicts.values())))
+    found = Answer.gravest([one.answer for one in ran.values()])
+    first, *others = (name for name, one in ran.items() if one.answer is found)
+    told = [ran[first].evidence, ran[first].cause if found is Answer.YES else ""]
+    if len(verdicts) > 1 and first not in told[0]:
+        told.insert(0, f"This is for {first}.")
+    if found is Answer.TOO_FEW and TOO_FEW.lower() not in ran[first].evidence.lower():
+        told.insert(0, f"{TOO_FEW}.")
+    if others:
+        told.append(f"The result is the same on {listed(others)}.")
+    return found, " ".join(filter(None, told))
 
 
 def _as_list(names: Sequence[str] | str | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
-def _run(check: Check, given: Evidence, limit: float) -> tuple[str, str, Sequence[str]]:
-    """The status, the evidence, and the features that a flag is about."""
+def _run(check: Check, given: Evidence, limit: float) -> Verdict | str:
+    """The verdict, or why the check does not apply."""
     try:
-        flagged, evidence, features = check.run(given, limit)
+        return check.run(given, limit)
+    except TooFew as reason:
+        return Verdict(Answer.TOO_FEW, f"{TOO_FEW}: {reason}.")
     except Lacking as reason:
-        return "not run", f"Not run, because {reason}.", ()
+        return f"Not run, because {reason}."
     except NotApplicable as reason:
-        return "not run", f"Not run, because its method does not apply. {reason}", ()
-    return ("flagged", evidence, features) if flagged else ("passed", evidence, ())
+        return f"Not run, because its method does not apply. {reason}"

@@ -1,9 +1,10 @@
 """Checks of how far the explanations themselves can be trusted."""
 
+from ihml.core.intervals import Answer
 from ihml.core.thresholds import LEAST_STABILITY, SMALL
 from ihml.core.wording import listed, percent
 from ihml.diagnostics.agreement import agreement
-from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
+from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict, flag_if
 from ihml.methods.interactions.friedman import h_statistic
 from ihml.results.agreement import Agreement
 
@@ -16,14 +17,14 @@ def interactions(given: Evidence, limit: float) -> Verdict:
     )
     table, quantity = part.table.nlargest(len(part.table), "h2"), part.subject.quantity
     if not table["h2"].max() > 1e-8:
-        return Verdict(False, f"No feature interacts with another in the {quantity}.")
+        return Verdict(Answer.NO, f"No feature interacts with another in the {quantity}.")
     strong = int((table["h2"] >= limit).sum())
     names = given.names(table["feature"])
     share = percent(min(1.0, table["h2"].iloc[0]))
     text = f"{names[0]} interacts most: its interactions make up {share} of the variance of the {quantity}."
     if strong > 1:
         text += f" The share is also over {percent(limit)} for {listed(names[1:strong], 4)}."
-    return Verdict(strong > 0, text, table["feature"][:strong].tolist())
+    return Verdict(flag_if(strong > 0), text, table["feature"][:strong].tolist())
 
 
 def lime_fit(given: Evidence, limit: float) -> Verdict:
@@ -45,7 +46,9 @@ def lime_fit(given: Evidence, limit: float) -> Verdict:
         )
         told.append((used.sound and not fit["r2"] < limit, text))
     poor = [text for sound, text in told if not sound]
-    return Verdict(bool(poor), f"The local model’s R² is {listed(poor or [text for _, text in told], 4)}.")
+    return Verdict(
+        flag_if(bool(poor)), f"The local model’s R² is {listed(poor or [text for _, text in told], 4)}."
+    )
 
 
 def disagreement(given: Evidence, limit: float) -> Verdict:
@@ -57,13 +60,13 @@ def disagreement(given: Evidence, limit: float) -> Verdict:
         *(agreement(given.attributions(case)) for case in given.cases),
     ]
     if poor := [one for one in found if one.overlaps["worst"].min() <= 1 - limit]:
-        return Verdict(True, poor[0].summary())
+        return Verdict(Answer.YES, poor[0].summary())
     text = f"The global methods share {_shared(found[:1])}"
     if found[1:]:
         text += (
             f". For each explained row, Shapley values and Break Down share {_shared(found[1:], 'at least ')}"
         )
-    return Verdict(False, f"{text}. No method clearly rejects {percent(limit)} of another’s.")
+    return Verdict(Answer.NO, f"{text}. No method clearly rejects {percent(limit)} of another’s.")
 
 
 def _shared(found: list[Agreement], hedge: str = "") -> str:

@@ -1,170 +1,214 @@
 """Checks of how well the model predicts: overall, on new rows, and for whom."""
 
 import math
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-from scipy import special
 
 from ihml.adapters.sklearn import bends_target
-from ihml.core.intervals import Estimate, Z
-from ihml.core.metrics import MEAN_ERROR, R2, RMSE, ROC_AUC, Metric
+from ihml.core.binning import coarse_bins
+from ihml.core.errors import NotApplicable
+from ihml.core.intervals import Answer, Estimate, answer, mean
+from ihml.core.metrics import MEAN_ACTUAL, MEAN_PREDICTION, MISS, R2, RMSE, ROC_AUC, SLOPE, by_bin
+from ihml.core.outcomes import Outcomes
+from ihml.core.subject import Subject
 from ihml.core.thresholds import SMALL
-from ihml.core.wording import number, percent
-from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict
+from ihml.core.wording import counted, number, percent, sentence_case
+from ihml.diagnostics.bands import in_bands, means_in
+from ihml.diagnostics.checks.evidence import Evidence, Lacking, TooFew, Verdict
 from ihml.diagnostics.groups import group_performance
-from ihml.diagnostics.performance import performance
+from ihml.diagnostics.performance import gain, performance
 from ihml.diagnostics.segments import weak_segments
+from ihml.explainer import Explainer
 from ihml.models.unwrap import unwrap
-from ihml.results.performance import PerformancePart
-from ihml.text.performance import describe_gap, describe_segments, in_a_sentence, score, with_interval
+from ihml.results.groups import GroupsPart
+from ihml.text.scores import in_a_sentence, in_hundredths, interval, level, score, with_interval
 
-SIGNIFICANT = 0.01
-SLOPES = (0.8, 1.25)  # of actual on predicted amounts
+USEFUL_GINI, USEFUL_GAIN = 0.2, 0.03  # a model that may have this much is not called useless
+SLOPES = (0.8, 1.25)  # of actual on predicted values
 BIAS_OF_COUNTS = 0.1  # of their mean
+ASPECTS = 3  # of calibration, which are tested together: the level, the slope and the bands
 BENT_TARGET = (
-    " A likely cause is the transformed target: a prediction that is transformed back is a typical value, "
+    "A likely cause is the transformed target: a prediction that is transformed back is a typical value, "
     "and not the mean."
 )
 
 
-def estimate(scores: PerformancePart, metric: Metric) -> Estimate:
-    if scores.rows_used < SMALL:
-        raise Lacking(f"it needs {SMALL} rows with a target or more")
-    if metric not in scores.estimates:
-        raise Lacking("the target is the same in every row")
-    return scores.estimates[metric]
-
-
 def baseline(given: Evidence, limit: float) -> Verdict:
-    scores = given.performance
+    seen, scores = given.judged_rows(), given.performance
+    main, subject, cause = scores.main, scores.subject, ""
     if given.ex.classes:
-        auc = estimate(scores, ROC_AUC)
+        auc = scores.estimates[ROC_AUC]
+        found, useful = Estimate(*(2 * end - 1 for end in auc)), USEFUL_GINI
+        text = f"The ROC AUC is {with_interval(subject, ROC_AUC, auc)} {given.where}; guessing scores 0.5."
+    else:
+        # A constant that happens to lie nearer to these rows than the training mean has learnt nothing.
+        own_level = replace(seen, predicted=MEAN_PREDICTION(seen) * seen.units[:, None])
+        flat, useful = gain(main, seen, own_level), USEFUL_GAIN
+        found = flat if not flat.low > limit and scores.skill.low > limit else scores.skill
+        own, constant = (score(subject, main, one) for one in (main(seen), scores.baseline[main]))
+        loss = "squared error" if main is RMSE else "loss"
+        against = f"the {loss} of its own average prediction" if found is flat else f"the constant’s {loss}"
         text = (
-            f"The ROC AUC is {with_interval(scores.subject, ROC_AUC, auc)} {given.where}; guessing scores "
-            "0.5."
+            f"The {in_a_sentence(main)} is {own} {given.where}, against {constant} for a constant. The "
+            f"model removes {interval(in_hundredths(found), '%')} of {against}."
         )
-        return Verdict(not 2 * auc.low - 1 > limit, text)
-    estimate(scores, R2)
-    main = scores.main
-    own, constant = (
-        score(scores.subject, main, one) for one in (scores.estimates[main].value, scores.baseline[main])
-    )
-    doubt = ", a gain that chance could explain" if scores.skill.low <= 0 < scores.skill.value else ""
-    text = f"The {in_a_sentence(main)} is {own} {given.where}, against {constant} for a constant{doubt}."
-    if main.family:  # chance makes up most of such a loss, so the two numbers look alike
-        text += f" The model removes {percent(scores.skill.value)} of the constant’s loss."
-    flagged = not scores.skill.low > limit
-    return Verdict(flagged, text + _about_transform(given) * flagged)
+        cause = transformed_target(given.ex)
+    if found.low > limit:
+        return Verdict(Answer.NO, text)
+    if found.high < max(limit, useful) and (found.value <= limit or found.low <= 0):
+        return Verdict(Answer.YES, text, cause=cause)
+    return Verdict(Answer.TOO_FEW, text)
 
 
-def _about_transform(given: Evidence) -> str:
-    model = given.ex.model
-    return BENT_TARGET * (not model.overridden and bends_target(unwrap(model.source).final))
+def transformed_target(ex: Explainer) -> str:
+    return BENT_TARGET if not ex.model.overridden and bends_target(unwrap(ex.model.source).final) else ""
 
 
 def overfitting(given: Evidence, limit: float) -> Verdict:
     given.require_test()
-    given.require_target(given.ex)
+    for ex in (given.ex, given.scored):
+        given.judged_rows(ex)
     both = performance(given.ex).parts[0], given.performance
-    seen, new = (estimate(one, ROC_AUC if given.ex.classes else R2) for one in both)
-    name = "ROC AUC" if given.ex.classes else "R²"
-    if given.performance.main.family:
-        seen, new = (one.skill for one in both)
-        name = f"The share of a constant’s {in_a_sentence(given.performance.main)} that the model removes"
-    fall = seen.value - new.value
-    noise = math.hypot(*np.nan_to_num([seen.value - seen.low, new.high - new.value]))
-    text = f"{name} is {number(seen.value)} on the training data and {number(new.value)} {given.where}"
-    doubt = ", a fall that chance could explain" if limit <= fall <= noise else ""
-    return Verdict(fall >= limit and fall > noise, f"{text}{doubt}.")
+    metric, main = ROC_AUC if given.ex.classes else R2, given.performance.main
+    old, new = (one.skill if main.family else one.estimates[metric] for one in both)
+    name = metric.name
+    if main.family:
+        name = f"The share of a constant’s {in_a_sentence(main)} that the model removes"
+    # A perfect fit to the training rows has no interval, and is no less certain for that.
+    fall = Estimate(*np.nan_to_num(old, nan=old.value)).minus(Estimate(*np.nan_to_num(new, nan=new.value)))
+    text = (
+        f"{name} is {number(old.value)} on the training data and {number(new.value)} {given.where}: a "
+        f"{'fall' if fall.value >= 0 else 'rise'} of {interval(fall.size)}."
+    )
+    return Verdict(answer(fall, limit), text)
+
+
+def overlap(given: Evidence, limit: float) -> Verdict:
+    if given.test is None:
+        raise Lacking("no test table was given")
+    count, total = given.overlap(given.test)
+    how = "by their id or by all their values" if given.ex.id_column else "by all their values"
+    if not count:
+        return Verdict(
+            Answer.NO, f"None of the {counted(total, 'test row')} is found in the training data, {how}."
+        )
+    text = (
+        f"Of the {counted(total, 'test row')}, {count:,} ({percent(count / total)}) are also training "
+        f"rows, {how}."
+    )
+    return Verdict(Answer.YES if count >= limit * total else Answer.NO, text)
 
 
 def calibration(given: Evidence, limit: float) -> Verdict:
-    """On the rows that it was fitted to, a sound forest looks too cautious, so there caution is no fault."""
-    scores, where = given.performance, f"O{given.where[1:]}"
-    if given.ex.classes:
-        estimate(scores, ROC_AUC)
-        curves = scores.details["calibration"].groupby("output", sort=False)
-        by_band = given.sample.held_out or not scores.slope.value > 1
-        found = [
-            _probability_gap(where, label, bins if by_band else _overall(bins), curves.ngroups, limit)
-            for label, bins in curves
-        ]
-        flagged, text, _ = max(found, key=lambda one: (one[0].flagged, one[1]))[0]
-        if flagged and (setting := given.ex.model.class_weights):
-            text += f" A likely cause is {setting}: weighing the classes shifts every probability."
-        return Verdict(flagged, text)
-    if given.ex.model.family.quantile is not None:
+    ex, seen = given.ex, given.judged_rows()
+    if ex.model.family.quantile is not None:
         raise Lacking("the model predicts a quantile, which is not meant to be right on average")
-    bias, slope, bins = estimate(scores, MEAN_ERROR), scores.slope, scores.details["fit"]
-    allowed = limit * scores.estimates[RMSE].value
-    if given.ex.model.link == "log" or given.ex.model.family.power:  # a rare event's error dwarfs any bias
-        allowed = min(allowed, BIAS_OF_COUNTS * abs(np.average(bins["actual"], weights=bins["weight"])))
-    biased = abs(bias.value) > allowed and _significant(bias, 0)
-    steepest = SLOPES[1] if given.sample.held_out else math.inf
-    tilted = not SLOPES[0] <= slope.value <= steepest and _significant(slope, 1)
-    off = f"{scores.subject.amount(abs(bias.value))} too {'high' if bias.value > 0 else 'low'}"
-    text = f"{where}, predictions are {off if bias.value else 'right'} on average"
-    if np.isfinite(slope.value):
-        text += f", and the slope of actual on predicted values is {number(slope.value)}, where 1 is ideal"
-    return Verdict(biased or tilted, f"{text}." + _about_transform(given) * bool(biased))
+    found = [
+        calibration_of(given, replace(seen, covered=(output,) if ex.classes else ()), subject, limit)
+        for output, subject in zip(ex.outputs, ex.subjects(ex.output()), strict=True)
+    ]
+    gravest = Answer.gravest([one.answer for one in found])
+    return next(one for one in found if one.answer is gravest)
 
 
-def _significant(found: Estimate, ideal: float) -> bool:
-    error = np.nan_to_num(found.high - found.low) / (2 * Z)
-    return bool(abs(found.value - ideal) > error * special.ndtri(1 - SIGNIFICANT / 2))
-
-
-def _overall(bins: pd.DataFrame) -> pd.DataFrame:
-    """The bands of a calibration curve as one."""
-    means = {name: [np.average(bins[name], weights=bins["weight"])] for name in ("predicted", "actual")}
-    return pd.DataFrame(means).assign(weight=1.0, effective_rows=bins["effective_rows"].sum())
-
-
-def _probability_gap(
-    where: str, label: Any, bins: pd.DataFrame, classes: int, limit: float
-) -> tuple[Verdict, float]:
-    """The verdict for one class, and its gap."""
-    gaps, middle = bins["predicted"] - bins["actual"], (bins["predicted"] + bins["actual"]) / 2
-    gap, share = (np.average(values, weights=bins["weight"]) for values in (gaps.abs(), bins["actual"]))
-    # The variance at the midpoint keeps one surprise in a near-certain bin from deciding the test.
-    statistic = (bins["effective_rows"] * gaps**2 / (middle * (1 - middle))).sum()
-    large = gap >= limit * min(share, 1 - share)
-    flagged = large and special.chdtrc(len(bins), statistic) < SIGNIFICANT / classes
-    text = (
-        f"{where}, predicted probabilities of “{label}” miss the actual shares by "
-        f"{number(100 * gap, digits=2)} percentage points on average"
-    )
-    if flagged:
-        worst = bins.loc[gaps.abs().idxmax()]
-        text += (
-            f". Where the model says {percent(worst['predicted'])}, the share is {percent(worst['actual'])}"
+def calibration_of(given: Evidence, seen: Outcomes, subject: Subject, limit: float) -> Verdict:
+    """For one class or amount: the overall level, the slope, and the bands of the prediction."""
+    ex, tests, allowed = given.ex, ASPECTS * len(given.ex.outputs), allowed_miss(given.ex, seen, limit)
+    miss, slope = MISS.estimate(seen, tests), slope_of(ex, seen, tests)
+    answers = [answer(miss.size, allowed, tests)]
+    what = f"probabilities of “{subject.output}”" if ex.classes else "predictions"
+    off = f"too {'low' if miss.value > 0 else 'high'} by {with_interval(subject, MISS, miss.size, tests)}"
+    told = [f"{sentence_case(given.where)}, {what} are {off if miss.value else 'right'} on average"]
+    cause = ""
+    if answers[0] is Answer.YES:
+        told[0] += f": {level(subject, MEAN_PREDICTION(seen))} against {level(subject, MEAN_ACTUAL(seen))}"
+        cause = transformed_target(ex) if miss.value > 0 else ""
+    # On the rows that it was fitted to, a sound forest looks too cautious, so there caution is no fault.
+    is_cautious = slope.low > 1 and not given.sample.held_out
+    if math.isfinite(slope.value) and not is_cautious:
+        bound = SLOPES[slope.value > 1]
+        answers.append(answer(slope.plus(-1).size, abs(bound - 1), tests))
+        told.append(
+            f"The slope of actual on predicted values is {interval(slope, tests=tests)}, where 1 is ideal"
         )
-    elif large:
-        text += ", which chance could explain"
-    return Verdict(flagged, f"{text}."), gap
+    if (
+        Answer.YES not in answers
+        and not is_cautious
+        and (by_band := band_misses(ex, seen, subject, allowed, tests))
+    ):
+        answers.append(Answer.YES)
+        told.append(by_band)
+    if setting := ex.model.class_weights:
+        cause = f"A likely cause is {setting}: weighing the classes shifts every probability."
+    return Verdict(Answer.gravest(answers), ". ".join(told) + ".", cause=cause)
+
+
+def allowed_miss(ex: Explainer, seen: Outcomes, limit: float) -> float:
+    actual = MEAN_ACTUAL(seen)
+    if ex.classes:
+        return limit * min(actual, 1 - actual)
+    allowed = limit * RMSE(seen) / mean(seen.units, seen.weights)
+    if ex.model.link == "log" or ex.model.family.power:  # a rare event's error dwarfs any bias
+        return min(allowed, BIAS_OF_COUNTS * abs(actual))
+    return allowed or math.inf
+
+
+def slope_of(ex: Explainer, seen: Outcomes, tests: int) -> Estimate:
+    """Counts and skewed amounts vary more where they are high, so such rows count for less."""
+    if ex.model.family.power and seen.expected.min() > 0:
+        seen = replace(seen, weights=seen.weights / seen.expected**ex.model.family.power)
+    return SLOPE.estimate(seen, tests)
+
+
+def band_misses(ex: Explainer, seen: Outcomes, subject: Subject, allowed: float, tests: int) -> str:
+    """A sentence if the bands miss by the limit on average, and one of them beyond chance."""
+    codes = in_bands(ex, seen, seen.expected / seen.units, coarse_bins(len(seen) // 6, 10))
+    bands = means_in(by_bin(seen, codes, ex.labels.privacy.smallest_group), tests)
+    misses = (bands["predicted"] - bands["actual"]).abs()
+    is_clear = (bands["predicted"] < bands["low"]) | (bands["predicted"] > bands["high"])
+    if not is_clear.any() or (typical := np.average(misses, weights=bands["weight"])) < allowed:
+        return ""
+    worst = bands.loc[misses[is_clear].idxmax()]
+    return (
+        f"Band by band they miss by {subject.distance(typical)} on average: where the model says "
+        f"{level(subject, worst['predicted'])}, the actual value is {level(subject, worst['actual'])}"
+    )
 
 
 def segments(given: Evidence, limit: float) -> Verdict:
-    given.require_target(given.scored)
+    given.judged_rows()
     given.require_rows(given.scored, 2 * SMALL)
     found = weak_segments(given.scored).parts[0]
-    weak = found.table["feature"][found.clear & (found.table["ratio"] >= limit)].tolist()
-    return Verdict(bool(weak), describe_segments(found, limit), weak)
+    answers = found.judged(limit)
+    weak = found.table["feature"][answers == Answer.YES].tolist()
+    return Verdict(Answer.gravest(answers.tolist()), found.about(limit), weak)
 
 
 def groups(given: Evidence, limit: float) -> Verdict:
     if not given.groups:
         raise Lacking("no group column was named")
-    parts = [part for column in given.groups for part in group_performance(given.scored, column).parts]
-    found = [(part, gap) for part in parts for gap in part.widest]
-    if not found:
-        raise Lacking(f"it needs two groups of {SMALL} rows or more")
-    wide = [(part, gap) for part, gap in found if gap.is_clear and gap.size < limit]
-    if not wide and all(part.selects_nobody for part in parts):
+    parts: list[GroupsPart] = []
+    unshown = []
+    for column in given.groups:
+        try:
+            parts += group_performance(given.scored, column).parts
+        except NotApplicable as reason:
+            unshown.append(str(reason))
+    answers = [[found for found, _ in part.widest(limit).values()] for part in parts]
+    if large := [part for part, own in zip(parts, answers, strict=True) if Answer.YES in own]:
+        text = " ".join(
+            one for part in large[:3] for one in part.about_large_gaps(limit) + part.about_levels()
+        )
+        return Verdict(Answer.YES, text, [part.column for part in large])
+    if unshown:
+        raise NotApplicable(" ".join(unshown))
+    if not all(answers):
+        raise TooFew(f"it needs two groups of {SMALL} rows or more")
+    if all(part.selects_nobody for part in parts):
         raise Lacking("no row is selected at the cut-off, so decisions cannot be compared. Set the threshold")
-    shown = sorted(wide or found, key=lambda pair: (not pair[1].is_clear, pair[1].size))[: 4 if wide else 2]
-    told = [f"By {given.ex.labels.name(part.column)}, t{describe_gap(part, gap)[1:]}" for part, gap in shown]
-    text = " ".join(["No gap is both large and beyond chance."] * (not wide) + told)
-    return Verdict(bool(wide), text, [part.column for part, _ in wide])
+    gravest = Answer.gravest([found for own in answers for found in own])
+    shown = [part for part, own in zip(parts, answers, strict=True) if gravest in own][:3]
+    return Verdict(
+        gravest, " ".join(one for part in shown for one in part.about_other_gaps(limit) + part.about_levels())
+    )

@@ -4,12 +4,13 @@ import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ihml.core.draws import stream
 from ihml.core.errors import IhmlError, unknown
-from ihml.core.intervals import FEW_DRAWS, Bootstrap
+from ihml.core.intervals import FEW_DRAWS, Estimate, Resampling, mean
 from ihml.core.metrics import (
     BRIER,
     ERROR_RATE,
@@ -22,15 +23,27 @@ from ihml.core.metrics import (
     RMSE,
     ROC_AUC,
     Metric,
+    ratio,
 )
 from ihml.core.outcomes import Outcomes
 from ihml.core.quantiles import quantile_positions
-from ihml.core.rows import Floats
+from ihml.core.rows import Floats, Ints
 from ihml.explainer import Explainer
 from ihml.methods.outcomes import own_loss
-from ihml.text.performance import in_a_sentence
+from ihml.text.scores import in_a_sentence
 
 MOST_COPIES = 20  # per row, where weights are passed to a function as repeated rows
+
+
+class Shuffles(NamedTuple):
+    """One feature's shuffles of some rows."""
+
+    before: Outcomes
+    after: Sequence[Outcomes]
+    donors: Ints  # (rows, repeats): whose value each row took
+    resampling: Resampling
+    as_ratio: bool
+    seed: int
 
 
 @dataclass(frozen=True)
@@ -42,14 +55,26 @@ class MetricLoss:
     def in_target_units(self) -> bool:
         return self.metric.in_target_units
 
-    def measured(self, versions: Sequence[Outcomes], bootstrap: Bootstrap) -> tuple[Floats, Floats]:
-        """The loss of each version of the predictions, and their mean in each draw of the rows."""
+    def scores(self, seen: Outcomes) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
-            scores = np.array([self.metric.scores(self.prepared(seen)) for seen in versions])
-            means = np.einsum("vn,n->v", scores, bootstrap.weights) / bootstrap.weights.sum()
-            values, draws = map(self.metric.finish, (means, bootstrap.means(scores.mean(axis=0))))
-            draws += values.mean() - self.metric.finish(means.mean())  # a mean of roots is no root of a mean
-        return (1 - values, 1 - draws) if self.metric.higher_is_better else (values, draws)
+            scores = self.metric.linear_scores(self.prepared(seen))
+        return 1 - scores if self.metric.higher_is_better else scores
+
+    def __call__(self, seen: Outcomes) -> float:
+        return mean(self.scores(seen), seen.weights)
+
+    def rise(self, shuffles: Shuffles) -> tuple[Floats, Estimate]:
+        """The loss after each shuffle, and an interval of its mean against the loss before."""
+        seen, weights = shuffles.before, shuffles.before.weights
+        before, after = self.scores(seen), np.array(list(map(self.scores, shuffles.after)))
+        rises = weights * (after - before - mean(after.mean(axis=0) - before, weights))
+        # A row counts twice: where it takes another's value, and where it gives its own.
+        given = np.bincount(shuffles.donors.T.ravel(), rises.ravel(), len(seen)) / weights / len(after)
+        scores = after.mean(axis=0) + given
+        found = shuffles.resampling.interval(
+            ratio(scores, before, weights) if shuffles.as_ratio else scores - before
+        )
+        return np.einsum("vn,n->v", after, weights) / weights.sum(), found
 
     def prepared(self, seen: Outcomes) -> Outcomes:
         """A model with one output, such as a plain function, gives the probability of 1."""
@@ -74,17 +99,27 @@ class FunctionLoss:
     def label(self) -> str:
         return "loss" if self.name == "<lambda>" else "1 − " * self.name.endswith("_score") + self.name
 
-    def measured(self, versions: Sequence[Outcomes], bootstrap: Bootstrap) -> tuple[Floats, Floats]:
+    def __call__(self, seen: Outcomes) -> float:
         try:
-            values = self.on(versions, bootstrap.weights)
+            return float(self.on([seen], seen.weights)[0])
         except Exception as error:
             given = "labels and predicted probabilities" if self.classes else "true and predicted values"
             raise IhmlError(f"The loss must turn {given} into one number, but: {error}") from error
-        draws = np.full(FEW_DRAWS, np.nan)
-        for draw, weights in enumerate(bootstrap.reweightings()):
-            with suppress(Exception):  # a draw may lack a class, and is then left out
-                draws[draw] = self.on(versions, weights).mean()
-        return values, draws
+
+    def rise(self, shuffles: Shuffles) -> tuple[Floats, Estimate]:
+        """The loss after each shuffle, and an interval from a few draws of the rows."""
+        seen, contrast = shuffles.before, np.divide if shuffles.as_ratio else np.subtract
+        losses, draws = np.array(list(map(self, shuffles.after))), np.full(FEW_DRAWS, np.nan)
+        for draw, times in enumerate(
+            shuffles.resampling.draws(stream(shuffles.seed, "permutation bootstrap"))
+        ):
+            with suppress(Exception), np.errstate(all="ignore"):  # a draw may lack a class, and is left out
+                pairs = [
+                    self.on([after, seen], seen.weights * times * times[donors])
+                    for after, donors in zip(shuffles.after, shuffles.donors.T, strict=True)
+                ]
+                draws[draw] = contrast(*np.mean(pairs, axis=0))
+        return losses, shuffles.resampling.from_draws(contrast(losses.mean(), self(seen)), draws)
 
     def on(self, versions: Sequence[Outcomes], weights: Floats) -> Floats:
         row, extra = np.flatnonzero(weights), {}

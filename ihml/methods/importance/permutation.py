@@ -9,7 +9,7 @@ import pandas as pd
 
 from ihml.core.choices import Contrast, LossName
 from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count
-from ihml.core.intervals import FEW_DRAWS, Bootstrap
+from ihml.core.intervals import FEW_DRAWS
 from ihml.core.quantiles import quantile_positions
 from ihml.core.rounding import rounding_error
 from ihml.core.rows import Floats, Ints
@@ -17,7 +17,7 @@ from ihml.engines.base import Swap
 from ihml.engines.threads import in_threads
 from ihml.explainer import Explainer
 from ihml.methods.costs import HANDLING, batches, cost
-from ihml.methods.importance.losses import MetricLoss, find_loss
+from ihml.methods.importance.losses import MetricLoss, Shuffles, find_loss
 from ihml.methods.method import feature_groups, method, remembered
 from ihml.methods.outcomes import outcomes
 from ihml.results.importance import PermutationImportance, PermutationPart
@@ -69,8 +69,8 @@ def permutation_importance(
 
     .. math:: I_j = L(y, f(X^{(j)})) - L(y, f(X))
 
-    The interval is the middle 95% of 500 bootstrap draws of the rows, the same draws before and after the
-    shuffle. A loss function of your own gets 30 draws and a normal interval.
+    The interval pairs each row's loss before and after the shuffle, and resamples as in `performance`.
+    It allows for chance in the values that are handed out, too.
 
     References
     ----------
@@ -99,7 +99,7 @@ def permutation_importance(
     if labelled < 2:
         raise NotApplicable("Permutation importance needs at least two rows with a known target.")
     is_metric = isinstance(measure, MetricLoss)
-    scoring = SCORING if is_metric else FEW_DRAWS * repeats * len(out.columns)
+    scoring = SCORING if is_metric else 2 * FEW_DRAWS * repeats * len(out.columns)
     count = ex.sampling.afford(
         lambda n: len(ex.features) * (cost(ex, "swap", n, repeats, out) + HANDLING * scoring * n),
         FEWEST_ROWS,
@@ -108,8 +108,8 @@ def permutation_importance(
     rows = ex.sampling.sample(count, labelled=True)
     weights, before = rows.weights, ex.engine.predict(rows, out)
     seen = replace(outcomes(ex, rows), predicted=before, votes=None)
-    bootstrap = Bootstrap(weights, ex.sampling.random("permutation bootstrap"))
-    (baseline,), baseline_draws = measure.measured([seen], bootstrap)
+    resampling = seen.resampling()
+    baseline = measure(seen)
     if not np.isfinite(baseline):
         raise NotApplicable(f"The {measure.label} is undefined on these rows, so another loss is needed.")
     if compare == "ratio" and baseline <= 0:
@@ -118,42 +118,40 @@ def permutation_importance(
     contrast = np.divide if compare == "ratio" else np.subtract
     rounding, unmoved = rounding_error(before), float(compare == "ratio")
 
-    def importance(after: Floats) -> tuple[float, float, float, float]:
-        """The mean, the deviation over repeats and the interval, from (rows, repeats, o) predictions."""
+    def importance(asked: tuple[Ints, Floats]) -> tuple[float, float, float, float]:
+        """The mean, the deviation over repeats and the interval, from donors and their predictions."""
+        donors, after = asked  # (rows, repeats) and (rows, repeats, outputs)
         if np.abs(after - before[:, None]).max() <= rounding:
             return unmoved, 0.0, unmoved, unmoved
-        losses, draws = measure.measured(
-            [replace(seen, predicted=after[:, k]) for k in range(repeats)], bootstrap
+        versions = [replace(seen, predicted=after[:, k]) for k in range(repeats)]
+        losses, (_, low, high) = measure.rise(
+            Shuffles(seen, versions, donors, resampling, compare == "ratio", ex.seed)
         )
         each = contrast(losses, baseline)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            value, low, high = bootstrap.interval(each.mean(), contrast(draws, baseline_draws))
-        return value, each.std(ddof=1) if repeats > 1 else np.nan, low, high
+        return each.mean(), each.std(ddof=1) if repeats > 1 else np.nan, low, high
 
     # A book asks again with groups, which leaves most features as they were.
     found = remembered(ex, "permutation", measure, compare, repeats, count)
     for batch in batches(
         [names for names in players.values() if names not in found], before.size * repeats // 2
     ):
-        swaps = [
-            Swap(names, shuffles(ex.sampling.random("permutation", *names), weights, repeats))
-            for names in batch
-        ]
-        answers = ex.engine.swap(rows, rows, swaps, out)
+        donors = [shuffles(ex.sampling.random("permutation", *names), weights, repeats) for names in batch]
+        answers = list(
+            zip(donors, ex.engine.swap(rows, rows, list(map(Swap, batch, donors)), out), strict=True)
+        )
         # Only ihml's own losses are known to be safe in threads.
         found.update(zip(batch, in_threads(importance, answers, ex.n_jobs if is_metric else 1), strict=True))
     table = pd.DataFrame(
         [found[names] for names in players.values()], columns=["importance", "std", "low", "high"]
     )
     table.insert(0, "feature", list(players))
-    samples = {"repeats": repeats, "bootstrap draws": len(baseline_draws)}
     part = PermutationPart(
         ex.whole_subject,
         ranked(table, "importance"),
         len(rows),
         ex.seed,
         False,
-        samples,
+        {"repeats": repeats},
         baseline=float(baseline),
         loss=measure.label,
         unit=ex.whole_subject.unit if measure.in_target_units else "",

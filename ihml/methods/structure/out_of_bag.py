@@ -8,7 +8,7 @@ import pandas as pd
 from ihml.adapters.base import is_a
 from ihml.adapters.sklearn import training_rows
 from ihml.core.errors import NotApplicable
-from ihml.core.intervals import Z, mean
+from ihml.core.intervals import Resampling, mean
 from ihml.core.rows import Floats, Ints
 from ihml.engines.encoder import dense, groups
 from ihml.explainer import Explainer
@@ -92,10 +92,9 @@ def oob_importance(ex: Explainer) -> OobImportance:
     if len(rises) < 2:
         raise NotApplicable("Out-of-bag importance needs at least two trees that each missed two rows.")
     by_tree = pd.DataFrame(rises).reindex(columns=range(len(names))).fillna(0.0)
-    value, margin = by_tree.mean(), Z * by_tree.sem()
-    table = pd.DataFrame(
-        {"feature": names, "importance": value, "low": value - margin, "high": value + margin}
-    )
+    over_trees = Resampling(np.ones(len(by_tree)))
+    lines = [(name, *over_trees.interval(by_tree[at].to_numpy())) for at, name in enumerate(names)]
+    table = pd.DataFrame(lines, columns=["feature", "importance", "low", "high"])
     made = ex.whole_subject, ranked(table, "importance"), len(rows), ex.seed, False, {"trees": len(rises)}
     label = "error rate" if ex.classes else "mean squared error"
     return OobImportance((OutOfBagPart(*made, loss=label, before=float(np.mean(before))),))

@@ -81,6 +81,8 @@ def made_with(ex: Explainer) -> dict[str, Any]:
         "weights": ex.weights,
         "exposure": ex.exposure,
         "exposure_as": ex.exposure_as,
+        "id_column": ex.id_column,
+        "time_column": ex.time_column,
         "features": None if declared_columns(ex.model.source) else list(ex.model.inputs),
         "output": ex._output if ex.model.picks_output else chosen,
         "background": ex.sampling.chosen if counted else None,

@@ -1,96 +1,82 @@
-"""What a validator asks for: cut-offs, actual against predicted, and scores over time."""
+"""Actual against predicted: by score band, along a column, and period by period."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from ihml.core.metrics import MEAN_PREDICTION, Metric
 from ihml.core.thresholds import STABILITY
-from ihml.core.wording import number
+from ihml.core.wording import counted, listed
 from ihml.results.base import Part, Result
-from ihml.text.performance import cut_off
-from ihml.text.validation import (
-    contrast_cutoffs,
-    contrast_misses,
-    describe_along,
-    describe_bands,
-    describe_cutoffs,
-    describe_double_lift,
-    describe_periods,
-    level,
-    mean_miss,
-    measured,
-    period_means,
-)
+from ihml.text.phrases import rows_of, some_of
+from ihml.text.scores import in_a_sentence, level, score
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-SHARES_SELECTED = 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7
-
-
-@dataclass(frozen=True, kw_only=True)
-class CutoffsPart(Part):
-    threshold: float  # the explainer's own
-    costs: tuple[float, float] | None  # of a false positive, and of a false negative
-    prevalence: float
-
-
-class Cutoffs(Result[CutoffsPart]):
-    """What `cutoffs` returns."""
-
-    title = "Cut-offs"
-
-    def worded(self) -> pd.DataFrame:
-        """Word some of the cut-offs, for a table.
-
-        Returns
-        -------
-        pandas.DataFrame
-            For the first model: its own cut-off, and those that select 1%, 2%, 5%, 10% and so on.
-        """
-        part = self.parts[0]
-        near = [(part.table["selected"] - share).abs().idxmin() for share in SHARES_SELECTED]
-        table = part.table[part.table.index.isin(near) | (part.table["threshold"] == part.threshold)]
-        cells = {
-            "Cut-off": [cut_off(one) + " (in use)" * (one == part.threshold) for one in table["threshold"]]
-        }
-        for name in ("selected", "precision", "recall", "false_positive_rate"):
-            shares = table[name].map("{:.1%}".format, na_action="ignore").fillna("–")
-            cells[name.capitalize().replace("_", " ")] = shares.tolist()
-        return pd.DataFrame(
-            cells | ({"Cost per row": list(map(number, table["cost"]))} if part.costs else {})
-        )
-
-    def _describe(self, part: CutoffsPart) -> str:
-        return describe_cutoffs(part)
-
-    def _contrast(self, part: CutoffsPart, other: CutoffsPart) -> str:
-        return contrast_cutoffs(other)
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the shares selected, caught and rightly selected, and any cost, against the cut-off.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            Where to draw. By default, a new figure.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-            The axes, or the first of several panels.
-        """
-        from ihml.plots.validation import cut_off_panels
-
-        drawn = {name: (part.table, part.threshold) for name, part in self._named.items()}
-        return cut_off_panels(ax, drawn, self.subject)
 
 
 @dataclass(frozen=True, kw_only=True)
 class BandsPart(Part):
     exposure: str | None
+
+    @property
+    def means(self) -> pd.DataFrame:
+        """For each bin: predicted, actual, and the ends of its interval."""
+        return self.table
+
+    @property
+    def clear_misses(self) -> pd.DataFrame:
+        """The bins whose prediction lies outside the interval that the figure draws."""
+        means = self.means
+        return means[(means["predicted"] < means["low"]) | (means["predicted"] > means["high"])]
+
+    @property
+    def measured(self) -> str:
+        """What a mean of actual values is."""
+        subject = self.subject
+        if subject.classifier:
+            return f"share of “{subject.output}”"
+        if self.exposure:
+            return f"{subject.target_name} per unit of {subject.labels.name(self.exposure)}"
+        return f"mean {subject.target_name}"
+
+    def about_misses(self, where: Callable[[pd.Series], str], noun: str, among: str = "") -> str:
+        subject, means, clear = self.subject, self.means, self.clear_misses
+        if subject.labels.table:
+            among += f" in {subject.labels.table}"
+        if clear.empty:
+            room = means[["low", "high"]].sub(means["predicted"], axis=0).abs().max(axis=None)
+            if np.isnan(room):
+                return f"There are too few rows to tell whether the predictions miss in any {noun}{among}."
+            return (
+                f"No {noun}{among} shows a miss beyond chance, though one could be up to "
+                f"{subject.distance(room)}."
+            )
+        worst = clear.loc[(clear["predicted"] - clear["actual"]).abs().idxmax()]
+        return (
+            f"The predictions clearly miss in {some_of(len(clear), len(means), noun)}{among}, most widely "
+            f"{where(worst)}: {level(subject, worst['predicted'])} against an actual "
+            f"{level(subject, worst['actual'])}."
+        )
+
+    def about_columns(self) -> str:
+        name = self.subject.labels.name
+        among = f" of {listed(map(name, self.table['feature'].unique()), 4)}"
+        return self.about_misses(
+            lambda line: f"where {name(line['feature'])} is {line['value']}", "bin", among
+        )
+
+    def in_brief(self, noun: str) -> str:
+        if clear := len(self.clear_misses):
+            return f"{self.subject.model} clearly misses in {some_of(clear, len(self.means), noun)}."
+        return f"For {self.subject.model}, no {noun} shows a miss beyond chance."
+
+    def mean_miss(self) -> str:
+        misses = (self.table["predicted"] - self.table["actual"]).abs()
+        return self.subject.distance(np.average(misses, weights=self.table["weight"]))
 
 
 class ScoreBands(Result[BandsPart]):
@@ -136,10 +122,17 @@ class ScoreBands(Result[BandsPart]):
         return pd.DataFrame(cells)
 
     def _describe(self, part: BandsPart) -> str:
-        return describe_bands(part)
+        lowest, highest = (level(part.subject, part.table["actual"].iloc[end]) for end in (0, -1))
+        if len(part.table) == 1:
+            return f"The predictions form one band, in which the actual {part.measured} is {lowest}."
+        misses = part.about_misses(lambda line: f"in band {line['band']:.0f}", "band")
+        return (
+            f"The actual {part.measured} is {lowest} in the lowest band and {highest} in the highest. "
+            f"{misses}"
+        )
 
     def _contrast(self, part: BandsPart, other: BandsPart) -> str:
-        return contrast_misses(other.table, other.subject.model, "band")
+        return other.in_brief("band")
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a panel for each model or class: actual values with their intervals, and the predictions.
@@ -158,7 +151,7 @@ class ScoreBands(Result[BandsPart]):
 
         panels = [
             Panel(
-                name * (len(self.parts) > 1),
+                name if len(self.parts) > 1 else "",
                 "Band, from the lowest prediction up",
                 "band",
                 {index: part.table},
@@ -169,7 +162,7 @@ class ScoreBands(Result[BandsPart]):
             ax,
             panels,
             ["Predicted"] if len(panels) == 1 else list(self._named),
-            measured(self.parts[0]),
+            self.parts[0].measured,
             self.subject,
         )
 
@@ -180,10 +173,10 @@ class ActualVsPredicted(Result[BandsPart]):
     title = "Actual against predicted"
 
     def _describe(self, part: BandsPart) -> str:
-        return describe_along(part)
+        return part.about_columns()
 
     def _contrast(self, part: BandsPart, other: BandsPart) -> str:
-        return contrast_misses(other.table, other.subject.model, "bin")
+        return other.in_brief("bin")
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a panel for each column: actual values with their intervals, and each model's predictions.
@@ -205,7 +198,9 @@ class ActualVsPredicted(Result[BandsPart]):
         panels: dict[str, Panel] = {}
         for part in self.parts:
             for name, table in part.table.groupby("feature", sort=False):
-                title = part.subject.labels.name(str(name)) + f": “{part.subject.output}”" * several
+                title = part.subject.labels.name(str(name)) + (
+                    f": “{part.subject.output}”" if several else ""
+                )
                 panels.setdefault(title, Panel(title, "", "value", {})).tables[
                     models.index(part.subject.model)
                 ] = table
@@ -214,7 +209,7 @@ class ActualVsPredicted(Result[BandsPart]):
             ax,
             list(panels.values()),
             names,
-            "share of the class" if several else measured(self.parts[0]),
+            "share of the class" if several else self.parts[0].measured,
             self.subject,
         )
 
@@ -225,10 +220,13 @@ class DoubleLift(Result[BandsPart]):
     title = "Double lift"
 
     def _describe(self, part: BandsPart) -> str:
-        return describe_double_lift(part)
+        return (
+            f"Over the bands, its predictions miss the actual {part.measured} by {part.mean_miss()} on "
+            "average."
+        )
 
     def _contrast(self, part: BandsPart, other: BandsPart) -> str:
-        return f"Those of {other.subject.model} miss by {mean_miss(other)}."
+        return f"Those of {other.subject.model} miss by {other.mean_miss()}."
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the actual values with their intervals, and both models' predictions.
@@ -247,7 +245,7 @@ class DoubleLift(Result[BandsPart]):
 
         label = "Band, by the ratio of {} to {}".format(*self.part_names)
         panel = Panel("", label, "band", dict(enumerate(part.table for part in self.parts)))
-        return band_panels(ax, [panel], self.part_names, measured(self.parts[0]), self.subject)
+        return band_panels(ax, [panel], self.part_names, self.parts[0].measured, self.subject)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -259,6 +257,11 @@ class PeriodsPart(BandsPart):
     def of(self, metric: str) -> pd.DataFrame:
         return self.table[self.table["metric"] == metric].set_index("period")
 
+    @property
+    def means(self) -> pd.DataFrame:
+        actual = self.of(self.actual.name).rename(columns={"value": "actual"})
+        return actual.assign(predicted=self.of(MEAN_PREDICTION.name)["value"]).reset_index()
+
 
 class PerformanceOverTime(Result[PeriodsPart]):
     """What `performance_over_time` returns."""
@@ -266,10 +269,33 @@ class PerformanceOverTime(Result[PeriodsPart]):
     title = "Performance over time"
 
     def _describe(self, part: PeriodsPart) -> str:
-        return describe_periods(part)
+        scores, index = part.of(part.main.name), part.of(STABILITY)["value"]
+        told = [f"The {rows_of(part)} fall into {counted(len(index), 'period')}."]
+        if len(scores) > 1:
+            low, high = (
+                f"{score(part.subject, part.main, scores['value'][at])} in {at}"
+                for at in (scores["value"].idxmin(), scores["value"].idxmax())
+            )
+            apart = (
+                ", and differs between periods beyond chance"
+                if scores["high"].min() < scores["low"].max()
+                else ""
+            )
+            told.append(f"The {in_a_sentence(part.main)} runs from {low} to {high}{apart}.")
+        told.append(part.about_misses(lambda line: f"in {line['period']}", "period"))
+        if len(index) > 1:
+            told.append(
+                f"Against the first period, the predictions shift most in {index.idxmax()}, with a stability "
+                f"index of {index.max():.2f}."
+            )
+        if part.left_out:
+            told.append(
+                f"Left out, for want of a time or of rows in their period: {counted(part.left_out, 'row')}."
+            )
+        return " ".join(told)
 
     def _contrast(self, part: PeriodsPart, other: PeriodsPart) -> str:
-        return contrast_misses(period_means(other), other.subject.model, "period")
+        return other.in_brief("period")
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the main score, actual against predicted, and the stability index, period by period.
@@ -291,7 +317,7 @@ class PerformanceOverTime(Result[PeriodsPart]):
         scores, predicted, stability = (
             {name: part.of(one) for name, part in parts.items()} for one in metrics
         )
-        titles = first.main.name, measured(first), STABILITY
+        titles = first.main.name, first.measured, STABILITY
         return period_panels(
             ax, scores, predicted, first.of(first.actual.name), stability, titles, self.subject
         )

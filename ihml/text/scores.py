@@ -1,0 +1,54 @@
+"""A score and its interval in words."""
+
+from ihml.core.intervals import Estimate
+from ihml.core.metrics import MEAN_PREDICTION, Metric
+from ihml.core.subject import Subject
+from ihml.core.wording import number, percent, within
+
+TOO_FEW = "Too few rows to tell"
+
+
+def score(subject: Subject, metric: Metric, value: float) -> str:
+    """A metric's value in a sentence."""
+    is_share = metric.is_share or (subject.classifier and metric is MEAN_PREDICTION)
+    return percent(value) if is_share else number(value, unit_of(subject, metric))
+
+
+def unit_of(subject: Subject, metric: Metric) -> str:
+    return subject.unit if metric.in_target_units else ""
+
+
+def level(subject: Subject, value: float) -> str:
+    """A mean of predictions or of actual values."""
+    return percent(value) if subject.classifier else subject.about(value)
+
+
+def cut_off(threshold: float) -> str:
+    return f"{100 * threshold:.4g}%"
+
+
+def in_a_sentence(metric: Metric) -> str:
+    """A metric's name, which keeps its capital only if it is an abbreviation or a person's."""
+    kept = metric.name[:2].isupper() or metric.name.startswith(("Poisson", "Tweedie", "Brier", "Gini"))
+    return metric.name if kept else metric.name[0].lower() + metric.name[1:]
+
+
+def interval(found: Estimate, unit: str = "", *, tests: int = 1, noun: str = "") -> str:
+    """``0.21 (95% interval 0.12 to 0.34)``. One of several ``tests`` is called joint."""
+    value, low, high = within(found.high - found.low, found, unit)
+    value = f"{value} {noun}".strip()
+    if not found.low < found.high:
+        return value
+    ends = f"from {low} up" if high == "∞" else f"{low} to {high}"
+    return f"{value} ({'joint ' if tests > 1 else ''}95% interval {ends})"
+
+
+def with_interval(subject: Subject, metric: Metric, found: Estimate, tests: int = 1) -> str:
+    """A metric's value or a difference in it, with its interval."""
+    if subject.link in ("logit", "softmax") and metric.in_target_units:
+        return interval(in_hundredths(found), tests=tests, noun="percentage points")
+    return interval(found, unit_of(subject, metric), tests=tests)
+
+
+def in_hundredths(found: Estimate) -> Estimate:
+    return Estimate(*(100 * end for end in found))
