@@ -193,7 +193,11 @@ def of_share(share: float, rows: float, z: float) -> Estimate:
     value, low, high = wilson(share, rows, z)
 
     def least(count: float) -> float:
-        return float(special.gammaincinv(count, special.ndtr(-z))) / rows if 0 < count < 3.5 else 1.0
+        return (
+            float(special.gammaincinv(count, special.ndtr(-z))) / rows
+            if 0 < count < min(3.5, rows / 2)
+            else 1.0
+        )
 
     return Estimate(value, min(low, least(value * rows)), max(high, 1 - least((1 - value) * rows)))
 

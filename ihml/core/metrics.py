@@ -20,7 +20,7 @@ from ihml.core.intervals import Estimate, effective_rows, mean, normal_quantile,
 from ihml.core.outcomes import Family, Outcomes
 from ihml.core.rounding import ROUNDING, snap_to_zero
 from ihml.core.rows import Bools, Floats, Ints
-from ihml.core.thresholds import FEW_EVENTS
+from ihml.core.thresholds import FEW_EVENTS, SMALL
 
 TINY = 1e-15  # keeps the deviance of a predicted count of zero finite
 Scores = Callable[[Outcomes], Floats]
@@ -100,8 +100,12 @@ def with_unseen_tails(found: Estimate, scores: Scores, seen: Outcomes, tests: in
     if seen.whole is None or seen.covered or not len(whole := seen.whole.labelled):
         return found
     share = min(0.5, unseen(seen.weights, normal_quantile(tests)))
-    own, usual = (-np.interp([share, 1 - share], *lorenz_gaps(scores, one)) for one in (seen, whole))
-    below, above = np.nan_to_num(usual - own).clip(min=0)
+    points = [share, 1 - share, 0.25, 0.5, 0.75]
+    own, usual = (-np.interp(points, *lorenz_gaps(scores, one)) for one in (seen, whole))
+    # Where the middle half of a bin's scores lies closer together, so may its tails.
+    spread, usual_spread = (2 * one[3] - one[2] - one[4] for one in (own, usual))
+    scale = spread / usual_spread if 0 < spread < usual_spread and len(seen) >= SMALL else 1
+    below, above = np.nan_to_num(scale * usual[:2] - own[:2]).clip(min=0)
     return Estimate(found.value, found.low - below, found.high + above)
 
 

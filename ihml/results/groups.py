@@ -26,7 +26,7 @@ from ihml.core.thresholds import FOUR_FIFTHS, SMALL
 from ihml.core.wording import as_points, counted, listed, number, percent, sentence_case
 from ihml.results.base import Part, Result
 from ihml.text.phrases import rows_of
-from ihml.text.scores import cut_off, interval, score, with_interval
+from ihml.text.scores import cut_off, ratio_interval, score, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -117,7 +117,7 @@ class GroupsPart(Part):
             return f"{text}, a gap of {with_interval(self.subject, MEAN_ERROR, gap.size, self.tests)}"
         if not math.isfinite(gap.size.value):
             return text
-        return f"{text}, a ratio of {interval(gap.size, tests=self.tests)}"
+        return f"{text}, a ratio of {ratio_interval(gap.size, self.tests)}"
 
     def about_large_gaps(self, limit: float = FOUR_FIFTHS) -> list[str]:
         """The gaps that are large and beyond chance, and where one in decisions comes from."""
@@ -161,11 +161,15 @@ class GroupsPart(Part):
         small = []
         for gap in (gap for found, gap in widest if found is Answer.NO):
             most = max(one.size.high for one in self.gaps if one.metric is gap.metric)
-            amount = self.subject.about(most) if gap.metric is MEAN_ERROR else f"a ratio of {number(most)}"
-            small.append(f"{self.measure(gap).split(' (')[0]} (at most {amount})")
+            amount = (
+                self.subject.about(most)
+                if gap.metric is MEAN_ERROR
+                else f"a ratio of {number(most, digits=2)}"
+            )
+            small.append(f"{self.measure(gap).split(' (')[0]} (it could still be {amount})")
         if small:
             name = self.subject.labels.name(self.column)
-            told.append(f"By {name}, there is no large gap in {listed(small)}.")
+            told.append(f"By {name}, no large gap is found in {listed(small)}.")
         return told
 
     def about_levels(self) -> list[str]:

@@ -9,7 +9,7 @@ from ihml.core.intervals import Answer, Estimate, answer
 from ihml.core.thresholds import WEAK_RATIO
 from ihml.core.wording import counted, listed
 from ihml.results.base import Part, Result
-from ihml.text.scores import interval
+from ihml.text.scores import ratio_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,7 +30,7 @@ class SegmentsPart(Part):
         found = Answer.gravest(answers.tolist())
         lines = self.table[answers == found].sort_values("ratio", ascending=False, kind="stable")
         worst = lines.iloc[0]
-        ratio = interval(Estimate(*worst[["ratio", "low", "high"]]), tests=self.tried, noun="times")
+        ratio = ratio_interval(Estimate(*worst[["ratio", "low", "high"]]), self.tried, "times")
         text = (
             f"{worst['segment']} ({counted(worst['rows'], 'row')}), the {self.measure} is {ratio} that of "
             "other rows with similar predictions"
@@ -41,7 +41,10 @@ class SegmentsPart(Part):
             return f"Where {text}.{others}"
         if found is Answer.TOO_FEW:
             return f"None of {tried} is shown to be weak, but some have too few rows to tell. Where {text}."
-        return f"None of {tried} has {limit:g} times the usual error. At the worst, where {text}."
+        return (
+            f"None of {tried} reaches {limit:g} times the usual error on these rows. At the worst, where "
+            f"{text}."
+        )
 
 
 def judged(ratio: Estimate, limit: float, tests: int) -> Answer:

@@ -3,9 +3,10 @@
 from ihml.core.intervals import Estimate
 from ihml.core.metrics import MEAN_PREDICTION, Metric
 from ihml.core.subject import Subject
-from ihml.core.wording import number, percent, within
+from ihml.core.wording import number, percent, rounded, within
 
 TOO_FEW = "Too few rows to tell"
+UNBOUNDED = 100  # a ratio whose interval reaches this has, for a reader, no upper end
 
 
 def score(subject: Subject, metric: Metric, value: float) -> str:
@@ -39,7 +40,23 @@ def interval(found: Estimate, unit: str = "", *, tests: int = 1, noun: str = "")
     value = f"{value} {noun}".strip()
     if not found.low < found.high:
         return value
-    ends = f"from {low} up" if high == "∞" else f"{low} to {high}"
+    return f"{value} ({'joint ' if tests > 1 else ''}95% interval {low} to {high})"
+
+
+def ratio_interval(found: Estimate, tests: int, noun: str = "") -> str:
+    """A ratio, with enough digits to tell each of its numbers from 1."""
+
+    def shown(ratio: float) -> str:
+        return number(ratio, digits=next((count for count in (2, 3, 4) if rounded(ratio, count) != 1), 2))
+
+    value = f"{shown(found.value)} {noun}".strip()
+    if not found.low < found.high:
+        return value
+    ends = (
+        f"{shown(found.low)} to {shown(found.high)}"
+        if found.high < UNBOUNDED
+        else f"from {shown(found.low)} up"
+    )
     return f"{value} ({'joint ' if tests > 1 else ''}95% interval {ends})"
 
 

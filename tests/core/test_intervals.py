@@ -1,6 +1,7 @@
 """Intervals against statsmodels, and against a plain bootstrap of the rows."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -37,10 +38,13 @@ def case(rows, weights, classes=False):
     return ihml.Explainer(model, table, "y", features=FEATURES, weights=weights), table
 
 
-def bootstrap(statistic, *columns):
+def bootstrap(statistic, *columns, tests=1):
     random, columns = np.random.default_rng(2), [np.asarray(column) for column in columns]
     picks = random.integers(len(columns[0]), size=(1000, len(columns[0])))
-    return np.quantile([statistic(*(column[pick] for column in columns)) for pick in picks], [0.025, 0.975])
+    return np.quantile(
+        [statistic(*(column[pick] for column in columns)) for pick in picks],
+        [0.025 / tests, 1 - 0.025 / tests],
+    )
 
 
 def assert_alike(line, ends, tolerance=0.13):
@@ -107,7 +111,7 @@ def test_a_groups_rates_get_wilsons_interval_on_their_own_rows(weights):
         }.items():
             w = group["w"][events.index]
             share, rows = average(events * 1, w), effective(w)
-            truth = [share, *proportion_confint(share * rows, rows, method="wilson")]
+            truth = [share, *proportion_confint(share * rows, rows, 0.05 / 2, method="wilson")]
             assert list(found.loc[(side, name), ["value", "low", "high"]]) == pytest.approx(truth), name
 
 
@@ -139,7 +143,9 @@ def test_groups_against_a_row_bootstrap(rows, weights, classes):
         for name in ["ROC AUC"] if classes else ["Mean prediction", "MAE", "Mean error", "RMSE"]:
             statistic = (OF_AMOUNTS | OF_CLASSES)[name]
             assert found.loc[(side, name), "value"] == pytest.approx(statistic(*columns))
-            assert_alike(found.loc[(side, name)], bootstrap(statistic, *columns))
+            # The quieter group's interval also allows for the other's larger errors.
+            tolerance = 0.3 if side == "left" and not classes else 0.16
+            assert_alike(found.loc[(side, name)], bootstrap(statistic, *columns, tests=2), tolerance)
 
 
 @sizes
@@ -151,15 +157,16 @@ def test_permutation_importance_against_a_paired_row_bootstrap(rows, weights, lo
     assert result.rows_used == rows
     found, w, errors = result.table.set_index("feature"), table["w"], table["p"] - table["y"]
 
-    def importance(after, before, w):
-        return (after @ w / (before @ w)) ** 0.5 if compare == "ratio" else average(after - before, w)
+    def importance(x, errors, w, slope):
+        """From a linear model's squared error, averaged over every value that a shuffle can bring."""
+        centred = x - average(x, w)
+        after = (errors - slope * centred) ** 2 + slope**2 * average(centred**2, w)
+        return (after @ w / (errors**2 @ w)) ** 0.5 if compare == "ratio" else average(after - errors**2, w)
 
     for name, slope in (("x0", 2), ("x1", -1)):
-        # A linear model's squared error, averaged over every value that a shuffle can bring.
-        centred = table[name] - average(table[name], w)
-        after = (errors - slope * centred) ** 2 + slope**2 * average(centred**2, w)
-        assert found.loc[name, "importance"] == pytest.approx(importance(after, errors**2, w), rel=0.04)
-        assert_alike(found.loc[name], bootstrap(importance, after, errors**2, w), tolerance=0.16)
+        columns, statistic = (table[name], errors, w), partial(importance, slope=slope)
+        assert found.loc[name, "importance"] == pytest.approx(statistic(*columns), rel=0.04)
+        assert_alike(found.loc[name], bootstrap(statistic, *columns), tolerance=0.16)
 
 
 @sizes

@@ -31,10 +31,9 @@ def test_a_comparison_agrees_with_a_plain_paired_bootstrap(classes):
     gaps = [gap(random.integers(len(X), size=len(X))) for _ in range(400)]
     assert found.table["value"][0] == pytest.approx(gap(np.arange(len(X))))
     assert list(found.table.loc[0, ["low", "high"]]) == pytest.approx(
-        np.quantile(gaps, [0.025, 0.975]), abs=0.5 * np.std(gaps)
+        np.quantile(gaps, [0.0125, 0.9875] if classes else [0.025, 0.975]), abs=0.5 * np.std(gaps)
     )
-    assert "of Full is better than that of Short" in found.summary()
-    assert found.summary().endswith("more than chance would explain.")
+    assert "of Full is clearly better than that of Short" in found.summary()
 
 
 def test_a_model_does_not_beat_itself():
@@ -93,4 +92,4 @@ def test_probabilities_that_rank_alike_are_told_apart_by_their_loss():
     found = ihml.compare_scores(high, right)
     assert (found.verdict, found.loss_verdict) == ("unclear", "worse")
     gap = log_loss(y, high.predict()) - log_loss(y, right.predict())
-    assert f"of M0 are clearly closer to what happened: its log loss is lower by {gap:.3f}" in found.summary()
+    assert f"log loss of M0 is clearly better than that of M1, by {gap:.3f}" in found.summary()

@@ -1,4 +1,4 @@
-"""Over 20 seeds, a planted fault trips its check at least 18 times, and a sound model at most twice."""
+"""Over 20 seeds, a planted fault trips its check at least 18 times, and a sound model seldom does."""
 
 from collections import Counter
 
@@ -52,7 +52,7 @@ class World:
         ex = ihml.Explainer(self.model, table[:TRAIN], self.y[:TRAIN], features=list(self.X), effort=0.2)
         test = ex.on(table[TRAIN:], self.y[TRAIN:])
         found = ihml.findings(ex, test, directions={"a": "increasing"}, groups="region", checks=checks).table
-        assert "not run" not in set(found["status"])
+        assert not found["evidence"].str.startswith("Not run").any()
         return list(found.loc[found["status"] == "flagged", "check"])
 
 
@@ -118,6 +118,11 @@ def dip(world):
     world.model = lambda X: X[FEATURES].to_numpy() @ SLOPES - 1.2 * X["a"] * (X["b"] > 1.2)
 
 
+def training_rows_in_the_test_data(world):
+    world.X.iloc[-200:] = world.X.iloc[:200].to_numpy()
+    world.y = np.r_[world.y[:-200], world.y[:200]]
+
+
 def one_region_is_treated_worse(world):
     south = world.region == "south"
     world.X["a"] += 1.0 * south * world.classes
@@ -141,6 +146,7 @@ FAULTS = [
     ("segments", one_quartile_goes_wrong, BOTH),
     ("directions", dip, NUMBER),
     ("groups", one_region_is_treated_worse, BOTH),
+    ("overlap", training_rows_in_the_test_data, BOTH),
 ]
 
 
@@ -202,7 +208,7 @@ def portfolio(seed, counts, checks=None, signal=1.0, test_shift=0.0, small_group
     ex = ihml.Explainer(model, table[:train], y[:train], effort=0.2, **kind)
     test = ex.on(table[train:], y[train:])
     found = ihml.findings(ex, test, directions={"a": "increasing"}, groups="region", checks=checks).table
-    assert "not run" not in set(found["status"])
+    assert not found["evidence"].str.startswith("Not run").any()
     return found[found["status"] == "flagged"]
 
 
@@ -222,7 +228,7 @@ def test_a_fault_is_flagged_for_a_rare_event_and_for_counts(check, fault, counts
 @pytest.mark.parametrize("counts", BOTH)
 def test_a_sound_model_of_a_rare_event_or_of_counts_is_left_in_peace(counts):
     flags = [check for seed in SEEDS for check in portfolio(seed, counts)["check"]]
-    assert max(Counter(flags).values(), default=0) <= 2
+    assert max(Counter(flags).values(), default=0) <= 3  # a test at 5% gives more in 1.6% of such runs
     assert len(flags) <= 4
 
 

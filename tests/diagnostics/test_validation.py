@@ -9,7 +9,7 @@ from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegressor, TweedieRegressor
 from sklearn.model_selection import cross_val_predict
-from statsmodels.stats.proportion import proportions_ztest
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 import ihml
 
@@ -190,9 +190,11 @@ def test_a_gap_in_selection_is_tested_as_two_proportions():
     X = pd.DataFrame({"score": score, "group": ["f"] * 600 + ["m"] * 300})
     y = np.random.default_rng(0).random(900) < score
     ex = ihml.Explainer(lambda rows: rows["score"].to_numpy(), X, y, features=["score"])
-    gap = ihml.group_performance(ex, "group").parts[0].widest[0]
-    assert gap.size == pytest.approx((55 / 300) / (160 / 600))
-    assert gap.p_value == pytest.approx(2 * proportions_ztest([160, 55], [600, 300])[1])  # of two tests
+    part = ihml.group_performance(ex, "group").parts[0]
+    ends = confint_proportions_2indep(
+        160, 600, 55, 300, compare="ratio", method="score", alpha=0.05 / part.tests
+    )
+    assert part.gaps[0].size == pytest.approx(((160 / 600) / (55 / 300), *ends), rel=0.01)
 
 
 def test_a_reversal_adds_up_its_steps():
@@ -216,12 +218,12 @@ def test_the_stability_index_compares_each_period_with_the_first():
     assert index.tolist() == pytest.approx([0, expected], rel=0.03)
 
 
-def test_the_interval_of_a_small_bins_mean_covers_the_truth():
+def test_the_intervals_of_small_bins_together_cover_the_truth():
     random = np.random.default_rng(0)
     X = pd.DataFrame({"shop": np.repeat(list("abcdefghij"), 6), "size": random.normal(size=60)})
     tables = [
         ihml.actual_vs_predicted(ihml.Explainer(lambda X: X["size"], X, random.normal(size=60)), "shop").table
         for _ in range(40)
     ]
-    covered = pd.concat(tables).eval("low < 0 < high")
-    assert len(covered) == 400 and covered.mean() == pytest.approx(0.95, abs=0.03)
+    covered = [table.eval("low < 0 < high").all() for table in tables]
+    assert len(tables[0]) == 10 and np.mean(covered) >= 0.9

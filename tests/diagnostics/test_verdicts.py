@@ -221,7 +221,8 @@ def test_training_rows_in_the_test_table_are_counted_and_stop_the_overfitting_ch
     )
     assert found["status"][["overlap", "overfitting"]].tolist() == ["flagged", "not run"]
     assert (
-        "Of the 800 test rows, 160 (20%)" in found["evidence"]["overlap"] and found["number"]["overlap"] == 14
+        "Of the 800 test rows, 160 (20%) match" in found["evidence"]["overlap"]
+        and found["number"]["overlap"] == 14
     )
 
 

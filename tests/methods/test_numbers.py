@@ -107,8 +107,9 @@ def test_shares_get_wilson_intervals_on_their_denominators():
     y = [1] * 8 + [0] * 52
     ends = metrics_of(scored([0.9] * 5 + [0.1] * 55, y))[["low", "high"]]
     assert tuple(ends.loc["Precision"]) == wilson(5, 5)
-    assert tuple(ends.loc["Recall"]) == wilson(5, 8)
-    assert tuple(ends.loc["Accuracy"]) == wilson(57, 60)
+    for name, right, rows in (("Recall", 5, 8), ("Accuracy", 57, 60)):  # three misses: Poisson's upper end
+        assert ends.low[name] == pytest.approx(wilson(right, rows).expected[0])
+        assert ends.high[name] == pytest.approx(1 - stats.chi2.ppf(0.025, 6) / 2 / rows)
     ends = metrics_of(scored([0.1] * 57 + [0.9] * 3, y))[["low", "high"]]
     assert tuple(ends.loc["Precision"]) == wilson(0, 3)
 
@@ -129,7 +130,7 @@ def test_a_perfect_sample_leaves_doubt(sure):
     assert table.value["ROC AUC"] == pytest.approx(1)
     assert 0.7 < table.low["ROC AUC"] < 0.9
     found = groups.query("metric == 'True positive rate'").iloc[0]
-    assert (found["low"], found["high"]) == wilson(3, 3)
+    assert (found["low"], found["high"]) == pytest.approx((3 / (3 + stats.norm.ppf(1 - 0.025 / 2) ** 2), 1))
 
 
 def test_a_perfect_regressor_gets_no_interval():

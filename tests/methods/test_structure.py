@@ -55,7 +55,9 @@ def test_selection_rates_by_group():
     rates = table[table["metric"] == "Selection rate"].set_index("group")
     chosen = pd.Series(model.predict(X) == "yes").groupby(T["plan"])
     assert rates["value"].to_dict() == pytest.approx(chosen.mean().to_dict())
-    interval = stats.binomtest(chosen.sum()["gold"], chosen.size()["gold"]).proportion_ci(method="wilson")
+    interval = stats.binomtest(chosen.sum()["gold"], chosen.size()["gold"]).proportion_ci(
+        1 - 0.05 / len(rates), method="wilson"
+    )
     assert list(rates.loc["gold", ["low", "high"]]) == pytest.approx(list(interval), abs=1e-6)
 
 

@@ -102,11 +102,11 @@ def test_fitted_rows_are_found_by_id_or_by_value_but_not_by_line_number():
     train, fresh = loans(200, 0), loans(50, 5)
     ex = ihml.Explainer(fitted(LogisticRegression(), train, ["x0", "x1"]), train.assign(line=range(200)), "y")
     test, truth = pd.concat([fresh, train[100:110]]).assign(line=range(60)), np.arange(60) >= 50
-    assert (fitted_on(ex, ex.on(test.assign(x0=test["x0"].round(1)), "y"), "loan") == truth).all()
-    assert (fitted_on(ex, ex.on(test, "y"), None) == truth).all()
-    assert (fitted_on(ex, ex.on(test, "y"), "line") == truth).all()
+    assert (fitted_on(ex, ex.on(test.assign(x0=test["x0"].round(1)), "y"), "loan", None) == truth).all()
+    assert (fitted_on(ex, ex.on(test, "y"), None, None) == truth).all()
+    assert (fitted_on(ex, ex.on(test, "y"), "line", None) == truth).all()
     coarse = ihml.Explainer(lambda X: X["x0"], train[["x0"]].round())
-    assert not fitted_on(coarse, coarse.on(fresh[["x0"]].round()), None).any()
+    assert not fitted_on(coarse, coarse.on(fresh[["x0"]].round()), None, None).any()
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +144,9 @@ def test_a_worse_model_fails_the_gate_and_its_book_verifies(folder):
     test, text = loans(500, 4), words(folder / "changes/index.html")
     old, new = (joblib.load(folder / name / "model.joblib") for name in ("good", "poor"))
     was, now = (one.predict_proba(test[one.feature_names_in_])[:, 0] for one in (old, new))
-    assert "is clearly worse" in text and f"for {((was >= 0.3) != (now >= 0.4)).sum()} of 500 rows" in text
+    assert (
+        "is clearly worse" in text and f"for {((was >= 0.3) != (now >= 0.4)).sum()} of the 500 rows" in text
+    )
     assert "fitted on them: 20 rows" in text and "adds x1, and drops x0" in text and "cut-off" in text
     assert not any(b"L4-" in content for content in contents(folder / "changes").values())
     inputs = [

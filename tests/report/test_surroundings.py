@@ -86,7 +86,7 @@ def test_a_named_check_that_cannot_run_fails_the_gate(folder):
         capture_output=True,
         text=True,
     ).stderr
-    assert "do not count: overfitting, drift, directions, groups." in said
+    assert "do not count: overfitting, drift, directions, groups, overlap." in said
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_a_build_in_another_folder_on_one_core_has_the_same_bytes(awkward, tmp_p
 
 def test_the_book_states_its_samples_and_findings(awkward):
     manifest = json.loads((awkward.report / "manifest.json").read_bytes())
-    assert manifest["format"] == 1 and len(manifest["findings"]) == 13
+    assert manifest["format"] == 1 and len(manifest["findings"]) == 14
     assert manifest["samples"]["permutation"]["repeats"] == 5
     assert "5,000 neighbours" in words(awkward.report / "reproducibility.html")
 

@@ -30,6 +30,7 @@ def with_one_cause(given: Evidence, flags: Mapping[str, Verdict]) -> Finding | N
     if "segments" in flags and moved.issuperset(flags["segments"].features):
         checks.append("segments")
     evidence = " ".join(flags[name].evidence for name in fit)
+    worse = "is miscalibrated" if fit == ["calibration"] else "does worse"
     # A model that falls behind on rows like its own has only overfitted, whenever those rows are from.
     if (dates := later_period(given)) and (moved or "calibration" in fit):
         miss, direction = since_when(given)
@@ -37,7 +38,7 @@ def with_one_cause(given: Evidence, flags: Mapping[str, Verdict]) -> Finding | N
         return Finding(
             checks,
             "In the later test period, "
-            f"{f'predictions are too {direction}' if miss else 'the model does worse'}",
+            + (f"predictions are too {direction}" if miss else f"the model {worse}"),
             " ".join(filter(None, [*text, likely_change(given, bool(moved))])),
             "Refit on data that include the later period, or correct the predictions’ level with them. Then "
             "test on a period that is later still, and keep watching the errors in use.",
@@ -45,8 +46,8 @@ def with_one_cause(given: Evidence, flags: Mapping[str, Verdict]) -> Finding | N
     if moved:
         return Finding(
             checks,
-            "The model does worse on test data that differ from its training data",
-            f"{evidence} {flags['drift'].evidence} That difference is a likely cause.",
+            f"The model {worse} on test data that differ from its training data",
+            f"{evidence} {flags['drift'].evidence} The difference between the tables may be the cause.",
             "Decide which table resembles the data that the model will meet. If it is the test table, refit "
             "on rows like those.",
         )

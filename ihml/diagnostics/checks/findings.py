@@ -145,7 +145,8 @@ CHECKS = {
         "Miscalibration",
         Limit(
             0.25,
-            "Beyond chance, predictions are off by {:.0%} of the RMSE, overall or band by band, or have a "
+            "Beyond chance, predictions are off by {:.0%} of the RMSE or a tenth of the mean, "
+            "overall or band by band, or have a "
             f"slope outside {of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
         ),
         "Do not take the predictions at face value. Recalibrate them on held-out data, or refit on data more "

@@ -15,7 +15,7 @@ from ihml.core.subject import Subject
 from ihml.core.thresholds import SMALL
 from ihml.core.wording import counted, number, percent, sentence_case
 from ihml.diagnostics.bands import in_bands, means_in
-from ihml.diagnostics.checks.evidence import Evidence, Lacking, TooFew, Verdict
+from ihml.diagnostics.checks.evidence import Evidence, Lacking, TooFew, Verdict, flag_if
 from ihml.diagnostics.groups import group_performance
 from ihml.diagnostics.performance import gain, performance
 from ihml.diagnostics.segments import weak_segments
@@ -26,7 +26,7 @@ from ihml.text.scores import in_a_sentence, in_hundredths, interval, level, scor
 
 USEFUL_GINI, USEFUL_GAIN = 0.2, 0.03  # a model that may have this much is not called useless
 SLOPES = (0.8, 1.25)  # of actual on predicted values
-BIAS_OF_COUNTS = 0.1  # of their mean
+BIAS_OF_AMOUNTS = 0.1  # of their mean
 ASPECTS = 3  # of calibration, which are tested together: the level, the slope and the bands
 BENT_TARGET = (
     "A likely cause is the transformed target: a prediction that is transformed back is a typical value, "
@@ -88,16 +88,14 @@ def overlap(given: Evidence, limit: float) -> Verdict:
     if given.test is None:
         raise Lacking("no test table was given")
     count, total = given.overlap(given.test)
-    how = "by their id or by all their values" if given.ex.id_column else "by all their values"
-    if not count:
-        return Verdict(
-            Answer.NO, f"None of the {counted(total, 'test row')} is found in the training data, {how}."
-        )
-    text = (
-        f"Of the {counted(total, 'test row')}, {count:,} ({percent(count / total)}) are also training "
-        f"rows, {how}."
+    how = "by id or in every value" if given.ex.id_column else "in every value"
+    found = (
+        f"{count:,} ({percent(count / total)}) {'matches' if count == 1 else 'match'}"
+        if count
+        else "none matches"
     )
-    return Verdict(Answer.YES if count >= limit * total else Answer.NO, text)
+    text = f"Of the {counted(total, 'test row')}, {found} a training row, {how}."
+    return Verdict(flag_if(count > 0 and count >= limit * total), text)
 
 
 def calibration(given: Evidence, limit: float) -> Verdict:
@@ -119,19 +117,20 @@ def calibration_of(given: Evidence, seen: Outcomes, subject: Subject, limit: flo
     answers = [answer(miss.size, allowed, tests)]
     what = f"probabilities of “{subject.output}”" if ex.classes else "predictions"
     off = f"too {'low' if miss.value > 0 else 'high'} by {with_interval(subject, MISS, miss.size, tests)}"
-    told = [f"{sentence_case(given.where)}, {what} are {off if miss.value else 'right'} on average"]
-    cause = ""
+    start = f"{sentence_case(given.where)}, {what} are"
+    told, cause = [f"{start} {off if miss.value else 'right'} on average"], ""
     if answers[0] is Answer.YES:
         told[0] += f": {level(subject, MEAN_PREDICTION(seen))} against {level(subject, MEAN_ACTUAL(seen))}"
         cause = transformed_target(ex) if miss.value > 0 else ""
     # On the rows that it was fitted to, a sound forest looks too cautious, so there caution is no fault.
     is_cautious = slope.low > 1 and not given.sample.held_out
     if math.isfinite(slope.value) and not is_cautious:
-        bound = SLOPES[slope.value > 1]
-        answers.append(answer(slope.plus(-1).size, abs(bound - 1), tests))
-        told.append(
-            f"The slope of actual on predicted values is {interval(slope, tests=tests)}, where 1 is ideal"
-        )
+        answers.append(answer(slope.plus(-1).size, abs(SLOPES[slope.value > 1] - 1), tests))
+        tilt = f"slope of actual on predicted values is {interval(slope, tests=tests)}, where 1 is ideal"
+        if answers == [Answer.NO, Answer.YES]:
+            told = [f"{start} too {'cautious' if slope.value > 1 else 'extreme'}: the {tilt}"]
+        else:
+            told.append(f"The {tilt}")
     if (
         Answer.YES not in answers
         and not is_cautious
@@ -149,8 +148,8 @@ def allowed_miss(ex: Explainer, seen: Outcomes, limit: float) -> float:
     if ex.classes:
         return limit * min(actual, 1 - actual)
     allowed = limit * RMSE(seen) / mean(seen.units, seen.weights)
-    if ex.model.link == "log" or ex.model.family.power:  # a rare event's error dwarfs any bias
-        return min(allowed, BIAS_OF_COUNTS * abs(actual))
+    if seen.actual.min() >= 0:  # the errors of a rare event, or of a skewed amount, dwarf any bias
+        return min(allowed or math.inf, BIAS_OF_AMOUNTS * actual)
     return allowed or math.inf
 
 

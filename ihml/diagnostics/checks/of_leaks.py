@@ -61,8 +61,9 @@ def about_leaks(ex: Explainer, names: Sequence[str], limit: float) -> tuple[list
         told.append(f"{listed(map(name, lags))} {verb} of the target, and so no leak.")
     if not leaks and others.max() > 0:
         told.append(
-            f"No {'other ' if lags else ''}leading feature alone explains more of the target’s variance than "
-            f"{name(others.index[0])} ({percent(others.max())})."
+            f"Of the {'other ' if lags else ''}most important features, {name(others.index[0])} alone "
+            "explains "
+            f"the largest share of the target’s variance: {percent(others.max())}."
         )
     return told, leaks
 
@@ -126,7 +127,7 @@ def neighbours_mean(codes: Ints, targets: Floats, weights: Floats, width: int) -
 
 
 def is_lag(ex: Explainer, name: str) -> bool:
-    """Whether a feature repeats earlier values of the target, within each id, far more often than later ones."""
+    """Whether a feature repeats earlier targets of its id far more often than later ones."""
     time, id_column = own_column(ex, ex.time_column), own_column(ex, ex.id_column)
     if time is None or ex.y is None:
         return False
