@@ -102,9 +102,9 @@ def with_unseen_tails(found: Estimate, scores: Scores, seen: Outcomes, tests: in
     share = min(0.5, unseen(seen.weights, normal_quantile(tests)))
     points = [share, 1 - share, 0.25, 0.5, 0.75]
     own, usual = (-np.interp(points, *lorenz_gaps(scores, one)) for one in (seen, whole))
-    # Where the middle half of a bin's scores lies closer together, so may its tails.
+    # Where the middle half of a bin's scores lies far closer together, so may its tails.
     spread, usual_spread = (2 * one[3] - one[2] - one[4] for one in (own, usual))
-    scale = spread / usual_spread if 0 < spread < usual_spread and len(seen) >= SMALL else 1
+    scale = 1.5 * spread / usual_spread if 0 < 1.5 * spread < usual_spread and len(seen) >= SMALL else 1
     below, above = np.nan_to_num(scale * usual[:2] - own[:2]).clip(min=0)
     return Estimate(found.value, found.low - below, found.high + above)
 

@@ -143,9 +143,11 @@ def test_groups_against_a_row_bootstrap(rows, weights, classes):
         for name in ["ROC AUC"] if classes else ["Mean prediction", "MAE", "Mean error", "RMSE"]:
             statistic = (OF_AMOUNTS | OF_CLASSES)[name]
             assert found.loc[(side, name), "value"] == pytest.approx(statistic(*columns))
-            # The quieter group's interval also allows for the other's larger errors.
-            tolerance = 0.3 if side == "left" and not classes else 0.16
-            assert_alike(found.loc[(side, name)], bootstrap(statistic, *columns, tests=2), tolerance)
+            line, ends = found.loc[(side, name)], bootstrap(statistic, *columns, tests=2)
+            if side == "left" and not classes:  # the quieter group allows for the other's larger errors too
+                assert 0.9 < (line["high"] - line["low"]) / np.ptp(ends) < 2
+            else:
+                assert_alike(line, ends, tolerance=0.16)
 
 
 @sizes
