@@ -175,7 +175,8 @@ def show_limits():
         book.table(
             "limits",
             book.findings.limits,
-            "The limit of each check.",
+            "The limit of each check. “Beyond chance” means that the estimate clearly "
+            "differs from no fault; its interval may still hold the limit.",
             columns,
             save=False,
         )

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ihml.core.binning import segment_name
@@ -138,18 +139,17 @@ class GroupsPart(Part):
         """Kitagawa's split of a gap in decisions: by outcomes, and among rows with the same outcome."""
         metrics = ACTUAL_RATE, TRUE_POSITIVE_RATE, FALSE_POSITIVE_RATE
         actual, caught, alarms = (self.of(one)["value"].reindex(gap.groups).to_numpy() for one in metrics)
-        by_outcome = (actual[0] - actual[1]) * (caught - alarms).mean() * (-1 if gap.is_complement else 1)
-        if math.isnan(by_outcome):
+        whole = (gap.values[0] - gap.values[1]) * (-1 if gap.is_complement else 1)
+        # With either group's error rates for both.
+        least, most = np.sort((actual[0] - actual[1]) * (caught - alarms) / whole).clip(0, 1)
+        if math.isnan(most):
             return []
-        whole = gap.values[0] - gap.values[1]
-        text = f"In those groups, {percent(actual[0])} and {percent(actual[1])} are “{self.subject.output}”"
-        if by_outcome <= 0:
-            return [f"{text}, so the outcomes account for none of the gap in decisions."]
-        if by_outcome >= whole:
-            return [f"{text}, which accounts for all of the gap in decisions."]
+        share = " to ".join(dict.fromkeys(map(percent, (least, most))))
+        rest = "; the rest arises among rows with the same outcome" if least < 1 else ""
         return [
-            f"{text}, which accounts for {percent(by_outcome / whole)} of the gap of "
-            f"{as_points(whole, False, 2)} in decisions; the rest arises among rows with the same outcome."
+            f"In those groups, {percent(actual[0])} and {percent(actual[1])} are “{self.subject.output}”. At "
+            f"equal error rates, that would make {share} of the gap of {as_points(abs(whole), False, 2)} in "
+            f"decisions{rest}."
         ]
 
     def about_other_gaps(self, limit: float = FOUR_FIFTHS) -> list[str]:

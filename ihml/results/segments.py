@@ -1,5 +1,6 @@
 """The parts of a table in which a model errs most."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,11 @@ class SegmentsPart(Part):
         if found is Answer.YES:
             others = f" Also weak, of {tried}: {listed(lines['segment'][1:], 3)}." if len(lines) > 1 else ""
             return f"Where {text}.{others}"
+        if found is Answer.TOO_FEW and math.isinf(worst["high"]):
+            return (
+                f"None of {tried} is shown to be weak. Where {worst['segment']}, there are too few rows "
+                "to tell."
+            )
         if found is Answer.TOO_FEW:
             return f"None of {tried} is shown to be weak, but some have too few rows to tell. Where {text}."
         return (

@@ -288,14 +288,14 @@ def test_error_rates_are_tested_where_decisions_are_alike():
 @pytest.mark.parametrize(
     ("other", "words"),
     [
-        ([80, 20, 90, 810], "accounts for all of the gap"),  # the same error rates, and fewer events
-        ([200, 300, 10, 490], "account for none of the gap"),  # as many events
-        ([60, 40, 45, 855], "accounts for 72% of the gap of 35 points"),  # 0.4 * (0.7 + 0.55) / 2 of 0.345
+        ([80, 20, 90, 810], "would make 100% of the gap"),  # the same error rates, and fewer events
+        ([200, 300, 10, 490], "would make 0% of the gap"),  # as many events
+        ([60, 40, 45, 855], "would make 64% to 81% of the gap"),  # 0.4 * 0.55 and 0.4 * 0.7, of 0.345
     ],
 )
 def test_a_gap_in_decisions_is_split_between_outcomes_and_model(other, words):
     said = ihml.group_performance(confusion(a=[400, 100, 50, 450], b=other), "g").summary()
-    assert words in said.replace("100% of the gap", "all of the gap").replace("34 points", "35 points")
+    assert words in said
 
 
 def test_one_group_that_is_predicted_too_low_is_named():
@@ -370,7 +370,7 @@ def test_a_later_period_is_one_finding_that_says_since_when():
     table = pd.DataFrame(
         {"x": random.normal(size=7300), "day": pd.date_range("2024-01-01", periods=365).repeat(20)}
     )
-    table["count"] = table["day"].dt.dayofyear
+    table["count"] = table["day"].dt.day_of_year
     table["y"] = 50 + 3 * table["x"] + random.normal(size=7300) + 4 * (table["day"] >= "2024-10-07")
     train, test = table[table["day"] < "2024-09-02"], table[table["day"] >= "2024-09-02"]
     ex = ihml.Explainer(

@@ -7,7 +7,7 @@ import pandas as pd
 from ihml.core.binning import span
 from ihml.core.metrics import MEAN_ACTUAL, MEAN_PREDICTION, MISS, by_bin
 from ihml.core.thresholds import SMALL, drifted_features
-from ihml.core.wording import listed, percent
+from ihml.core.wording import listed, percent, sentences
 from ihml.diagnostics.checks.evidence import Evidence, Verdict
 from ihml.diagnostics.drift import drift
 from ihml.diagnostics.time import periods
@@ -47,7 +47,8 @@ def with_one_cause(given: Evidence, flags: Mapping[str, Verdict]) -> Finding | N
         return Finding(
             checks,
             f"The model {worse} on test data that differ from its training data",
-            f"{evidence} {flags['drift'].evidence} The difference between the tables may be the cause.",
+            f"{evidence} {sentences(flags['drift'].evidence)[0]} The difference between the tables "
+            "may be the cause.",
             "Decide which table resembles the data that the model will meet. If it is the test table, refit "
             "on rows like those.",
         )
@@ -117,19 +118,12 @@ def since_when(given: Evidence) -> tuple[str, str]:
 
 
 def likely_change(given: Evidence, has_drifted: bool) -> str:
-    """What differs in the later period."""
-    ex, signs = given.ex, []
-    if ex.has_target and len(ex.outputs) == 1 and len(ex.classes) <= 2:
-        old, new = (MEAN_ACTUAL(outcomes(one, scored_rows(one))) for one in (ex, given.scored))
-        what = f"the share of “{ex.subject.output}”" if ex.classes else f"the mean {ex.subject.target_name}"
-        if (was := level(ex.subject, old)) != (now := level(ex.subject, new)):
-            signs.append(f"{what} is {now} there and {was} in training")
-    if has_drifted:
-        moved = drifted_features(drift(ex, given.scored).table, 0).set_index("feature")
-        if len(moved) and moved["outside"].max() >= FAR_OUTSIDE:
-            name, share = ex.labels.name(moved["outside"].idxmax()), percent(moved["outside"].max())
-            signs.append(f"in {share} of its rows {name} lies outside anything that the model was fitted on")
-        elif len(moved):
-            signs.append(f"the distribution differs for {listed(given.names(moved.index), 3)}")
-    cause = "The likely cause is a change over time that the training data did not show"
-    return f"{cause}: {', and '.join(signs)}." if signs else f"{cause}."
+    """With the sign of it in the features, if there is one."""
+    cause = "The likely cause is a change over time that the model has not learnt"
+    if not has_drifted:
+        return f"{cause}."
+    moved = drifted_features(drift(given.ex, given.scored).table, 0).set_index("feature")
+    if moved["outside"].max() < FAR_OUTSIDE:
+        return f"{cause}: the later rows differ most in {listed(given.names(moved.index[:3]))}."
+    name, share = given.ex.labels.name(moved["outside"].idxmax()), percent(moved["outside"].max())
+    return f"{cause}: in {share} of the later rows, {name} lies outside anything that it was fitted on."

@@ -13,7 +13,7 @@ from ihml.core.metrics import MEAN_ACTUAL, MEAN_PREDICTION, MISS, R2, RMSE, ROC_
 from ihml.core.outcomes import Outcomes
 from ihml.core.subject import Subject
 from ihml.core.thresholds import SMALL
-from ihml.core.wording import counted, number, percent, sentence_case
+from ihml.core.wording import counted, listed, number, percent, sentence_case
 from ihml.diagnostics.bands import in_bands, means_in
 from ihml.diagnostics.checks.evidence import Evidence, Lacking, TooFew, Verdict, flag_if
 from ihml.diagnostics.groups import group_performance
@@ -88,13 +88,11 @@ def overlap(given: Evidence, limit: float) -> Verdict:
     if given.test is None:
         raise Lacking("no test table was given")
     count, total = given.overlap(given.test)
-    how = "by id or in every value" if given.ex.id_column else "in every value"
-    found = (
-        f"{count:,} ({percent(count / total)}) {'matches' if count == 1 else 'match'}"
-        if count
-        else "none matches"
-    )
-    text = f"Of the {counted(total, 'test row')}, {found} a training row, {how}."
+    rows, how = counted(total, "test row"), "id or values" if given.ex.id_column else "values"
+    text = f"Going by their {how}, none of the {rows} is a training row, beyond matches that chance explains."
+    if count:
+        verb = "matches" if count == 1 else "match"
+        text = f"Of the {rows}, {count:,} ({percent(count / total)}) {verb} a training row in their {how}."
     return Verdict(flag_if(count > 0 and count >= limit * total), text)
 
 
@@ -107,7 +105,11 @@ def calibration(given: Evidence, limit: float) -> Verdict:
         for output, subject in zip(ex.outputs, ex.subjects(ex.output()), strict=True)
     ]
     gravest = Answer.gravest([one.answer for one in found])
-    return next(one for one in found if one.answer is gravest)
+    first, *others = (place for place, one in enumerate(found) if one.answer is gravest)
+    if not others:
+        return found[first]
+    also = listed(f"“{ex.classes[ex.outputs[place]]}”" for place in others)
+    return found[first]._replace(evidence=f"{found[first].evidence} The verdict is the same for {also}.")
 
 
 def calibration_of(given: Evidence, seen: Outcomes, subject: Subject, limit: float) -> Verdict:
