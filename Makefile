@@ -1,4 +1,4 @@
-# Needs Python 3.11 or newer. Each target sets up the environment that it runs in.
+# Needs Python 3.14 or newer. Each target sets up the environment that it runs in.
 PYTHON ?= python3
 DEMO = .venv-demo
 DEV = .venv-dev
@@ -28,7 +28,7 @@ $(DEMO)/installed: pyproject.toml
 
 $(DEV)/installed: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv $(DEV)
-	$(DEV)/bin/pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt --editable .
+	$(DEV)/bin/pip install --quiet --disable-pip-version-check --no-deps --requirement requirements-dev.txt --editable .
 	touch $@
 
 # The peers hold some libraries back, so they have an environment of their own.
