@@ -40,6 +40,10 @@ Formats = Annotated[
     list[str] | None, option("F", "Also write pdf, docx, or the figures as png. Repeatable.", "--format")
 ]
 Predict = Annotated[str | None, option("FILE.py:NAME", "A function predict(model, X) that calls the model.")]
+Prepare = Annotated[
+    list[str] | None,
+    option("FILE", "A fitted step, or file.py:function, applied first. Repeatable, in order."),
+]
 Title = Annotated[str | None, option("TEXT", "The book's title.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 Traceback = Annotated[bool, typer.Option("--traceback", help="Show where an error arose.")]
@@ -89,7 +93,7 @@ def options(
 
 @app.command()
 def report(
-    model: Annotated[str | None, argument("A saved model, or file.py:name.")] = None,
+    model: Annotated[str | None, argument("A saved model, bundle.pkl:key, or file.py:name.")] = None,
     data: Annotated[str | None, argument("The table: CSV, Parquet, Feather or xlsx.")] = None,
     target: Annotated[str | None, option("COLUMN", "The column that the model predicts.")] = None,
     test: Annotated[str | None, option("FILE", "A table of held-out rows.")] = None,
@@ -107,6 +111,7 @@ def report(
     top_features: Annotated[int | None, option("N", "How many features get effect plots.")] = None,
     features: Annotated[list[str] | None, option("A,B", "The model's columns, if it does not say.")] = None,
     predict: Predict = None,
+    prepare: Prepare = None,
     id_column: Annotated[str | None, option("COLUMN", "The column that names rows.")] = None,
     time_column: Annotated[str | None, option("COLUMN", "The column that dates rows.")] = None,
     weights: Annotated[str | None, option("COLUMN", "The column of sample weights.")] = None,
@@ -144,6 +149,7 @@ def report(
     flags["models"], flags["train"] = flags.pop("model"), flags.pop("data")
     for name in ("formats", "rows", "features", "fail_on"):
         flags[name] = split(flags[name])
+    flags["prepare"] = prepare or None
     flags["types"] = dict(pair.rpartition("=")[::2] for pair in split(types) or ()) or None
     for name in ("out", "config", "quiet", "traceback"):
         flags.pop(name, None)
@@ -247,6 +253,7 @@ def verify(
     predict: Annotated[
         list[str] | None, option("FILE.py:NAME", "The function that calls the model; likewise.")
     ] = None,
+    prepare: Prepare = None,
     quiet: Quiet = False,
     traceback: Traceback = False,
 ) -> None:
@@ -254,7 +261,9 @@ def verify(
     with plain_errors(traceback):
         from ihml.report.folder.verify import Given, verified
 
-        problems, remarks = verified(folder, Given(model or [], data or [], test or [], predict or []), quiet)
+        problems, remarks = verified(
+            folder, Given(model or [], data or [], test or [], predict or [], prepare or []), quiet
+        )
     typer.echo("\n".join([*problems, *remarks]))
     raise typer.Exit(FAILED if problems else 0)
 

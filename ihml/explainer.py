@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ihml.core.choices import Scale
+from ihml.core.choices import Scale, Transform
 from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count, unknown
 from ihml.core.features import Feature, kind_of
 from ihml.core.labels import Labels, year_columns
@@ -22,13 +22,15 @@ from ihml.engines.base import Engine, Output
 from ihml.engines.blackbox import BlackBox
 from ihml.engines.choose import choose_engine, workers
 from ihml.models.adapt import ASK_FOR_PREDICT, adapt
+from ihml.models.calling import require_fitted
+from ihml.models.chain import Roles
 from ihml.models.conform import Conformer
 from ihml.models.failures import attempt, explained, probe_rows
 from ihml.models.frames import file_notes, name_of, with_index
 from ihml.models.names import find_column, matches
+from ihml.models.outside import Outside, as_steps, unused_columns, with_steps
 from ihml.models.owner_scores import Reproduced, read_out_of_fold, reproduce
-from ihml.models.schema import declared_count
-from ihml.models.target import read_exposure, read_target, read_weights, split_target
+from ihml.models.target import decoded, read_exposure, read_target, read_weights, split_target
 from ihml.models.unwrap import default_name
 from ihml.sampling import Sampling, require_background, snap_outputs
 
@@ -51,10 +53,19 @@ class Explainer:
         What tables and figures call the model.
     predict : callable, optional
         ``predict(model, X)``, called in place of the model's own method.
+    prepare : list, optional
+        What was done to the table before the model was fitted, in order: fitted steps such as a scaler, and
+        functions of a DataFrame. A step that names only some columns is applied to those.
+    codes : dict, optional
+        By column, the number that the model was given for each word; for the target too.
+    target_transform : {"log", "log1p", "log2", "log10", "sqrt"}, optional
+        The function of the target that the model predicts. It is undone, so results are in the target's
+        units.
     output : object, optional
         The class to explain. By default the second of two classes, or each of three or more.
     features : list of str, optional
-        The model's columns, where it does not declare them.
+        The model's columns, where it does not declare them. Listing them also keeps the table's dummies
+        apart, which are otherwise one feature.
     background : {"auto", "all"}, int or table, default "auto"
         The rows over which predictions are averaged: as many of ``X`` as the sampling budget allows, all of
         them (no method then samples rows), a number of them, or another table.
@@ -147,6 +158,9 @@ class Explainer:
         *,
         name: str | None = None,
         predict: Callable[..., Any] | None = None,
+        prepare: Any = None,
+        codes: Mapping[str, Mapping[Any, float]] | None = None,
+        target_transform: Transform | None = None,
         output: Any = None,
         features: Sequence[Any] | None = None,
         background: Literal["auto", "all"] | int | Table = "auto",
@@ -191,9 +205,18 @@ class Explainer:
             None if name is None else find_column(described, name_of(name), f"{role} column")
             for name, role in ((id_column, "id"), (time_column, "time"))
         )
-        reserved = [self.target_column, self.weights, self.exposure, self.predictions, self.out_of_fold]
-        if declared_count(model) not in (None, len(set(table) - set(reserved))):
-            reserved += [self.id_column, self.time_column]
+        others = [self.target_column, self.weights, self.exposure, self.predictions, self.out_of_fold]
+        reserved = unused_columns(model, table, others, [self.id_column, self.time_column], bool(prepare))
+        features = None if features is None else list(map(name_of, features))
+        outside = Outside(as_steps(prepare), codes or {}, target_transform).checked(table, target)
+        self._target_codes = None if target is None else outside.codes.get(str(target.name))
+        self.name = name or default_name(model)
+        if predict is None:
+            require_fitted(model)
+        roles = Roles(
+            features, reserved, self.target_column, predict is not None, [*(names or ()), *(units or ())]
+        )
+        model = with_steps(model, table, outside, roles)
         adapted = adapt(
             model,
             X,
@@ -201,10 +224,11 @@ class Explainer:
             target,
             predict=predict,
             output=output,
-            features=None if features is None else list(map(name_of, features)),
-            reserved=list(filter(None, reserved)),
+            features=features,
+            reserved=reserved,
             exposure=self.exposure,
             exposure_as=exposure_as,
+            target_codes=self._target_codes,
         )
         self.model, self.conformer, table = adapted.model, adapted.conform, with_index(adapted.table, X)
         self._notes = (*adapted.notes, *file_notes(X))
@@ -216,7 +240,6 @@ class Explainer:
         if self._target_function:
             self.target = f"{self._target_function}({self.target_column})"
         self.features = tuple(column for column in self.model.columns if column != self.exposure)
-        self.name = name or default_name(model)
         self.labels = Labels(dict(names or {}), dict(units or {}), year_columns(table))
         self.seed, self.effort, self.n_jobs = seed, effort, n_jobs
         self.outputs = self._outputs(None if self.model.picks_output else output)
@@ -274,6 +297,8 @@ class Explainer:
             return None
         model, every = BlackBox(workers(self.model, self.n_jobs, None)), tuple(range(self.model.width))
         scores = self.table[found[str(self.predictions)]]
+        if self.classes and scores.nunique() <= len(self.classes) and scores.dtype.kind != "f":
+            scores = decoded(scores, self._target_codes, self.classes)
         return reproduce(
             self.model, self.X, scores, lambda scale: model.predict(self.rows, Output(scale, every))
         )
@@ -288,7 +313,9 @@ class Explainer:
         # Numbers for a regressor, positions in `classes` for a classifier; NaN where there is none.
         self.y: Floats | None = None
         if target is not None and not self.model.score:
-            self.y = read_target(target, self.classes, self._target_function)
+            self.y = read_target(
+                decoded(target, self._target_codes, self.classes), self.classes, self._target_function
+            )
 
     def _outputs(self, output: Any) -> tuple[int, ...]:
         if not self.classes:

@@ -89,8 +89,8 @@ unlisted = {
     "document",
     "libraries",
 }
-unlisted |= {"n_jobs", "scheduler", "keep_inputs", "fail_on", "teaching"}
-exclude = dict.fromkeys(unlisted, True) | {"data": {"train", "test"}}
+unlisted |= {"prepare", "n_jobs", "scheduler", "keep_inputs", "fail_on", "teaching"}
+exclude = dict.fromkeys(unlisted, True) | {"data": {"train", "test", "codes"}}
 changed = pd.json_normalize(
     book.settings.model_dump(exclude_defaults=True, exclude=exclude)
 ).to_dict("list")

@@ -11,6 +11,7 @@ ShapleyMethod = Literal["auto", "exact", "sampling", "kernel", "tree_path"]
 BreakDownOrder = Literal["up", "down", "once"]
 Distance = Literal["gower", "euclidean", "manhattan", "maximum", "canberra", "binary"]
 Selector = Literal["auto", "forward_selection", "highest_weights", "lasso_path", "tree", "none"]
+Transform = Literal["log", "log1p", "log2", "log10", "sqrt"]
 SampleSize = int | Literal["auto"] | None
 
 TEST = "test"  # the name of a test table that was given none

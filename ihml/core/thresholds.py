@@ -4,6 +4,7 @@ import pandas as pd
 
 SMALL = 30  # rows: a group under this is marked, and a segment or a table is not judged
 FEW_EVENTS = 10  # rows of the rarer class, or with a count above zero, under which nothing is ranked
+WORDY = 0.05  # the share of a column's rows from which words among numbers are no slips
 STABILITY = "Stability index"
 DRIFTED, FAR_DRIFTED = 0.1, 0.25  # population stability indices
 # A segment is weak if it holds this share of the rows, and its error is this many times that of the others.

@@ -1,52 +1,54 @@
 """A model that is clearly worse than a constant on its own training table is more likely misread than bad."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ihml.adapters import adapter
 from ihml.adapters.base import Expected
 from ihml.core.errors import IhmlError, quoted
-from ihml.core.intervals import Resampling, mean
+from ihml.core.intervals import mean
 from ihml.core.outcomes import Outcomes
 from ihml.core.quantiles import quantiles
 from ihml.core.rows import Column, Floats, Ints, Rows
 from ihml.core.wording import number
+from ihml.diagnostics.refitting import Fit, better_reading, clearly_positive
 from ihml.engines.base import Swap
 from ihml.explainer import Explainer
 from ihml.methods.outcomes import outcomes, scored_rows
+from ihml.models.advice import MissingSteps
 
 CLEAR = 4.0  # standard errors
-STRICT = 800  # an interval that is one of so many is as wide as that
 ROWS_TRIED, LEVELS_TRIED = 30, 30
 USED = 0.001  # of the trees' own importance
 REVERSED_AUC = 0.45
 # A model that has learnt only noise has up to twice the squared error of a constant.
 NOISE_RATIO = 3.0
 BIAS_RATIO = 1.4
-TRANSFORMS: dict[str, tuple[Callable[[Floats], Floats], str]] = {
-    "log": (np.log, "np.exp(%s)"),
-    "log1p": (np.log1p, "np.expm1(%s)"),
-    "log10": (np.log10, "10 ** %s"),
-    "log2": (np.log2, "2 ** %s"),
-    "sqrt": (np.sqrt, "%s ** 2"),
-}
 CLEANING = (
     "The likely cause is cleaning that was done outside the model, or a wrong target or order of columns. "
-    "Give the table as the model was fitted to it; a column of your own scores, named as predictions, "
-    "shows where it differs."
+    "Name the steps of the training script under prepare; a column of your own scores, named as predictions, "
+    "shows where the table differs."
 )
 
 
 def require_plausible(ex: Explainer) -> None:
-    cause = unknown_levels(ex) or idle_levels(ex)
-    if cause is None and ex.has_target and len(rows := scored_rows(ex)) > 1:
-        cause = (reversed_classes if ex.classes else wrong_amounts)(ex, outcomes(ex, rows), rows.positions)
-    if cause is not None:
-        raise IhmlError(
-            f"There is no book, because {ex.name} looks misread. {cause} If the model really is like this, "
-            "set accept_poor_fit, or --accept-poor-fit."
+    if (found := misreading(ex)) is not None:
+        text = (
+            f"There is no book, because {ex.name} looks misread. {getattr(found, 'cause', found)} If "
+            "the model "
+            "really is like this, set accept_poor_fit, or --accept-poor-fit."
         )
+        raise MissingSteps(text, found.settings) if isinstance(found, MissingSteps) else IhmlError(text)
+
+
+def misreading(ex: Explainer) -> IhmlError | None:
+    """The sign of it with its likely cause, and with the settings that would mend it if there are any."""
+    if cause := unknown_levels(ex) or idle_levels(ex):
+        return IhmlError(cause)
+    if not ex.has_target or len(rows := scored_rows(ex)) < 2:
+        return None
+    return better_reading(ex) or (reversed_classes if ex.classes else wrong_amounts)(
+        ex, outcomes(ex, rows), rows.positions
+    )
 
 
 def unknown_levels(ex: Explainer) -> str | None:
@@ -83,11 +85,7 @@ def idle_levels(ex: Explainer) -> str | None:
     return None
 
 
-def clearly_positive(values: Floats, weights: Floats) -> bool:
-    return Resampling(weights, tests=STRICT).interval(values).low > 0
-
-
-def reversed_classes(ex: Explainer, seen: Outcomes, positions: Ints) -> str | None:
+def reversed_classes(ex: Explainer, seen: Outcomes, positions: Ints) -> IhmlError | None:
     """Going by the ranking alone, since class weights make a sound model's probabilities look bad."""
     weights = seen.weights
     for output, ranking in seen.ranked.items():
@@ -98,17 +96,24 @@ def reversed_classes(ex: Explainer, seen: Outcomes, positions: Ints) -> str | No
                 str(ex.classes[output]),
                 np.argmin(np.where(ranking.hit, seen.predicted[:, output], 2)),
             )
-            return (
+            text = (
                 f"It ranks the class {label!r} of {ex.target or 'the target'!r} backwards, with a ROC AUC of "
                 f"{number(mean(auc, weights))}: row {positions[row]} is one, and gets a "
-                f"probability of {number(seen.predicted[row, output])}. The classes are likely swapped. "
-                "Code the target as it was in training, or have predict return a column for each class, in "
-                "their order."
+                f"probability of {number(seen.predicted[row, output])}. The classes are likely swapped."
+            )
+            if ex._target_codes and len(ex._target_codes) == 2:
+                turned = dict(
+                    zip(map(str, ex._target_codes), reversed(ex._target_codes.values()), strict=True)
+                )
+                return MissingSteps(text, {"data": {"codes": {ex.target: turned}}})
+            return IhmlError(
+                f"{text} Give the target's codes as they were in training, or have predict return a column "
+                "for each class, in their order."
             )
     return None
 
 
-def wrong_amounts(ex: Explainer, seen: Outcomes, positions: Ints) -> str | None:
+def wrong_amounts(ex: Explainer, seen: Outcomes, positions: Ints) -> IhmlError | None:
     actual, predicted, weights = seen.actual, seen.predicted[:, 0], seen.weights
     level, own_level = mean(actual, weights), mean(predicted, weights)
     errors, spread = np.square(predicted - actual), np.square(actual - level)
@@ -123,11 +128,15 @@ def wrong_amounts(ex: Explainer, seen: Outcomes, positions: Ints) -> str | None:
     if not (opposed or biased or mean(errors, weights) > NOISE_RATIO * mean(spread, weights)):
         return None
     row, name = int(np.argmin(np.abs(errors - np.median(errors)))), ex.target or "the target"
-    return (
+    text = (
         f"It is clearly worse than a constant on its training table: {name!r} averages {number(level)} and "
         f"the predictions {number(own_level)}, and row {positions[row]} has {number(actual[row])} "
-        f"against {number(predicted[row])}. {likely_cause(ex, seen, name)}"
+        f"against {number(predicted[row])}."
     )
+    if (fit := Fit(seen, seen.predicted, may_transform=True)).transform and fit.loss < 1.1:
+        cause = f"{text} It was likely fitted to {fit.transform}({name})."
+        return MissingSteps(cause, {"data": {"target_transform": fit.transform}})
+    return IhmlError(f"{text} {likely_cause(ex, seen)}")
 
 
 def is_a_quantile(seen: Outcomes) -> bool:
@@ -143,22 +152,9 @@ def is_a_quantile(seen: Outcomes) -> bool:
     return 0.002 < share < 0.998 and pinball(predicted) < 1.05 * pinball(quantiles(actual, weights, [share]))
 
 
-def likely_cause(ex: Explainer, seen: Outcomes, name: str) -> str:
-    actual, predicted = seen.actual, seen.predicted[:, 0]
-
-    def unexplained(target: Floats) -> float:
-        share = np.mean(np.square(predicted - target)) / np.var(target)
-        return float(share) if np.isfinite(share) else np.inf
-
+def likely_cause(ex: Explainer, seen: Outcomes) -> str:
     with np.errstate(all="ignore"):
-        best = min(TRANSFORMS, key=lambda one: unexplained(TRANSFORMS[one][0](actual)))
-        if unexplained(TRANSFORMS[best][0](actual)) < 1.1:
-            return (
-                f"It was likely fitted to {best}({name}). Name a column that holds that as the target, or "
-                "undo it through predict, with a function that returns "
-                f"{TRANSFORMS[best][1] % 'model.predict(X)'}."
-            )
-        correlation = np.corrcoef(actual, predicted)[0, 1]
+        correlation = np.corrcoef(seen.actual, seen.predicted[:, 0])[0, 1]
     if ex.exposure is not None and ex.model.offset:
         return (
             f"The exposure {ex.exposure!r} likely entered its fit in another way, or not at all. Check "
@@ -171,6 +167,6 @@ def likely_cause(ex: Explainer, seen: Outcomes, name: str) -> str:
     if correlation > 0.7:
         return (
             "It was likely fitted to the target in other units. Give the target in those, or convert "
-            "through predict."
+            "through predict. If its columns were scaled in training, name the scaler under prepare."
         )
     return CLEANING

@@ -60,7 +60,7 @@ def describe_model(ex: Explainer) -> pd.DataFrame:
 
 
 def lines(model: Any, owner: str) -> Iterator[tuple[str, str, str]]:
-    steps = acting_steps(model)
+    steps = [step for step in acting_steps(model) if adapter(step).name]  # a mere choice of columns has none
     for position, step in enumerate(steps, 1):
         number = f"{owner}.{position}".strip(".") if len(steps) > 1 or not owner else owner
         if is_a(step, "sklearn", "ColumnTransformer"):

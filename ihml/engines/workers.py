@@ -12,6 +12,7 @@ import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from ihml.adapters.outside import Function, OnColumns, Prepared
 from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError
 from ihml.core.rows import Floats
@@ -148,6 +149,10 @@ def in_order(futures: Iterator[Any], window: int, result: Callable[[Any], Floats
 
 def thread_safe(part: Any) -> bool:
     """Whether the model holds no code but scikit-learn's, NumPy's and SciPy's."""
+    if isinstance(part, Prepared):
+        return thread_safe(part.parts)
+    if isinstance(part, OnColumns | Function):
+        return isinstance(part, OnColumns) and thread_safe(part.step)
     if isinstance(part, dict | list | tuple):
         return all(map(thread_safe, part.values() if isinstance(part, dict) else part))
     if isinstance(part, type | np.ufunc) or not (

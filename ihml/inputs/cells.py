@@ -14,6 +14,7 @@ from pandas._libs.tslibs.parsing import guess_datetime_format  # public only fro
 
 from ihml.adapters.base import Expected
 from ihml.core.errors import IhmlError
+from ihml.core.thresholds import WORDY
 
 GAPS = {"", "na", "n/a", "nan", "null", "none", "<na>", "nat", "#n/a", "\\n", "-", "–", "—", "?", "."}
 TRUTHS = {"true": True, "false": False}
@@ -66,6 +67,19 @@ class Column:
     @property
     def holds_numbers(self) -> bool:
         return self.expected is not None and self.expected.kind in ("number", "code")
+
+    @property
+    def holds_words(self) -> bool:
+        """Whether too many cells have letters, or say "3+", for that to be a slip in a column of numbers."""
+        if (
+            self.cells[:FIRST_ROWS].str.fullmatch(r"[-+.,\deE]*").all()
+            and not self.cells[:FIRST_ROWS].str.endswith("+").any()
+        ):
+            return False
+        is_word = self.figures.str.contains(
+            r"^[^\d%]+$|^[^%]*[A-DF-Za-df-z<>][^%]*$|\d\+$"
+        ) & ~self.figures.str.fullmatch(r"(?i)[-+]?inf(inity)?")
+        return np.isin(self.coded[0], is_word.index[is_word]).sum() > max(1, WORDY * len(self.cells))
 
     @cached_property
     def figures(self) -> pd.Series:

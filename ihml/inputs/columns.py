@@ -1,9 +1,9 @@
 """Give each column of a text file or workbook its type: by the settings, by the model, or as it looks."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -53,11 +53,14 @@ class Roles:
     amounts: Sequence[str] = ()  # must hold numbers
     predictions: Mapping[int, str] = field(default_factory=dict)  # by the model's `id`
     others: Sequence[str] = ()
+    coded: Collection[str] = ()  # columns whose words the settings give numbers
+    # Before a model's steps are laid out, every column is read in one way: as the `Readings` of this name.
+    unprepared: Literal["", "usual", "pandas"] = ""
 
     @property
     def named(self) -> list[str]:
         single = filter(None, [self.target, self.id_column])
-        return [*single, *self.amounts, *self.predictions.values(), *self.others, *self.features]
+        return [*single, *self.amounts, *self.predictions.values(), *self.others, *self.features, *self.coded]
 
     def inputs(self, model: Any, present: Sequence[str] = ()) -> list[str]:
         """The model's columns, if it or the settings say."""
@@ -80,6 +83,8 @@ def typed_table(
         expected = expectations(model, {name: marked.get(name, cells[name]) for name in inputs})
     for name, column in columns.items():
         column.expected = expected.get(name, Expected() if name in roles.amounts else None)
+        if name in expected and column.holds_numbers and column.holds_words:  # the explainer asks for codes
+            column.expected = Expected("level", tuple(column.texts))
     if roles.target in columns and model is not None and roles.target not in inputs:
         classes = adapter(unwrap(model).final).classes
         if classes and isinstance(classes[0], str):
@@ -91,6 +96,8 @@ def typed_table(
         kind, levels = column.expected or ("", None)
         if name in types:
             table[name] = readings.fed(readings.named(types[name]))
+        elif roles.unprepared == "pandas" and name not in (roles.id_column, *roles.amounts):
+            table[name] = readings.named("pandas")
         elif kind == "category" and levels is None:
             raise lost_levels(name)
         elif name in inputs and kind in ("", "level", "text") and levels is None:
@@ -101,7 +108,9 @@ def typed_table(
             table[name] = as_written(readings)
         else:  # a column that nobody has named may keep its unclear dates as text
             table[name] = (
-                reader.usual(column) if kind or model is None or name in roles.named else readings.usual
+                reader.usual(column)
+                if kind or (model is None and not roles.unprepared) or name in roles.named
+                else readings.usual
             )
     notes = list(sheet.notes)
     if asked:

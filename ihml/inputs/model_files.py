@@ -6,7 +6,7 @@ import re
 import sys
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from operator import attrgetter
 from os import PathLike
@@ -45,7 +45,8 @@ def load_model(spec: str | PathLike[str], base_dir: str | PathLike[str] = ".") -
     ----------
     spec : str or path
         A joblib, pickle, skops, XGBoost, LightGBM, CatBoost or ONNX file; an MLflow model folder; or
-        ``file.py:name`` or ``module:name`` for an object or function of your own.
+        ``file.py:name`` or ``module:name`` for an object or function of your own. ``bundle.joblib:key``
+        names a key of a saved dictionary, and ``bundle.joblib:0`` a position in a saved tuple or list.
     base_dir : str or path, default "."
         The folder from which a relative path starts.
 
@@ -69,10 +70,14 @@ def load_model(spec: str | PathLike[str], base_dir: str | PathLike[str] = ".") -
     """
     path = Path(base_dir, Path(spec).expanduser())
     place, _, name = str(spec).rpartition(":")
+    file = Path(base_dir, Path(place).expanduser())
     try:
         if path.exists():
             with importable(path.parent, Path(base_dir)):
                 return read_folder(path) if path.is_dir() else read_file(path)
+        if file.is_file() and file.suffix != ".py":
+            with importable(file.parent, Path(base_dir)):
+                return read_file(file, name)
         if place and all(word.isidentifier() for word in name.split(".")):
             return import_object(place, name, Path(base_dir))
     except IhmlError:
@@ -146,7 +151,28 @@ def noted(model: Any, **facts: Any) -> Any:
     return model
 
 
-def read_file(path: Path) -> Any:
+def read_file(path: Path, key: str | None = None) -> Any:
+    saved, notes = read_format(path)
+    return noted(saved if key is None else item_of(saved, key, path), notes=notes)
+
+
+def item_of(bundle: Any, key: str, path: Path) -> Any:
+    """The value of a key in a saved dictionary, or of a position in a saved tuple or list."""
+    if not isinstance(bundle, Mapping | tuple | list):
+        raise IhmlError(
+            f"{path.name} holds one {type(bundle).__name__}, and no dictionary, tuple or list. "
+            f"Give it as {path.name}, without ':{key}'."
+        )
+    pairs = bundle.items() if isinstance(bundle, Mapping) else enumerate(bundle)
+    items = {str(name): item for name, item in pairs}
+    if key not in items:
+        choices = ", ".join(f"{path.name}:{name} ({type(item).__name__})" for name, item in items.items())
+        raise IhmlError(f"{path.name} holds no {key!r}. Choose from {choices or 'nothing: it is empty'}.")
+    return items[key]
+
+
+def read_format(path: Path) -> tuple[Any, tuple[str, ...]]:
+    """What the file holds, and notes on the versions of the libraries that saved it."""
     limits.require_within(
         "Bytes in the model file", path.stat().st_size, limits.FILE_BYTES, "Save it smaller."
     )
@@ -157,16 +183,16 @@ def read_file(path: Path) -> Any:
     if path.suffix.lower() == ".onnx":
         from ihml.adapters.onnx import OnnxModel
 
-        return OnnxModel(path.read_bytes())
+        return OnnxModel(path.read_bytes()), ()
     for mark, library in FIRST_BYTES.items():
         if start.startswith(mark):
-            return importlib.import_module(f"..adapters.{library}", __package__).load(path)
+            return importlib.import_module(f"..adapters.{library}", __package__).load(path), ()
     if start.startswith(b"\x89HDF") or (start.startswith(b"PK") and not is_skops(path)):
         raise IhmlError(
             f"{path.name} is in no format that ihml reads; it may be from Keras, PyTorch or H2O. Load it in "
             "a script, with a function of a DataFrame that calls it, and give the model as script.py:name."
         )
-    return read_skops(path) if start.startswith(b"PK") else read_pickle(path)
+    return (read_skops(path), ()) if start.startswith(b"PK") else read_pickle(path)
 
 
 def is_skops(path: Path) -> bool:
@@ -187,7 +213,7 @@ def read_skops(path: Path) -> Any:
     return skops.io.load(path, trusted=types)
 
 
-def read_pickle(path: Path) -> Any:
+def read_pickle(path: Path) -> tuple[Any, tuple[str, ...]]:
     notes = version_notes(path)
     try:
         with warnings.catch_warnings():
@@ -197,7 +223,7 @@ def read_pickle(path: Path) -> Any:
         for note in notes:
             error.add_note(f"{note} Install the version that saved it.")
         raise
-    return noted(model, notes=notes)
+    return model, notes
 
 
 def version_notes(path: Path) -> tuple[str, ...]:

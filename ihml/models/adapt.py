@@ -12,10 +12,12 @@ from scipy import sparse
 from ihml.adapters import adapter
 from ihml.adapters.base import Call, Expected
 from ihml.adapters.formulas import target_function
+from ihml.adapters.outside import Prepared
 from ihml.core import limits
 from ihml.core.errors import IhmlError, quoted
 from ihml.core.rows import Floats
-from ihml.models.calling import calls, require_fitted
+from ihml.models.advice import network
+from ihml.models.calling import calls
 from ihml.models.conform import Conformer
 from ihml.models.exposure import with_exposure, without_exposure
 from ihml.models.failures import attempt, explained, probe_rows
@@ -25,12 +27,13 @@ from ihml.models.model import Model
 from ihml.models.names import matches
 from ihml.models.outputs import interpret, numeric_call, with_classes_of, with_labels
 from ihml.models.schema import declared_columns, declared_count, expectations, saved_with
+from ihml.models.target import in_words
 from ihml.models.unwrap import unwrap
 
 ASK_FOR_FEATURES = "List the model's columns: --features, data.features or Explainer(features=...)."
 ASK_FOR_PREDICT = (
-    "Check that this is the table that it was made for. If it must be prepared first, say how to call the "
-    "model: --predict, or predict=."
+    "Check that this is the table that it was made for. If it must be prepared first, say how with "
+    "prepare; if the model must be called in another way, with predict."
 )
 
 
@@ -56,17 +59,17 @@ def adapt(
     reserved: Sequence[str],
     exposure: str | None,
     exposure_as: str | None,
+    target_codes: Mapping[Any, float] | None,
 ) -> Adapted:
     """``table`` is ``given`` as a DataFrame. ``reserved`` columns are features only if the model says so."""
     notes = list(saved_with(source).get("notes", ()))
-    if predict is None:
-        require_fitted(source)
     # A function that wraps a model may prepare the table itself, so the model's own demands may not hold.
     known = source if predict is None else None
     inputs, declared = input_columns(source, table, features, reserved, predict is not None, notes)
     columns = (*(name for name in inputs if name != exposure), *([exposure] if exposure else []))
-    conform = Conformer(columns, {}, exposure, absent=absent_cells(known, given))
-    table = table if conform.absent == 0 else conform.frame(given)
+    gathered = source.gathered if isinstance(source, Prepared) else {}
+    conform = Conformer(columns, {}, exposure, absent=absent_cells(known, given), gathered=gathered)
+    table = table if conform.absent == 0 and not gathered else conform.frame(given)
     if known is not None:
         selected = conform.select(table)
         conform = replace(conform, expected=expected_of(known, {name: selected[name] for name in inputs}))
@@ -85,15 +88,21 @@ def adapt(
             candidates = [replace(candidates[0], index=index)]
             notes.append(f"It reads the table’s index, which this book calls {quoted(index)}.")
 
-    form = accepted_form(
-        respond, candidates, probe, " ".join([*notes, ASK_FOR_PREDICT if declared else ASK_FOR_FEATURES])
-    )
+    mend = " ".join([*notes, ASK_FOR_PREDICT if declared else ASK_FOR_FEATURES])
+    try:
+        form = accepted_form(respond, candidates, probe, mend)
+    except IhmlError as error:
+        if predict is None and (advice := network(source, None if declared else inputs)):
+            raise advice from error
+        raise
     fed, probe = direct.taking(form), probe.reset_index(drop=True)
     with warnings.catch_warnings(action="ignore"):
         model, said = interpret(source, fed, probe, y, output, exposure is not None)
         notes += said
         if predict is not None:
             model = with_own_classes(replace(model, overridden=True), form, probe, output)
+        if target_codes and model.classes:
+            model = replace(model, classes=in_words(model.classes, target_codes))
         model = with_labels(model, X, None if model.score else y, notes)
     if not model.overridden and not model.score:
         last = adapter(unwrap(source).final)
@@ -126,7 +135,11 @@ def input_columns(
     """The columns that the model is given, and whether anyone has said which they are."""
     named = None if overridden and features else declared_columns(source, table.columns)
     if named:
-        if features and len(matches(named, features)) != max(len(named), len(features)):
+        if (
+            features
+            and not isinstance(source, Prepared)
+            and len(matches(named, features)) != max(len(named), len(features))
+        ):
             raise IhmlError(f"The model names its own columns, {quoted(named)}. Leave features out.")
         return list(named), True
     if features is not None and (not features or len(set(features)) < len(features)):

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ihml.adapters import adapter
 from ihml.adapters.base import Call, Meaning
+from ihml.adapters.outside import TRANSFORMS, Prepared, without_steps
 from ihml.adapters.sklearn import members
 from ihml.core.errors import IhmlError, quoted
+from ihml.models.advice import bundled
 from ihml.models.forms import Form
 from ihml.models.unwrap import unwrap
 
@@ -25,6 +29,9 @@ class Calls(NamedTuple):
 
 
 def require_fitted(model: Any) -> None:
+    model = without_steps(model)
+    if advice := bundled(model, lambda key: f"model[{key!r}]"):
+        raise advice
     final = adapter(unwrap(model).final)
     if not (callable(model) or hasattr(model, final.method) or hasattr(model, "predict")):
         holds = f" with the keys {quoted(model)}" if isinstance(model, dict) else ""
@@ -38,6 +45,8 @@ def require_fitted(model: Any) -> None:
 
 
 def calls(model: Any, predict: Any = None) -> Calls:
+    if isinstance(model, Prepared):
+        return around(model, calls(model.model, predict))
     if predict is not None:
         return Calls(Meaning("unsaid"), partial(predict, model))
     steps, final = unwrap(model)
@@ -60,6 +69,19 @@ def calls(model: Any, predict: Any = None) -> Calls:
         respond = behind_steps(last.respond)
     decide = model.predict if last.votes else None
     return Calls(meaning, respond, margin, decide, behind_steps(last.margin_beside_offset))
+
+
+def around(model: Prepared, own: Calls) -> Calls:
+    """The calls of the model inside, behind the steps, and with a transformed target undone."""
+    if model.transform:
+        if own.meaning.kind not in ("amount", "unsaid", "share"):
+            raise IhmlError("target_transform goes with a model that predicts an amount. Leave it out.")
+        own = Calls(Meaning("amount"), partial(undone, model.transform, own.respond))
+    return Calls(own.meaning, *(call and partial(after, model.steps, call) for call in own[1:]))  # type: ignore[arg-type]
+
+
+def undone(transform: str, respond: Call, table: Any) -> Any:
+    return TRANSFORMS[transform][1](np.asarray(respond(table), dtype=float))
 
 
 def after(steps: Sequence[Any], call: Call, table: Any) -> Any:

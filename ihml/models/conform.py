@@ -1,7 +1,7 @@
 """The model's columns, typed for the methods. Values change only where the model itself shows the need."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from ihml.core.errors import IhmlError, quoted
 from ihml.core.levels import recognised
 from ihml.core.privacy import Privacy
 from ihml.core.wording import counted, listed
+from ihml.models.dummies import with_features
 from ihml.models.frames import as_frame, is_unnamed, numbers, plain
 from ihml.models.names import matches
 
@@ -23,10 +24,11 @@ class Conformer:
     exposure: str | None = None
     index: tuple[str, ...] = ()  # the columns that the model reads from the table's index
     absent: float = 0.0  # what the model takes the cells for that a sparse matrix lacks
+    gathered: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # see `Prepared`
 
     def frame(self, given: Any) -> pd.DataFrame:
         """The user's table, with all of its columns."""
-        table = as_frame(given, self.index, self.absent)
+        table = with_features(as_frame(given, self.index, self.absent), self.gathered)
         if not len(table):
             raise IhmlError("The table has no rows.")
         return table
@@ -36,16 +38,9 @@ class Conformer:
         if len(found) < len(self.columns) == table.shape[1] and is_unnamed(table):
             found = dict(zip(self.columns, table.columns, strict=True))
         if lacking := [name for name in self.columns if name not in found]:
-            sources = [name for name in table if any(one.startswith(f"{name}_") for one in lacking)]
-            mend = "Add or rename the column."
-            if sources:
-                mend = (
-                    f"They look like dummies of {quoted(sources)}. Make the encoding a step of the model, "
-                    "or give the table with its dummies."
-                )
             raise IhmlError(
                 f"The model needs the column{'s' * (len(lacking) > 1)} {quoted(lacking)}, which the table "
-                f"lacks. It has {quoted(table.columns)}. {mend}"
+                f"lacks. It has {quoted(table.columns)}. Add or rename the column."
             )
         return {name: table[found[name]] for name in self.columns}
 
@@ -131,7 +126,7 @@ def numeric_column(name: str, column: pd.Series) -> pd.Series:
         return column
     if column.dtype.kind in "biu" and not column.hasnans:
         return column.astype(column.dtype.numpy_dtype)
-    mend = "Mend the table, or give the model with its preprocessing, as a Pipeline."
+    mend = "Mend the table, or say what the training script did to it, with codes or prepare."
     return pd.Series(numbers(column, f"The model takes numbers in {name!r}", mend))
 
 

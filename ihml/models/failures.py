@@ -86,5 +86,5 @@ def explained(error: Exception, call: Call, rows: pd.DataFrame, mend: str) -> Ih
         where = f", where {culprit!r} " + ("has a gap" if pd.isna(value) else f"holds {str(value)!r}")
     return IhmlError(
         f"The model failed on row {rows.index[bad[0]]}{where} ({cause}). Clean the table as it was cleaned "
-        "for training, leave such rows out, or make the cleaning a step of the model."
+        "for training, leave such rows out, or put the cleaning in a function of the table, under prepare."
     )

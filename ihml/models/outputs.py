@@ -16,6 +16,7 @@ from ihml.core.levels import recognised
 from ihml.core.rows import Floats, Ints
 from ihml.core.subject import Link
 from ihml.core.wording import listed
+from ihml.models.advice import MissingSteps, usual_codes
 from ihml.models.calling import Calls
 from ihml.models.failures import columns_of
 from ihml.models.model import SMALLEST_PROBABILITY, Model, to_response
@@ -211,9 +212,11 @@ def with_labels(model: Model, X: pd.DataFrame, y: pd.Series | None, notes: list[
     order = linear_sum_assignment(fits, maximize=True)[1]
     lead = fits[:, order].diagonal()[:, None] - fits[:, order]
     if (lead + lead.T + np.diag(np.full(len(order), np.inf))).min() < CLEAR_LEAD:
-        raise IhmlError(
-            f"The model numbers its classes, and its predictions do not show which of {quoted(labels)} "
-            "is which. Give the target as the numbers that it was fitted to."
+        raise MissingSteps(
+            f"The model numbers its classes, and its predictions do not show which of {quoted(labels)} is "
+            "which. Its columns may have been scaled or cleaned outside it, which prepare can do too. The "
+            "target's codes below are a guess: correct them to those of the training script.",
+            {"data": {"codes": {str(y.name): usual_codes(y)}}},
         )
     classes = tuple(labels.take(order).tolist())
     pairs = listed(f"{number} is “{label}”" for number, label in enumerate(classes))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ihml.adapters import adapter
 from ihml.adapters.base import Expected, is_a
+from ihml.adapters.outside import Columns, OnColumns, Prepared
 from ihml.adapters.sklearn import branches, fitted_inputs, members
 from ihml.models.unwrap import acting_steps, unwrap
 
@@ -23,6 +24,9 @@ class Arrival(NamedTuple):
 
 
 def saved_with(model: Any) -> Mapping[str, Any]:
+    if isinstance(model, Prepared):
+        inner = saved_with(model.model)
+        return ({} if model.steps else dict(inner)) | {"notes": (*inner.get("notes", ()), *model.notes)}
     return getattr(model, "__dict__", {}).get(SAVED_WITH, {})
 
 
@@ -71,6 +75,17 @@ def expectations(model: Any, table: Mapping[str, pd.Series]) -> dict[str, Expect
     def one_step(step: Any, inputs: list[Arrival | None]) -> list[Arrival | None]:
         own = adapter(step)
         kind = own.name if own.is_unaltered else ""
+        if isinstance(step, Columns):
+            by_name = dict(zip(step.taken, inputs, strict=True))
+            note(
+                [by_name[name] for name in step.levels],
+                [Expected("level", tuple(one)) for one in step.levels.values()],
+            )
+            return [None if one.source in step.levels else by_name[one.source] for one in step.made]
+        if isinstance(step, OnColumns):
+            by_name = dict(zip(step.taken, inputs, strict=True))
+            through(step.step, [by_name[name] for name in step.some])
+            return [None if name in step.outputs else by_name[name] for name in step.made]
         if kind == "ColumnTransformer":
             return side_by_side(step, inputs)
         if kind == "FunctionTransformer" and step.func is None:

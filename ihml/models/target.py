@@ -1,10 +1,12 @@
 """The columns beside the features: the target, the weights and the exposure."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ihml.adapters.outside import coded
 from ihml.core.errors import IhmlError, quoted
 from ihml.core.levels import recognised
 from ihml.core.rows import Floats
@@ -35,6 +37,29 @@ def split_target(table: pd.DataFrame, y: Any, output: Any) -> pd.Series | None:
     return target.rename(name_of(target.name) if target.name else None)
 
 
+def in_words(numbers: Sequence[Any], codes: Mapping[Any, float]) -> tuple[Any, ...]:
+    """A model's classes as the words that they stood for. Words that share a code are joined."""
+    words = [[word for word, code in codes.items() if code == number] for number in numbers]
+    if not all(words):
+        raise IhmlError(
+            f"The target's codes are {quoted(sorted(set(codes.values())))}, but the model's classes are "
+            f"{quoted(numbers)}. Give a word for each class."
+        )
+    return tuple(" or ".join(map(str, own)) if own[1:] else own[0] for own in words)
+
+
+def decoded(column: pd.Series, codes: Mapping[Any, float] | None, classes: Sequence[Any]) -> pd.Series:
+    """A column of the target's words or codes, as the model's classes or, for a regressor, as its numbers."""
+    if not codes:
+        return column
+    rows, values = pd.factorize(column)
+    numbers, words = coded(values.tolist(), codes), values.to_numpy(object, copy=True)
+    for place, number in enumerate(numbers):
+        if number in codes.values():
+            words[place] = next((one for one in classes if one in in_words([number], codes)), number)
+    return pd.Series(np.append(words, np.nan)[rows], name=column.name).infer_objects()
+
+
 def read_target(target: pd.Series, classes: tuple[Any, ...], function: str) -> Floats:
     """Numbers for a regressor, positions in ``classes`` for a classifier; NaN where there is none.
 
@@ -42,7 +67,8 @@ def read_target(target: pd.Series, classes: tuple[Any, ...], function: str) -> F
     """
     called = "The target" if target.name is None else f"The target {str(target.name)!r}"
     if not classes:
-        values = numbers(target, f"{called} must hold numbers, since the model predicts a number")
+        mend = "If the training script coded its words, give their numbers under codes."
+        values = numbers(target, f"{called} must hold numbers, since the model predicts a number", mend)
         with np.errstate(all="ignore"):
             changed = getattr(np, function)(values) if function else values
         if len(odd := np.flatnonzero(~np.isfinite(changed) & ~np.isnan(values))):
@@ -58,7 +84,7 @@ def read_target(target: pd.Series, classes: tuple[Any, ...], function: str) -> F
         raise IhmlError(
             f"{called} holds {quoted(labels[places < 0][:5])}, first in row "
             f"{np.argmax(codes == places.argmin())}, but the model's classes are {quoted(classes)}. "
-            "Check the column, and spell its labels as the model does."
+            "Check the column, and spell its labels as the model does, or give their numbers under codes."
         )
     return np.append(places, np.nan)[codes]
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ihml.adapters.outside import Columns, OnColumns
 from ihml.adapters.sklearn import branches, selected
 from ihml.core.wording import MISSING, SUPERSCRIPTS, numbered
 from ihml.models.steps import COLUMNWISE, Take, flatten, kind
@@ -32,6 +33,20 @@ def traced(steps: Sequence[Any], terms: list[Term], table: Any = None) -> list[T
 def _made_by(step: Any, terms: list[Term], table: Any, output: Any) -> list[Term] | None:
     if isinstance(step, Take):
         return [terms[position] for position in step.positions]
+    if isinstance(step, Columns):
+        own = dict(zip(step.taken, terms, strict=True))
+        return [
+            own[source] if level is None else own[source]._replace(name=f"{own[source].name} = {level}")
+            for _, source, _, level in step.made
+        ]
+    if isinstance(step, OnColumns):
+        own, some = (
+            dict(zip(step.taken, terms, strict=True)),
+            None if table is None else step.named(table)[step.some],
+        )
+        changed = traced(flatten(step.step), [own[name] for name in step.some], some)
+        own |= dict(zip(step.outputs, changed or (), strict=False))
+        return changed and [own[name] for name in step.made]
     if kind(step) == "ColumnTransformer":
         return _joined([_of_branch(branch, terms, table) for branch in branches(step)])
     if kind(step) == "FeatureUnion":

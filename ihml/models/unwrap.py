@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ihml.adapters import adapter
 from ihml.adapters.base import is_a
+from ihml.adapters.outside import Prepared
 from ihml.adapters.sklearn import handed_on, members
 
 # A reader knows these models by what they wrap.
@@ -34,14 +35,18 @@ def unwrap(model: Any) -> Unwrapped:
 
 def acting_steps(part: Any) -> list[Any]:
     """The steps that act on a table at prediction time."""
-    inner = handed_on(part)
+    inner = parts_of(part)
     return [part] if inner is None else [leaf for step in inner for leaf in acting_steps(step)]
+
+
+def parts_of(wrapper: Any) -> list[Any] | None:
+    return wrapper.parts if isinstance(wrapper, Prepared) else handed_on(wrapper)
 
 
 def layers(model: Any) -> Iterator[Any]:
     """From the outermost wrapper to the estimator that predicts."""
     yield model
-    if inner := handed_on(model):
+    if inner := parts_of(model):
         yield from layers(inner[-1])
 
 

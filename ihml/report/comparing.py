@@ -11,7 +11,18 @@ from ihml.report.settings import Settings, overridden, read_settings, validated
 # What makes each side's model, table and cut-off. Everything else about the book is the new side's.
 OWN = {
     **dict.fromkeys(
-        ["models", "predict", "data", "decision", "display", "privacy", "accept_poor_fit", "libraries"], True
+        [
+            "models",
+            "predict",
+            "prepare",
+            "data",
+            "decision",
+            "display",
+            "privacy",
+            "accept_poor_fit",
+            "libraries",
+        ],
+        True,
     ),
     "explain": {"output"},
     "review": {"directions", "limits"},
@@ -46,6 +57,8 @@ def one_side(file: Path) -> Settings:
     if Path(source).name == SHIPPED:
         raise IhmlError(f"{file} is from a report made in Python. Name the files of its model and its table.")
     tree: dict[str, Any] = settings.model_dump(exclude_unset=True) | {"models": {name: source}}
+    if isinstance(settings.prepare, dict):
+        tree["prepare"] = settings.prepare.get(name, [])
     data: dict[str, Any] = tree["data"]
     for key in ("predictions", "out_of_fold"):
         if name and isinstance(data.get(key), dict):

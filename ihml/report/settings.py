@@ -21,22 +21,30 @@ from pydantic import (
     model_validator,
 )
 
-from ihml.core.choices import TEST, Contrast, Direction, Distance, Selector, ShapleyMethod, Spacing
+from ihml.core.choices import TEST, Contrast, Direction, Distance, Selector, ShapleyMethod, Spacing, Transform
 from ihml.core.errors import IhmlError, require_choice, unknown
 
 VERSION = 1
 Audience = Literal["documentation", "review", "teaching"]
 AUDIENCES = get_args(Audience)
-# "file.py:name" and "package.module:name" stand wherever a model's file can.
-IN_CODE = re.compile(r"(?:(?P<file>.+\.py)|[\w.]+):(?P<name>[^\W\d][\w.]*)")
+# The endings by which "bundle.pkl:model" is known from "package.module:name".
+SAVED = (".pkl", ".pickle", ".joblib", ".sav", ".dill", ".skops", ".gz", ".bin", ".p", ".jbl", ".dat")
+
+
+def place_of(source: str, folder: str | Path = "") -> tuple[str, bool]:
+    """What stands before any ``:name`` or ``:key``, and whether that is a file and not a module."""
+    place, _, name = source.rpartition(":")
+    if not place or not re.fullmatch(r"[\w.\- ]+", name) or Path(folder, source).exists():
+        return source, True
+    if place.lower().endswith((".py", *SAVED)) or Path(folder, place).is_file():
+        return place, True
+    return (place, False) if re.fullmatch(r"[\w.]+:[^\W\d][\w.]*", source) else (source, True)
 
 
 def located(path: str, info: ValidationInfo) -> str:
     """A path made absolute, against the folder of the file that names it."""
-    code = IN_CODE.fullmatch(path)
-    if code and not code["file"]:
-        return path
-    return os.path.abspath(Path((info.context or {}).get("folder", ""), os.path.expanduser(path)))
+    folder, path = (info.context or {}).get("folder", ""), os.path.expanduser(path)
+    return os.path.abspath(Path(folder, path)) if place_of(path, folder)[1] else path
 
 
 def located_template(name: str, info: ValidationInfo) -> str:
@@ -64,6 +72,7 @@ Text = Annotated[str, BeforeValidator(as_text)]
 Listed = BeforeValidator(as_list)
 Names = Annotated[list[Text], Listed]
 Location = Annotated[Text, AfterValidator(located)]
+Locations = Annotated[list[Location], Listed]
 Statement = Annotated[Text, AfterValidator(stated)]
 Share = Annotated[float, Field(gt=0, le=1)]
 
@@ -101,6 +110,8 @@ class Data(Section):
     predictions: dict[Text, Text] | Text | None = None  # the owner's own: of the first model, or by model
     out_of_fold: dict[Text, Text] | Text | None = None  # likewise
     features: Names | None = None
+    codes: dict[Text, dict[Text, int | float]] = {}
+    target_transform: Transform | None = None
     sheet: Text | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -260,6 +271,7 @@ class Settings(Section):
     formats: Annotated[list[Literal["html", "pdf", "docx", "png"]], Listed] = ["html"]
     models: dict[Text, Location] = {}  # an empty name stands for the estimator's own
     predict: Location | None = None
+    prepare: dict[Text, Locations] | Locations = []  # for every model, or by name
     data: Data = Field(default_factory=Data)
     decision: Decision = Field(default_factory=Decision)
     explain: Explain = Field(default_factory=Explain)

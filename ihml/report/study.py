@@ -21,18 +21,17 @@ from ihml.diagnostics.checks.findings import CHECKS
 from ihml.diagnostics.choices import Place, table_name, training_name
 from ihml.diagnostics.misreading import require_plausible
 from ihml.explainer import Explainer
-from ihml.inputs.columns import Dialect, Roles
-from ihml.inputs.model_files import load_model
-from ihml.inputs.tables import read_for
 from ihml.models.adapt import ASK_FOR_FEATURES
 from ihml.models.frames import name_of
 from ihml.models.names import find_column, matches
-from ihml.models.unwrap import default_name, unwrap
+from ihml.models.unwrap import unwrap
 from ihml.report import query
 from ihml.report.cases import explained_rows
 from ihml.report.folder.sources import IN_MEMORY, SHIPPED, file_of, files, public_names, sha256
+from ihml.report.loading import from_files
 from ihml.report.run.handover import receive
-from ihml.report.settings import Data, Settings
+from ihml.report.settings import Settings
+from ihml.report.steps import completed_advice
 
 FINGERPRINT_ROWS = 1000
 
@@ -100,7 +99,15 @@ def is_shipped(settings: Settings) -> bool:
 
 def open_study(settings: Settings, judge: Settings) -> Study:
     """The test tables, the seed and the budgets are the ``judge``'s: in a comparison, the new side's."""
-    explainers, tables = receive(settings) if is_shipped(settings) else from_files(settings, judge)
+    if is_shipped(settings):
+        return study_from(settings, judge, *receive(settings))
+    with completed_advice(settings, lambda other: from_files(other, other)[0][0]):
+        return study_from(settings, judge, *from_files(settings, judge))
+
+
+def study_from(
+    settings: Settings, judge: Settings, explainers: list[Explainer], tables: dict[str, list[Any]]
+) -> Study:
     for ex, name in zip(explainers, numbered(ex.name for ex in explainers), strict=True):
         if not ex.model.declared:
             raise IhmlError(
@@ -163,63 +170,6 @@ def name_rows(study: Study) -> None:
             ex.labels = replace(ex.labels, table=called, rows=rows)
 
 
-def from_files(settings: Settings, judge: Settings) -> tuple[list[Explainer], dict[str, list[Any]]]:
-    """The explainers, and each test table as every model reads it."""
-    data = settings.data
-    models = [load_model(source) for source in settings.models.values()]
-    predict = load_model(settings.predict) if settings.predict else None
-    scores, folds = (by_model(settings, key, models) for key in ("predictions", "out_of_fold"))
-    asked = [column for text in settings.queries for column in query.columns(text)]
-    roles = Roles(
-        data.features or (),
-        predict,
-        data.target,
-        data.id_column,
-        amounts=[name for name in (data.weights, data.exposure, *folds) if name],
-        predictions={id(model): name for model, name in zip(models, scores, strict=True) if name},
-        others=[*filter(None, [data.time_column]), *settings.review.groups, *asked],
-    )
-
-    def dialect(of: Data) -> Dialect:
-        return Dialect(of.sheet, of.encoding, of.decimal, of.date_format, data.types)
-
-    tables = read_for(models, str(data.train), roles, dialect(data))
-    explainers = [
-        Explainer(
-            model,
-            table.drop(
-                columns=list(matches(set(filter(None, scores + folds)) - {own, fold}, table).values())
-            ),
-            data.target,
-            name=name or None,
-            predict=predict,
-            output=settings.explain.output,
-            features=data.features,
-            background=settings.explain.background,
-            weights=data.weights,
-            exposure=data.exposure,
-            exposure_as=data.exposure_as,
-            id_column=data.id_column,
-            time_column=data.time_column,
-            predictions=own,
-            out_of_fold=fold,
-            threshold=settings.decision.threshold,
-            seed=judge.seed,
-            effort=judge.effort,
-            n_jobs=judge.n_jobs,
-            scheduler=judge.scheduler,
-        )
-        for name, model, table, own, fold in zip(settings.models, models, tables, scores, folds, strict=True)
-    ]
-    if judge is not settings:
-        others = [*filter(None, [judge.data.id_column, judge.data.time_column]), *judge.review.groups]
-        roles = replace(roles, amounts=list(filter(None, [data.exposure])), others=others)
-    return explainers, {
-        name: [(table, None) for table in read_for(models, source, roles, dialect(judge.data), like=tables)]
-        for name, source in judge.data.tests.items()
-    }
-
-
 def as_judged(ex: Explainer, settings: Settings, judge: Settings) -> Explainer:
     """The new side's tables have its own weights, ids and times, and its scores if both sides name them."""
     if judge is not settings:
@@ -228,17 +178,6 @@ def as_judged(ex: Explainer, settings: Settings, judge: Settings) -> Explainer:
         if ex.predictions in (theirs.values() if isinstance(theirs, dict) else [theirs]) or theirs is None:
             ex.predictions = None
     return ex
-
-
-def by_model(settings: Settings, key: str, models: list[Any]) -> list[str | None]:
-    """For each model, its column of scores. A single name is the first model's."""
-    given = getattr(settings.data, key)
-    if not isinstance(given, dict):
-        return [given, *[None] * (len(models) - 1)]
-    names = [name or default_name(model) for name, model in zip(settings.models, models, strict=True)]
-    for name in given:
-        require_choice(f"model (in data.{key})", name, names)
-    return [given.get(name) for name in names]
 
 
 def on_test_table(ex: Explainer, name: str, table: Any, y: Any) -> Explainer:

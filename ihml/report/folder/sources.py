@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from ihml.core.errors import IhmlError
-from ihml.report.settings import IN_CODE, VERSION, Settings
+from ihml.report.settings import VERSION, Settings, place_of
 
 PRIVATE_SETTINGS = (
     "n_jobs",
@@ -22,14 +22,15 @@ IN_MEMORY = "(in memory)"  # ends the name of an input that had no file
 
 def file_of(source: str) -> Path | None:
     """The file or folder behind a setting. ``module:name`` has none, nor has a built-in chapter."""
-    code = IN_CODE.fullmatch(source)
-    path = Path(code["file"] or "" if code else source)
+    path = Path(place_of(source)[0])
     return path if path.is_absolute() else None
 
 
 def files(settings: Settings) -> list[tuple[str, Path]]:
     """Each input's role and place."""
     named = [("model", source) for source in settings.models.values()]
+    steps = settings.prepare.values() if isinstance(settings.prepare, dict) else [settings.prepare]
+    named += [("step", source) for own in steps for source in own]
     named += [("predict", settings.predict or ""), ("data", settings.data.train or "")]
     named += [("test", source) for source in settings.data.tests.values()]
     named += [("Word template", settings.document.word_template or "")]
@@ -73,7 +74,7 @@ def relocated(settings: Settings, place: Callable[[Path], str]) -> dict[str, Any
 
     tree = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True, exclude={"templates"})
     for section, keys in (
-        (tree, ("models", "predict", "chapters")),
+        (tree, ("models", "predict", "prepare", "chapters")),
         (tree.get("data", {}), ("train", "test")),
         (tree.get("document", {}), ("word_template",)),
     ):

@@ -19,7 +19,7 @@ TOLERANCE = 1e-6
 
 # What could name code, a file or a machine is never taken from the folder.
 UNSAFE = (
-    *("models", "predict", "templates", "chapters", "scheduler"),
+    *("models", "predict", "prepare", "templates", "chapters", "scheduler"),
     *("teaching", "statements", "formats", "fail_on", "previous", "document"),
 )
 
@@ -34,6 +34,7 @@ class Given(NamedTuple):
     data: Sequence[str]
     test: Sequence[str]
     predict: Sequence[str]
+    prepare: Sequence[str]
 
 
 def verified(folder: Path, given: Given, quiet: bool) -> tuple[list[str], list[str]]:
@@ -94,22 +95,25 @@ def rebuild_settings(stated: Mapping[str, Any], given: Given) -> tuple[Settings,
         len(sides),
         len(named) or bool(tables),
         sum("predict" in side for side in sides),
+        sum(len(own) for side in sides for own in steps_of(side).values()),
     )
     needed = [
         flag + f", {count:d} in all" * (count != 1 or flag == "--model")
         for flag, count, files in zip(
-            ("--model", "--data", "--test", "--predict"), counts, given, strict=True
+            ("--model", "--data", "--test", "--predict", "--prepare"), counts, given, strict=True
         )
         if len(files) != count
     ]
     if needed:
         raise IhmlError(f"A rebuild of this report needs {' and '.join(needed)}.")
-    models, data, _, predict = map(iter, given)
+    models, data, _, predict, prepare = map(iter, given)
     trees = []
     for side, own in zip(sides, names, strict=True):
         kept = {key: value for key, value in side.items() if key not in UNSAFE}
         kept["data"] = {**kept.get("data", {}), "test": None, "train": next(data)}
         kept |= {"predict": next(predict)} if "predict" in side else {}
+        steps = {name: [next(prepare) for _ in stated] for name, stated in steps_of(side).items()}
+        kept["prepare"] = steps.get(None, steps)
         trees.append(kept | {"models": {name: next(models) for name in own}})
     chapters, ours = stated.get("chapters", []), (*BUILT_IN, *COMPARING)
     mine = {
@@ -120,6 +124,12 @@ def rebuild_settings(stated: Mapping[str, Any], given: Given) -> tuple[Settings,
         "statements": as_stated(stated.get("statements", {})),
     }
     return validated(merged(trees[-1], nested(mine))), any(name not in ours for name in chapters)
+
+
+def steps_of(side: Mapping[str, Any]) -> Mapping[Any, Any]:
+    """By model; under None, those of every model."""
+    steps = side.get("prepare", [])
+    return steps if isinstance(steps, dict) else {None: steps}
 
 
 def differing(name: str, old: Path, new: Path) -> Iterator[str]:

@@ -31,6 +31,8 @@ EXPLAINERS_OWN = (
     "out_of_fold",
     "features",
     "types",
+    "codes",
+    "target_transform",
 )
 
 
@@ -38,7 +40,7 @@ def ship(ex: Explainers, test: Any, given: Mapping[str, Any]) -> tuple[Settings,
     """Settings that say what the explainers were made with, and the explainers as bytes."""
     explainers, tree = as_explainers(ex), nested(given)
     chosen = validated(tree)
-    misplaced: list[str] = [key for key in ("models", "predict") if key in chosen.options]
+    misplaced: list[str] = [key for key in ("models", "predict", "prepare") if key in chosen.options]
     misplaced += [key for key in EXPLAINERS_OWN if key in chosen.data.options]
     if misplaced:
         raise IhmlError(
