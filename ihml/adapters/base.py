@@ -57,6 +57,8 @@ class Meaning(NamedTuple):
     link: Link = "identity"
     score: str = ""  # what to call an output that is no estimate of the target
     formula_target: str = ""  # the left side of its formula
+    scores: tuple[str, ...] = ()  # `score` for each of several outputs, where they differ
+    is_classifier: bool = False  # of a model that says no more than this
 
 
 class CutOff(NamedTuple):
@@ -76,16 +78,27 @@ class Linear(NamedTuple):
     fit: Literal["squares", "logistic", "log", "penalised"] | None = None  # "log": a GLM with that link
     has_intercept: bool = True
     other_link: tuple[str, Call] | None = None  # a link that is no scale of ihml's, and the linear predictor
+    linked_class: int = 1  # of two classes, the one to whose probability `other_link` applies
     gap: float = np.nan  # what a missing value counts as
 
 
 class Errors(NamedTuple):
-    """The standard errors of a linear predictor."""
+    """The tests of a linear predictor: one for each slope, and last the intercept's, or NaN without one."""
 
-    slopes: Floats
-    intercept: float  # NaN without one
-    freedom: float = np.inf  # the degrees of freedom of their t-statistics
-    dispersion: float = 1.0  # of counts, where it is clearly above 1; the errors allow for it
+    std_error: Floats
+    margin: Floats  # half the width of the 95% interval
+    p_value: Floats
+    dispersion: float = 1.0  # of counts, where it is clearly above 1
+    widened: bool = False  # whether the errors allow for that
+
+
+class Fitted(NamedTuple):
+    """What a model keeps of its training rows."""
+
+    design: Floats  # (rows, terms)
+    target: Floats
+    values: Floats  # its output, with any exposure or offset
+    design_of: Call  # makes the terms of other rows
 
 
 def weighing_classes(settings: Mapping[str, Any]) -> str | None:
@@ -162,10 +175,18 @@ class Adapter:
             tuple(tuple(one.tolist()) for one in classes) if several else tuple(np.asarray(classes).tolist())
         )
 
+    @property
+    def role(self) -> str:
+        """Such as "regressor" or "classifier", where it follows scikit-learn's conventions."""
+        by_name = "classifier" if type(self.model).__name__.endswith("Classifier") else ""
+        return getattr(self.model, "_estimator_type", None) or by_name
+
     def meaning(self) -> Meaning:
         classes = self.classes
+        if self.role == "regressor":
+            return Meaning("amount")
         if not classes:
-            return Meaning("unsaid")
+            return Meaning("unsaid", is_classifier=self.role == "classifier")
         if isinstance(classes[0], tuple):
             return Meaning("tags", classes)
         if hasattr(self.model, "predict_proba"):
@@ -175,7 +196,8 @@ class Adapter:
     @property
     def method(self) -> str:
         """The method that gives its output, by which a Pipeline around it is called too."""
-        return "predict_proba" if hasattr(self.model, "predict_proba") else "predict"
+        has_probabilities = self.role != "regressor" and hasattr(self.model, "predict_proba")
+        return "predict_proba" if has_probabilities else "predict"
 
     def respond(self, table: Any) -> Any:
         return getattr(self.model, self.method, self.model)(table)
@@ -185,10 +207,15 @@ class Adapter:
         """Gives its score before the link."""
         return getattr(self.model, "decision_function", None)
 
+    margin_scale = 1.0  # `margin` over `decision_function`, on which a cut-off may be set
+
     def cut_off(self) -> CutOff | None:
         return None
 
     votes = False  # whether `predict` may name another class than the one with the highest output
+
+    def fitted(self) -> Fitted | None:
+        return None
 
     def fitted_offset(self) -> str | None:
         """If it is known to have been fitted with an exposure or offset: that column's name, or ""."""

@@ -56,7 +56,7 @@ class CatBoost(Adapter):
         return numbers_but(special, len(columns))
 
     def family(self) -> Family:
-        named = dict(re.findall(r"(\w+)=([\d.]+)", self.model.get_all_params().get("loss_function", "")))
+        named = dict(re.findall(r"(\w+)=([^;]+)", self.model.get_all_params().get("loss_function", "")))
         if self.loss == "Quantile":
             return Family(quantile=float(named.get("alpha", 0.5)))
         return Family(
@@ -69,6 +69,8 @@ class CatBoost(Adapter):
             return Meaning("score", score=SCORES.get(self.loss, "ranking score"))
         if self.loss in ("MultiLogloss", "MultiCrossEntropy"):
             return Meaning("tags")
+        if self.loss == "RMSEWithUncertainty":
+            return Meaning("amount", scores=("", "variance"))
         if self.classes:
             return Meaning("probabilities", self.classes, LINKS.get(self.loss, "logit"))
         return Meaning("share" if link == "logit" else "amount", link=link)
@@ -78,6 +80,8 @@ class CatBoost(Adapter):
         if kind in ("probabilities", "share", "tags"):
             values = self.model.predict(table, prediction_type="Probability")
             return values[:, -1] if kind == "share" else values
+        if self.loss == "RMSEWithUncertainty":
+            return self.model.predict(table, prediction_type=self.loss)
         return self.model.predict(table, prediction_type="Exponent") if link == "log" else self.margin(table)
 
     @property

@@ -4,7 +4,9 @@ import re
 
 
 def mentions(formula: str, name: str) -> int:
-    return len(re.findall(rf"(?<![\w.]){re.escape(name)}(?![\w(])", formula))
+    """How often the column is used. A function, a keyword or a string of that name does not count."""
+    code = re.sub(r"""(Q\((['"]).*?\2\)|`.*?`)|(['"]).*?\3""", lambda found: found[1] or "''", formula)
+    return len(re.findall(rf"(?<![\w.]){re.escape(name)}(?![\w(]|\s*=(?!=))", code))
 
 
 def only_as_levels(formula: str, name: str) -> bool:

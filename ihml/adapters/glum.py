@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ihml.adapters.base import Adapter, Call, Expected, Linear, Meaning
+from ihml.adapters.base import Adapter, Call, Errors, Expected, Linear, Meaning
 from ihml.adapters.formulas import only_as_levels
 from ihml.core.outcomes import Family
 from ihml.core.subject import Link
@@ -80,7 +80,8 @@ class Glum(Adapter):
 
     def linear(self) -> Linear:
         model = self.model
-        penalised = np.any(getattr(model, "alpha_", model.alpha))
+        penalised = np.any(model.alpha_ if hasattr(model, "alpha_") else model.alpha)
+        usual_links = ("logit",) if self.distribution == "binomial" else LINKS
         return Linear(
             np.atleast_2d(model.coef_).astype(float),
             np.atleast_1d(model.intercept_).astype(float),
@@ -88,5 +89,14 @@ class Glum(Adapter):
             (lambda table: model._convert_from_df(table).toarray()) if self.columns() else None,
             "penalised" if penalised else FITS.get((self.distribution, self.link_name)),
             model.fit_intercept,
-            None if self.link_name in LINKS else (self.link_name, model.linear_predictor),
+            None if self.link_name in usual_links else (self.link_name, model.linear_predictor),
         )
+
+    def standard_errors(self) -> Errors | None:
+        if getattr(self.model, "covariance_matrix_", None) is None:
+            return None
+        own = self.model.coef_table()
+        tests = np.array([own["se"], own["ci_upper"] - own["coef"], own["p_value"]])
+        if not self.model.fit_intercept:
+            tests = np.insert(tests, 0, np.nan, axis=1)
+        return Errors(*np.roll(tests, -1, axis=1))

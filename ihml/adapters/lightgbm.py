@@ -90,7 +90,9 @@ class LightGBM(Adapter):
     def meaning(self) -> Meaning:
         objective = self.objective
         link, width = LINKS.get(objective, "identity"), int(self.header["num_class"])
-        if objective in RANKERS or (objective == "custom" and self.classes):
+        # A custom objective has no link that LightGBM knows. Only a regressor says that it needs none.
+        is_regressor = isinstance(self.model, lightgbm.LGBMRegressor)
+        if objective in RANKERS or (objective == "custom" and not is_regressor):
             return Meaning("score", score="ranking score" if objective in RANKERS else "raw score")
         if self.classes or objective in ("binary", "multiclass", "multiclassova"):
             return Meaning("probabilities", self.classes or tuple(range(max(2, width))), link)

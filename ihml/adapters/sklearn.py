@@ -202,10 +202,15 @@ class Sklearn(Adapter):
         return "decision_function" if self._is("OutlierMixin") else super().method
 
     @property
+    def margin_scale(self) -> float:  # type: ignore[override]
+        """The exponential loss gives half the log-odds."""
+        return 2.0 if self._is("GradientBoostingClassifier") and self.model.loss == "exponential" else 1.0
+
+    @property
     def margin(self) -> Call | None:
-        model = self.model
-        if self._is("GradientBoostingClassifier") and model.loss == "exponential":  # half the log-odds
-            return lambda table: 2 * model.decision_function(table)
+        model, scale = self.model, self.margin_scale
+        if scale != 1:
+            return lambda table: scale * model.decision_function(table)
         if getattr(model, "decision_function_shape", "") == "ovo":  # a score for each pair of classes
             model = copy.copy(model).set_params(decision_function_shape="ovr")
         return getattr(model, "decision_function", None)

@@ -1,8 +1,9 @@
 """statsmodels' results, fitted by formula or to a matrix."""
 
 import re
+import sys
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ihml.adapters.base import (
     Call,
     Errors,
     Expected,
+    Fitted,
     Linear,
     Meaning,
     class_link,
@@ -20,6 +22,7 @@ from ihml.adapters.base import (
     overdispersion,
 )
 from ihml.adapters.formulas import mentions, only_as_levels
+from ihml.core.errors import IhmlError
 from ihml.core.outcomes import Family
 from ihml.core.subject import Link
 
@@ -116,7 +119,28 @@ class Statsmodels(Adapter):
             return Family(family.var_power)
         return Family(2 if is_a(family, "statsmodels", "Gamma") else None)
 
+    @property
+    def offsets(self) -> list[Any]:
+        """The log of the exposure and the offset of each training row, as far as it was given them."""
+        stored: list[Any] = [getattr(self.spec, name, None) for name in ("exposure", "offset")]
+        return [one for one in stored if np.ndim(one) and np.any(one)]
+
+    def _require_supported(self) -> None:
+        """For these options, `predict` needs more than the table of features and one exposure."""
+        if len(self.offsets) > 1:
+            raise IhmlError(
+                "The model was fitted with both an exposure and an offset, and ihml can pass on only one. "
+                "Fit it with one column, exposure * exp(offset), as its exposure, or call it through predict."
+            )
+        inflation = getattr(self.spec, "exog_infl", None)
+        if inflation is not None and np.any(np.asarray(inflation) != 1):
+            raise IhmlError(
+                "The model's zero inflation has columns of its own, exog_infl, which ihml does not pass on. "
+                "Call it through predict, and list the columns of both parts in features."
+            )
+
     def meaning(self) -> Meaning:
+        self._require_supported()
         link = LINKS.get(self.link_name, "identity")
         if self._is("PHReg"):
             return Meaning("score", link="log", score="hazard ratio")
@@ -132,10 +156,21 @@ class Statsmodels(Adapter):
         return Meaning("amount", link=link, formula_target=self.formula.partition("~")[0])
 
     def respond(self, table: Any) -> Any:
+        options = {"exog_infl": np.ones((len(table), 1))} if self._is("GenericZeroInflated") else {}
+        return self._predict(exog=self._prepared(table), **options)
+
+    def _predict(self, **arguments: Any) -> Any:
+        """Without arguments, for the training rows."""
         if self._is("PHReg"):
-            return self._predict(table, pred_type="hr").predicted_values
-        values = np.asarray(self._predict(table))
+            return self.model.predict(pred_type="hr", **arguments).predicted_values
+        values = np.asarray(self.model.predict(**arguments))
         return np.column_stack([values, 1 - values]) if self.outcomes else values
+
+    def fitted(self) -> Fitted | None:
+        """Not `fittedvalues`, which are log-odds for some models and hold the random effects of others."""
+        if self.spec.exog is None:  # after `remove_data`
+            return None
+        return Fitted(self.spec.exog, self.spec.endog, self._predict(), self._whole_design)
 
     @property
     def margin(self) -> Call | None:
@@ -146,25 +181,20 @@ class Statsmodels(Adapter):
         assert linear is not None
         return self._design(table) @ linear.slopes.T + linear.intercepts
 
-    def _predict(self, table: Any, **options: Any) -> Any:
-        table = self._prepared(table)
-        if self._is("GenericZeroInflated") and self.spec.k_inflate == 1:
-            options["exog_infl"] = np.ones((len(table), 1))
-        return self.model.predict(table, **options)
-
     def _prepared(self, table: Any) -> Any:
         if self.formula:  # it refuses a categorical whose levels are not exactly those of training
             return table.astype(dict.fromkeys(table.select_dtypes("category"), object))
         values = np.asarray(table, dtype=float)
         return np.insert(values, self.terms.index("const"), 1, axis=1) if "const" in self.terms else values
 
+    def _whole_design(self, table: Any) -> Any:
+        return self.model._transform_predict_exog(self._prepared(table))[0]
+
     def _design(self, table: Any) -> Any:
-        values = self.model._transform_predict_exog(self._prepared(table))[0]
-        return values[:, [name not in CONSTANTS for name in self.terms]]
+        return self._whole_design(table)[:, [name not in CONSTANTS for name in self.terms]]
 
     def fitted_offset(self) -> str | None:
-        offsets: list[Any] = [getattr(self.spec, name, None) for name in ("exposure", "offset")]
-        logs = next((one for one in offsets if np.ndim(one) and np.any(one)), None)
+        logs = next(iter(self.offsets), None)
         if logs is None:
             return "" if getattr(self.spec, "_has_exposure", False) else None
         frame = getattr(self.spec.data, "frame", pd.DataFrame()).select_dtypes("number")
@@ -176,9 +206,10 @@ class Statsmodels(Adapter):
         return {"formula": self.formula or None, "family": family, "link": family and self.link_name}
 
     def linear(self) -> Linear | None:
-        if not self._is("RegressionModel", "GLM", "DiscreteModel", "MixedLM", "RLM", "BetaModel") or self._is(
-            "GenericZeroInflated", "TruncatedLFGeneric", "HurdleCountModel"
-        ):
+        is_linear = self._is(
+            "RegressionModel", "GLM", "DiscreteModel", "MixedLM", "RLM", "BetaModel", "PHReg"
+        )
+        if not is_linear or self._is("GenericZeroInflated", "TruncatedLFGeneric", "HurdleCountModel"):
             return None
         params = np.atleast_2d(np.asarray(self.model.params, dtype=float).T)[:, : len(self.terms)]
         if self._is("MultinomialModel") and len(params) > 1:  # the first class is the reference
@@ -187,8 +218,10 @@ class Statsmodels(Adapter):
         kept = np.array([name not in CONSTANTS for name in self.terms])
         names = [name for name in self.terms if name not in CONSTANTS] if self.formula else None
         found = Linear(params[:, kept], params[:, ~kept].sum(axis=1), names, self._design)
-        if self.link_name not in LINKS:
-            found = found._replace(other_link=(self.link_name, self._linear_predictor))
+        is_binomial = is_a(getattr(self.spec, "family", None), "statsmodels", "Binomial")
+        if self.link_name not in (("logit",) if is_binomial else LINKS):
+            other_link = self.link_name, self._linear_predictor
+            found = found._replace(other_link=other_link, linked_class=0 if self.outcomes else 1)
         return found
 
     def standard_errors(self) -> Errors | str:
@@ -202,13 +235,49 @@ class Statsmodels(Adapter):
         family = getattr(self.spec, "family", None)
         is_poisson = self._is("Poisson") or is_a(family, "statsmodels", "Poisson")
         if is_poisson and design is not None and fit.cov_type == "nonrobust" and fit.scale == 1:
-            dispersion = overdispersion(float(np.sum(np.square(fit.resid_pearson))), fit.df_resid)
-        errors = np.asarray(fit.bse)[: len(self.terms)] * np.sqrt(dispersion)
+            pearson = fit.pearson_chi2 if self._is("GLM") else np.sum(np.square(fit.resid_pearson))
+            dispersion = overdispersion(float(pearson), fit.df_resid)
+        low, high = np.asarray(fit.conf_int()).T
+        tests = np.array([fit.bse, (high - low) / 2, fit.pvalues])[:, : len(self.terms)]
+        # A coefficient that a constraint fixes has no error but that of rounding, and so no test.
+        rounding = 1e-10 * np.nanmax(tests[0]) if hasattr(fit, "constraints") else 0
+        tests[:, tests[0] <= rounding] = np.nan
         constant = np.array([name in CONSTANTS for name in self.terms])
-        freedom = fit.df_resid if getattr(fit, "use_t", False) else np.inf
-        return Errors(
-            errors[~constant], errors[constant][0] if constant.any() else np.nan, freedom, dispersion
-        )
+        intercept = tests[:, constant.argmax()] if constant.any() else np.full(3, np.nan)
+        errors, margins, p_values = np.column_stack([tests[:, ~constant], intercept])
+        return Errors(errors, margins, p_values, dispersion)
+
+
+def data_classes() -> list[type]:
+    """The classes in which a model keeps its formula; none if statsmodels is not in use."""
+    module = sys.modules.get("statsmodels.base.data")
+    return [module.ModelData, *module.ModelData.__subclasses__()] if module else []
+
+
+def reduce_with_names(data: Any) -> tuple[Any, ...]:
+    """Pickle a model's data with the functions and values that its formula names.
+
+    statsmodels drops them, and evaluates the formula again on loading.
+    """
+    spec = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+    # patsy keeps the names of the right side. Those of the left are looked for in the script.
+    states = [factor.state for factor in getattr(spec, "factor_infos", {}).values()]
+    scopes = [
+        vars(sys.modules["__main__"]),
+        *(one["eval_env"].namespace for one in states if "eval_env" in one),
+    ]
+    used = set(re.findall(r"(?<![\w.])\w+", str(getattr(data, "formula", "")))) - set(
+        getattr(data, "frame", ())
+    )
+    names = {name: scope[name] for scope in scopes for name in sorted(used) if name in scope}
+    return restore_with_names, (type(data), data.__getstate__(), names)
+
+
+def restore_with_names(kind: Any, state: dict[str, Any], names: dict[str, Any]) -> Any:
+    data = kind.__new__(kind)
+    # statsmodels looks for the formula's names among the globals of its callers.
+    eval("lambda restore_: restore_()", dict(names))(partial(data.__setstate__, state))
+    return data
 
 
 def as_label(text: Any) -> Any:

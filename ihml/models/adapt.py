@@ -26,6 +26,7 @@ from ihml.models.frames import is_unnamed
 from ihml.models.model import Model
 from ihml.models.names import matches
 from ihml.models.outputs import interpret, numeric_call, with_classes_of, with_labels
+from ihml.models.owner_scores import require_fitted_values
 from ihml.models.schema import declared_columns, declared_count, expectations, saved_with
 from ihml.models.target import in_words
 from ihml.models.unwrap import unwrap
@@ -120,6 +121,7 @@ def adapt(
     model = replace(
         model, columns=conform.columns, inputs=tuple(inputs), exposure=exposure, form=form, declared=declared
     )
+    require_fitted_values(model, X, y)
     function = "" if y is None else target_function(fed.meaning.formula_target, str(y.name))
     return Adapted(model, conform, table, X, tuple(notes), function)
 

@@ -55,8 +55,8 @@ def without_exposure(model: Model, has_target: bool) -> list[str]:
         return ["It was fitted with an exposure or offset. None is given here, so that counts as a unit."]
     if model.link != "log":
         raise IhmlError("The model was fitted with an offset. Call it with that offset, through predict.")
+    likely = f", which looks like {column!r}" if column else ""
     raise IhmlError(
         "The model was fitted with an exposure, or its log as an offset, and without that it does not "
-        f"predict the target. Name the column{f', which looks like {column!r}' * bool(column)}: exposure, "
-        "or --exposure."
+        f"predict the target. Name the column{likely}: exposure, or --exposure."
     )

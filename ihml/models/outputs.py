@@ -20,15 +20,17 @@ from ihml.models.advice import MissingSteps, usual_codes
 from ihml.models.calling import Calls
 from ihml.models.failures import columns_of
 from ihml.models.model import SMALLEST_PROBABILITY, Model, to_response
-from ihml.models.unwrap import layers
+from ihml.models.unwrap import layers, unwrap
 
 ROWS_PER_LABEL = 100
 # Labels are paired with outputs only if no other pairing comes within this much log-likelihood.
 CLEAR_LEAD = 5.0
+ROUNDING = 1e-5  # by which a probability in single precision may pass 0 or 1
 UNCALIBRATED = (
     "It gives scores and no probabilities. What this book calls a probability is the logistic "
     "function of its score, which ranks as the model does but is not calibrated."
 )
+OUTSIDE = "What it gives as probabilities lies outside 0 to 1."
 LABEL_ONLY = "It only names a class, which this book counts as a probability of 1 for that class."
 
 
@@ -57,33 +59,35 @@ def interpret(
     meaning, respond = calls.meaning, numeric_call(calls)
     kind, classes, link = meaning.kind, meaning.classes, meaning.link
     notes = {"margins": [UNCALIBRATED], "label": [LABEL_ONLY]}.get(kind, [])
-    if meaning.score:
-        notes.append(
-            f"It gives a {meaning.score}, which is no estimate of a target and is not compared with one."
-        )
     answer = respond(probe.copy())
     values = columns_of(answer, len(probe))
     labels = () if y is None else y.dropna().unique()
     if kind == "unsaid":
         kind = apparent_kind(values, labels, of_counts)
+        if meaning.is_classifier and kind == "amount" and not (values % 1).any():
+            raise IhmlError(
+                "The model is a classifier that gives only class numbers, and does not list its classes. "
+                "Give the classifier inside it, or have predict return a probability for each class."
+            )
     if kind == "share" and (y is None or (are_two_classes(labels) and not of_counts)):
         kind, classes = "probabilities", (0, 1)
+    score, margin = meaning.score, calls.margin
+    if kind == "probabilities" and (values.min() < -ROUNDING or values.max() > 1 + ROUNDING):
+        kind, classes, link, score, margin, notes = "score", (), "identity", "raw score", None, [OUTSIDE]
+        if values.shape[1] == 2:  # the second class's says it all
+            respond, values = partial(one_output, respond, 1), values[:, 1:]
 
     if kind == "tags" or (values.shape[1] > 1 and kind in ("amount", "share", "score")):
         position = chosen_output(
             answer, len(classes) or len(answer if isinstance(answer, list) else values.T), output, y
         )
-        model = Model(
-            source,
-            partial(one_output, respond, position),
-            overridden=True,
-            picks_output=True,
-            score=meaning.score,
-        )
+        score = meaning.scores[position] if meaning.scores else score
+        respond = partial(one_output, respond, position)
+        model = Model(source, respond, overridden=True, picks_output=True, score=score)
         if kind == "tags":
             own = classes[position] if classes else (0, 1)
             model = replace(model, classes=own, link=class_link(len(own)))
-        return model, notes
+        return model, notes + score_notes(score)
 
     if kind in ("probabilities", "margins", "label"):
         if len(classes) != max(2, values.shape[1]):
@@ -93,29 +97,35 @@ def interpret(
     else:
         classes = ()
     # Some models give a score of another kind, as a support vector machine does beside its probabilities.
-    raw = None if calls.margin is None else columns_of(calls.margin(probe.copy()), len(probe))
+    raw = None if margin is None else columns_of(margin(probe.copy()), len(probe))
     agrees = raw is not None and link != "identity" and is_link(raw, values, link)
     adds_on_link = agrees or (link == "log" and raw is None)
     model = Model(
         source,
         respond,
-        calls.margin if agrees else None,
+        margin if agrees else None,
         classes,
         link if classes or adds_on_link else "identity",
         "link" if adds_on_link else "response",
-        score=meaning.score,
+        score=score,
     )
-    if calls.decide is not None:
+    if calls.decide is not None and classes:
         model = replace(model, decide=partial(positions, calls.decide, classes))
     cut_offs = [] if meaning.kind == "unsaid" else [adapter(layer).cut_off() for layer in layers(source)]
     if len(classes) == 2 and (cut_off := next(filter(None, cut_offs), None)):
         threshold = cut_off.value
         if cut_off.on_margin and raw is not None:
+            threshold *= adapter(unwrap(source).final).margin_scale
             order = np.argsort(raw[:, -1])
             curve = raw[order, -1], values[order, -1]
             threshold = special.expit(threshold) if agrees else np.interp(threshold, *curve)
         model = replace(model, threshold=float(threshold), decide=None)
-    return model, notes
+    return model, notes + score_notes(score)
+
+
+def score_notes(score: str) -> list[str]:
+    note = f"It gives a {score}, which is no estimate of a target and is not compared with one."
+    return [note] if score else []
 
 
 def apparent_kind(values: Floats, labels: Sequence[Any], of_counts: bool) -> Any:

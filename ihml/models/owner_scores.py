@@ -1,4 +1,4 @@
-"""Hold the predictions against a column of the owner's own, which shows that this is their model."""
+"""Hold the predictions against the owner's own, from a column or kept by the model."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -6,19 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ihml.adapters import adapter
 from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError
 from ihml.core.levels import recognised
 from ihml.core.outcomes import Rule
 from ihml.core.rounding import fits_single_precision
-from ihml.core.rows import Floats
+from ihml.core.rows import Floats, Ints
+from ihml.models.calling import after
 from ihml.models.frames import numbers
 from ihml.models.model import Model
 from ihml.models.target import read_exposure
+from ihml.models.unwrap import unwrap
 
 ROWS_SHOWN = 3
 MOST_DIGITS = 12
 LARGEST_LOG = 50
+FITTED_TOLERANCE = 1e-3  # a file may hold the exposure with fewer digits than the fit had
 
 
 class Reproduced(NamedTuple):
@@ -62,6 +66,55 @@ def reproduce(
         "table was cleaned outside the model, give the cleaned table, or make the cleaning a step of the "
         "model. If a column of a text file was read in another way, set data.types."
     )
+
+
+def require_fitted_values(model: Model, X: pd.DataFrame, y: pd.Series | None) -> None:
+    """A model that keeps its fitted values must give them again, if ``X`` holds its training rows."""
+    steps, final = unwrap(model.source)
+    library = adapter(final)
+    if model.overridden or (fitted := library.fitted()) is None:
+        return
+    kept, given = fitted.design, after(steps, fitted.design_of, model.form(X))
+    has_offset = library.fitted_offset() is not None
+    if has_offset:  # another year's table may have the same terms, with other exposures and targets
+        if y is None:
+            return
+        kept = np.column_stack([kept, fitted.target])
+        given = np.column_stack([given, pd.to_numeric(y, errors="coerce").astype(float)])
+    if (positions := training_positions(given, kept)) is None:
+        return
+    own = np.reshape(np.asarray(model.respond(X.copy()), dtype=float), (len(X), -1))[:, -1]
+    if model.offset and not has_offset:  # it was fitted to rates
+        own = own / read_exposure(X, model.exposure)
+    theirs = np.reshape(fitted.values, (len(kept), -1))[positions, -1]
+    differ = np.flatnonzero(abs(own - theirs) > FITTED_TOLERANCE * (abs(theirs) + np.median(abs(theirs))))
+    if len(differ):
+        rows = "; ".join(
+            f"row {row} has {theirs[row]:.8g}, not {own[row]:.8g}" for row in differ[:ROWS_SHOWN]
+        )
+        remedy = (
+            "It was fitted with an exposure or offset. As exposure, name the column that holds the exposure "
+            "itself, which is exp(offset) and not its log. If that column is a feature too, set exposure_as: "
+            "offset."
+            if has_offset
+            else "It needs more than its features to predict. Call it through predict."
+        )
+        raise IhmlError(
+            f"The model's fitted values differ from its predictions here in {len(differ):,} of {len(X):,} "
+            f"training rows: {rows}. {remedy}"
+        )
+
+
+def training_positions(given: Floats, kept: Floats) -> Ints | None:
+    """Each given row's position among the kept ones; None unless every row has exactly one."""
+    # Single precision forgives the last digits that a text file loses.
+    ours, theirs = (
+        pd.Index(pd.util.hash_pandas_object(pd.DataFrame(np.asarray(rows, np.float32) + 0), index=False))
+        for rows in (given, kept)
+    )
+    if ours.equals(theirs):
+        return np.arange(len(ours))
+    return theirs.get_indexer(ours) if theirs.is_unique and ours.isin(theirs).all() else None
 
 
 def readings(
@@ -148,9 +201,10 @@ def read_out_of_fold(column: pd.Series, own: Floats, output: int, classes: Seque
     gap = abs(scores.mean() - like.mean())
     shifted = gap > 0.5 * like.std() or (like.min() > 0 and gap > 0.2 * like.mean())
     if opposed or (shifted and gap > 0.02 * abs(like.mean())):
+        direction = ", and runs the other way" if opposed else ""
         raise IhmlError(
             f"{said} {what}. It averages {scores.mean():.3g} where the model averages {like.mean():.3g}"
-            f"{', and runs the other way' * bool(opposed)}. Give it for that class, on that scale, and with "
+            f"{direction}. Give it for that class, on that scale, and with "
             "any exposure."
         )
     return (

@@ -1,5 +1,6 @@
 """Pickle a model for another process, which may not be able to import the user's own modules."""
 
+import copyreg
 import site
 import sys
 import sysconfig
@@ -10,12 +11,16 @@ from typing import Any
 
 import cloudpickle
 
+from ihml.adapters.statsmodels import data_classes, reduce_with_names
 from ihml.core.errors import IhmlError
 
 
 @contextmanager
 def carrying_code(importable_from: Sequence[str] = ()) -> Iterator[None]:
-    """Have cloudpickle carry the code of each module that is neither installed nor in these folders."""
+    """Have cloudpickle carry the code of each module that is neither installed nor in these folders.
+
+    The functions that a statsmodels formula calls go along too.
+    """
     installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
     registered = cloudpickle.list_registry_pickle_by_value()
 
@@ -36,9 +41,13 @@ def carrying_code(importable_from: Sequence[str] = ()) -> Iterator[None]:
     ]
     for module in own:
         cloudpickle.register_pickle_by_value(module)
+    reducers = {kind: reduce_with_names for kind in data_classes() if kind not in copyreg.dispatch_table}
+    copyreg.dispatch_table.update(reducers)
     try:
         yield
     finally:
+        for kind in reducers:
+            del copyreg.dispatch_table[kind]
         for module in own:
             cloudpickle.unregister_pickle_by_value(module)
 

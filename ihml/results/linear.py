@@ -27,6 +27,7 @@ class CoefficientsPart(Part):
     intercept: float
     constant: pd.DataFrame  # the intercept, as a line of the table
     dispersion: float
+    widened: bool  # whether the standard errors allow for the dispersion
     offset: str | None  # the term of the exposure, whose coefficient was not fitted
     untested: str  # why there are no standard errors, if there are none
 

@@ -38,9 +38,13 @@ def describe_coefficients(part: CoefficientsPart) -> str:
     elif "abs_t" not in table:
         sentences.append(f"There are no t-statistics, because {part.untested}.")
     if part.dispersion > 1:
+        errors = (
+            "and the standard errors allow for that"
+            if part.widened
+            else "so its own standard errors and p-values, which are shown here, are too small"
+        )
         sentences.append(
-            f"The counts vary {number(part.dispersion)} times as much as a Poisson model expects, and the "
-            "standard errors allow for that."
+            f"The counts vary {number(part.dispersion)} times as much as a Poisson model expects, {errors}."
         )
     if table["term"].str.endswith((RARE, WITHHELD)).any():
         sentences.append("Levels that are pooled count as one term, with the mean of their coefficients.")

@@ -5,7 +5,6 @@ import pandas as pd
 from scipy import special
 
 from ihml.adapters.base import Errors, overdispersion
-from ihml.core.rows import Floats
 from ihml.explainer import Explainer
 from ihml.methods.method import method
 from ihml.methods.structure.linear_model import LinearModel
@@ -64,24 +63,33 @@ def standard_errors(model: LinearModel) -> Errors | str:
     dispersion = 1.0 if logistic else overdispersion(scatter, freedom) if of_counts else scatter / freedom
     # On the training rows, and only there, no step would improve the fit.
     if gradient @ inverse @ gradient > (1e-4 if squares else 0.01) * size * dispersion:
-        return "the model is not the best fit to these rows, so they are not its training table"
+        return (
+            "the model is not the best fit to these rows: it was fitted to others, or with weights or bounds"
+        )
     covariance = inverse @ spread @ inverse if robust else inverse * dispersion
     at_zero = np.full(size, np.nan) if centre is None else np.append(-centre, 1)
-    slopes, intercept = np.sqrt(np.diag(covariance)[:count]), float(np.sqrt(at_zero @ covariance @ at_zero))
+    errors = np.sqrt(np.append(np.diag(covariance)[:count], at_zero @ covariance @ at_zero))
+    degrees = freedom if squares else 1e9
+    with np.errstate(divide="ignore", invalid="ignore"):
+        abs_t = abs(np.append(model.slopes[0, :count], model.intercepts[0])) / errors
     return Errors(
-        slopes, intercept, freedom if squares else np.inf, dispersion if of_counts and not robust else 1.0
+        errors,
+        special.stdtrit(degrees, 0.975) * errors,
+        2 * special.stdtr(degrees, -abs_t),
+        dispersion if of_counts and not robust else 1.0,
+        widened=True,
     )
 
 
-def with_tests(table: pd.DataFrame, errors: Floats, freedom: float) -> pd.DataFrame:
+def with_tests(table: pd.DataFrame, errors: Errors, part: slice) -> pd.DataFrame:
     """The columns that follow from standard errors, of which there may be fewer than lines."""
-    error, degrees = pd.Series(errors), min(freedom, 1e9)
-    table = table.assign(std_error=error, abs_t=table["coefficient"].abs() / error)
-    margin = special.stdtrit(degrees, 0.975) * error
+    error, margin, p_value = (pd.Series(values[part]) for values in errors[:3])
     return table.assign(
+        std_error=error,
+        abs_t=table["coefficient"].abs() / error,
         low=table["coefficient"] - margin,
         high=table["coefficient"] + margin,
-        p_value=2 * special.stdtr(degrees, -table["abs_t"]),
+        p_value=p_value,
     )
 
 
@@ -104,10 +112,12 @@ def coefficients(ex: Explainer) -> Coefficients:
     Notes
     -----
     A term is a column as the final model sees it, after any scaling or encoding. It is named after your own
-    columns, through scalers, one-hot, spline and polynomial steps, as in ``season = SUMMER × temp``. With
-    unequal weights, a logistic or log-linear fit gets robust (sandwich) errors. Where counts vary clearly
-    more
-    than a Poisson model expects (Pearson's test, at 1%), the errors grow by the root of that dispersion.
+    columns, through scalers, one-hot, spline and polynomial steps, as in ``season = SUMMER × temp``.
+
+    The errors, intervals and p-values of statsmodels are its own, as are those of a glum model that stores
+    its covariance matrix. Others are computed from the table. With unequal weights, a logistic or log-linear
+    fit then gets robust (sandwich) errors. Where counts vary clearly more than a Poisson model expects
+    (Pearson's test, at 1%), computed errors grow by the root of that dispersion.
 
     References
     ----------
@@ -132,8 +142,8 @@ def coefficients(ex: Explainer) -> Coefficients:
         )
         constant = pd.DataFrame({"term": ["(intercept)"], "coefficient": [float(intercept)]})
         if not isinstance(errors, str):
-            table = with_tests(table, errors.slopes, errors.freedom)
-            constant = with_tests(constant, np.array([errors.intercept]), errors.freedom)
+            table = with_tests(table, errors, slice(-1))
+            constant = with_tests(constant, errors, slice(-1, None))
         if (shared := table["term"].duplicated(keep=False)).any():
             pools = table[shared].groupby("term", as_index=False, sort=False)["coefficient"].mean()
             table = pd.concat([table[~shared], pools])
@@ -155,6 +165,7 @@ def coefficients(ex: Explainer) -> Coefficients:
                 untested=untested,
                 offset=model.linear_terms[-1].name if model.offset else None,
                 dispersion=1.0 if isinstance(errors, str) else errors.dispersion,
+                widened=not isinstance(errors, str) and errors.widened,
             )
         )
     return Coefficients(tuple(parts))

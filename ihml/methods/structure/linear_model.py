@@ -14,6 +14,7 @@ from ihml.adapters.formulas import mentions
 from ihml.core.errors import NotApplicable
 from ihml.core.rows import Floats, Rows
 from ihml.core.wording import listed
+from ihml.engines.base import Output
 from ihml.engines.encoder import dense
 from ihml.explainer import Explainer
 from ihml.methods.structure.inside import Inside
@@ -46,9 +47,10 @@ class LinearModel(Inside):
             slopes, intercepts = np.vstack([-slopes, slopes]), np.append(-intercepts, intercepts)
         if slopes.shape != (ex.model.width, len(self.linear_terms)):
             raise NotApplicable(f"{LACKING} for each class or output that it predicts.")
-        self.slopes = slopes[list(ex.outputs)]
-        self.intercepts = intercepts[list(ex.outputs)]
-        self.subjects = ex.subjects(ex.output("link"))
+        # Under most other links, only one of two classes has a linear predictor.
+        self.outputs = [linear.linked_class] if linear.other_link and ex.classes else list(ex.outputs)
+        self.slopes, self.intercepts = slopes[self.outputs], intercepts[self.outputs]
+        self.subjects = ex.subjects(Output("link", tuple(self.outputs)))
         if self.target_step is not None or linear.other_link:
             function = getattr(getattr(self.target_step, "func", None), "__name__", "<lambda>")
             change = (
@@ -57,7 +59,7 @@ class LinearModel(Inside):
             self.subjects = [
                 replace(
                     one,
-                    target=f"{change}({one.quantity if ex.classes else one.target_name})",
+                    target=f"{change}({replace(one, scale='response').quantity if ex.classes else one.target_name})",
                     link="identity",
                 )
                 for one in self.subjects
@@ -83,7 +85,7 @@ class LinearModel(Inside):
         ex = self.ex
         if self.linear.other_link:
             own = np.reshape(self.linear.other_link[1](super().encode(rows.frame)), (-1, 1))
-            own = np.hstack([-own, own])[:, list(ex.outputs)] if ex.classes else own
+            own = np.hstack([-own, own])[:, self.outputs] if ex.classes else own
         elif self.target_step is None:
             own = ex.engine.predict(rows, ex.output("link"))
         else:
@@ -110,6 +112,8 @@ def _formula_term(ex: Explainer, name: str, every: Sequence[str]) -> Term:
         used = [one for one in ex.model.columns if mentions(code, one)]
         whole = len(used) == 1 and (code == used[0] or code.startswith(("C(", "Q(")))
         label = ex.labels.name(used[0]) if whole else code[2:-1] if code.startswith("I(") else code
+        if whole and (contrast := re.fullmatch(r"C\(.*\)(?:\.(\w+)|\^(\d+))", code)):  # a polynomial one
+            label = f"{label}, {contrast[1].lower() if contrast[1] else f'degree {contrast[2]}'}"
         if level and (basis := BASES.get(code.partition("(")[0].removeprefix("np."))) and level.isdigit():
             from_zero = any(f"{code}[0]" in one for one in every)  # as patsy counts, and formulaic may not
             label, level = f"{listed(map(ex.labels.name, used))}, {basis} {int(level) + from_zero}", ""
