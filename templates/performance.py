@@ -109,7 +109,7 @@ if book.samples[1:] and book.ex.has_target:
 
 # %%
 dot = " A dot marks the cut-off." * bool(book.ex.threshold)
-least = book.settings.privacy.smallest_group
+least = book.ex.labels.privacy.smallest_group
 captions = {
     "roc": f"ROC curve on {where}. The closer to the top left corner, the better the ranking."
     + dot,

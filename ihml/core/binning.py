@@ -8,7 +8,7 @@ import pandas as pd
 
 from ihml.core.features import kind_of
 from ihml.core.labels import Labels
-from ihml.core.privacy import SMALLEST_GROUP, is_id_like
+from ihml.core.privacy import SMALLEST_GROUP, Privacy, is_id_like
 from ihml.core.quantiles import as_numbers, quantiles
 from ihml.core.rows import Floats, Ints
 from ihml.core.wording import MISSING
@@ -66,7 +66,7 @@ def split(series: pd.Series, labels: Labels, bins: int, levels: int, weights: Fl
     if not len(known):
         found, names = np.zeros(0, dtype=np.intp), []
     elif (private := column in labels.privacy.private) or kind_of(series) == "categorical":
-        found, names = _by_level(known, 0 if private else levels, labels.privacy.smallest_group, weights)
+        found, names = _by_level(known, 0 if private else levels, labels.privacy, weights)
     else:
         numbers = as_numbers(known)
         distinct, found = np.unique(numbers, return_inverse=True)
@@ -84,11 +84,11 @@ def split(series: pd.Series, labels: Labels, bins: int, levels: int, weights: Fl
     return Groups(codes, names if present.all() else [*names, MISSING])
 
 
-def _by_level(known: pd.Series, most: int, least: int, weights: Floats) -> Groups:
+def _by_level(known: pd.Series, most: int, privacy: Privacy, weights: Floats) -> Groups:
     levels = pd.Categorical(known).remove_unused_categories()
     commonest = np.argsort(-np.bincount(levels.codes, weights), kind="stable")
     counts = np.bincount(levels.codes)
-    kept = np.sort(commonest[counts[commonest] >= least][: 0 if is_id_like(counts) else most])
+    kept = np.sort(commonest[privacy.enough(counts[commonest])][: 0 if is_id_like(counts) else most])
     place = np.full(len(commonest), len(kept))
     place[kept] = np.arange(len(kept))
     names = [level_name(level) for level in levels.categories[kept]]

@@ -1,16 +1,19 @@
 """What may be shown of a table. Every table, figure and sentence asks here before it prints a value."""
 
-import math
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ihml.core.ends import round_neighbours
+from ihml.core.errors import NotApplicable
 from ihml.core.features import kind_of
+from ihml.core.levels import recognised, spelling
 from ihml.core.rows import Bools, Ints
+from ihml.core.wording import counted
 
 RARE, WITHHELD = "(rare levels)", "(not shown)"
 GROUP = "(group)"  # stands for the values of several features
@@ -18,6 +21,10 @@ SMALLEST_GROUP = 5
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|nr)$|^p?id([\W_]|$)|^unnamed)|[a-z](Id|ID)$")
 PERSONAL_NAME = re.compile(r"(?i)(name|e-?mail|phone|address|iban|ssn|passport|account)([\W_]?(number))?$")
 MOST_KINDS = 20  # a column with such a name and more values than this lists people or things
+# No measurement has such a name, so these are ids even where each has many rows.
+ONLY_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|ssn)$|(account|phone|passport)[\W_]?number$)|[a-z](Id|ID)$")
+NEARLY_ALL = 0.9
+QUOTED = re.compile(r"""(["'])(.*?)\1""")
 
 
 def is_id_like(counts: Ints) -> bool:
@@ -33,7 +40,11 @@ def identifies(column: pd.Series) -> bool:
     if kind == "categorical":
         counts = column.value_counts().to_numpy()
         return is_id_like(counts[counts > 0]) or (named and int(np.count_nonzero(counts)) > MOST_KINDS)
-    return named and kind != "date" and not (column.dropna() % 1).any() and column.nunique() > MOST_KINDS
+    known = column.dropna()
+    if not named or kind == "date" or (known % 1).any():
+        return False
+    distinct = known.nunique()
+    return distinct > MOST_KINDS and (distinct >= NEARLY_ALL * len(known) or bool(ONLY_ID_NAME.search(name)))
 
 
 @dataclass(frozen=True)
@@ -46,26 +57,61 @@ class Privacy:
     explained: Mapping[str, frozenset[Any]] = field(default_factory=dict)  # those of the explained rows
     pooled: tuple[str, ...] = ()  # the columns that have rare levels
     sealed: frozenset[str] = frozenset()  # private columns of which not even common words are shown
+    public: frozenset[str] = frozenset()  # columns that are never taken for ids
 
     @property
     def rows_per_mean(self) -> int:
         """For a table of means, which has no use for fewer even where every row may be shown."""
         return max(self.smallest_group, SMALLEST_GROUP)
 
-    def joined(self, other: "Privacy") -> "Privacy":
-        """For a book about two models: what either keeps private stays so, and no row is explained."""
-        names = {**self.common, **other.common}
-        common = {
-            name: frozenset().union(*(one.common.get(name, ()) for one in (self, other))) for name in names
-        }
-        return Privacy(
-            max(self.smallest_group, other.smallest_group),
-            self.private | other.private,
-            common,
-            dict.fromkeys(common, frozenset()),
-            tuple(dict.fromkeys([*self.pooled, *other.pooled])),
-            self.sealed | other.sealed,
-        )
+    def enough(self, rows: Any) -> Any:
+        """Whether a level, group or bin of so many rows may be shown; for one count or an array of them."""
+        return rows >= self.smallest_group
+
+    def require_enough(self, rows: int, table: str) -> None:
+        """Stop if a table has so few rows with a target that any score would give their targets away."""
+        if rows and not self.enough(rows):
+            raise NotApplicable(
+                f"Only {counted(rows, 'row')} of {table} can be scored, and a book shows no score of fewer "
+                f"than {self.smallest_group}. Give a larger table, or leave out its target column. If its "
+                "rows may be shown, set\n\nprivacy: {smallest_group: 1}"
+            )
+
+    def shows_level(self, column: str, level: Any) -> bool:
+        """Whether a level may be printed, in any spelling: 1 and "1" are the same."""
+        if column in self.private:
+            return False
+        if column not in self.common:
+            return True
+        return bool(recognised([level], [*self.common[column] | self.explained[column]])[0] >= 0)
+
+    def shows_setting(self, value: Any, table: pd.DataFrame, classes: Collection[Any] = ()) -> bool:
+        """Whether a model's setting may be printed, given the model's training table.
+
+        Any list may be one of levels or words, so its texts must be known to be harmless. A single text,
+        with what it quotes, and a list's numbers must only be no withheld value. Other numbers are sizes.
+        """
+        guarded = [name for name in (*self.private, *self.pooled) if name in table]
+        if not guarded:
+            return True
+        if isinstance(value, str):
+            doubtful = [value, *(text for _, text in QUOTED.findall(value))]
+        else:
+            doubtful = [
+                one for one in flattened(value) if isinstance(one, str) or isinstance(value, list | dict)
+            ]
+            harmless = set(map(spelling, [*table, *classes]))
+            harmless.update(spelling(level) for levels in self.common.values() for level in levels)
+            if any(isinstance(one, str) and spelling(one) not in harmless for one in doubtful):
+                return False
+        for name in guarded if doubtful else ():
+            held = recognised(doubtful, table[name].dropna().unique().tolist()) >= 0
+            if any(
+                is_held and not self.shows_level(name, one)
+                for one, is_held in zip(doubtful, held, strict=True)
+            ):
+                return False
+        return True
 
     def is_rare(self, column: str, levels: pd.Series) -> Bools:
         if column not in self.common:
@@ -99,22 +145,50 @@ class Privacy:
                 changed[name] = levels.cat.add_categories(RARE).mask(rare, RARE).cat.as_unordered()
         return table.assign(**{str(name): column for name, column in changed.items()}) if changed else table
 
-    def bounds(self, numbers: pd.Series) -> tuple[Any, Any]:
-        """The least and the greatest, rounded outwards where few rows have them."""
-        low, high = numbers.min(), numbers.max()
-        if (
-            self.smallest_group == 1
-            or kind_of(numbers) == "date"
-            or not 0 < float(high) - float(low) < math.inf
-        ):
-            return low, high
-        digits = 1 - math.floor(math.log10(float(high) - float(low)))
+    def bounds(self, column: pd.Series) -> tuple[Any, Any]:
+        """For a range in words or a histogram: the ends, rounded outwards where few rows have them."""
+        low, high = column.min(), column.max()
+        finite = finite_values(column)
+        if self._is_exposed(low, finite):
+            low = round_neighbours(low, finite)[0]
+        if self._is_exposed(high, finite):
+            high = round_neighbours(high, finite)[1]
+        return low, high
 
-        def outwards(end: Any, rounding: Any) -> Any:
-            shared = (numbers == end).sum() >= self.smallest_group
-            return end if shared else round(rounding(round(end * 10.0**digits, 9)) / 10.0**digits, digits)
+    def inner_bounds(self, column: pd.Series) -> tuple[Any, Any]:
+        """For a grid or a period, which must stay within the data: the finite ends, rounded inwards.
 
-        return outwards(low, math.floor), outwards(high, math.ceil)
+        An end moves no further than to the value that enough rows reach.
+        """
+        finite = finite_values(column)
+        low, high = ends = finite.min(), finite.max()
+        if self._is_exposed(low, finite):
+            low = min(round_neighbours(low, finite)[1], finite.nsmallest(self.smallest_group).max())
+        if self._is_exposed(high, finite):
+            high = max(round_neighbours(high, finite)[0], finite.nlargest(self.smallest_group).min())
+        return (low, high) if len(finite) and low < high else ends  # a scale of a few steps has no room
+
+    def _is_exposed(self, end: Any, finite: pd.Series) -> bool:
+        """Whether too few rows have this end of a column that is not constant."""
+        return self.smallest_group > 1 and 0 < (finite == end).sum() < min(self.smallest_group, len(finite))
+
+    def is_reached(self, counts: Any) -> Bools:
+        """For the row counts of a column's values in order: whether enough rows lie on both sides of each."""
+        return self.enough(np.minimum(counts.cumsum(), counts[::-1].cumsum()[::-1]))
+
+
+def finite_values(column: pd.Series) -> pd.Series:
+    known = column.dropna()
+    return known[np.isfinite(known.to_numpy(dtype=float))] if kind_of(known) == "float" else known
+
+
+def flattened(value: Any) -> Iterator[Any]:
+    """The single values in nested lists, tuples and dicts, keys included."""
+    if isinstance(value, dict | list | tuple):
+        for one in value.items() if isinstance(value, dict) else value:
+            yield from flattened(one)
+    else:
+        yield value
 
 
 def decide(
@@ -124,11 +198,14 @@ def decide(
     private: Collection[str],
     public: Collection[str],
 ) -> Privacy:
-    """For the models' columns in ``tables``, and the rows that a book explains."""
+    """For the models' columns in ``tables``, and the rows that a book explains.
+
+    A level that is rare in one table is pooled in all.
+    """
     hidden = set(private)
     common: dict[str, frozenset[Any]] = {}
     explained: dict[str, frozenset[Any]] = {}
-    pooled = []
+    rare: dict[str, set[Any]] = {}
     for label, column in (item for table in tables for item in table.items()):
         name = str(label)
         if name not in public and smallest_group > 1 and identifies(column):
@@ -141,9 +218,24 @@ def decide(
         explained[name] = frozenset(
             v for rows in explained_rows if label in rows for v in rows[label].dropna()
         )
-        if name not in hidden and len(enough) < np.count_nonzero(counts):
-            pooled.append(name)
+        rare.setdefault(name, set()).update(
+            () if name in hidden else counts.index[counts.between(1, smallest_group - 1)]
+        )
+    common = {name: frozenset() if name in hidden else levels - rare[name] for name, levels in common.items()}
+    pooled = tuple(name for name, levels in rare.items() if levels and name not in hidden)
     sealed = frozenset(
         name for name in hidden if name in private or ID_NAME.search(name) or PERSONAL_NAME.search(name)
     )
-    return Privacy(smallest_group, frozenset(hidden), common, explained, tuple(dict.fromkeys(pooled)), sealed)
+    return Privacy(smallest_group, frozenset(hidden), common, explained, pooled, sealed, frozenset(public))
+
+
+def decide_jointly(sides: Sequence[tuple[Privacy, pd.DataFrame]]) -> Privacy:
+    """For a comparison, from each side's rules and table: the stricter rule holds, and no row is explained."""
+    public = {name for privacy, _ in sides for name in privacy.public}
+    return decide(
+        [table for _, table in sides],
+        (),
+        max(privacy.smallest_group for privacy, _ in sides),
+        {name for privacy, _ in sides for name in privacy.sealed},
+        public - {name for privacy, _ in sides for name in privacy.private},
+    )

@@ -171,7 +171,7 @@ def scored(ex: Explainer, what: str) -> Iterator[tuple[BandsPart, Outcomes]]:
     """For each explained class, a part that still lacks its table, and the outcomes."""
     ex.require_target(what)
     rows = scored_rows(ex)
-    if len(rows) < ex.labels.privacy.smallest_group:
+    if not ex.labels.privacy.enough(len(rows)):
         raise NotApplicable(f"{what}: too few rows have a target.")
     seen, whole = outcomes(ex, rows), is_every_labelled_row(ex, rows)
     for output, subject in zip(ex.outputs, ex.subjects(ex.output()), strict=True):

@@ -190,7 +190,7 @@ def decision_table(new: Explainer, rows: Rows, decided: list[pd.Series], output:
         pd.DataFrame(dict(enumerate(decided))).groupby([0, 1]).indices.items() if decided else ()
     ):
         known = at[~np.isnan(y[at])]
-        enough = len(known) >= new.labels.privacy.smallest_group
+        enough = new.labels.privacy.enough(len(known))
         actual = mean(1.0 * (y[known] == output), rows.weights[known]) if enough else np.nan
         lines.append((labels[was], labels[now], len(at), actual))
     return pd.DataFrame(lines, columns=["old", "new", "rows", "actual"])

@@ -95,7 +95,9 @@ def _profile(column: pd.Series, shares: Floats, labels: Labels) -> tuple[str, pd
 
 def _histogram(known: pd.Series, shares: Floats, ends: tuple[Any, Any]) -> pd.DataFrame:
     values = as_numbers(known)
-    finite = np.append(values, as_numbers(pd.Series(ends)) if kind_of(known) != "date" else ())
+    finite = np.append(
+        values, as_numbers(pd.Series(ends, dtype=known.dtype if kind_of(known) == "date" else float))
+    )
     finite = finite[np.isfinite(finite)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
     if kind_of(known) != "date" and high - low < 1e6 and (finite == finite.round()).all():

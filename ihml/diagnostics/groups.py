@@ -29,6 +29,7 @@ from ihml.core.metrics import (
     estimates,
 )
 from ihml.core.outcomes import Outcomes
+from ihml.core.privacy import is_id_like
 from ihml.core.rows import Rows
 from ihml.core.thresholds import SMALL
 from ihml.explainer import Explainer
@@ -93,7 +94,8 @@ def group_performance(ex: Explainer, column: str) -> GroupPerformance:
     column = find_column(ex.table, column, "group column")
     rows = scored_rows(ex, labelled=False)
     codes, names = groups_by(ex, column, rows)
-    least, sizes = ex.labels.privacy.smallest_group, np.bincount(codes)
+    privacy, sizes = ex.labels.privacy, np.bincount(codes)
+    least = privacy.smallest_group
     everyone, parts = outcomes(ex, rows), []
     of_predictions, of_errors = FOR_CLASSES if ex.classes else FOR_AMOUNTS
     if ex.has_target and np.nanmin(everyone.actual) >= 0 and everyone.predicted.mean() > 0:
@@ -109,7 +111,7 @@ def group_performance(ex: Explainer, column: str) -> GroupPerformance:
         lines = []
         for name, members in groups.items():
             for seen, metrics in ((members, of_predictions), (members.labelled, of_errors)):
-                if len(seen) >= least:  # a mean over fewer rows would give them away
+                if privacy.enough(len(seen)):
                     found = estimates(metrics, seen, len(groups))
                     lines += [
                         (name, len(members), len(members) < SMALL, one.name, *found[one]) for one in found
@@ -127,7 +129,7 @@ def group_performance(ex: Explainer, column: str) -> GroupPerformance:
             error_scale=error_scale(whole.labelled) if MEAN_ERROR in tested and ex.has_target else math.nan,
             threshold=ex.for_output(ex.classes[output]).threshold if ex.classes else None,
             is_feature=column in ex.features,
-            withheld=int(sizes[sizes < least].sum()),
+            withheld=int(sizes[~privacy.enough(sizes)].sum()),
         )
         parts.append(part)
     return GroupPerformance(tuple(parts))
@@ -140,9 +142,11 @@ def groups_by(ex: Explainer, column: str, rows: Rows) -> Groups:
         raise NotApplicable(f"The values of {name} are private, so its groups are not shown.")
     is_few = values.nunique() <= LEVELS
     found = split(values.astype("category") if is_few else values, ex.labels, 4, LEVELS, rows.weights)
-    if found.names[0] == OTHER and not is_few:
+    # A small test table has few rows in any group, so the training table says what the column holds.
+    counts = ex.sampling.ex.table.get(column, values).value_counts().to_numpy()
+    if found.names[0] == OTHER and not is_few and is_id_like(counts[counts > 0]):
         raise IhmlError(f"Nearly every row has its own value of {column!r}. Name a column that holds groups.")
-    if found.names[0] == OTHER or np.bincount(found.codes).max() < privacy.smallest_group:
+    if found.names[0] == OTHER or not privacy.enough(np.bincount(found.codes).max()):
         raise NotApplicable(f"No group by {name} has enough rows to be shown.")
     return found
 

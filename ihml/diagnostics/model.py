@@ -11,6 +11,7 @@ import pandas as pd
 from ihml.adapters import adapter
 from ihml.adapters.base import is_a
 from ihml.adapters.sklearn import branches, members
+from ihml.core.privacy import WITHHELD
 from ihml.core.wording import counted
 from ihml.explainer import Explainer
 from ihml.models.unwrap import acting_steps
@@ -44,7 +45,8 @@ def describe_model(ex: Explainer) -> pd.DataFrame:
 
     Notes
     -----
-    Only settings that differ from the library's defaults are listed.
+    Only settings that differ from the library's defaults are listed. A book withholds one that names a
+    rare level or a value of a private column.
 
     Examples
     --------
@@ -56,32 +58,41 @@ def describe_model(ex: Explainer) -> pd.DataFrame:
     >>> ihml.describe_model(ex)["kind"].tolist()
     ['LinearRegression']
     """
-    return pd.DataFrame(list(lines(ex.model.source, "")), columns=["step", "kind", "settings"])
+    return pd.DataFrame(list(lines(ex, ex.model.source, "")), columns=["step", "kind", "settings"])
 
 
-def lines(model: Any, owner: str) -> Iterator[tuple[str, str, str]]:
+def lines(ex: Explainer, model: Any, owner: str) -> Iterator[tuple[str, str, str]]:
     steps = [step for step in acting_steps(model) if adapter(step).name]  # a mere choice of columns has none
     for position, step in enumerate(steps, 1):
         number = f"{owner}.{position}".strip(".") if len(steps) > 1 or not owner else owner
         if is_a(step, "sklearn", "ColumnTransformer"):
             for part, _, taken, _ in branches(step):
                 passed = isinstance(part, str) or getattr(part, "func", 0) is None
-                for _, kind, chosen in [("", "Passed through", "")] if passed else lines(part, number):
+                for _, kind, chosen in [("", "Passed through", "")] if passed else lines(ex, part, number):
                     yield number, kind, "; ".join(filter(None, [counted(len(taken), "column"), chosen]))
             continue
-        yield number, adapter(step).name, settings(step)
+        yield number, adapter(step).name, settings(ex, step)
         # A calibrated model holds a copy of its estimator for each fold.
         inner = members(step)[: 1 if is_a(step, "sklearn", "CalibratedClassifierCV") else None]
         for place, member in enumerate([*inner, *final_of(step)], 1):
-            yield from lines(member, f"{number}.{place}")
+            yield from lines(ex, member, f"{number}.{place}")
 
 
 def final_of(step: Any) -> list[Any]:
     return [step.final_estimator_] if hasattr(step, "final_estimator_") else []
 
 
-def settings(step: Any) -> str:
-    return ", ".join(f"{name}={value}" for name, value in chosen_settings(step).items())
+def settings(ex: Explainer, step: Any) -> str:
+    shown = chosen_settings(step) | dict.fromkeys(withheld_settings(ex, step), WITHHELD)
+    return ", ".join(f"{name}={value}" for name, value in shown.items())
+
+
+def withheld_settings(ex: Explainer, step: Any) -> list[str]:
+    """The names of the chosen settings whose values the book may not print."""
+    values, privacy = adapter(step).settings(), ex.labels.privacy
+    return [
+        name for name in chosen_settings(step) if not privacy.shows_setting(values[name], ex.X, ex.classes)
+    ]
 
 
 def chosen_settings(step: Any) -> dict[str, str]:

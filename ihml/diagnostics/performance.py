@@ -32,6 +32,7 @@ from ihml.core.metrics import (
     ratio,
 )
 from ihml.core.outcomes import Outcomes
+from ihml.core.privacy import Privacy
 from ihml.core.quantiles import quantiles
 from ihml.core.rows import Floats, Rows
 from ihml.diagnostics.bands import means_in
@@ -130,7 +131,7 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
         if found[MEAN_ERROR].low == found[MEAN_ERROR].high:
             found[MEAN_ERROR] = Estimate(found[MEAN_ERROR].value)
         details, size = (
-            _regression_details(seen, ex.labels.privacy.rows_per_mean),
+            _regression_details(seen, ex.labels.privacy),
             ex.labels.privacy.smallest_group,
         )
         both = {"actual": seen.actual, "predicted": seen.predicted[:, 0]}
@@ -213,13 +214,14 @@ def _constant(ex: Explainer, reference: Explainer, rows: Rows) -> Floats:
     return rate * ex.X[[ex.exposure]].to_numpy(dtype=float)[rows.positions]
 
 
-def _regression_details(seen: Outcomes, least: int) -> dict[str, pd.DataFrame]:
+def _regression_details(seen: Outcomes, privacy: Privacy) -> dict[str, pd.DataFrame]:
     weights, predicted = seen.weights, seen.predicted[:, 0]
-    codes = merged(quantile_codes(predicted, coarse_bins(len(weights), 20), weights), least)
+    codes = merged(quantile_codes(predicted, coarse_bins(len(weights), 20), weights), privacy.rows_per_mean)
     bins = min(60, math.ceil(2 * len(weights) ** 0.42))
     errors = predicted - seen.actual
+    low, high = privacy.bounds(pd.Series(errors))
     # Rounding leaves a perfect model errors too close together to be binned.
-    ends = (errors.min(), max(errors.max(), errors.min() + 1e-9 * (np.abs(errors).max() or 1)))
+    ends = (low, max(high, low + 1e-9 * (np.abs(errors).max() or 1)))
     shares, edges = np.histogram(errors, bins, ends, weights=weights / weights.sum())
     return {
         "fit": means_by(codes, weights, {"predicted": predicted, "actual": seen.actual}),

@@ -78,17 +78,28 @@ def target_over_time(ex: Explainer, time: str, test: Explainers | None = None) -
     splits = {"Data": ex}
     if test is not None and (later := counterpart(ex, test, "test")).y is not None:
         splits = {"Training data": ex, "Test data": later}
-    drawn, tables = {}, []
+    drawn, tables, times = {}, [], []
     for name, one in splits.items():
         rows = one.sampling.sample(len(one.rows), labelled=True)
         y = one.require_target("The target over time")[rows.positions]
         values = (y == ex.outputs[0]) * 1.0 if ex.classes else y
         drawn[name], coarse = over_time(one, time, rows, {"value": values})
+        times.append(read_times(one, time, rows))
         tables.append(coarse.assign(data=name)[["data", "time", "until", "value", "rows"]])
     table = pd.concat(tables, ignore_index=True)
-    subject = ex.subject
+    subject, is_forecast = ex.subject, len(times) > 1 and bool(times[1].min() >= times[0].max())
     return TargetOverTime(
-        (SeriesPart(subject, table, int(table["rows"].sum()), ex.seed, time=str(time), drawn=drawn),)
+        (
+            SeriesPart(
+                subject,
+                table,
+                int(table["rows"].sum()),
+                ex.seed,
+                time=str(time),
+                drawn=drawn,
+                is_forecast=is_forecast,
+            ),
+        )
     )
 
 
@@ -101,12 +112,14 @@ def over_time(
     known = np.isfinite(numbers)
     numbers, columns = numbers[known], {name: values[known] for name, values in columns.items()}
 
+    privacy = ex.labels.privacy
+    shown = times[known].clip(*privacy.inner_bounds(times))
+
     def series(bins: int, least: int) -> pd.DataFrame:
         codes = merged(quantile_codes(numbers, bins, np.ones(len(numbers))), least)
-        periods = times[known].groupby(codes).agg(time="min", until="max")
+        periods = shown.groupby(codes).agg(time="min", until="max")
         return periods.join(means_by(codes, rows.weights[known], columns))
 
-    privacy = ex.labels.privacy
     fine = series(POINTS_IN_SERIES, privacy.smallest_group)
     return fine, series(coarse_bins(len(numbers), 60), privacy.rows_per_mean)
 

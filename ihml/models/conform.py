@@ -78,7 +78,7 @@ class Conformer:
             rows = counted(int(counts.sum()), "row") + ", taken as missing" * (
                 self.expected[name].kind == "category"
             )
-            named = counts.index[(counts >= privacy.smallest_group) & (name not in privacy.private)]
+            named = counts.index[privacy.enough(counts) & (name not in privacy.private)]
             shown = [f"“{level}”" for level in named[: 3 if len(counts) <= 3 else 2]]
             rest = [counted(len(counts) - len(shown), "other" if shown else "level")] * (
                 len(shown) < len(counts)

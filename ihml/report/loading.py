@@ -29,6 +29,8 @@ def from_files(settings: Settings, judge: Settings) -> tuple[list[Explainer], di
     predict = load_model(settings.predict) if settings.predict else None
     scores, folds = (by_model(settings, key, models) for key in ("predictions", "out_of_fold"))
     asked = [column for text in settings.queries for column in query.columns(text)]
+    groups = [*settings.review.groups, *judge.review.groups]
+    guarded = [*settings.privacy.private, *settings.privacy.public]
     roles = Roles(
         data.features or (),
         predict,
@@ -36,7 +38,7 @@ def from_files(settings: Settings, judge: Settings) -> tuple[list[Explainer], di
         data.id_column,
         amounts=[name for name in (data.weights, data.exposure, *folds) if name],
         predictions={id(model): name for model, name in zip(models, scores, strict=True) if name},
-        others=[*filter(None, [data.time_column]), *settings.review.groups, *asked],
+        others=[*filter(None, [data.time_column]), *groups, *asked, *guarded],
         coded=list(data.codes),
     )
 

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ihml.core.errors import IhmlError
+from ihml.core.privacy import decide_jointly
 from ihml.diagnostics.choices import table_name
 from ihml.diagnostics.compare import require_comparable
 from ihml.diagnostics.overlap import fitted_on
@@ -13,19 +16,29 @@ from ihml.report.study import Study, open_study
 
 def study_of(settings: Settings) -> Study:
     if settings.previous is None:
-        return open_study(settings, settings)
+        return large_enough(open_study(settings, settings))
     old, new = open_study(settings.previous, settings), open_study(settings, settings)
     require_comparable(old.explainers[0], new.explainers[0])
-    return side_by_side(old, new)
+    return large_enough(side_by_side(old, new))
+
+
+def large_enough(study: Study) -> Study:
+    """Refuse a study in which a table, of either side, is too small for its scores to be shown."""
+    for side in filter(None, [study, study.previous]):
+        for ex in side.by_table().values():
+            scored = 0 if ex.y is None else np.count_nonzero(ex.rows.weights[~np.isnan(ex.y)])
+            ex.labels.privacy.require_enough(int(scored), ex.labels.table)
+    return study
 
 
 def side_by_side(old: Study, new: Study) -> Study:
     """Both in the same words, and without the test rows that either was fitted on."""
     first, second = old.explainers[0], new.explainers[0]
+    privacy = decide_jointly([(ex.labels.privacy, ex.X) for ex in (first, second)])
     wording = {
         "names": {**first.labels.names, **second.labels.names},
         "units": {**first.labels.units, **second.labels.units},
-        "privacy": first.labels.privacy.joined(second.labels.privacy),
+        "privacy": privacy,
         "rows": {},
     }
     counts, kept = {}, {}

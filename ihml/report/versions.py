@@ -12,11 +12,12 @@ from ihml.adapters import adapter
 from ihml.core.errors import NotApplicable
 from ihml.core.features import kind_of
 from ihml.core.intervals import mean
+from ihml.core.privacy import WITHHELD
 from ihml.core.wording import listed, number
 from ihml.diagnostics.compare import compare
 from ihml.diagnostics.comparison import compare_scores
 from ihml.diagnostics.drift import between_tables
-from ihml.diagnostics.model import chosen_settings, describe_model
+from ihml.diagnostics.model import chosen_settings, describe_model, withheld_settings
 from ihml.explainer import Explainer
 from ihml.models.unwrap import default_name, unwrap
 from ihml.results.comparison import ScoreComparison
@@ -80,7 +81,13 @@ class Versions:
                 f"Version of {name}": version for name, version in book.settings.libraries.items() if both
             }
         lines = [(what, old.get(what, "not set"), new.get(what, "not set")) for what in {**new, **old}]
-        return pd.DataFrame([line for line in lines if line[1] != line[2]], columns=["what", "old", "new"])
+        table = pd.DataFrame([line for line in lines if line[1] != line[2]], columns=["what", "old", "new"])
+        for side, book in zip(
+            ("old", "new"), self._books, strict=True
+        ):  # only now, so that the change counts
+            withheld = withheld_settings(book.ex, unwrap(book.ex.model.source).final)
+            table.loc[table["what"].isin([f"Setting {name}" for name in withheld]), side] = WITHHELD
+        return table
 
     @cached_property
     def drift(self) -> pd.DataFrame:

@@ -113,6 +113,7 @@ class DataDescription(Result[DataPart]):
 class SeriesPart(Part):
     time: str  # the column
     drawn: Mapping[str, pd.DataFrame]  # by table, in finer periods than the result's own
+    is_forecast: bool = False  # whether no test row comes before a training row
 
 
 class TargetOverTime(Result[SeriesPart]):

@@ -57,13 +57,13 @@ def withheld(labels: Labels) -> list[str]:
         columns = listed(map(labels.name, privacy.pooled), 4)
         measures.append(f"levels of {columns} with fewer than {privacy.smallest_group} rows are pooled")
     if privacy.smallest_group > 1:
-        measures.append("ranges are rounded outwards")
+        measures.append("the ends of ranges are rounded")
     return [f"So that no row can be singled out, {'; '.join(measures)}."] if measures else []
 
 
 def describe_target_over_time(part: SeriesPart) -> str:
     subject = part.subject
-    sentences, ends = [], []
+    sentences = []
     for name, table in part.drawn.items():
         average = mean(table["value"], table["weight"])
         level = (
@@ -71,10 +71,9 @@ def describe_target_over_time(part: SeriesPart) -> str:
             if subject.classifier
             else f"{subject.target_name} averages {subject.amount(average)}"
         )
-        ends.append((table["time"].iloc[0], table["until"].iloc[-1]))
-        period = span(subject.labels, part.time, *ends[-1])
+        period = span(subject.labels, part.time, table["time"].iloc[0], table["until"].iloc[-1])
         sentences.append(f"The {name.lower()} covers {period}, and {level}.")
-    if len(ends) > 1 and ends[1][0] >= ends[0][1]:
+    if part.is_forecast:
         sentences.append("All test rows come after the training rows, so the test is one of forecasting.")
     return " ".join(sentences)
 

@@ -79,7 +79,8 @@ def later_period(given: Evidence) -> str:
     if not new.min() >= old.max() < new.max():
         return ""
     trained, tested = (
-        span(given.ex.labels, str(given.ex.time_column), one.min(), one.max()) for one in (old, new)
+        span(given.ex.labels, str(given.ex.time_column), *given.ex.labels.privacy.inner_bounds(one))
+        for one in (old, new)
     )
     return f"The training data cover {trained}, and {given.sample.name} a later period, {tested}."
 

@@ -17,7 +17,7 @@ from ihml.core.rows import Floats, Ints, Rows
 from ihml.engines.base import Swap
 from ihml.explainer import Explainer
 from ihml.methods.costs import HANDLING, batches, cost
-from ihml.methods.effects.grids import MOST_LEVELS, donors_of, spaced_grid
+from ihml.methods.effects.grids import MOST_LEVELS, donors_of, grid_limits, spaced_grid
 from ihml.methods.effects.pooling import pooled
 from ihml.methods.method import feature_names, method
 from ihml.results.effects import AccumulatedLocalEffects, CurvesPart
@@ -101,7 +101,8 @@ def ale(
 def moves(ex: Explainer, rows: Rows, name: str, bins: int) -> tuple[Grid, Ints, Floats]:
     """The grid, the points at which each row is tried, and how much each row counts."""
     series = rows.frame[name]
-    grid = spaced_grid(rows, name, MOST_LEVELS if kind_of(series) == "categorical" else bins + 1, "edges")
+    count = MOST_LEVELS if kind_of(series) == "categorical" else bins + 1
+    grid = spaced_grid(rows, name, count, "edges", grid_limits(ex, name))
     last, missing = grid.known - 1, series.isna().to_numpy()
     if len(grid) == 1:
         return grid, np.zeros((len(rows), 2), np.intp), rows.weights

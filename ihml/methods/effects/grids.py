@@ -39,11 +39,25 @@ def grid_of(ex: Explainer, feature: Any, grid: GridSetting, spacing: str) -> Gri
         limits.require_within("Grid points", len(grid), limits.GRID_POINTS, "Pass fewer.")
         return given_grid(ex.rows, name, grid)
     require_count("grid", grid, least=2, most=limits.GRID_POINTS)
-    settings = name, int(grid), spacing  # type: ignore[arg-type]
+    settings = name, int(grid), spacing, grid_limits(ex, name)  # type: ignore[arg-type]
     return ex.rows.prepared(("grid", *settings), lambda rows: spaced_grid(rows, *settings))
 
 
-def spaced_grid(rows: Rows, name: str, count: int, spacing: str) -> Grid:
+def grid_limits(ex: Explainer, name: str) -> tuple[float, float]:
+    """The least and the greatest number at which a feature's grid may have a point."""
+    privacy, column = ex.labels.privacy, ex.X[name]
+
+    def limits_of(_: Rows) -> tuple[float, float]:
+        if kind_of(column) == "categorical" or not np.isfinite(as_numbers(column)).any():
+            return -math.inf, math.inf
+        dtype = column.dtype if kind_of(column) == "date" else float
+        low, high = as_numbers(pd.Series(privacy.inner_bounds(column), dtype=dtype))
+        return low, high
+
+    return ex.rows.prepared(("grid limits", name, privacy.smallest_group), limits_of)
+
+
+def spaced_grid(rows: Rows, name: str, count: int, spacing: str, within: tuple[float, float]) -> Grid:
     """``spacing`` may also be "edges": quantiles however few the distinct values are."""
     series = rows.frame[name]
     if kind_of(series) == "categorical":
@@ -55,7 +69,8 @@ def spaced_grid(rows: Rows, name: str, count: int, spacing: str) -> Grid:
         present = int(np.count_nonzero(mass))
         kept = np.sort(np.argsort(-mass, kind="stable")[: min(present, max(count, MOST_LEVELS))])
         return finished(rows, name, series.take(example[kept]), mass[kept], series[:0], present - len(kept))
-    values, mass = distribution(as_numbers(series), rows.weights)
+    numbers = as_numbers(series)
+    values, mass = distribution(np.where(np.isfinite(numbers), numbers.clip(*within), np.nan), rows.weights)
     points = values
     if len(values) > (0 if spacing == "edges" else count):
         if spacing == "even":

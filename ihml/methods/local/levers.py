@@ -149,7 +149,7 @@ def usual(ex: Explainer, name: str, known: Known) -> Bools:
     if known.categorical:
         rare = (counts < SMALLEST_GROUP) & (counts < RARE_SHARE * counts.sum())
         return ~rare & ~privacy.is_rare(name, known.values)
-    return np.minimum(counts.cumsum(), counts[::-1].cumsum()[::-1]) >= privacy.smallest_group
+    return privacy.is_reached(counts)
 
 
 def listed_values(ex: Explainer, name: str, known: Known, way: Any) -> Bools:

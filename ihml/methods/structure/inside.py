@@ -62,15 +62,15 @@ class Inside:
             values = pd.DataFrame(dense(batch)).iloc[:, doubtful]
             usual = values.iloc[:USUAL_ROWS].mode().iloc[0] if usual is None else usual
             apart[doubtful] += (values.to_numpy() != usual.to_numpy()).sum(axis=0)
-            if apart[doubtful].min() >= privacy.smallest_group:
+            if privacy.enough(apart[doubtful].min()):
                 break
-        rare = {terms[place].name for place in doubtful if apart[place] < privacy.smallest_group}
+        rare = {terms[place].name for place in doubtful if not privacy.enough(apart[place])}
         shown = list(terms)
         for place in doubtful:
             name, made, origin = terms[place]
             # Behind a step that ihml cannot trace, every term is made from every feature.
             private = any(len(made) <= 2 or one in name for one in made & privacy.private)
-            if private or apart[place] < privacy.smallest_group or holds(name, rare):
+            if private or not privacy.enough(apart[place]) or holds(name, rare):
                 source = " × ".join(sorted(map(labels.name, made))) if len(made) <= 2 else "Several features"
                 shown[place] = Term(f"{source} = {WITHHELD if private else RARE}", made, origin)
         return shown
