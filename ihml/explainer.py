@@ -16,7 +16,7 @@ from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_c
 from ihml.core.features import Feature, kind_of
 from ihml.core.labels import Labels, year_columns
 from ihml.core.outcomes import Rule
-from ihml.core.rows import Floats, Ints, Rows, RowSelection, Table
+from ihml.core.rows import Floats, Ints, Rows, RowSelection, Table, as_selection
 from ihml.core.subject import Subject
 from ihml.engines.base import Engine, Output
 from ihml.engines.blackbox import BlackBox
@@ -618,9 +618,7 @@ class Explainer:
         """
         if rows is None:
             return self.rows
-        if isinstance(rows, pd.Series) and rows.dtype.kind not in "iub":
-            rows = rows.to_frame().T.infer_objects()
-        if np.ndim(rows) == 2:
+        if np.ndim(rows := as_selection(rows, self.table.columns)) == 2:
             return Rows(self.conformer(self.conformer.frame(rows)))
         positions = np.atleast_1d(np.asarray(rows))
         if positions.dtype == bool and len(positions) == len(self.rows):

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ihml.core.errors import IhmlError
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
@@ -106,3 +108,21 @@ def side_by_side(values: Mapping[str, pd.Series]) -> Rows:
     """Donors for several features at once: row ``k`` holds each one's value ``k``, or its last."""
     index = np.arange(max(map(len, values.values())))
     return Rows({name: Column(own, np.minimum(index, len(own) - 1)) for name, own in values.items()})
+
+
+def as_selection(rows: Any, columns: pd.Index) -> Any:
+    """One row given as a Series, such as ``X.iloc[7]``, as a table. Positions, masks and tables stay."""
+    if not isinstance(rows, pd.Series):
+        return rows
+    if rows.dtype.kind in "iub":  # positions or a mask, unless its labels are columns
+        known = rows.index.map(str).isin(columns)
+        if rows.index.dtype.kind in "iu":
+            if len(rows) > 1 and known.all() and rows.name is not None:
+                raise IhmlError(
+                    "This Series may be one row or a list of positions. Give a row as a table, as in "
+                    "X.iloc[[7]], and positions as a list."
+                )
+            return rows
+        if not known.any():
+            return rows
+    return rows.to_frame().T.infer_objects()

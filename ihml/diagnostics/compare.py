@@ -8,7 +8,7 @@ from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError, quoted
 from ihml.core.intervals import mean
 from ihml.core.rounding import rounding_error, snap_to_zero
-from ihml.core.rows import Floats, Rows, RowSelection
+from ihml.core.rows import Floats, Rows, RowSelection, as_selection
 from ihml.core.thresholds import SMALL, WEAK_SHARE
 from ihml.diagnostics.groups import LEVELS
 from ihml.explainer import Explainer
@@ -68,7 +68,7 @@ def compare(
     """
     if not (isinstance(ex, Explainer) and isinstance(new, Explainer)):
         raise IhmlError("compare takes two explainers: the old model's, and the new one's.")
-    if rows is not None and np.ndim(rows) == 2:  # type: ignore[arg-type]
+    if rows is not None and np.ndim(as_selection(rows, new.table.columns)) == 2:
         raise IhmlError("rows must be positions. For another table, pass new.on(table).")
     require_comparable(ex, new)
     old, scale = beside(ex, new), scale or shared_scale([ex, new])

@@ -52,7 +52,9 @@ def has_units(first: pd.DataFrame) -> bool:
             if Column("", pd.Series([cell], dtype=values.dtype)).texts.str.match(r"\W*\d").any():
                 return False
             above.append(cell)
-    return sum(cell.lower() not in GAPS for cell in above) >= 2
+    units = sum(cell.lower() not in GAPS for cell in above)
+    # One word among numbers may be a slip in a row of data, unless the row has nothing else.
+    return units >= 2 or (units == 1 and len(above) > 1 and sum(cell not in DASHES for cell in cells) == 1)
 
 
 def is_remark(cells: pd.DataFrame) -> bool:

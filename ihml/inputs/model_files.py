@@ -6,17 +6,19 @@ import re
 import sys
 import warnings
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from operator import attrgetter
 from os import PathLike
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import joblib
 
 from ihml.core import limits
 from ihml.core.errors import IhmlError, quoted
+from ihml.inputs.own_code import SCRIPT, importable, require_defined, standing_in
 from ihml.models.schema import SAVED_WITH
 
 PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn", "sksurv": "scikit-survival"}
@@ -44,7 +46,7 @@ def load_model(spec: str | PathLike[str], base_dir: str | PathLike[str] = ".") -
     Parameters
     ----------
     spec : str or path
-        A joblib, pickle, skops, XGBoost, LightGBM, CatBoost or ONNX file; an MLflow model folder; or
+        A joblib, pickle, dill, skops, XGBoost, LightGBM, CatBoost or ONNX file; an MLflow model folder; or
         ``file.py:name`` or ``module:name`` for an object or function of your own. ``bundle.joblib:key``
         names a key of a saved dictionary, and ``bundle.joblib:0`` a position in a saved tuple or list.
     base_dir : str or path, default "."
@@ -93,7 +95,7 @@ def diagnose(error: BaseException) -> str:
             f"It needs the module {error.name!r}. Run `pip install {PACKAGES.get(error.name, error.name)}`, "
             "or, if the module is your own, put it beside the model."
         )
-    if isinstance(error, AttributeError) and "__main__" in str(error):
+    if lacks_script(error):
         return (
             f"It uses code that the training script defined ({str(error).split(' on <')[0]}). Move that code "
             "to a module beside the model and save it again, or give the model as script.py:name."
@@ -103,17 +105,8 @@ def diagnose(error: BaseException) -> str:
     return f"{cause.rstrip('.')}. {' '.join(mend)}"
 
 
-@contextmanager
-def importable(*folders: Path) -> Iterator[None]:
-    """Let the model import the user's modules that lie beside it, and leave no bytecode there."""
-    before = sys.path[:], sys.dont_write_bytecode
-    sys.path += [str(folder.resolve()) for folder in folders]
-    sys.dont_write_bytecode = True
-    importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        sys.path[:], sys.dont_write_bytecode = before
+def lacks_script(error: BaseException) -> bool:
+    return isinstance(error, AttributeError) and "__main__" in str(error)
 
 
 def import_object(place: str, name: str, base_dir: Path) -> Any:
@@ -122,11 +115,11 @@ def import_object(place: str, name: str, base_dir: Path) -> Any:
         with importable(base_dir):
             module = importlib.import_module(place)
     else:
-        spec = importlib.util.spec_from_file_location(f"_model_{path.stem}", path)
+        spec = importlib.util.spec_from_file_location(SCRIPT + path.stem, path)
         if not path.is_file() or spec is None or spec.loader is None:
             raise IhmlError(f"There is no model file {str(path)!r}. Check the path.")
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         with importable(path.parent):
+            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(module)
     if not hasattr(module, name.partition(".")[0]):
         defined = [key for key, value in vars(module).items() if callable(value) or hasattr(value, "predict")]
@@ -152,8 +145,22 @@ def noted(model: Any, **facts: Any) -> Any:
 
 
 def read_file(path: Path, key: str | None = None) -> Any:
-    saved, notes = read_format(path)
-    return noted(saved if key is None else item_of(saved, key, path), notes=notes)
+    def read() -> Any:
+        saved, notes = read_format(path)
+        return noted(saved if key is None else item_of(saved, key, path), notes=notes)
+
+    try:
+        return read()
+    except AttributeError as error:
+        if not lacks_script(error):
+            raise
+        try:  # predicting may not need what is missing, such as a search's scorer
+            with standing_in():
+                model = read()
+        except (TypeError, AttributeError, UnpicklingError):
+            raise error from None
+    require_defined(model)
+    return model
 
 
 def item_of(bundle: Any, key: str, path: Path) -> Any:
@@ -214,11 +221,12 @@ def read_skops(path: Path) -> Any:
 
 
 def read_pickle(path: Path) -> tuple[Any, tuple[str, ...]]:
-    notes = version_notes(path)
+    content = first_bytes(path)
+    notes = version_notes(content)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the notes say it in one line
-            model = joblib.load(path)
+            model = unpickle(path, may_be_dill=b"dill._dill" in content)
     except Exception as error:
         for note in notes:
             error.add_note(f"{note} Install the version that saved it.")
@@ -226,13 +234,28 @@ def read_pickle(path: Path) -> tuple[Any, tuple[str, ...]]:
     return model, notes
 
 
-def version_notes(path: Path) -> tuple[str, ...]:
-    """The bytes are searched, since a pickle of another version may not load at all."""
+def unpickle(path: Path, *, may_be_dill: bool) -> Any:
+    try:
+        return joblib.load(path)
+    except (ModuleNotFoundError, AttributeError) as error:
+        # dill writes names into `__builtin__` that only its own reader knows.
+        if not (may_be_dill and "builtin" in str(error)):
+            raise
+    with path.open("rb") as file:
+        return importlib.import_module("dill").load(file)
+
+
+def first_bytes(path: Path) -> bytes:
+    """The start of a pickle, decompressed."""
     from joblib.numpy_pickle_utils import _COMPRESSORS, _detect_compressor
 
     with path.open("rb") as file:
         compressor = _COMPRESSORS.get(_detect_compressor(file))
-        content = (compressor.decompressor_file(file) if compressor else file).read(1 << 26)
+        return (compressor.decompressor_file(file) if compressor else file).read(1 << 26)
+
+
+def version_notes(content: bytes) -> tuple[str, ...]:
+    """The bytes are searched, since a pickle of another version may not load at all."""
     notes = []
     for package, mark in VERSION_MARKS.items():
         if found := mark.search(content):

@@ -13,6 +13,7 @@ import pandas as pd
 from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError, require_choice
 from ihml.core.metrics import Metric
+from ihml.core.rows import as_selection
 from ihml.core.wording import numbered
 from ihml.explainer import Explainer
 from ihml.methods.outcomes import own_loss
@@ -41,6 +42,8 @@ def method(compute: Callable[Concatenate[Explainer, P], R]) -> Callable[Concaten
         for index, one in enumerate(explainers):
             given = {name: own_of(value, index, len(explainers)) for name, value in call.arguments.items()}
             del given["ex"]
+            if "rows" in given:
+                given["rows"] = as_selection(given["rows"], one.table.columns)
             lacking = {name for other in explainers for name in other.features}.difference(one.features)
             if lacking and not any_column and not leave_out(given, lacking):
                 continue

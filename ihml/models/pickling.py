@@ -1,18 +1,27 @@
 """Pickle a model for another process, which may not be able to import the user's own modules."""
 
 import copyreg
+import os
 import site
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.machinery import PathFinder
+from importlib.machinery import NamespaceLoader, PathFinder
 from typing import Any
 
 import cloudpickle
 
 from ihml.adapters.statsmodels import data_classes, reduce_with_names
 from ihml.core.errors import IhmlError
+
+
+def source_of(module: Any) -> str:
+    """A module's file, or where the ``__init__.py`` of a package without one would be."""
+    names = getattr(module, "__dict__", {})
+    if isinstance(names.get("__loader__"), NamespaceLoader):
+        return os.path.join(next(iter(names["__path__"])), "__init__.py")
+    return str(names.get("__file__"))
 
 
 @contextmanager
@@ -33,7 +42,7 @@ def carrying_code(importable_from: Sequence[str] = ()) -> Iterator[None]:
     own = [
         module
         for name, module in list(sys.modules.items())
-        if (file := str(getattr(module, "__dict__", {}).get("__file__"))).endswith(".py")
+        if (file := source_of(module)).endswith(".py")
         and not file.startswith(installed)
         and name == module.__name__
         and name.partition(".")[0] not in ("ihml", "__main__", *registered)

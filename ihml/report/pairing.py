@@ -69,6 +69,9 @@ def side_by_side(old: Study, new: Study) -> Study:
         tables = {table: [worded(own[0]._weighted(kept[table]))] for table, own in study.tables.items()}
         return replace(study, explainers=[worded(study.explainers[0])], tables=tables, compared=True)
 
-    review = old.settings.review.model_copy(update={"groups": new.settings.review.groups})
+    # Without a test table that has the target, groups are checked on the training table, which may lack them.
+    scored = next((own[0] for own in old.tables.values() if own[0].has_target), first)
+    groups = [name for name in new.settings.review.groups if name in scored.table]
+    review = old.settings.review.model_copy(update={"groups": groups})
     previous = replace(named(old, "Old"), settings=old.settings.model_copy(update={"review": review}))
     return replace(named(new, "New"), previous=previous, left_out=counts)

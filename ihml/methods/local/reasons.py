@@ -7,7 +7,7 @@ import numpy as np
 
 from ihml.core.choices import Scale
 from ihml.core.errors import IhmlError, quoted, require_choice, require_count
-from ihml.core.rows import RowSelection
+from ihml.core.rows import RowSelection, as_selection
 from ihml.explainer import Explainer
 from ihml.methods.local.shapley import shapley
 from ihml.methods.method import method
@@ -80,7 +80,7 @@ def adverse_reasons(
     else:
         require_choice("adverse direction", adverse, ("high", "low"))
         sign = 1 if adverse == "high" else -1
-    if np.ndim(background) == 1:  # type: ignore[arg-type]
+    if np.ndim(background := as_selection(background, ex.table.columns)) == 1:
         background = ex.table.iloc[ex.cases(background).positions]
     compared = ex if background is None else ex.against(background)  # type: ignore[arg-type]
     (part,) = shapley(compared, rows, scale=scale, groups=groups).parts

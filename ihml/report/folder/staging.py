@@ -4,6 +4,7 @@ import contextlib
 import filecmp
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -41,6 +42,19 @@ def staging(out: Path) -> Iterator[Path]:
         shutil.rmtree(work, ignore_errors=True)
         lock.release()
         remove_if_empty([work, *created])
+
+
+def replace_file(file: Path, content: bytes) -> None:
+    """Write the file aside and move it in, so that a failure leaves the earlier one whole."""
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=WORK, dir=file.parent) as work:
+            Path(work, file.name).write_bytes(content)
+            if file.exists():
+                shutil.copymode(file, Path(work, file.name))
+            os.replace(Path(work, file.name), file)
+    except OSError as error:
+        raise IhmlError(f"Cannot write {file}: {error.strerror or error}.") from error
 
 
 def replaceable(out: Path, names: Iterable[str]) -> list[str]:

@@ -67,9 +67,7 @@ def write(folder: Path, articles: Mapping[str, str], formats: Sequence[str], cov
         from ihml.report.render.word import write_docx
 
         pictured = FIGURE.sub(
-            lambda image: image[0].replace(
-                f"figures/{image[1]}.svg", embedded(folder / "figures" / f"{image[1]}.png")
-            ),
+            lambda image: image[0].replace(f"figures/{image[1]}.svg", f"figures/{image[1]}.png"),
             on_paper,
         )
         write_docx(pictured, cover, folder / "report.docx")

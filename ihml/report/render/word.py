@@ -43,16 +43,22 @@ def xml(text: str) -> Any:
     return parse_xml(re.sub(r"^<([\w:]+)", rf"<\1 {nsdecls('w')}", text))
 
 
-def pandoc(*arguments: str, text: str = "") -> bytes:
+def pandoc(*arguments: str, text: str = "", folder: Path | None = None) -> bytes:
     command = [pypandoc.get_pandoc_path(), *arguments]
-    return subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
+    return subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE, cwd=folder, check=True).stdout
 
 
 def write_docx(html: str, cover: "Cover", file: Path) -> None:
+    """The pictures are files beside ``file``, since pandoc needs far more memory for embedded ones."""
     with tempfile.TemporaryDirectory() as scratch:
         reference(cover).save(look := f"{scratch}/reference.docx")
         written = pandoc(
-            "--from=html", "--to=docx", f"--reference-doc={look}", "--output=-", text=styled(html)
+            "--from=html",
+            "--to=docx",
+            f"--reference-doc={look}",
+            "--output=-",
+            text=styled(html),
+            folder=file.parent,
         )
     document, stream = docx.Document(io.BytesIO(written)), io.BytesIO()
     lay_out(document)

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from ihml.core.errors import IhmlError
 from ihml.report.blocks import Heading
+from ihml.report.folder.staging import replace_file
 from ihml.report.render.alone import MARK
 from ihml.report.render.pages import shown
 from ihml.report.render.plain import as_markdown
@@ -46,7 +47,6 @@ def write_key(file: Path, title: str, answers: Sequence[str]) -> None:
         "\n\n".join([as_markdown(Heading(text=heading, level=1)), *answers])
     )
     head = f'<meta charset="utf-8">{MARK}<title>{html.escape(heading)}</title><style>{STYLE}</style>'
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(
-        f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head>\n<body>{body}</body></html>\n'.encode()
+    replace_file(
+        file, f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head>\n<body>{body}</body></html>\n'.encode()
     )

@@ -7,9 +7,10 @@ from typing import Any
 import matplotlib
 
 from ihml.core.errors import IhmlError
-from ihml.report.blocks import Block, Heading
+from ihml.report.blocks import Block, Heading, Text
 from ihml.report.chapters import read_template, template_for
 from ihml.report.folder.sources import require_inputs
+from ihml.report.folder.staging import replace_file
 from ihml.report.render.alone import MARK, as_document, as_html
 from ihml.report.render.pages import prose
 from ihml.report.run import session
@@ -36,8 +37,7 @@ def explain(settings: Settings, out: Path, id_: str | None, row: int | None, dat
         blocks = run_template(settings, Path(scratch))
         title = next((one.text for one in blocks if isinstance(one, Heading)), settings.heading)
         page = as_document(title, as_html(blocks, Path(scratch)))
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(page.encode())
+    replace_file(out, page.encode())
     return out
 
 
@@ -58,7 +58,12 @@ def run_template(settings: Settings, folder: Path) -> list[Block]:
             if cell.cell_type == "markdown":
                 blocks.append(prose(cell.source, set(cell.metadata.tags)))
             elif cell.cell_type == "code" and "parameters" not in cell.metadata.tags:
+                start = len(blocks)
                 exec(compile(cell.source, "<the cases chapter>", "exec"), names)
+                if ends := [one for one in blocks[start:] if isinstance(one, Text) and one.ends_chapter]:
+                    return [*blocks[:start], ends[0]]  # as in a book, the reason replaces the cell
+    except SystemExit as error:
+        raise session.exited("The page", str(error)) from error
     finally:
         session.running = None
     return blocks

@@ -7,6 +7,7 @@ import json
 import os
 import pickle
 import re
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -18,10 +19,21 @@ from jupyter_core.utils import run_sync
 
 from ihml.core.errors import IhmlError
 from ihml.report.run import memory
-from ihml.report.run.session import Session
+from ihml.report.run.session import Session, exited
 
 LONGEST_SOCKET_FOLDER = 80
 OUT_OF_MEMORY = re.compile("MemoryError|bad_alloc|allocate memory|map segment|start new thread")
+
+# Kills the kernel and its children once the command has gone. The kernel's own watch is a thread, which
+# cannot run while a model holds the GIL.
+WATCHDOG = """
+import os, shutil, sys
+sys.stdin.read()
+try:
+    getattr(os, "killpg", os.kill)(int(sys.argv[1]), 9)
+finally:
+    shutil.rmtree(sys.argv[2], ignore_errors=True)
+"""
 
 
 class Kernel:
@@ -29,9 +41,19 @@ class Kernel:
         self.manager, self.client, self.session = manager, client, session
         self.parameters = parameters = session.parameters
         self.book = f"__import__('ihml').open_book(**{dict(parameters)!r})"  # an expression
+        process, scratch = manager.provisioner.pid, os.path.dirname(manager.connection_file)  # type: ignore[union-attr]
+        self.watchdog = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", WATCHDOG, str(process), scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
 
     def stop(self) -> None:
         if self.manager.has_kernel:
+            with self.watchdog:
+                self.watchdog.kill()
             self.manager.shutdown_kernel(now=True)
             self.client.stop_channels()
 
@@ -82,7 +104,7 @@ class Kernel:
         # A reset collects garbage. What survives one is left out of the next.
         self.evaluate("get_ipython().reset(new_session=False), __import__('gc').freeze()", doing)
         try:
-            return papermill.execute_notebook(
+            executed = papermill.execute_notebook(
                 notebook,
                 None,
                 dict(self.parameters),
@@ -97,11 +119,18 @@ class Kernel:
             raise failure(doing, error.ename, error.evalue, error.traceback) from None
         except DeadKernelError:
             raise died(doing) from None
+        # papermill takes sys.exit() for the notebook's regular end.
+        for output in (output for cell in executed.cells for output in cell.get("outputs", ())):
+            if output.get("ename") == "SystemExit":
+                raise failure(doing, output.ename, output.evalue, output.traceback)
+        return executed
 
 
 def failure(doing: str, kind: str, message: str, traceback: list[str]) -> IhmlError:
     if kind in ("IhmlError", "NotApplicable"):
         error = IhmlError(message)
+    elif kind == "SystemExit":
+        error = exited(doing, message)
     elif kind == "KeyboardInterrupt" or OUT_OF_MEMORY.search(f"{kind} {message}"):
         # Nobody interrupts the kernel but OpenBLAS, when it cannot start its threads.
         error = IhmlError(f"{doing} ran out of memory. {memory.MEND}")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ihml.core.errors import IhmlError
 from ihml.report.run.memory import reserve_buffers
 from ihml.report.run.painter import Painter
 from ihml.report.settings import Settings
@@ -23,6 +24,13 @@ class Session:
 
 
 running: Session | None = None
+
+
+def exited(doing: str, code: str) -> IhmlError:
+    return IhmlError(
+        f"{doing} did not finish: the model or a template called sys.exit({code[:200]}). "
+        "`--traceback` shows where."
+    )
 
 
 def begin(kernel: Any) -> None:
