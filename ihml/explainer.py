@@ -273,7 +273,7 @@ class Explainer:
             return None
         return self.rule.threshold if self.rule.output == self.outputs[0] else 1 - self.rule.threshold
 
-    def cross_validated(self) -> "Explainer":
+    def cross_validated(self) -> Explainer:
         """Score the ``out_of_fold`` column in place of the model's own predictions.
 
         Returns
@@ -329,7 +329,7 @@ class Explainer:
                 return (position,)
         raise unknown("class", output, self.classes)
 
-    def _copy(self) -> "Explainer":
+    def _copy(self) -> Explainer:
         other = copy.copy(self)
         other.sampling = Sampling(
             other if self.sampling.ex is self else self.sampling.ex, self.sampling.chosen
@@ -337,28 +337,28 @@ class Explainer:
         other.cache = None if self.cache is None else {}
         return other
 
-    def _compared_with(self, training: "Explainer") -> "Explainer":
+    def _compared_with(self, training: Explainer) -> Explainer:
         """This table's rows, explained against the background of the training table."""
         other = self._copy()
         other.sampling = training.sampling
         return other
 
-    def _relabelled(self, **wording: Any) -> "Explainer":
+    def _relabelled(self, **wording: Any) -> Explainer:
         other = self._copy()
         other.labels = replace(self.labels, **wording)
         return other
 
-    def _weighted(self, weights: Floats) -> "Explainer":
+    def _weighted(self, weights: Floats) -> Explainer:
         """The same rows with other weights. Those of weight zero count nowhere."""
         other = self._copy()
         other.rows = Rows(self.X, weights)
         return other
 
-    def _timed(self, time: str | None) -> "Explainer":
+    def _timed(self, time: str | None) -> Explainer:
         """The same with this time column, if one is given."""
         return self if time is None else self._with(time_column=find_column(self.table, time, "time column"))
 
-    def _with(self, **attributes: Any) -> "Explainer":
+    def _with(self, **attributes: Any) -> Explainer:
         """A copy with these attributes; itself, with its remembered results, if it has them already."""
         if all(getattr(self, name) == value for name, value in attributes.items()):
             return self
@@ -366,7 +366,7 @@ class Explainer:
         vars(other).update(attributes)
         return other
 
-    def _remembering(self) -> "Explainer":
+    def _remembering(self) -> Explainer:
         """An explainer that computes each result once."""
         if self.cache is not None:
             return self
@@ -374,7 +374,7 @@ class Explainer:
         other.cache = {}
         return other
 
-    def on(self, X: Table, y: str | ArrayLike | None = None) -> "Explainer":
+    def on(self, X: Table, y: str | ArrayLike | None = None) -> Explainer:
         """Put the same model on another table, such as the test data.
 
         Parameters
@@ -409,7 +409,7 @@ class Explainer:
         other.reproduced = other._reproduce()
         return other
 
-    def among(self, positions: Ints) -> "Explainer":
+    def among(self, positions: Ints) -> Explainer:
         """Keep some of the rows, under their old row numbers and without the target.
 
         Parameters
@@ -435,7 +435,7 @@ class Explainer:
         other._load(self.table, self.rows.take(positions, weights if weights.any() else weights + 1), None)
         return other
 
-    def for_output(self, output: Any) -> "Explainer":
+    def for_output(self, output: Any) -> Explainer:
         """Explain another class of the same model.
 
         Parameters
@@ -462,7 +462,7 @@ class Explainer:
         other.outputs, other.cache = self._outputs(output), self.cache
         return other
 
-    def against(self, background: Literal["auto", "all"] | int | Table) -> "Explainer":
+    def against(self, background: Literal["auto", "all"] | int | Table) -> Explainer:
         """Average over another background.
 
         Parameters

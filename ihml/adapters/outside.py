@@ -49,7 +49,7 @@ class Prepared:
         wrapper.regressor = wrapper.regressor_ = self.model
         return [*self.steps, wrapper]
 
-    def followed_by(self, step: Any) -> "Prepared":
+    def followed_by(self, step: Any) -> Prepared:
         """With one more step, right before the model."""
         if isinstance(self.model, Prepared):
             return replace(self, model=self.model.followed_by(step))

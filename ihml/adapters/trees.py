@@ -52,7 +52,7 @@ class Trees:
     # Changes the (features, rows) values of the given encoded columns in place.
     clean: Callable[[NDArray[Any], NDArray[Any]], None] | None = None
 
-    def beneath(self, features: Sequence[int]) -> "Trees":
+    def beneath(self, features: Sequence[int]) -> Trees:
         """Only the paths through a split on one of these encoded columns. The others end at once, in zero."""
         splits = np.flatnonzero(self.left >= 0)
         roots = np.repeat(np.cumsum([0, *self.sizes[:-1]]), self.sizes)[splits]

@@ -38,7 +38,7 @@ def merged(codes: Ints, least: int) -> Ints:
     """
     counts = np.bincount(codes)
     joined, current, held = np.empty_like(counts), 0, 0
-    for code, count in enumerate(counts):
+    for code, count in enumerate(counts.tolist()):
         joined[code], held = current, held + count
         if held >= least:
             current, held = current + 1, 0

@@ -65,7 +65,7 @@ class Grid:
         commonest = np.sort(np.argsort(-self.shares[: self.known], kind="stable")[:most_levels])
         return np.append(commonest, np.arange(self.known, len(self)))
 
-    def take(self, points: Ints) -> "Grid":
+    def take(self, points: Ints) -> Grid:
         values, lost = self.values.take(points).reset_index(drop=True), len(self) - len(points)
         return replace(
             self, values=values, shares=self.shares[points], left_out=self.left_out + lost * self.categorical
@@ -100,7 +100,7 @@ class Curve:
         """The curve's height at the average row."""
         return float(np.sum(self.mean * self.grid.shares))
 
-    def drawn(self, panels: int) -> "Curve":
+    def drawn(self, panels: int) -> Curve:
         points = self.grid.drawn(levels_drawn(panels))
         return Curve(
             self.grid.take(points),

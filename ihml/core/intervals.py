@@ -27,27 +27,27 @@ class Estimate(NamedTuple):
     low: float = math.nan
     high: float = math.nan
 
-    def negated(self) -> "Estimate":
+    def negated(self) -> Estimate:
         return Estimate(-self.value, -self.high, -self.low)
 
-    def plus(self, amount: float) -> "Estimate":
+    def plus(self, amount: float) -> Estimate:
         return Estimate(*(end + amount for end in self))
 
-    def log(self) -> "Estimate":
+    def log(self) -> Estimate:
         with np.errstate(divide="ignore"):
             return Estimate(*np.log(np.maximum(self, 0)).tolist())
 
-    def exp(self) -> "Estimate":
+    def exp(self) -> Estimate:
         return Estimate(*np.exp(self).tolist())
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: Estimate) -> Estimate:
         """The difference from an estimate on other rows. The margins add in squares (Newcombe, 1998)."""
         value = self.value - other.value
         below = math.hypot(self.value - self.low, other.high - other.value)
         above = math.hypot(self.high - self.value, other.value - other.low)
         return Estimate(value, value - below, value + above)
 
-    def over(self, other: "Estimate") -> "Estimate":
+    def over(self, other: Estimate) -> Estimate:
         """The ratio to an estimate on other rows, where neither is negative."""
         if self.value > 0 and other.value > 0:
             return self.log().minus(other.log()).exp()
@@ -60,7 +60,7 @@ class Estimate(NamedTuple):
         return int(self.low > 0) - int(self.high < 0)
 
     @property
-    def size(self) -> "Estimate":
+    def size(self) -> Estimate:
         """The estimate turned so that its value is not negative."""
         return self.negated() if self.value < 0 else self
 
@@ -73,7 +73,7 @@ class Answer(Enum):
     NO = "passed"
 
     @staticmethod
-    def gravest(answers: "list[Answer]") -> "Answer":
+    def gravest(answers: list[Answer]) -> Answer:
         return min(answers, key=list(Answer).index)
 
 

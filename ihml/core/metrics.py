@@ -24,7 +24,7 @@ from ihml.core.thresholds import FEW_EVENTS, SMALL
 
 TINY = 1e-15  # keeps the deviance of a predicted count of zero finite
 Scores = Callable[[Outcomes], Floats]
-METRICS: dict[str, "Metric"] = {}
+METRICS: dict[str, Metric] = {}
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,18 +48,18 @@ class Outcomes:
     ids: Ints | None = None  # codes, if rows that share one are not independent
     times: Floats | None = None  # else, where rows near in time are not: the share of the table before each
     event_size: float = 0.0  # the mean above zero, of a target that is either zero or above
-    rival: "Outcomes | None" = None  # another model, or another cut-off, on the same rows
-    whole: "Outcomes | None" = None  # the table of which these rows are a bin
+    rival: Outcomes | None = None  # another model, or another cut-off, on the same rows
+    whole: Outcomes | None = None  # the table of which these rows are a bin
 
     def __len__(self) -> int:
         return len(self.weights)
 
-    def among(self, rows: Bools | Ints) -> "Outcomes":
+    def among(self, rows: Bools | Ints) -> Outcomes:
         arrays = {name: array[rows] for name in BY_ROW if (array := getattr(self, name)) is not None}
         return replace(self, rival=self.rival and self.rival.among(rows), whole=self.whole or self, **arrays)
 
     @cached_property
-    def labelled(self) -> "Outcomes":
+    def labelled(self) -> Outcomes:
         """The rows that have a target."""
         known = ~np.isnan(self.actual)
         return self if known.all() else self.among(known)
@@ -148,7 +148,7 @@ class Outcomes:
         return self.rule.decide(self.predicted) if self.rule else self.predicted.argmax(axis=1)
 
     @cached_property
-    def ranked(self) -> dict[int, "RankedRows"]:
+    def ranked(self) -> dict[int, RankedRows]:
         """For each covered class that occurs in some rows but not in all."""
         hits = {output: self.actual == output for output in self.covered}
         return {

@@ -230,7 +230,7 @@ def decide(
 
 
 def decide_jointly(sides: Sequence[tuple[Privacy, pd.DataFrame]]) -> Privacy:
-    """For a comparison, from each side's rules and table: the stricter rule holds, and no row is explained."""
+    """For a comparison, from both sides' rules and tables: the stricter rule holds. No row is explained."""
     public = {name for privacy, _ in sides for name in privacy.public}
     return decide(
         [table for _, table in sides],

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from ihml.core.errors import IhmlError
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
-T = TypeVar("T")
 
 
 class Table(Protocol):
@@ -93,11 +92,11 @@ class Rows:
             return self.column(name)
         return Column(self.frame[name], self.prepared("each row", lambda rows: np.arange(len(rows))))
 
-    def take(self, index: Ints, weights: Floats | None = None) -> "Rows":
+    def take(self, index: Ints, weights: Floats | None = None) -> Rows:
         frame = self.frame.take(index).reset_index(drop=True)
         return Rows(frame, self.weights[index] if weights is None else weights, self.positions[index])
 
-    def prepared(self, key: Hashable, prepare: Callable[["Rows"], T]) -> T:
+    def prepared[T](self, key: Hashable, prepare: Callable[[Rows], T]) -> T:
         """An engine's own form of these rows, made once."""
         if key not in self._prepared:
             self._prepared[key] = prepare(self)

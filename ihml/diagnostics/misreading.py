@@ -103,7 +103,7 @@ def reversed_classes(ex: Explainer, seen: Outcomes, positions: Ints) -> IhmlErro
             )
             if ex._target_codes and len(ex._target_codes) == 2:
                 turned = dict(
-                    zip(map(str, ex._target_codes), reversed(ex._target_codes.values()), strict=True)
+                    zip(map(str, ex._target_codes), [*ex._target_codes.values()][::-1], strict=True)
                 )
                 return MissingSteps(text, {"data": {"codes": {ex.target: turned}}})
             return IhmlError(

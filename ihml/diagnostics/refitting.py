@@ -38,7 +38,7 @@ def clearly_positive(values: Floats, weights: Floats) -> bool:
 
 
 class Fit:
-    """Predictions for the sampled rows. Amounts are held against whichever function of the target suits them."""
+    """Predictions for the sampled rows. Amounts are compared with the target, or its best transform."""
 
     def __init__(self, seen: Outcomes, predicted: Floats, may_transform: bool) -> None:
         self.seen, self.transform = replace(seen, predicted=predicted, votes=None), None
@@ -70,7 +70,7 @@ class Fit:
         """The Brier score with all classes alike, which class weights or resampling do not make worse."""
         return pd.Series(self.seen.squared_errors).groupby(self.seen.actual).mean().mean()
 
-    def beats(self, other: "Fit") -> bool:
+    def beats(self, other: Fit) -> bool:
         needed = SAVED_BY_WINNING if other.loss > 1 else SAVED
         if self.ranking > other.ranking + BETTER_RANKING:
             needed = SAVED_BY_RANKING
@@ -81,7 +81,7 @@ class Fit:
         )
         return is_useful and self.loss < (1 - needed) * other.loss and self.is_clearly_ahead_of(other)
 
-    def is_clearly_ahead_of(self, other: "Fit") -> bool:
+    def is_clearly_ahead_of(self, other: Fit) -> bool:
         """By the loss, or by its root, in which a few wild predictions do not drown the rest."""
         gaps = other.losses - self.losses, np.sqrt(other.losses) - np.sqrt(self.losses)
         return any(clearly_positive(gap, self.seen.weights) for gap in gaps)
@@ -159,7 +159,7 @@ def rescaled_models(ex: Explainer) -> Iterator[tuple[str, Model]]:
             yield words, replace(model, respond=respond)
 
 
-def behind(step: "Rescaling", respond: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def behind(step: Rescaling, respond: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda table: respond(step.transform(table))
 
 

@@ -58,8 +58,10 @@ def weak_segments(ex: Explainer) -> WeakSegments:
     errors = seen.squared_errors if ex.classes else np.sqrt(seen.squared_errors)
     # Large amounts and close calls have larger errors in any model: that alone makes no segment weak.
     level = seen.predicted.max(axis=1)
-    band = quantile_codes(level, min(20, 1 + len(level) // SMALL), weights) if len(level) else level
-    usual = (np.bincount(band, weights * errors) / np.bincount(band, weights))[band] if len(level) else level
+    usual = level
+    if len(level):
+        band = quantile_codes(level, min(20, 1 + len(level) // SMALL), weights)
+        usual = (np.bincount(band, weights * errors) / np.bincount(band, weights))[band]
     candidates, tried = [], 0
     for name in ex.features if len(level) >= 2 * SMALL else ():
         codes, names = split(rows.frame[name], ex.labels, 4, LEVELS, weights)

@@ -40,7 +40,7 @@ class Additive(Engine):
         """(..., width) scores as the model's own link-scale prediction."""
         return raw
 
-    def cuts(self) -> Iterator[tuple["Encoder", int, Floats]]:
+    def cuts(self) -> Iterator[tuple[Encoder, int, Floats]]:
         """For the parity gate: each encoded column at whose thresholds the score jumps, with these."""
         return iter(())
 

@@ -140,7 +140,7 @@ class Engine(ABC):
         joint = self.dependence_at_rows(rows, pairs, out)
         return joint - np.stack([singles[first] + singles[second] for first, second in pairs])
 
-    def walk(self, case: Rows, background: Rows, out: Output, fixed: bool) -> "Walk":
+    def walk(self, case: Rows, background: Rows, out: Output, fixed: bool) -> Walk:
         """Break Down's steps for one row and one output, from all columns ``fixed`` or from none."""
         return Walk(self, case, background, out, fixed)
 

@@ -97,7 +97,7 @@ class Encoder:
         self._examples = self.example.frame
         self._known: dict[tuple[int, str], list[tuple[dict[Any, int], Any]]] = {}
 
-    def behind(self, *member: Any) -> "Encoder":
+    def behind(self, *member: Any) -> Encoder:
         """The encoder of a member of ``estimator``, which may have column-wise steps of its own."""
         steps = [step for part in member for step in flatten(part)]
         if len(steps) > 1:
@@ -106,11 +106,11 @@ class Encoder:
         same.estimator = steps[0]
         return same
 
-    def encode(self, rows: Rows) -> "Encoded":
+    def encode(self, rows: Rows) -> Encoded:
         """Made once for each ``rows``, which may hold only some of the columns."""
         return rows.prepared((tuple(map(id, self.steps)), *self.inputs), self._encode)
 
-    def _encode(self, rows: Rows) -> "Encoded":
+    def _encode(self, rows: Rows) -> Encoded:
         held, blocks = set(rows.names), []
         for number, (branch, places) in enumerate(zip(self.branches, self._places, strict=True)):
             columns = {name: rows.coded(name) for name in places if name in held}

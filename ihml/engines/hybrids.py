@@ -75,7 +75,7 @@ class Hybrids:
         return np.where(masks[mask], given.take(donor), matrix)
 
     @cached_property
-    def _encoded(self) -> "Hybrids":
+    def _encoded(self) -> Hybrids:
         """For an estimator that takes a DataFrame: the same hybrids, of the encoded columns."""
         assert self.encoder is not None
         own, given = (self.encoder.encode(rows).rows for rows in (self.rows, self.donors))
@@ -89,7 +89,9 @@ class Hybrids:
         if not (
             isinstance(dtype, np.dtype) and dtype.kind in "biuf" and all(p.dtype == dtype for p in pools)
         ):
-            return pd.DataFrame(dict(zip(self.columns, map(pick, pools, indices), strict=True)), copy=False)
+            return pd.DataFrame(
+                dict(zip(self.columns, map(pick, pools, indices, strict=True), strict=True)), copy=False
+            )
         # One block, which a model turns into an array without a copy.
         block = np.empty((len(pools), len(row)), dtype)
         for pool, index, column in zip(pools, indices, block, strict=True):

@@ -28,7 +28,7 @@ class Recomputed(Additive):
 
     name = "trees"
 
-    def __init__(self, trees: "Ensemble", beneath: "Ensemble", encoder: Encoder) -> None:
+    def __init__(self, trees: Ensemble, beneath: Ensemble, encoder: Encoder) -> None:
         super().__init__(encoder.rows.names, trees.width, trees.link)
         self.trees, self.beneath, self.encoder, self.base = trees, beneath, encoder, trees.base
         self.sources = sorted({name for one in encoder.mixed.values() for name in one.sources})
@@ -177,7 +177,7 @@ class RecomputedWalk(Walk):
         self.own = self._from(self.fixed)
         self.others = {j: self._from(self.fixed ^ (np.arange(len(self.fixed)) == j)) for j in self.left}
 
-    def _from(self, fixed: Bools) -> "LeafWalk":
+    def _from(self, fixed: Bools) -> LeafWalk:
         engine, rows, first = self.engine, self.background, np.zeros(len(self.background), np.intp)
         sources = {
             name: coded_at(self.case, name, first) if fixed[engine.columns.index(name)] else rows.column(name)

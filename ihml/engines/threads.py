@@ -5,12 +5,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import joblib
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 PREFIX = "ihml-pool"
 
@@ -28,7 +24,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, PREFIX)
 
 
-def threaded_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
+def threaded_map[T, R](function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
     """``map(function, items)``, on several cores where the function releases the GIL."""
     tasks = list(items)
     nested = threading.current_thread().name.startswith(PREFIX)
@@ -37,7 +33,7 @@ def threaded_map(function: Callable[[T], R], items: Iterable[T], n_jobs: int | N
     return _pool(cores(n_jobs), os.getpid()).map(function, tasks)
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
+def in_threads[T, R](function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
     return list(threaded_map(function, items, n_jobs))
 
 

@@ -46,7 +46,7 @@ def answer(model: Model, table: Any, scale: Scale, columns: Sequence[int] | None
     try:
         with steady(threads):
             values = model(table, scale)
-    except (IhmlError, MemoryError):
+    except IhmlError, MemoryError:
         raise
     except Exception as error:
         raise IhmlError(

@@ -79,7 +79,7 @@ class Column:
         is_word = self.figures.str.contains(
             r"^[^\d%]+$|^[^%]*[A-DF-Za-df-z<>][^%]*$|\d\+$"
         ) & ~self.figures.str.fullmatch(r"(?i)[-+]?inf(inity)?")
-        return np.isin(self.coded[0], is_word.index[is_word]).sum() > max(1, WORDY * len(self.cells))
+        return int(np.isin(self.coded[0], is_word.index[is_word]).sum()) > max(1, WORDY * len(self.cells))
 
     @cached_property
     def figures(self) -> pd.Series:

@@ -157,7 +157,7 @@ def read_file(path: Path, key: str | None = None) -> Any:
         try:  # predicting may not need what is missing, such as a search's scorer
             with standing_in():
                 model = read()
-        except (TypeError, AttributeError, UnpicklingError):
+        except TypeError, AttributeError, UnpicklingError:
             raise error from None
     require_defined(model)
     return model

@@ -87,7 +87,9 @@ class Survey:
         def recognised(reading: str) -> int:
             """Any imputer answers to a gap, so a row proves nothing if it predicts as it does with one."""
             own = (filled[one] | differ(answers[reading], answers[one]) for one in answers)
-            return np.all([differ(answers[reading], unknown), ~column.merges(reading), *own], axis=0).sum()
+            return int(
+                np.all([differ(answers[reading], unknown), ~column.merges(reading), *own], axis=0).sum()
+            )
 
         known = {one: recognised(one) if has_levels else 0 for one in answers}
         best, *others = (one for one in answers if known[one] == max(known.values()))

@@ -1,14 +1,11 @@
 """What a question to the engine costs, and how a method's budget is shared."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from ihml.core.curves import Grid
 from ihml.engines.base import Output, Question
 from ihml.explainer import Explainer
 from ihml.methods.effects.grids import POINTS
-
-T = TypeVar("T")
 
 FEWEST_ROWS = 30  # that a mean runs over, whatever the budget
 VALUES_PER_CALL = 4_000_000  # bounds the memory of one answer from the engine
@@ -30,6 +27,6 @@ def curve_cost(ex: Explainer, question: Question, grid: Grid, rows: int, out: Ou
     return cost(ex, question, *sizes, out) / CURVE_SHARE
 
 
-def batches(items: Sequence[T], values_each: int) -> Iterator[Sequence[T]]:
+def batches[T](items: Sequence[T], values_each: int) -> Iterator[Sequence[T]]:
     size = max(1, VALUES_PER_CALL // values_each)
     return (items[start : start + size] for start in range(0, len(items), size))

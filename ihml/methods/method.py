@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import joblib
 import numpy as np
@@ -19,13 +19,12 @@ from ihml.explainer import Explainer
 from ihml.methods.outcomes import own_loss
 from ihml.results.base import Result
 
-P = ParamSpec("P")
-F = TypeVar("F", bound=Callable[..., Any])
-R = TypeVar("R", bound=Result[Any])
 Explainers = Explainer | Sequence[Explainer]
 
 
-def method(compute: Callable[Concatenate[Explainer, P], R]) -> Callable[Concatenate[Explainers, P], R]:
+def method[**P, R: Result[Any]](
+    compute: Callable[Concatenate[Explainer, P], R],
+) -> Callable[Concatenate[Explainers, P], R]:
     """Let a method of one explainer take a list too, and let a book compute each result once."""
     signature, any_column = inspect.signature(compute), getattr(compute, "takes_any_column", False)
 
@@ -68,7 +67,7 @@ def method(compute: Callable[Concatenate[Explainer, P], R]) -> Callable[Concaten
     return public
 
 
-def of_any_column(compute: F) -> F:
+def of_any_column[F: Callable[..., Any]](compute: F) -> F:
     """Mark a method whose ``feature`` may be any column of the table, and so suits every model."""
     compute.takes_any_column = True  # type: ignore[attr-defined]
     return compute
@@ -124,7 +123,7 @@ def shared_scale(explainers: Sequence[Explainer]) -> Scale:
     return kinds.pop()[0] if len(kinds) == 1 else "response"
 
 
-def combine(results: Sequence[R]) -> R:
+def combine[R: Result[Any]](results: Sequence[R]) -> R:
     """Several models' results as one, with a number after any name that repeats."""
     names = numbered(result.parts[0].subject.model for result in results)
     parts = [

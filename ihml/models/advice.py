@@ -46,7 +46,7 @@ class MissingSteps(IhmlError):
             f"Explainer.\n\n{lines.rstrip()}"
         )
 
-    def joined(self, other: "MissingSteps") -> "MissingSteps":
+    def joined(self, other: MissingSteps) -> MissingSteps:
         """Both causes. The other's settings win, but steps add up."""
         data = {**self.settings.get("data", {}), **other.settings.get("data", {})}
         if codes := {name: own for one in (self, other) for name, own in one.codes.items()}:

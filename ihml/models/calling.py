@@ -23,7 +23,7 @@ class Calls(NamedTuple):
     decide: Call | None = None  # each row's class, where that need not be the one with the highest output
     beside_offset: Call | None = None  # see `Adapter.margin_beside_offset`
 
-    def taking(self, form: Form) -> "Calls":
+    def taking(self, form: Form) -> Calls:
         """The same, for rows as the methods hold them."""
         return Calls(self.meaning, *(call and form.feeding(call) for call in self[1:]))  # type: ignore[arg-type]
 

@@ -40,9 +40,7 @@ class Chain:
         self.sources = {name: {name} for name in offered}  # of each column of `table`
         self.used: set[str] = set()
 
-    def through(
-        self, model: Any, codes: Mapping[str, Mapping[Any, float]], prepare: Sequence[Any]
-    ) -> "Chain":
+    def through(self, model: Any, codes: Mapping[str, Mapping[Any, float]], prepare: Sequence[Any]) -> Chain:
         if codes := {name: own for name, own in codes.items() if name in self.table}:
             self.code(codes)
         for step in prepare:
@@ -216,14 +214,14 @@ class Chain:
             )
         if not is_free and (words := words_for_numbers(taker, {name: self.table[name] for name in own})):
             raise unfed(called, [], words, own)
-        return list(map(Made, names or own, own))
+        return list(map(Made, names or own, own, strict=True))
 
 
 def output_names(step: Any, inputs: list[str]) -> list[str] | None:
     """None where the step does not name its outputs, or only numbers them, as PCA does."""
     try:
         names = list(map(str, step.get_feature_names_out(inputs)))
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         return None
     return None if names[0] == f"{type(step).__name__.lower()}0" else names
 

@@ -36,7 +36,7 @@ def columns_of(values: Any, count: int) -> Floats:
         values = np.hstack(values)
     try:
         numbers = np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise IhmlError(
             "The model returns labels or other things that are not numbers. Have it return probabilities."
         ) from None

@@ -27,7 +27,7 @@ def as_frame(table: Any, index: Sequence[str] = (), absent: float = 0.0) -> pd.D
     """
     try:
         frame = pd.DataFrame(to_pandas(table, absent), copy=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise IhmlError(
             f"X must be a table (pandas, polars or NumPy), not {type(table).__name__}. "
             "ihml.read_table reads one from a file."
@@ -106,6 +106,6 @@ def plain(column: pd.Series) -> pd.Series:
 def numbers(column: pd.Series, rule: str, mend: str = "Check the column.") -> Floats:
     try:
         return column.to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         odd = column[pd.to_numeric(column.astype(object), errors="coerce").isna() & column.notna()]
         raise IhmlError(f"{rule}, but row {odd.index.min()} holds {quoted(odd[:1])}. {mend}") from None

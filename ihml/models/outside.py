@@ -32,7 +32,7 @@ class Outside:
     codes: Mapping[str, Mapping[Any, float]] = field(default_factory=dict)
     target_transform: str | None = None
 
-    def checked(self, table: pd.DataFrame, target: pd.Series | None) -> "Outside":
+    def checked(self, table: pd.DataFrame, target: pd.Series | None) -> Outside:
         """With the table's own names, and with label encoders as the codes that they hold."""
         require_choice("target_transform", self.target_transform, (None, *TRANSFORMS))
         columns = table if target is None else table.assign(**{str(target.name): target})

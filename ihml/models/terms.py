@@ -90,7 +90,7 @@ def _output_names(step: Any, output: Any) -> list[Any] | None:
         return list(output.columns)
     try:
         names = list(step.get_feature_names_out())
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         return None
     numbered_only = all(re.fullmatch(rf"{type(step).__name__.lower()}\d+|x\d+", str(name)) for name in names)
     return None if numbered_only or len(names) != output.shape[1] else names

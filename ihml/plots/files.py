@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -24,7 +24,6 @@ from ihml.plots.look import styled
 DOTS_PER_INCH, POINTS_PER_INCH = 180, 72
 FONTS = "'Source Sans 3', Carlito, Calibri, sans-serif"
 
-T = TypeVar("T", bound=FigureCanvasBase)
 
 text_size = lru_cache(1 << 14)(text_to_path.get_text_width_height_descent)
 
@@ -53,7 +52,7 @@ class Canvas(FigureCanvasSVG):
 
 
 @contextmanager
-def on_canvas(figure: Any, kind: type[T]) -> Iterator[T]:
+def on_canvas[T: FigureCanvasBase](figure: Any, kind: type[T]) -> Iterator[T]:
     """The figure gets its own canvas and resolution back."""
     canvas, dpi = figure.canvas, figure.dpi
     try:

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -38,9 +38,6 @@ FALLBACK_FONTS = (
 
 # All other settings are ihml's or matplotlib's own, whatever the user's matplotlibrc says.
 USERS_OWN = ("backend", "interactive", "figure.dpi", "figure.max_open", "savefig", "toolbar", "webagg")
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 @functools.cache
@@ -96,7 +93,7 @@ def style() -> dict[Any, Any]:
     }
 
 
-def styled(draw: Callable[P, T]) -> Callable[P, T]:
+def styled[**P, T](draw: Callable[P, T]) -> Callable[P, T]:
     """Draw in ihml's look, and leave the user's own matplotlib settings as they were."""
 
     @functools.wraps(draw)
@@ -108,7 +105,7 @@ def styled(draw: Callable[P, T]) -> Callable[P, T]:
     return in_style
 
 
-def at_most(most: int, noun: str) -> Callable[[Callable[P, Axes]], Callable[P, Axes]]:
+def at_most[**P, T](most: int, noun: str) -> Callable[[Callable[P, Axes]], Callable[P, Axes]]:
     """Give a figure only so many of the things in its second argument, and say what was left out."""
 
     def limit(draw: Callable[P, Axes]) -> Callable[P, Axes]:

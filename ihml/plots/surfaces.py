@@ -134,7 +134,8 @@ def map_panels(
     rulers = [Ruler([grids[k] for _, grids, _ in cells], labels, most) for k in (0, 1)]
     height = (4.0 if len(cells) == 1 else 2.7) + 0.7 * rulers[0].grid.categorical
     axes = panels(ax, len(cells), columns=columns, height=height)
-    low, high = min(surface.min() for *_, surface in cells), max(surface.max() for *_, surface in cells)
+    low = min(float(surface.min()) for *_, surface in cells)
+    high = max(float(surface.max()) for *_, surface in cells)
     if high - low <= 1e-9 * abs(high):
         low, high = limits_of([np.array([low, high])])
     levels = np.asarray(MaxNLocator(9, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))

@@ -3,8 +3,6 @@
 A field called ``markdown``, and a table's cells, are markup. Every other string is text.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 

@@ -69,7 +69,7 @@ def from_files(settings: Settings, judge: Settings) -> tuple[list[Explainer], di
         ) * len(models)
     else:
         tables = read(models, roles)
-    whole, outsides = zip(*map(prepared, models, steps, tables), strict=True)
+    whole, outsides = zip(*map(prepared, models, steps, tables, strict=True), strict=True)
     # The file holds the dummies, and not the feature that they are gathered into.
     readers = [one.model if isinstance(one, Prepared) and one.gathered else one for one in whole]
     if is_unprepared or any(reader is not model for reader, model in zip(readers, models, strict=True)):

@@ -46,7 +46,7 @@ def parsed(query: str) -> ast.expr:
 
     try:
         tree = ast.parse(QUOTED.sub(placeholder, query).strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         raise unreadable(query) from None
     for node in ast.walk(tree):
         if isinstance(node, ast.Call | ast.Attribute | ast.Subscript | ast.BinOp):
@@ -103,7 +103,7 @@ def select(query: str, table: pd.DataFrame, typed: pd.DataFrame) -> Ints:
         raise IhmlError(f"In the query {query!r}: {error} Text goes in quotes.") from None
     except TypeError as error:
         raise IhmlError(f"The query {query!r} compares unlike things: {error}.") from None
-    except (SyntaxError, ValueError, AttributeError, RecursionError):
+    except SyntaxError, ValueError, AttributeError, RecursionError:
         raise unreadable(query) from None
     if not len(positions):
         raise IhmlError(f"No row matches the query {query!r}. Check its values against the data.")

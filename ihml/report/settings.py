@@ -293,7 +293,7 @@ class Settings(Section):
     scheduler: str | None = None
     seed: Annotated[int, Field(ge=0)] = 0
     libraries: dict[Text, Text] = {}  # versions, as an earlier report's manifest gave them
-    previous: "Settings | None" = None  # the old model's, which make the book a comparison
+    previous: Settings | None = None  # the old model's, which make the book a comparison
 
     @field_validator("models", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""The steps outside each model, from files; and advice that names the files which seem to hold missing ones."""
+"""The steps outside each model, from files, and advice that names files which may hold missing ones."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -49,7 +49,7 @@ class Study:
     explainers: list[Explainer]
     tables: dict[str, list[Explainer]]  # the same models on each test table
     compared: bool = False  # whether it is one side of a comparison
-    previous: "Study | None" = None  # in a comparison: the old model, on the same test tables
+    previous: Study | None = None  # in a comparison: the old model, on the same test tables
     # In a comparison: by test table, the rows that a model was fitted on.
     left_out: Mapping[str, int] = field(default_factory=dict)
 

@@ -23,7 +23,9 @@ def as_csv(numbers: pd.DataFrame, privacy: Privacy) -> bytes:
     for feature, value in VALUES_OF:
         names, values = numbers.get(feature), numbers.get(value)
         if names is not None and values is not None and names.isin([*privacy.private, *privacy.common]).any():
-            shown = pd.Series(list(map(privacy.shown, names, values)), numbers.index, dtype=object)
+            shown = pd.Series(
+                list(map(privacy.shown, names, values, strict=True)), numbers.index, dtype=object
+            )
             numbers = numbers.assign(**{value: shown})
     texts = numbers.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz", "timedelta"])
     safe = numbers.assign(**{column: texts[column].astype(object).map(inert) for column in texts})

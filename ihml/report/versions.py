@@ -47,7 +47,7 @@ class Versions:
         For every test table, by the same name, how many rows either model was fitted on.
     """
 
-    def __init__(self, old: "Book", new: "Book", left_out: Mapping[str, int]) -> None:
+    def __init__(self, old: Book, new: Book, left_out: Mapping[str, int]) -> None:
         self._books = old, new
         pairs = {name: (old.tables[name][0], own[0]) for name, own in new.tables.items()}
         self.tests = {pair[1].labels.table: pair for pair in pairs.values() if pair[1].has_target}
@@ -82,11 +82,10 @@ class Versions:
             }
         lines = [(what, old.get(what, "not set"), new.get(what, "not set")) for what in {**new, **old}]
         table = pd.DataFrame([line for line in lines if line[1] != line[2]], columns=["what", "old", "new"])
-        for side, book in zip(
-            ("old", "new"), self._books, strict=True
-        ):  # only now, so that the change counts
+        # Values are withheld only now, so that a change in one still counts.
+        for column, book in zip(("old", "new"), self._books, strict=True):
             withheld = withheld_settings(book.ex, unwrap(book.ex.model.source).final)
-            table.loc[table["what"].isin([f"Setting {name}" for name in withheld]), side] = WITHHELD
+            table.loc[table["what"].isin([f"Setting {name}" for name in withheld]), column] = WITHHELD
         return table
 
     @cached_property
@@ -121,7 +120,7 @@ def is_alike(old: Explainer, new: Explainer, name: str) -> bool:
     return len({kind_of(one.X[name]).replace("integer", "float") for one in (old, new)}) == 1
 
 
-def facts(book: "Book") -> Iterator[tuple[str, str]]:
+def facts(book: Book) -> Iterator[tuple[str, str]]:
     ex, data = book.ex, book.settings.data
     final = unwrap(ex.model.source).final
     yield "Kind of model", default_name(ex.model.source)

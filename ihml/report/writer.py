@@ -159,7 +159,7 @@ class Writer:
         finally:
             self._page.show(self._page.folds.pop())
 
-    def figure(self, name: str, axes: "Axes", numbers: Result[Any] | pd.DataFrame, caption: str) -> None:
+    def figure(self, name: str, axes: Axes, numbers: Result[Any] | pd.DataFrame, caption: str) -> None:
         """Show a numbered figure, and save it as ``figures/NAME.svg``.
 
         Parameters

@@ -61,7 +61,7 @@ class Agreement(RowResult[AgreementPart]):
         """
         return self.overlaps if self.parts[0].local else self.table
 
-    def plot(self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, row: int | Sequence[int] | None = None) -> Axes:
         """Draw a grid of ranks for the features that lead in any method.
 
         Parameters

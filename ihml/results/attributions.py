@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -76,11 +76,7 @@ class AttributionPart(RowsPart):
     predictions: Floats  # the rows' own: a sum of contributions would blur a small one
 
 
-RowsType = TypeVar("RowsType", bound=RowsPart, covariant=True)
-AttributionType = TypeVar("AttributionType", bound=AttributionPart, covariant=True)
-
-
-class RowResult(Result[RowsType]):
+class RowResult[RowsType: RowsPart](Result[RowsType]):
     def aggregates(self) -> pd.DataFrame:
         """Average over the explained rows.
 
@@ -107,7 +103,7 @@ class RowResult(Result[RowsType]):
         return panels
 
 
-class Attribution(RowResult[AttributionType]):
+class Attribution[AttributionType: AttributionPart](RowResult[AttributionType]):
     @property
     def baseline(self) -> float | dict[str, float]:
         """The mean prediction over the background; with several models or classes, a dict of it."""
@@ -117,7 +113,7 @@ class Attribution(RowResult[AttributionType]):
         few = len(part.rows) <= MOST_ROWS_TOLD or part.ranking() is None
         return contrast_rows(part, other) if few else super()._contrast(part, other)
 
-    def _waterfall(self, ax: "Axes | None", row: Any, top: int, *, in_order: bool) -> "Axes":
+    def _waterfall(self, ax: Axes | None, row: Any, top: int, *, in_order: bool) -> Axes:
         from ihml.plots.waterfalls import Waterfall, waterfalls
 
         require_count("top", top)
@@ -245,14 +241,14 @@ class Shapley(Attribution[ShapleyPart]):
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         *,
         kind: Literal["waterfall", "beeswarm", "bar", "dependence"] | None = None,
         row: int | Sequence[int] | None = None,
         top: int = 10,
         feature: str | Sequence[str] | None = None,
-        color: "str | ShapleyInteractions | None" = None,
-    ) -> "Axes":
+        color: str | ShapleyInteractions | None = None,
+    ) -> Axes:
         """Draw the contributions.
 
         Parameters
@@ -333,9 +329,7 @@ class BreakDown(Attribution[BreakDownPart]):
     def _describe(self, part: BreakDownPart) -> str:
         return describe_break_down(part)
 
-    def plot(
-        self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None, top: int = 10
-    ) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, row: int | Sequence[int] | None = None, top: int = 10) -> Axes:
         """Draw a waterfall for each row, with the largest steps in their order.
 
         Parameters
@@ -380,7 +374,7 @@ class AdverseReasons(RowResult[ReasonsPart]):
     def _describe(self, part: ReasonsPart) -> str:
         return describe_reasons(part)
 
-    def plot(self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, row: int | Sequence[int] | None = None) -> Axes:
         """Draw the reasons as bars, with a panel for each row.
 
         Parameters

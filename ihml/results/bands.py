@@ -134,7 +134,7 @@ class ScoreBands(Result[BandsPart]):
     def _contrast(self, part: BandsPart, other: BandsPart) -> str:
         return other.in_brief("band")
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a panel for each model or class: actual values with their intervals, and the predictions.
 
         Parameters
@@ -178,7 +178,7 @@ class ActualVsPredicted(Result[BandsPart]):
     def _contrast(self, part: BandsPart, other: BandsPart) -> str:
         return other.in_brief("bin")
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a panel for each column: actual values with their intervals, and each model's predictions.
 
         Parameters
@@ -228,7 +228,7 @@ class DoubleLift(Result[BandsPart]):
     def _contrast(self, part: BandsPart, other: BandsPart) -> str:
         return f"Those of {other.subject.model} miss by {other.mean_miss()}."
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the actual values with their intervals, and both models' predictions.
 
         Parameters
@@ -297,7 +297,7 @@ class PerformanceOverTime(Result[PeriodsPart]):
     def _contrast(self, part: PeriodsPart, other: PeriodsPart) -> str:
         return other.in_brief("period")
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the main score, actual against predicted, and the stability index, period by period.
 
         Parameters

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from html import escape
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pandas as pd
 
@@ -42,12 +42,8 @@ class Summary(str):
     paragraphs: Sequence[tuple[str, str]] = ()
 
 
-PartType = TypeVar("PartType", bound=Part, covariant=True)
-Value = TypeVar("Value")
-
-
 @dataclass(frozen=True, repr=False, eq=False)
-class Result(ABC, Generic[PartType]):
+class Result[PartType: Part](ABC):
     """A method's numbers, with their figure, their summary and a record of how they were made.
 
     Every result class has these members. A result is immutable and holds no model.
@@ -122,7 +118,7 @@ class Result(ABC, Generic[PartType]):
     def _with(self, parts: Iterable[Any]) -> Self:
         return replace(self, parts=tuple(parts))
 
-    def _each(self, read: Callable[[PartType], Value]) -> Value | dict[str, Value]:
+    def _each[Value](self, read: Callable[[PartType], Value]) -> Value | dict[str, Value]:
         """Something of the one part; with several, a dict of it by their names."""
         values = list(map(read, self.parts))
         return values[0] if len(values) == 1 else dict(zip(self.part_names, values, strict=True))
@@ -194,7 +190,7 @@ class Result(ABC, Generic[PartType]):
     def _describe(self, part: Any) -> str: ...
 
     @abstractmethod
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the result.
 
         Parameters
@@ -208,7 +204,7 @@ class Result(ABC, Generic[PartType]):
             The axes, or the first of several panels.
         """
 
-    def _bars(self, ax: "Axes | None", column: str, label: str, top: int, **style: Any) -> "Axes":
+    def _bars(self, ax: Axes | None, column: str, label: str, top: int, **style: Any) -> Axes:
         """Ranked bars of one column of every part's table."""
         from ihml.plots.bars import ranked_bars
 

@@ -114,7 +114,7 @@ class CaseDescription(Result[CasePart]):
     def _contrast(self, part: CasePart, other: CasePart) -> str:
         return contrast_cases(part, other)
 
-    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw how far the row's numbers lie from the median, in percentile.
 
         Parameters
@@ -132,7 +132,7 @@ class CaseDescription(Result[CasePart]):
         from ihml.plots.bars import ranked_bars
 
         table = self.parts[0].table.fillna({"percentile": 0.5})
-        names = list(map(self.subject.labels.equation, table["feature"], table["value"]))
+        names = list(map(self.subject.labels.equation, table["feature"], table["value"], strict=True))
         bars = {"": table.assign(name=names, value=100 * table["percentile"])}
         return ranked_bars(ax, bars, "percentile among the rows", top=top, origin=50, signed=True)
 
@@ -152,7 +152,7 @@ class WhatIf(Result[WhatIfPart]):
     def _describe(self, part: WhatIfPart) -> str:
         return describe_what_if(part)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a panel for each feature, with a ring at the row's own value and a line at any cut-off.
 
         Parameters

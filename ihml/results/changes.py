@@ -118,8 +118,8 @@ class Changes(Result[ChangesPart]):
         return " ".join(filter(None, [about_decisions(part), about_scores(part), about_reasons(part)]))
 
     def plot(
-        self, ax: "Axes | None" = None, *, kind: Literal["reasons", "scores"] = "reasons", top: int = 10
-    ) -> "Axes":
+        self, ax: Axes | None = None, *, kind: Literal["reasons", "scores"] = "reasons", top: int = 10
+    ) -> Axes:
         """Draw the features' shares in the change, or the distribution of the change.
 
         Parameters

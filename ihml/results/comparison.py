@@ -76,7 +76,7 @@ class ScoreComparison(Result[ComparisonPart]):
             for metric in part.gaps
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a bar for each difference, with its interval.
 
         Parameters

@@ -66,7 +66,7 @@ class Counterfactuals(RowResult[CounterfactualsPart]):
         table = pd.DataFrame(lines, columns=["Row", "Option", "Changes", sentence_case(subject.quantity)])
         return table if len(part.rows) > 1 else table.drop(columns="Row")
 
-    def plot(self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, row: int | Sequence[int] | None = None) -> Axes:
         """Draw how far each option moves the prediction, with a panel for each row.
 
         Parameters
@@ -87,7 +87,7 @@ class Counterfactuals(RowResult[CounterfactualsPart]):
         for part, place, title in self._panels(row):
             labels, moves = part.subject.labels, {}
             for option in part.options(place):
-                name = ", ".join(map(labels.equation, option["feature"], option["new_value"]))
+                name = ", ".join(map(labels.equation, option["feature"], option["new_value"], strict=True))
                 moves[name] = option["prediction"].iat[0] - part.predictions[place]
             note = f"now {part.subject.amount(part.predictions[place])}"
             drawn.append(Bars(title, note, part.subject, pd.Series(moves, dtype=np.float64)))

@@ -141,7 +141,7 @@ class Cutoffs(Result[CutoffsPart]):
             text += f" and catches {percent(own['recall'])}"
         return f"{text}, at a cost of {number(own['cost'])}." if other.costs else f"{text}."
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the shares selected, caught and rightly selected, and any cost, against the cut-off.
 
         Parameters

@@ -79,10 +79,10 @@ class DataDescription(Result[DataPart]):
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         kind: Literal["features", "target"] = "features",
         features: Sequence[str] | None = None,
-    ) -> "Axes":
+    ) -> Axes:
         """Draw distributions as small panels.
 
         Parameters
@@ -124,7 +124,7 @@ class TargetOverTime(Result[SeriesPart]):
     def _describe(self, part: SeriesPart) -> str:
         return describe_target_over_time(part)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the mean target along time, with a line for each table.
 
         Parameters
@@ -178,8 +178,8 @@ class Correlation(Result[CorrelationPart]):
         return self._stacked([part.table[:MOST_PAIRS_EXPORTED] for part in self.parts])
 
     def plot(
-        self, ax: "Axes | None" = None, *, kind: Literal["dendrogram", "matrix"] = "dendrogram", top: int = 25
-    ) -> "Axes":
+        self, ax: Axes | None = None, *, kind: Literal["dendrogram", "matrix"] = "dendrogram", top: int = 25
+    ) -> Axes:
         """Draw the features that are closest to another, with their groups.
 
         Parameters
@@ -227,7 +227,7 @@ class Drift(Result[Part]):
     def _describe(self, part: Part) -> str:
         return describe_drift(part)
 
-    def plot(self, ax: "Axes | None" = None, top: int = 10) -> "Axes":
+    def plot(self, ax: Axes | None = None, top: int = 10) -> Axes:
         """Draw each feature's population stability index as a bar.
 
         Parameters

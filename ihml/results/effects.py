@@ -59,7 +59,7 @@ class AccumulatedLocalEffects(Result[CurvesPart]):
     def _contrast(self, part: CurvesPart, other: CurvesPart) -> str:
         return contrast_curves(other.subject, part.curves, other.by_feature)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a panel for each feature, with a line for each model.
 
         Parameters
@@ -94,11 +94,11 @@ class PartialDependence(Result[CurvesPart | SurfacePart]):
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         *,
         kind: Literal["heatmap", "contour", "lines"] | None = None,
         beside: AccumulatedLocalEffects | None = None,
-    ) -> "Axes":
+    ) -> Axes:
         """Draw a panel for each feature, or the joint dependence.
 
         Parameters
@@ -213,7 +213,7 @@ class IndividualConditionalExpectation(Result[IcePart]):
             tables.append(table)
         return self._stacked(tables)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw up to 200 curves and the mean of all, with a panel for each feature and model.
 
         Parameters
@@ -254,7 +254,7 @@ class ExpectedDirections(Result[DirectionsPart]):
     def _contrast(self, part: DirectionsPart, other: DirectionsPart) -> str:
         return contrast_directions(other)
 
-    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw a bar for each feature: the share of rows whose curve goes the wrong way somewhere.
 
         Parameters

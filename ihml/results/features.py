@@ -34,7 +34,7 @@ class OverviewPart(Part):
     def of(self, feature: str) -> tuple[Subject, Curve]:
         return self.subjects[self.moved[feature]], self.curves[self.moved[feature]][feature]
 
-    def beside(self, first: "OverviewPart") -> dict[str, Curve]:
+    def beside(self, first: OverviewPart) -> dict[str, Curve]:
         """This model's curves for the features and classes that lead in the first one."""
         found = {name: self.curves.get(first.moved[name], {}).get(name) for name in first.leading}
         return {name: curve for name, curve in found.items() if curve is not None}
@@ -109,7 +109,7 @@ class FeatureOverview(Result[OverviewPart]):
     def _contrast(self, part: OverviewPart, other: OverviewPart) -> str:
         return contrast_overviews(part, other)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a small curve for each leading feature, in order of importance and on one scale.
 
         Parameters
@@ -184,7 +184,7 @@ class FeatureProfile(Result[CurvesPart]):
             f"In {other.subject.model}, {course(other.subject, other.curves[0].drawn(panels=2), 'the curve')}"
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the effect, the effect by its partner, the distribution, and actual against predicted.
 
         Parameters
@@ -224,7 +224,7 @@ class EngineeredFeatures(Result[MadePart]):
     def _describe(self, part: MadePart) -> str:
         return describe_made(part)
 
-    def plot(self, ax: "Axes | None" = None, *, kind: str | None = None, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, kind: str | None = None, top: int = 15) -> Axes:
         """Draw the most important as bars, to the right where more of one raises the prediction.
 
         Parameters

@@ -24,7 +24,7 @@ class Fidelity(Result[FidelityPart]):
     def _describe(self, part: FidelityPart) -> str:
         return describe_fidelity(part)
 
-    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw the share that is reproduced as the curves are added.
 
         Parameters

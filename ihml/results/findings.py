@@ -68,7 +68,7 @@ class Findings(Result[FindingsPart]):
         )
         return " ".join([text, *(f"{one.title}: {one.evidence}" for one in part.faults)])
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each check's status, with a column for each model.
 
         Parameters

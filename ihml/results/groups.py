@@ -258,7 +258,7 @@ class GroupPerformance(Result[GroupsPart]):
             ]
         return cells.rename(columns={"model": "Model", "output": "Class", "group": "Group", "rows": "Rows"})
 
-    def plot(self, ax: "Axes | None" = None, metrics: Sequence[str] | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, metrics: Sequence[str] | None = None) -> Axes:
         """Draw a panel for each metric. Small groups get hollow marks.
 
         Parameters

@@ -58,7 +58,7 @@ class PermutationImportance(Result[PermutationPart]):
     def _describe(self, part: PermutationPart) -> str:
         return describe_permutation(part)
 
-    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw a bar for each feature, with its 95% interval.
 
         Parameters
@@ -114,7 +114,7 @@ class PDImportance(Result[SpreadPart]):
                 parts.append(replace(part, table=curve_table(curves, "prediction"), curves=curves))
         return PartialDependence(tuple(parts))
 
-    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw a bar for each feature.
 
         Parameters
@@ -150,7 +150,7 @@ class TreeImportance(Result[SplitsPart]):
     def _describe(self, part: SplitsPart) -> str:
         return describe_splits(part)
 
-    def plot(self, ax: "Axes | None" = None, measures: Sequence[str] | None = None, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, measures: Sequence[str] | None = None, top: int = 15) -> Axes:
         """Draw a panel of bars for each measure.
 
         Parameters
@@ -199,7 +199,7 @@ class OobImportance(Result[OutOfBagPart]):
     def _describe(self, part: OutOfBagPart) -> str:
         return describe_out_of_bag(part)
 
-    def plot(self, ax: "Axes | None" = None, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, top: int = 15) -> Axes:
         """Draw a bar for each feature, with its 95% interval.
 
         Parameters

@@ -44,8 +44,8 @@ class HStatistic(Result[InteractionPart]):
         return contrast_interactions(part, other)
 
     def plot(
-        self, ax: "Axes | None" = None, *, top: int = 15, measure: Literal["strength", "h"] = "strength"
-    ) -> "Axes":
+        self, ax: Axes | None = None, *, top: int = 15, measure: Literal["strength", "h"] = "strength"
+    ) -> Axes:
         """Draw the strongest interactions as bars.
 
         Parameters
@@ -95,7 +95,7 @@ class PDInteraction(Result[InteractionPart]):
     def _contrast(self, part: InteractionPart, other: InteractionPart) -> str:
         return contrast_interactions(part, other)
 
-    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw a bar for each pair.
 
         Parameters

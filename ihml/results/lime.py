@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ class LimePart(SelectionPart):
         kept["sign"] *= pd.notna(self.fit["n_bins"].iat[place])
         return kept.reindex(self.features).fillna({"size": 0.0, "noise": kept["size"].min(), "sign": 0.0})
 
-    def bars(self, place: int, title: str, top: int) -> "Bars":
+    def bars(self, place: int, title: str, top: int) -> Bars:
         from ihml.plots.waterfalls import Bars
 
         require_count("top", top)
@@ -62,10 +62,7 @@ class ImagePart(LimePart):
         return "this image"
 
 
-LimeType = TypeVar("LimeType", bound=LimePart, covariant=True)
-
-
-class LocalModels(RowResult[LimeType]):
+class LocalModels[LimeType: LimePart](RowResult[LimeType]):
     title = "LIME"
 
     @property
@@ -93,9 +90,7 @@ class LocalModels(RowResult[LimeType]):
 class Lime(LocalModels[LimePart]):
     """What `lime` returns."""
 
-    def plot(
-        self, ax: "Axes | None" = None, *, row: int | Sequence[int] | None = None, top: int = 15
-    ) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, row: int | Sequence[int] | None = None, top: int = 15) -> Axes:
         """Draw the weights as bars, with a panel for each row.
 
         Parameters
@@ -121,7 +116,7 @@ class Lime(LocalModels[LimePart]):
 class LimeText(LocalModels[TextPart]):
     """What `lime_text` returns."""
 
-    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw the text with its words marked, above their weights.
 
         Parameters
@@ -151,7 +146,7 @@ class LimeImage(LocalModels[ImagePart]):
         """The segment of each pixel."""
         return self.parts[0].segments.copy()
 
-    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw the image with its leading segments tinted and numbered, beside their weights.
 
         Parameters

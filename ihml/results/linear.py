@@ -50,7 +50,7 @@ class Coefficients(Result[CoefficientsPart]):
         """The table, with the intercept as its first line."""
         return self._stacked([pd.concat([part.constant, part.table]) for part in self.parts])
 
-    def plot(self, ax: "Axes | None" = None, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, top: int = 15) -> Axes:
         """Draw the coefficients, with 95% intervals where there are standard errors.
 
         Parameters
@@ -231,13 +231,13 @@ class WeightEffects(Result[WeightEffectsPart]):
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         kind: View = "strips",
         feature: str | Sequence[str] | None = None,
         row: int | None = None,
         interactions: bool = False,
         top: int = 15,
-    ) -> "Axes":
+    ) -> Axes:
         """Draw the effects.
 
         Parameters

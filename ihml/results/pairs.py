@@ -79,7 +79,7 @@ class ShapleyInteractions(RowResult[PairsPart]):
     def _describe(self, part: Any) -> str:
         return describe_pairs(part)
 
-    def plot(self, ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw a bar for each pair's mean absolute effect.
 
         Parameters

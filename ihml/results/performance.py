@@ -93,7 +93,7 @@ class Performance(Result[PerformancePart]):
             require_choice("figure", kind, part.details)
         return [part.details[kind] for part in self.parts]
 
-    def plot(self, ax: "Axes | None" = None, kind: FigureKind | Sequence[FigureKind] | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, kind: FigureKind | Sequence[FigureKind] | None = None) -> Axes:
         """Draw one figure of the fit, or several as panels.
 
         Parameters

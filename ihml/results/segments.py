@@ -73,7 +73,7 @@ class WeakSegments(Result[SegmentsPart]):
             else f"No segment of {model} is shown to be weak."
         )
 
-    def plot(self, ax: "Axes | None" = None, top: int = 10) -> "Axes":
+    def plot(self, ax: Axes | None = None, top: int = 10) -> Axes:
         """Draw each segment's error ratio as a bar.
 
         Parameters

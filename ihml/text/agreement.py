@@ -1,7 +1,5 @@
 """Sentences on where methods agree."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from ihml.core.wording import listed

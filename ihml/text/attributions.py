@@ -1,9 +1,7 @@
 """Sentences on how single predictions come about."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,13 +14,12 @@ if TYPE_CHECKING:
     from ihml.results.pairs import PairsPart
 
 
-Told = TypeVar("Told", bound="RowsPart")
 MOST_ROWS_TOLD = 4
 # A sentence leaves out what is this small beside the largest contribution.
 NEGLIGIBLE = 0.02
 
 
-def row_by_row(part: Told, tell: Callable[[Told, int], str]) -> list[str]:
+def row_by_row[Told: "RowsPart"](part: Told, tell: Callable[[Told, int], str]) -> list[str]:
     """What there is to ``tell`` of each of the first rows, and how many more there are."""
     told = [tell(part, place) for place in range(min(len(part.rows), MOST_ROWS_TOLD))]
     more = len(part.rows) - len(told)
@@ -54,7 +51,7 @@ def story(part: AttributionPart, place: int) -> str:
     leading = clear[(np.arange(len(clear)) < 3) | (clear.index == (signs == way).idxmax())]
     along = np.sign(leading["contribution"]) == way
     main, against = (
-        listed(map(subject.labels.equation, one["feature"], one["value"]))
+        listed(map(subject.labels.equation, one["feature"], one["value"], strict=True))
         for one in (leading[along], leading[~along])
     )
     share = leading["contribution"][along].sum() / amounts[np.sign(amounts) == way].sum()

@@ -1,7 +1,5 @@
 """Sentences on one row."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -57,7 +55,7 @@ def how_unusual(part: CasePart) -> str:
     labels, outside = part.subject.labels, part.table[part.table["outside"]]
     row, told = labels.row(part.row), []
     if len(outside):
-        values = listed(map(labels.equation, outside["feature"], outside["value"]), 4)
+        values = listed(map(labels.equation, outside["feature"], outside["value"], strict=True), 4)
         told.append(f"{sentence_case(row)} has {values}, beyond anything in {part.among}.")
     if part.is_remote:
         told.append(

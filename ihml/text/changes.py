@@ -1,7 +1,5 @@
 """Sentences on how a new model's predictions differ from an old one's."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 

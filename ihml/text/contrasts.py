@@ -1,7 +1,5 @@
 """Sentences on how a second model's answer differs from the first one's."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

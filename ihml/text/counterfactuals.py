@@ -1,7 +1,5 @@
 """Sentences on the changes that would bring a row to a goal."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Sentences on the table: its columns, their correlation, and its drift."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from ihml.core.binning import span

@@ -1,7 +1,5 @@
 """Sentences on curves and surfaces: partial dependence, ALE, ICE and expected directions."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING

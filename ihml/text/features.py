@@ -1,7 +1,5 @@
 """Sentences on what a model does with its features."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

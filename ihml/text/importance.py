@@ -1,7 +1,5 @@
 """Sentences on rankings of the features."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Sentences on how strongly features interact."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from ihml.core.wording import listed, number, percent

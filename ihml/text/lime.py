@@ -1,7 +1,5 @@
 """Sentences on LIME's local models."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from ihml.core.thresholds import POOR_FIT, ROWS_PER_FEATURE

@@ -1,7 +1,5 @@
 """Sentences on a linear model's coefficients and weight effects."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from ihml.core.privacy import RARE, WITHHELD

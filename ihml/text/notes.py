@@ -1,7 +1,5 @@
 """Remarks that hold for any result: its scale, and how far it rests on sampling."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from ihml.core.subject import Subject

@@ -1,7 +1,5 @@
 """Pieces of sentences that several results share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -46,7 +46,7 @@ class Evidence(Choices):
     directions: Mapping[str, Direction] = field(default_factory=dict)
     groups: Sequence[str] = ()
 
-    def by_sample(self, with_target: bool) -> dict[str, "Evidence"]:
+    def by_sample(self, with_target: bool) -> dict[str, Evidence]:
         """The same, with one test table at a time; and with none, for out-of-fold scores."""
         found = {
             table_name(name): replace(self, tables={name: some})

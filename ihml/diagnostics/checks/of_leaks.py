@@ -156,7 +156,7 @@ def is_lag(ex: Explainer, name: str) -> bool:
     # Gaps in the dates make the distance vary. A target of many values then still shows its direction.
     found = [
         (shares[last + 1 :].max(initial=0), shares[: last + 1].max()),
-        np.mean(anywhere or [(0, 0)], axis=0),
+        tuple(np.mean(anywhere or [(0, 0)], axis=0)),
     ]
     return any(earlier >= LAG_SHARE and 1 - earlier < (1 - later) / 2 for earlier, later in found)
 

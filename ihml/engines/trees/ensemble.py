@@ -326,7 +326,7 @@ class Ensemble(Additive):
         fixed: bool,
         start: Bools | None = None,
         over: Rows | None = None,
-    ) -> "LeafWalk":
+    ) -> LeafWalk:
         """``start`` is a state on the way. The columns of ``over`` replace the background's."""
         x = self.layout.matrix(background)
         if over:
@@ -350,7 +350,7 @@ class Ensemble(Additive):
 
     def shapley(self, cases: Rows, background: Rows, out: Output, players: Ints) -> Floats:
         nodes, playing = self.layout.played_by(players)
-        return self._attributed(cases, background, out, nodes, playing, players.max() + 1, paired=False)
+        return self._attributed(cases, background, out, nodes, playing, int(players.max()) + 1, paired=False)
 
     def shapley_pairs(self, cases: Rows, background: Rows, out: Output) -> Floats:
         places = pair_number(*(self.layout.columns[side] for side in np.tril_indices(len(self.read), -1)))

@@ -87,7 +87,7 @@ def ale(
         grids, picks, weights = zip(*(moves(ex, rows, name, bins) for name in batch), strict=True)
         swaps = [Swap((name,), own) for name, own in zip(batch, picks, strict=True)]
         tried = ex.engine.swap(rows, donors_of(grids), swaps, out)
-        found += zip(grids, map(accumulated, grids, picks, weights, tried), strict=True)
+        found += zip(grids, map(accumulated, grids, picks, weights, tried, strict=True), strict=True)
     parts = []
     for column, subject in enumerate(ex.subjects(out)):
         curves = [Curve(*pooled(ex.labels.privacy, grid, effects[:, column])) for grid, effects in found]

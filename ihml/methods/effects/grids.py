@@ -122,7 +122,7 @@ def given_grid(rows: Rows, name: str, given: Any) -> Grid:
         fits = np.isfinite(points).all() and np.allclose(
             as_numbers(from_numbers(points, series)), points, atol=1
         )
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         fits = False
     if not fits:
         raise IhmlError(f"The grid of {name!r} must hold finite values of the column's type, {series.dtype}.")

@@ -123,7 +123,7 @@ def ice(
     for column, subject in enumerate(ex.subjects(out)):
         own = [found[..., column] for found in lines]
         means = [snap_to_zero(np.einsum("nk,n->k", each, shares), each.min(axis=0)) for each in own]
-        curves = list(map(Curve, grids, means, own))
+        curves = list(map(Curve, grids, means, own, strict=True))
         predictions = table.assign(prediction=np.concatenate([each.ravel() for each in own]))
         parts.append(
             IcePart(

@@ -137,7 +137,11 @@ def permutation_importance(
     ):
         donors = [shuffles(ex.sampling.random("permutation", *names), weights, repeats) for names in batch]
         answers = list(
-            zip(donors, ex.engine.swap(rows, rows, list(map(Swap, batch, donors)), out), strict=True)
+            zip(
+                donors,
+                ex.engine.swap(rows, rows, list(map(Swap, batch, donors, strict=True)), out),
+                strict=True,
+            )
         )
         # Only ihml's own losses are known to be safe in threads.
         found.update(zip(batch, in_threads(importance, answers, ex.n_jobs if is_metric else 1), strict=True))

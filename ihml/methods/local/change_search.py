@@ -54,10 +54,10 @@ class States(NamedTuple):
     def levers(self) -> Ints:
         return self.changes // STRIDE
 
-    def take(self, index: Any) -> "States":
+    def take(self, index: Any) -> States:
         return States(self.case[index], self.changes[index], self.shift[index], self.gap[index])
 
-    def with_change(self, lever: Any, value: Ints) -> "States":
+    def with_change(self, lever: Any, value: Ints) -> States:
         changes = np.column_stack([self.changes[:, :-1], lever * STRIDE + value])
         return self._replace(changes=np.sort(changes, axis=1))
 

@@ -164,7 +164,7 @@ def listed_values(ex: Explainer, name: str, known: Known, way: Any) -> Bools:
     try:
         kind = known.values.dtype if kind_of(known.values) == "date" else float
         low, high = as_numbers(pd.Series(list(way), dtype=object).astype(kind))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise IhmlError(
             f"vary must give {name!r} a range (low, high), either end None; not {way!r}."
         ) from None

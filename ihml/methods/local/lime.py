@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,6 @@ from ihml.sampling import snap_outputs
 
 MOST_CELLS = 200_000_000
 COLUMNS = ["row", "feature", "value", "condition", "weight"]
-T = TypeVar("T")
 
 
 @method
@@ -210,7 +209,7 @@ class Around:
     out: Output
     made: dict[Any, Any] = field(default_factory=dict)
 
-    def once(self, key: Any, make: Callable[[], T]) -> T:
+    def once[T](self, key: Any, make: Callable[[], T]) -> T:
         if key not in self.made:
             self.made[key] = make()
         return self.made[key]

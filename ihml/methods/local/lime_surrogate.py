@@ -128,7 +128,7 @@ class Regression:
         slopes, chosen = solution / self.spread[kept], self.columns[kept]
         intercept = self.level[k] - self.centre[chosen] @ slopes
         order = np.argsort(-np.abs(slopes), kind="stable")
-        return Fit(chosen[order], slopes[order], intercept, r2, 1 / (self.shares @ self.shares))
+        return Fit(chosen[order], slopes[order], intercept, r2, 1 / float(self.shares @ self.shares))
 
     def select(self, k: int, selector: str, count: int) -> Ints:
         """Positions among the usable columns."""

@@ -56,14 +56,9 @@ class LinearModel(Inside):
             change = (
                 linear.other_link[0] if linear.other_link else function.replace("<lambda>", "transformed")
             )
-            self.subjects = [
-                replace(
-                    one,
-                    target=f"{change}({replace(one, scale='response').quantity if ex.classes else one.target_name})",
-                    link="identity",
-                )
-                for one in self.subjects
-            ]
+            for index, one in enumerate(self.subjects):
+                quantity = replace(one, scale="response").quantity if ex.classes else one.target_name
+                self.subjects[index] = replace(one, target=f"{change}({quantity})", link="identity")
         self.offset = False  # whether the log of the exposure is a last term, whose coefficient is 1
         self._agree(ex.sampling.sample(PROBE_ROWS))
         self.linear_terms = self.pooled(self.linear_terms)

@@ -54,7 +54,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise IhmlError(f"{folder} has no {MANIFEST}, so it is not the folder of a report.") from None
     except IhmlError:
         raise
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         pass
     raise IhmlError(f"{file} is damaged, or ihml did not write it. Restore it, or use another folder.")
 

@@ -69,7 +69,7 @@ def write_sources(folder: Path, title: str, chapters: Sequence[Chapter]) -> None
 class Renderer:
     """Tells the process, a line at a time: which pages will come, each as it is saved, and last the cover."""
 
-    def __init__(self, process: "subprocess.Popen[str]", staged: Path) -> None:
+    def __init__(self, process: subprocess.Popen[str], staged: Path) -> None:
         self.process, self.staged = process, staged
 
     def _tell(self, message: Any) -> None:

@@ -48,7 +48,7 @@ def pandoc(*arguments: str, text: str = "", folder: Path | None = None) -> bytes
     return subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE, cwd=folder, check=True).stdout
 
 
-def write_docx(html: str, cover: "Cover", file: Path) -> None:
+def write_docx(html: str, cover: Cover, file: Path) -> None:
     """The pictures are files beside ``file``, since pandoc needs far more memory for embedded ones."""
     with tempfile.TemporaryDirectory() as scratch:
         reference(cover).save(look := f"{scratch}/reference.docx")
@@ -93,7 +93,7 @@ def styled(html: str) -> str:
     return re.sub(r'<p class="(?:title|part)">(.*?)</p>', r'<div custom-style="Part"><p>\1</p></div>', html)
 
 
-def reference(cover: "Cover") -> Any:
+def reference(cover: Cover) -> Any:
     """The user's template, or pandoc's own in ihml's look; with the styles that either lacks."""
     look = docx.Document(
         cover.word_template or io.BytesIO(pandoc("--print-default-data-file=reference.docx"))

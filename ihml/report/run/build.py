@@ -40,7 +40,7 @@ class ChecksFlagged(IhmlError):
 
 
 def build_report(
-    ex: "Explainers", out: str | os.PathLike[str] = "report", *, test: Any = None, **settings: Any
+    ex: Explainers, out: str | os.PathLike[str] = "report", *, test: Any = None, **settings: Any
 ) -> Path:
     """Write the book for one model or several.
 
