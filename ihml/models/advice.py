@@ -41,9 +41,8 @@ class MissingSteps(IhmlError):
         if lines.startswith("{"):
             lines = yaml.safe_dump(dict(self.settings), sort_keys=False, allow_unicode=True)
         return (
-            f"{self.cause}\n\nAdd this to report.yml, and name that with --config. In Python, pass "
-            "the same to "
-            f"Explainer.\n\n{lines.rstrip()}"
+            f"{self.cause}\n\nAdd this to report.yml, and name that with --config. In Python, pass the same "
+            f"to Explainer.\n\n{lines.rstrip()}"
         )
 
     def joined(self, other: MissingSteps) -> MissingSteps:

@@ -5,6 +5,7 @@ audience: documentation # or review, or teaching
 # formats: [pdf, docx, png] # beside the HTML
 
 models: model.joblib # or several by name: {Boosted trees: xgb.joblib, Logistic: glm.joblib}
+# prepare: [clean.py:tidy, scaler.pkl] # what the training script did to the table, in order
 # predict: scoring.py:predict # a function predict(model, X) that calls the model
 
 data:
@@ -13,6 +14,8 @@ data:
   # out_of_fold: cv_score # a column of cross-validated predictions
   # target: Status
   # predictions: score # a column of your own scores: ihml reproduces them, or writes no book
+  # codes: {Sex: {Female: 0, Male: 1}} # the number that the model was given for each word
+  # target_transform: log1p # if the model predicts this of the target
   # id_column: loan_id
   # time_column: opened
   # weights: weight
