@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ihml.adapters.outside import TRANSFORMS, Columns, Prepared, coded, frame_of
+from ihml.adapters.outside import TRANSFORMS, Columns, Function, Prepared, coded, frame_of
 from ihml.core.errors import quoted
 from ihml.core.intervals import Resampling, mean
 from ihml.core.metrics import LOG_LOSS, ROC_AUC
@@ -147,11 +147,15 @@ def coded_columns(ex: Explainer) -> dict[str, dict[Any, float]]:
 
 
 def rescaled_models(ex: Explainer) -> Iterator[tuple[str, Model]]:
-    """The model behind each usual scaler, on all its numbers or on those that are no dummies or codes."""
+    """The model behind each usual scaler: on all its numbers, or without dummies, codes or derived columns."""
     model = ex.model
+    choices = [(fewest, {model.exposure}) for fewest in (2, 3, 11)]
+    functions = [step for step in getattr(model.source, "steps", ()) if isinstance(step, Function)]
+    if derived := {name for step in functions for name in step.made or ()} - set(ex.features):
+        choices.append((11, {model.exposure, *derived}))
     for words, standardised in (("standardised", True), ("scaled from 0 to 1", False)):
-        for fewest in (2, 3, 11):
-            step = Rescaling(standardised, fewest, model.exposure)
+        for fewest, spared in choices:
+            step = Rescaling(standardised, fewest, spared)
             if isinstance(model.source, Prepared) and not model.overridden and not model.offset:
                 respond = model.form.feeding(numeric_call(calls(model.source.followed_by(step))))
             else:
@@ -166,13 +170,13 @@ def behind(step: Rescaling, respond: Callable[[Any], Any]) -> Callable[[Any], An
 class Rescaling:
     """Scales each column that has ``fewest`` values or more, by the very rows that it is given."""
 
-    def __init__(self, standardised: bool, fewest: int, exposure: str | None) -> None:
-        self.standardised, self.fewest, self.exposure = standardised, fewest, exposure
+    def __init__(self, standardised: bool, fewest: int, spared: set[str | None]) -> None:
+        self.standardised, self.fewest, self.spared = standardised, fewest, spared
 
     def transform(self, table: Any) -> Any:
         columns = dict(frame_of(table).items())
         for name, column in columns.items():
-            if column.dtype.kind in "biuf" and name != self.exposure and column.nunique() >= self.fewest:
+            if column.dtype.kind in "biuf" and name not in self.spared and column.nunique() >= self.fewest:
                 x = column.astype(float)
                 shift, scale = (
                     (x.mean(), x.std(ddof=0)) if self.standardised else (x.min(), x.max() - x.min())

@@ -74,7 +74,8 @@ def next_refusal(
         return more
     if "has a gap" in str(more):
         cause = (
-            f"{more} Codes are applied first, so save a function `def tidy(table)` for the rest in clean.py."
+            f"{more} Codes are applied first. Save the rest in clean.py as `def tidy(table)`, with the "
+            "numbers from training written out: fillna(28), and not fillna(table.age.median())."
         )
         return MissingSteps(cause, {"prepare": [TIDY]})
     return None

@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 import joblib
+import pandas as pd
 import pytest
 from books import run, words
 from cases import ames
@@ -41,7 +42,7 @@ def folder(tmp_path):
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.name
 )
 def test_the_examples_run(page, folder, monkeypatch, request):
-    names = {}
+    names = {"model": joblib.load(folder / "model.joblib"), "houses": pd.read_csv(folder / "houses.csv")}
     monkeypatch.setenv("MLFLOW_TRACKING_URI", (folder / "mlruns").as_uri())
     monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
@@ -76,7 +77,6 @@ def test_the_examples_run(page, folder, monkeypatch, request):
 )
 def test_the_h2o_recipe(folder, monkeypatch):
     import h2o
-    import pandas as pd
     from h2o import estimators
 
     script, command = (
