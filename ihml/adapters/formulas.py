@@ -3,10 +3,20 @@
 import re
 
 
+def without_literals(formula: str) -> str:
+    """Without its strings and keywords, which name nothing. Quoted names of columns stay."""
+    quoted_name, string, keyword = r"""Q\((['"]).*?\2\)|`.*?`""", r"""(['"]).*?\3""", r"\b\w+\s*=(?!=)"
+    return re.sub(f"({quoted_name})|{string}|{keyword}", lambda found: found[1] or " ", formula)
+
+
+def names_in(formula: str) -> set[str]:
+    """Those of its columns, functions, modules and constants."""
+    return set(re.findall(r"(?<![\w.])\w+", without_literals(formula)))
+
+
 def mentions(formula: str, name: str) -> int:
-    """How often the column is used. A function, a keyword or a string of that name does not count."""
-    code = re.sub(r"""(Q\((['"]).*?\2\)|`.*?`)|(['"]).*?\3""", lambda found: found[1] or "''", formula)
-    return len(re.findall(rf"(?<![\w.]){re.escape(name)}(?![\w(]|\s*=(?!=))", code))
+    """How often the column is used. A function of that name does not count."""
+    return len(re.findall(rf"(?<![\w.]){re.escape(name)}(?![\w(])", without_literals(formula)))
 
 
 def only_as_levels(formula: str, name: str) -> bool:

@@ -21,7 +21,7 @@ from ihml.adapters.base import (
     is_a,
     overdispersion,
 )
-from ihml.adapters.formulas import mentions, only_as_levels
+from ihml.adapters.formulas import mentions, names_in, only_as_levels
 from ihml.core.errors import IhmlError
 from ihml.core.outcomes import Family
 from ihml.core.subject import Link
@@ -259,16 +259,11 @@ def reduce_with_names(data: Any) -> tuple[Any, ...]:
 
     statsmodels drops them, and evaluates the formula again on loading.
     """
-    spec = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+    factors = getattr(getattr(data, "model_spec", None), "factor_infos", {}).values()
     # patsy keeps the names of the right side. Those of the left are looked for in the script.
-    states = [factor.state for factor in getattr(spec, "factor_infos", {}).values()]
-    scopes = [
-        vars(sys.modules["__main__"]),
-        *(one["eval_env"].namespace for one in states if "eval_env" in one),
-    ]
-    used = set(re.findall(r"(?<![\w.])\w+", str(getattr(data, "formula", "")))) - set(
-        getattr(data, "frame", ())
-    )
+    scopes = [vars(sys.modules["__main__"])]
+    scopes += [factor.state["eval_env"].namespace for factor in factors if "eval_env" in factor.state]
+    used = names_in(str(getattr(data, "formula", ""))).difference(getattr(data, "frame", ()))
     names = {name: scope[name] for scope in scopes for name in sorted(used) if name in scope}
     return restore_with_names, (type(data), data.__getstate__(), names)
 

@@ -12,8 +12,9 @@ from ihml.core.errors import IhmlError
 from ihml.core.levels import recognised
 from ihml.core.outcomes import Rule
 from ihml.core.rounding import fits_single_precision
-from ihml.core.rows import Floats, Ints
+from ihml.core.rows import Floats
 from ihml.models.calling import after
+from ihml.models.failures import attempt
 from ihml.models.frames import numbers
 from ihml.models.model import Model
 from ihml.models.target import read_exposure
@@ -74,19 +75,21 @@ def require_fitted_values(model: Model, X: pd.DataFrame, y: pd.Series | None) ->
     library = adapter(final)
     if model.overridden or (fitted := library.fitted()) is None:
         return
-    kept, given = fitted.design, after(steps, fitted.design_of, model.form(X))
+    kept, given = fitted.design, attempt(lambda rows: after(steps, fitted.design_of, model.form(rows)), X)
+    if isinstance(given, Exception):  # these are not its training rows
+        return
     has_offset = library.fitted_offset() is not None
     if has_offset:  # another year's table may have the same terms, with other exposures and targets
         if y is None:
             return
         kept = np.column_stack([kept, fitted.target])
         given = np.column_stack([given, pd.to_numeric(y, errors="coerce").astype(float)])
-    if (positions := training_positions(given, kept)) is None:
-        return
     own = np.reshape(np.asarray(model.respond(X.copy()), dtype=float), (len(X), -1))[:, -1]
     if model.offset and not has_offset:  # it was fitted to rates
         own = own / read_exposure(X, model.exposure)
-    theirs = np.reshape(fitted.values, (len(kept), -1))[positions, -1]
+    theirs = fitted_values_of(given, own, kept, np.reshape(fitted.values, (len(kept), -1))[:, -1])
+    if theirs is None:
+        return
     differ = np.flatnonzero(abs(own - theirs) > FITTED_TOLERANCE * (abs(theirs) + np.median(abs(theirs))))
     if len(differ):
         rows = "; ".join(
@@ -105,16 +108,16 @@ def require_fitted_values(model: Model, X: pd.DataFrame, y: pd.Series | None) ->
         )
 
 
-def training_positions(given: Floats, kept: Floats) -> Ints | None:
-    """Each given row's position among the kept ones; None unless every row has exactly one."""
+def fitted_values_of(given: Floats, predicted: Floats, kept: Floats, fitted: Floats) -> Floats | None:
+    """The fitted value of each given row; None unless they are the kept rows, or a clear part of them."""
     # Single precision forgives the last digits that a text file loses.
     ours, theirs = (
         pd.Index(pd.util.hash_pandas_object(pd.DataFrame(np.asarray(rows, np.float32) + 0), index=False))
         for rows in (given, kept)
     )
-    if ours.equals(theirs):
-        return np.arange(len(ours))
-    return theirs.get_indexer(ours) if theirs.is_unique and ours.isin(theirs).all() else None
+    if ours.sort_values().equals(theirs.sort_values()):  # equal rows are paired from lowest to highest
+        return fitted[np.lexsort((fitted, theirs))][np.lexsort((predicted, ours)).argsort()]
+    return fitted[theirs.get_indexer(ours)] if theirs.is_unique and ours.isin(theirs).all() else None
 
 
 def readings(

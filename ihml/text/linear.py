@@ -27,7 +27,8 @@ def describe_coefficients(part: CoefficientsPart) -> str:
         if len(largest) > 1
         else f"The only coefficient that counts is that of {largest[0]}, per unit after any scaling.",
     ]
-    if "abs_t" in table and table["abs_t"].notna().any():
+    errors_too_small = part.dispersion > 1 and not part.widened
+    if "abs_t" in table and table["abs_t"].notna().any() and not errors_too_small:
         best, clear = table.loc[table["abs_t"].idxmax()], int((table["p_value"] < 0.05).sum())
         sentences.append(
             f"{clear:,} of them {'is' if clear == 1 else 'are'} clearly not zero; the largest absolute "
@@ -37,9 +38,9 @@ def describe_coefficients(part: CoefficientsPart) -> str:
         sentences.append(f"There are no t-statistics, because {part.untested}.")
     if part.dispersion > 1:
         errors = (
-            "and the standard errors allow for that"
-            if part.widened
-            else "so its own standard errors and p-values, which are shown here, are too small"
+            "so the fit’s own standard errors and p-values, which are shown here, are too small"
+            if errors_too_small
+            else "and the standard errors allow for that"
         )
         sentences.append(
             f"The counts vary {number(part.dispersion)} times as much as a Poisson model expects, {errors}."

@@ -163,7 +163,7 @@ def test_counts_are_judged_by_their_deviance(table):
 @pytest.mark.parametrize("library", ["statsmodels", "scikit-learn"])
 def test_the_table_of_a_glm_allows_for_overdispersion(table, library):
     glm = smf.glm("claims ~ a + b", table, family=sm.families.Poisson(), exposure=table["years"])
-    model = glm.fit()
+    model = glm.fit(scale="X2")
     if library == "scikit-learn":
         model = PoissonRegressor(alpha=0, tol=1e-10)
         model.fit(table[USED], table["claims"] / table["years"], table["years"])

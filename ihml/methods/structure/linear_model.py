@@ -58,7 +58,8 @@ class LinearModel(Inside):
             )
             for index, one in enumerate(self.subjects):
                 quantity = replace(one, scale="response").quantity if ex.classes else one.target_name
-                self.subjects[index] = replace(one, target=f"{change}({quantity})", link="identity")
+                target = quantity if change == "identity" else f"{change}({quantity})"
+                self.subjects[index] = replace(one, target=target, link="identity")
         self.offset = False  # whether the log of the exposure is a last term, whose coefficient is 1
         self._agree(ex.sampling.sample(PROBE_ROWS))
         self.linear_terms = self.pooled(self.linear_terms)
