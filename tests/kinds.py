@@ -114,7 +114,7 @@ def in_catboost(folder):
 
 
 def in_onnx(folder):
-    from skl2onnx import to_onnx
+    from converter import to_onnx
 
     model = encoded(LogisticRegression()).fit(X, T["left"])
     (folder / "model.onnx").write_bytes(

@@ -218,7 +218,7 @@ def test_glum(formula, tmp_path):
 
 
 def in_onnx(model, table, folder, **options):
-    from skl2onnx import to_onnx
+    from converter import to_onnx
 
     (folder / "m.onnx").write_bytes(to_onnx(model, table[:1], options=options or None).SerializeToString())
     return ihml.load_model(folder / "m.onnx")

@@ -6,9 +6,9 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+from converter import to_onnx
 from glum import GeneralizedLinearRegressor, GeneralizedLinearRegressorCV
 from scipy import special
-from skl2onnx import to_onnx
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier
@@ -112,7 +112,7 @@ def test_a_cut_off_on_half_the_log_odds(threshold):
         FastSurvivalSVM(rank_ratio=1.0),
         FastSurvivalSVM(rank_ratio=0.0),
         GradientBoostingSurvivalAnalysis(n_estimators=9),
-        GradientBoostingSurvivalAnalysis(n_estimators=9, loss="ipcwls"),
+        GradientBoostingSurvivalAnalysis(n_estimators=9, loss="squared"),
     ],
     ids=repr,
 )

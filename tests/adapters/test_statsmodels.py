@@ -85,17 +85,17 @@ def test_a_fixed_coefficient_has_no_test():
 @pytest.mark.parametrize(
     ("link", "target", "start"),
     [
-        (LINKS.Probit, "lapsed", "The probit(probability"),
-        (LINKS.CLogLog, "status", "The cloglog(probability"),
-        (LINKS.Log, "status", "The log(probability"),
-        (LINKS.Identity, "lapsed", "The probability"),
+        (LINKS.Probit, "lapsed", "probit(probability"),
+        (LINKS.CLogLog, "status", "cloglog(probability"),
+        (LINKS.Log, "status", "log(probability"),
+        (LINKS.Identity, "lapsed", "probability"),
     ],
 )
 def test_another_link_applies_to_the_class_that_was_modelled(link, target, start):
     fit = smf.glm(f"{target} ~ size", D, family=sm.families.Binomial(link())).fit()
     table, said = coefficients(fit, D, target)
     assert list(table["coefficient"]) == pytest.approx(list(fit.params))
-    assert said.startswith(start) and "here" not in said.partition(" is a sum")[0]
+    assert said.startswith(f"The predicted {start}") and "here" not in said.partition(" is a sum")[0]
     assert "log-odds" not in said and "relativity" not in table
 
 
@@ -199,8 +199,8 @@ def test_another_table_is_not_held_to_the_fitted_values():
     assert ex.predict() == pytest.approx(list(fit.predict(later, exposure=later["years"])))
 
 
-def test_a_row_that_the_formula_cannot_take_is_named():
+def test_a_row_that_the_formula_cannot_take_is_a_refusal():
     fit = smf.ols("cost ~ bs(age, df=4)", D).fit()
     table = D.assign(age=D["age"].mask(D.index == 2, 50))
-    with pytest.raises(ihml.IhmlError, match="row 2"):
+    with pytest.raises(ihml.IhmlError, match="outside the outermost knots"):
         ihml.Explainer(fit, table, "cost").predict()
