@@ -253,7 +253,7 @@ class Sklearn(Adapter):
         slopes = np.atleast_2d(slopes.toarray() if sparse.issparse(slopes) else slopes).astype(float)
         found = Linear(slopes, np.zeros(len(slopes)) + getattr(model, "intercept_", 0.0))
         if self._is("LogisticRegression") and len(self.classes) == 2:
-            free = getattr(model, "C", 0) == np.inf or getattr(model, "penalty", "") is None
+            free = getattr(model, "alpha", 1) == 0 or getattr(model, "C", 0) == np.inf
             found = found._replace(fit="logistic")
         elif self._is("LinearRegression", "Ridge", "Lasso", "ElasticNet") or (
             self.family().power and link_of(model) == "log"

@@ -72,8 +72,16 @@ def test_glum_stored_errors_are_its_own(intercept):
     )
 
 
+@pytest.mark.parametrize(
+    ("settings", "tested"), [({"alpha": 0}, True), ({"C": np.inf}, True), ({}, False), ({"C": 9}, False)]
+)
+def test_a_logistic_fit_is_tested_only_without_a_penalty(settings, tested):
+    model = LogisticRegression(**settings).fit(X, FAILED)
+    assert ("std_error" in ihml.coefficients(ihml.Explainer(model, X, FAILED)).table) == tested
+
+
 def test_a_fit_that_is_not_the_best_may_have_had_weights_or_bounds():
-    weighted = LogisticRegression(C=np.inf, class_weight="balanced").fit(X, FAILED)
+    weighted = LogisticRegression(alpha=0, class_weight="balanced").fit(X, FAILED)
     bounded = GeneralizedLinearRegressor(upper_bounds=np.array([0.2, 9])).fit(X, WEAR)
     for model, target in ((weighted, FAILED), (bounded, WEAR)):
         found = ihml.coefficients(ihml.Explainer(model, X, target))
