@@ -147,7 +147,7 @@ def coded_columns(ex: Explainer) -> dict[str, dict[Any, float]]:
 
 
 def rescaled_models(ex: Explainer) -> Iterator[tuple[str, Model]]:
-    """The model behind each usual scaler: on all its numbers, or without dummies, codes or derived columns."""
+    """The model behind each usual scaler: on all numbers, or without dummies, codes or derived columns."""
     model = ex.model
     choices = [(fewest, {model.exposure}) for fewest in (2, 3, 11)]
     functions = [step for step in getattr(model.source, "steps", ()) if isinstance(step, Function)]

@@ -34,7 +34,12 @@ PLANS = encoded(Ridge()).fit(T[["plan", *NUMBERS]], T["spend"])
         (LogisticRegression().fit(X, 1 - EVENT), X, EVENT, "classes are likely swapped"),
         (RATES, X, CLAIMS, "--exposure"),
         (Ridge().fit(X, PRICE), 40 * X + 300, PRICE, "fitted on scaled columns"),
-        (Ridge().fit(X, PRICE), X.assign(a=np.exp(3 * X["a"]), b=-X["b"]), PRICE, "cleaning that was done outside"),
+        (
+            Ridge().fit(X, PRICE),
+            X.assign(a=np.exp(3 * X["a"]), b=-X["b"]),
+            PRICE,
+            "cleaning that was done outside",
+        ),
         (PLANS, T.assign(plan=T["plan"] + "x"), None, "Most values of 'plan'"),
     ],
 )

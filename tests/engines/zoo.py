@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble, linear_model, preprocessing, svm, tree
 from sklearn.base import BaseEstimator, TransformerMixin, clone
@@ -66,8 +65,13 @@ def lgbm(kind=LGBMRegressor, **settings):
     return kind(n_estimators=6, num_leaves=8, n_jobs=1, verbose=-1, **few, **settings)
 
 
-def cat(kind=CatBoostRegressor, **settings):
-    return kind(iterations=6, depth=3, verbose=0, thread_count=1, allow_writing_files=False, **settings)
+def cat(task="Regressor", **settings):
+    def fit(X, y):
+        kind = getattr(pytest.importorskip("catboost"), f"CatBoost{task}")
+        model = kind(iterations=6, depth=3, verbose=0, thread_count=1, allow_writing_files=False, **settings)
+        return one_hot(model).fit(X, y)
+
+    return fit
 
 
 def forest(kind=ensemble.RandomForestRegressor):
@@ -183,8 +187,8 @@ ZOO = {
     ),
     "lightgbm forest": Entry("trees", "amount", lgbm(boosting_type="rf", subsample=0.7, subsample_freq=1)),
     "lightgbm linear": Entry("black box", "amount", lgbm(linear_tree=True), adds_up=False),
-    "catboost": Entry("trees", "count", one_hot(cat(loss_function="Poisson"))),
-    "catboost classes": Entry("trees", "classes", one_hot(cat(CatBoostClassifier, grow_policy="Depthwise"))),
+    "catboost": Entry("trees", "count", cat(loss_function="Poisson")),
+    "catboost classes": Entry("trees", "classes", cat("Classifier", grow_policy="Depthwise")),
     "ridge": Entry("linear", "amount", filled(linear_model.Ridge())),
     "polynomial": Entry(
         "linear", "amount", filled(preprocessing.PolynomialFeatures(3), linear_model.Ridge())

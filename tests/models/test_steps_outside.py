@@ -1,4 +1,4 @@
-"""Train as a learner would, with no Pipeline. ihml then gives the script's predictions, or names what it lacks."""
+"""Train as a learner would, with no Pipeline. ihml gives the script's predictions, or names what it lacks."""
 
 import joblib
 import numpy as np
