@@ -14,13 +14,14 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
-from ihml.core.errors import IhmlError, quoted
+from ihml.core.errors import IhmlError
 
 SCRIPT = "_model_"  # starts the module name of a file given as file.py:name
 # Attributes whose functions only fitting calls.
 FOR_FITTING = {"scoring", "scorer_", "refit", "eval_metric", "callbacks"}
 
 found_beside: set[str] = set()  # the files of the modules that were found beside some model
+imported_late: dict[str, Path] = {}  # by name, the file of each such module that a function imports
 aliases = itertools.count(1)
 
 
@@ -56,12 +57,15 @@ class Finder:
         found_beside.add(str(found.origin))
         return spec_from_file_location(name, found.origin)
 
+    def own_file(self, name: str) -> Path | None:
+        return Path(str(spec.origin)).resolve() if (spec := self.locate(name)) else None
+
     def is_foreign(self, name: str, module: Any) -> bool:
         """Whether a loaded module belongs to another model, or has the name of another file of this one."""
         if (file := file_of(module)) is None or name.startswith(SCRIPT):
             return False
-        if spec := self.locate(name):
-            return Path(str(spec.origin)).resolve() != Path(file).resolve()
+        if own := self.own_file(name):
+            return own != Path(file).resolve()
         return file in found_beside
 
 
@@ -76,6 +80,7 @@ def importable(*folders: Path) -> Iterator[None]:
     finder = Finder([folder.resolve() for folder in folders])
     before, settings = dict(sys.modules), (sys.path[:], sys.dont_write_bytecode)
     taken = {top_level(name) for name, module in before.items() if finder.is_foreign(name, module)}
+    taken |= {name for name, file in imported_late.items() if finder.own_file(name) not in (None, file)}
     hidden = {name: sys.modules.pop(name) for name in before if top_level(name) in taken}
     sys.meta_path.insert(0, finder)
     sys.path += map(str, finder.folders)  # for packages without an __init__.py
@@ -85,7 +90,7 @@ def importable(*folders: Path) -> Iterator[None]:
         for name, module in list(sys.modules.items()):
             is_own = file_of(module) in found_beside or name.startswith(SCRIPT)
             if is_own and module is not before.get(name):
-                require_no_late_import(module, taken)
+                reserve_late_imports(module, finder, taken, settings[0])
     finally:
         sys.meta_path.remove(finder)
         sys.path[:], sys.dont_write_bytecode = settings
@@ -96,11 +101,11 @@ def importable(*folders: Path) -> Iterator[None]:
         sys.modules.update(hidden)
 
 
-def require_no_late_import(module: ModuleType, taken: set[str]) -> None:
-    """An import inside a function runs after loading, when the name stands for another model's module."""
+def late_imports(module: ModuleType) -> set[str]:
+    """The top-level names that the module imports inside its functions."""
     file = Path(str(module.__file__))
-    if not taken or file.suffix != ".py":
-        return
+    if file.suffix != ".py":
+        return set()
     functions = (one for one in ast.walk(ast.parse(file.read_bytes())) if isinstance(one, ast.FunctionDef))
     names: list[str] = []
     for node in itertools.chain.from_iterable(map(ast.walk, functions)):
@@ -108,11 +113,21 @@ def require_no_late_import(module: ModuleType, taken: set[str]) -> None:
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             names.append(module.__name__ if node.level else str(node.module))
-    if late := sorted(taken.intersection(map(top_level, names))):
-        raise IhmlError(
-            f"{file} imports {quoted(late)} inside a function, and another module of that name is already "
-            "loaded. Move the import to the top of the file, so that each model runs its own code."
-        )
+    return set(map(top_level, names))
+
+
+def reserve_late_imports(module: ModuleType, finder: Finder, taken: set[str], path: list[str]) -> None:
+    """An import inside a function runs after loading, so its name must never stand for another's module."""
+    for name in sorted(late_imports(module)):
+        own = finder.own_file(name)
+        on_path = PathFinder.find_spec(name, path) if own and name not in sys.modules else None
+        if name in taken or (on_path and on_path.origin and Path(on_path.origin).resolve() != own):
+            raise IhmlError(
+                f"{module.__file__} imports {name!r} inside a function, and another module has that name. "
+                "Move the import to the top of the file, so that each model runs its own code."
+            )
+        if own:
+            imported_late[name] = own
 
 
 class Undefined:

@@ -106,6 +106,22 @@ def test_a_late_import_of_a_namesake_is_refused(tmp_path):
     assert first(X) == "v1"
 
 
+@pytest.mark.parametrize("current", ["v1", "v2"])
+def test_a_late_import_never_gets_the_other_versions_module(tmp_path, monkeypatch, current):
+    name = f"later_in_{current}"
+    for version in ("v1", "v2"):
+        write(tmp_path / version / f"{name}.py", f"NAME = {version!r}\n")
+    write(tmp_path / "v1/m.py", f"def predict(X):\n    import {name}\n    return {name}.NAME\n")
+    write(tmp_path / "v2/m.py", f"import {name}\ndef predict(X):\n    return {name}.NAME\n")
+    monkeypatch.syspath_prepend(tmp_path / current)
+    if current == "v1":
+        models = [ihml.load_model(f"{version}/m.py:predict", tmp_path) for version in ("v1", "v2")]
+        assert [model(X) for model in models] == ["v1", "v2"]
+    else:
+        with pytest.raises(ihml.IhmlError, match="inside a function"):
+            ihml.load_model("v1/m.py:predict", tmp_path)
+
+
 def test_a_file_beside_the_model_hides_no_library(tmp_path):
     for name in ("sklearn", "random"):
         write(tmp_path / f"{name}.py", "raise RuntimeError")

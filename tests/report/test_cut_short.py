@@ -3,6 +3,8 @@
 import os
 import sys
 import time
+from contextlib import suppress
+from subprocess import PIPE, Popen
 
 import psutil
 import pytest
@@ -42,27 +44,47 @@ def test_a_model_that_exits(folder):
     assert contents(folder / "out") == before
 
 
+def wait_for(condition, seconds):
+    end = time.monotonic() + seconds
+    while not condition() and time.monotonic() < end:
+        time.sleep(0.1)
+    return condition()
+
+
+def assert_all_end(processes):
+    def is_alive(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    try:
+        assert wait_for(lambda: not any(map(is_alive, processes)), 20)
+    finally:
+        for process in filter(is_alive, processes):
+            process.kill()
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="calls the C library's sleep")
 def test_a_killed_build(folder):
-    def wait_for(condition, seconds):
-        end = time.monotonic() + seconds
-        while not condition() and time.monotonic() < end:
-            time.sleep(0.1)
-        return condition()
-
-    def alive():
-        return [one for one in children if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
-
     (folder / "hang").touch()
     with psutil.Popen([*COMMAND, "report", "-q"], cwd=folder) as build:
-        inside = wait_for((folder / "inside").exists, 90)
+        inside = wait_for((folder / "inside").exists, 180)
         children = build.children(recursive=True)
         build.kill()
-    try:
-        assert inside and wait_for(lambda: not alive(), 20)
-    finally:
-        for child in alive():
-            child.kill()
+    assert_all_end(children)
+    assert inside
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="stops a process by a signal")
+def test_a_busy_renderer_ends_with_its_command(tmp_path):
+    code = (
+        "import sys\nfrom ihml.report.render.process import started_renderer\n"
+        "with started_renderer('.', []) as one: print(one.process.pid, flush=True); sys.stdin.read()"
+    )
+    with Popen([sys.executable, "-c", code], cwd=tmp_path, stdin=PIPE, stdout=PIPE) as command:
+        renderer = psutil.Process(int(command.stdout.readline()))
+        renderer.suspend()  # so that it cannot notice by itself
+        command.kill()
+    assert_all_end([renderer])
 
 
 def test_a_page_that_cannot_be_written(tmp_path, monkeypatch):

@@ -24,6 +24,7 @@ from ihml.report.chapters import Chapter, in_parts
 from ihml.report.render import single
 from ihml.report.render.single import Cover
 from ihml.report.resources import BOOK, BOOK_CONFIG
+from ihml.report.watchdog import start_watchdog
 
 EXTRAS = {"pdf": ("weasyprint",), "docx": ("pypandoc", "docx")}
 # What Sphinx would import only once it has its sources.
@@ -102,18 +103,24 @@ class Renderer:
 
 @contextlib.contextmanager
 def started_renderer(staged: Path, formats: Sequence[str]) -> Iterator[Renderer]:
-    with subprocess.Popen(
-        [sys.executable, "-X", "utf8", "-P", "-m", __name__, str(staged), *formats],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env=os.environ | ENVIRONMENT,
-        encoding="utf-8",
-        errors="replace",
-    ) as process:
+    with (
+        subprocess.Popen(
+            [sys.executable, "-X", "utf8", "-P", "-m", __name__, str(staged), *formats],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=os.environ | ENVIRONMENT,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,  # so that pandoc is killed with it
+        ) as process,
+        start_watchdog(process.pid) as watchdog,
+    ):
         try:
             yield Renderer(process, staged)
         finally:
+            if process.poll() is not None:
+                watchdog.kill()
             process.kill()
 
 

@@ -7,7 +7,6 @@ import json
 import os
 import pickle
 import re
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -20,20 +19,10 @@ from jupyter_core.utils import run_sync
 from ihml.core.errors import IhmlError
 from ihml.report.run import memory
 from ihml.report.run.session import Session, exited
+from ihml.report.watchdog import start_watchdog
 
 LONGEST_SOCKET_FOLDER = 80
 OUT_OF_MEMORY = re.compile("MemoryError|bad_alloc|allocate memory|map segment|start new thread")
-
-# Kills the kernel and its children once the command has gone. The kernel's own watch is a thread, which
-# cannot run while a model holds the GIL.
-WATCHDOG = """
-import os, shutil, sys
-sys.stdin.read()
-try:
-    getattr(os, "killpg", os.kill)(int(sys.argv[1]), 9)
-finally:
-    shutil.rmtree(sys.argv[2], ignore_errors=True)
-"""
 
 
 class Kernel:
@@ -42,13 +31,7 @@ class Kernel:
         self.parameters = parameters = session.parameters
         self.book = f"__import__('ihml').open_book(**{dict(parameters)!r})"  # an expression
         process, scratch = manager.provisioner.pid, os.path.dirname(manager.connection_file)  # type: ignore[union-attr]
-        self.watchdog = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", WATCHDOG, str(process), scratch],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        self.watchdog = start_watchdog(process, scratch)
 
     def stop(self) -> None:
         if self.manager.has_kernel:
