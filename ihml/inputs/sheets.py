@@ -76,8 +76,8 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text_table(path: Path, wanted: Collection[str], encoding: str | None) -> Sheet:
     content = read_bytes(path)
-    if encoding:
-        text = content.decode(encoding).removeprefix("\ufeff")
+    if encoding or not content:  # UnicodeDammit logs a false warning about an empty file
+        text = content.decode(encoding or "utf-8").removeprefix("\ufeff")
     else:
         text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text[:1000]:
