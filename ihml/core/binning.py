@@ -8,7 +8,7 @@ import pandas as pd
 
 from ihml.core.features import kind_of
 from ihml.core.labels import Labels
-from ihml.core.privacy import SMALLEST_GROUP, Privacy, is_id_like
+from ihml.core.privacy import SMALLEST_GROUP, Privacy
 from ihml.core.quantiles import as_numbers, quantiles
 from ihml.core.rows import Floats, Ints
 from ihml.core.wording import MISSING
@@ -65,8 +65,8 @@ def split(series: pd.Series, labels: Labels, bins: int, levels: int, weights: Fl
     names: list[str]
     if not len(known):
         found, names = np.zeros(0, dtype=np.intp), []
-    elif (private := column in labels.privacy.private) or kind_of(series) == "categorical":
-        found, names = _by_level(known, 0 if private else levels, labels.privacy, weights)
+    elif column in labels.privacy.private or kind_of(series) == "categorical":
+        found, names = _by_level(known, levels, labels.privacy, weights)
     else:
         numbers = as_numbers(known)
         distinct, found = np.unique(numbers, return_inverse=True)
@@ -88,7 +88,8 @@ def _by_level(known: pd.Series, most: int, privacy: Privacy, weights: Floats) ->
     levels = pd.Categorical(known).remove_unused_categories()
     commonest = np.argsort(-np.bincount(levels.codes, weights), kind="stable")
     counts = np.bincount(levels.codes)
-    kept = np.sort(commonest[privacy.enough(counts[commonest])][: 0 if is_id_like(counts) else most])
+    named = most if privacy.names_levels(str(known.name), counts) else 0
+    kept = np.sort(commonest[privacy.enough(counts[commonest])][:named])
     place = np.full(len(commonest), len(kept))
     place[kept] = np.arange(len(kept))
     names = [level_name(level) for level in levels.categories[kept]]

@@ -40,8 +40,8 @@ def identifies(column: pd.Series) -> bool:
     if kind == "categorical":
         counts = column.value_counts().to_numpy()
         return is_id_like(counts[counts > 0]) or (named and int(np.count_nonzero(counts)) > MOST_KINDS)
-    known = column.dropna()
-    if not named or kind == "date" or (known % 1).any():
+    known = finite_values(column)
+    if not named or kind == "date" or np.any(known.to_numpy(dtype=float) % 1):
         return False
     distinct = known.nunique()
     return distinct > MOST_KINDS and (distinct >= NEARLY_ALL * len(known) or bool(ONLY_ID_NAME.search(name)))
@@ -77,6 +77,15 @@ class Privacy:
                 "rows may be shown, set\n\nprivacy: {smallest_group: 1}"
             )
 
+    def require_shown(self, column: str, name: str, parts: str) -> None:
+        """Stop before a private column splits the rows into ``parts``, whose names would be its values."""
+        if column in self.private:
+            raise NotApplicable(f"The values of {name} are private, so its {parts} are not shown.")
+
+    def names_levels(self, column: str, counts: Ints) -> bool:
+        """Whether a column with these row counts may have any level named, even outside a book."""
+        return column not in self.private and not is_id_like(counts)
+
     def shows_level(self, column: str, level: Any) -> bool:
         """Whether a level may be printed, in any spelling: 1 and "1" are the same."""
         if column in self.private:
@@ -88,21 +97,20 @@ class Privacy:
     def shows_setting(self, value: Any, table: pd.DataFrame, classes: Collection[Any] = ()) -> bool:
         """Whether a model's setting may be printed, given the model's training table.
 
-        Any list may be one of levels or words, so its texts must be known to be harmless. A single text,
-        with what it quotes, and a list's numbers must only be no withheld value. Other numbers are sizes.
+        A list's texts must be known to be harmless if the table has withheld values, or if the list holds a
+        level: it may then hold others that only a test table has. A single text, with what it quotes, and a
+        list's numbers must only be no withheld value. Other numbers are sizes.
         """
         guarded = [name for name in (*self.private, *self.pooled) if name in table]
-        if not guarded:
-            return True
         if isinstance(value, str):
             doubtful = [value, *(text for _, text in QUOTED.findall(value))]
         else:
             doubtful = [
                 one for one in flattened(value) if isinstance(one, str) or isinstance(value, list | dict)
             ]
-            harmless = set(map(spelling, [*table, *classes]))
-            harmless.update(spelling(level) for levels in self.common.values() for level in levels)
-            if any(isinstance(one, str) and spelling(one) not in harmless for one in doubtful):
+            texts = {spelling(one) for one in doubtful if isinstance(one, str)}
+            levels = {spelling(level) for own in self.common.values() for level in own}
+            if (guarded or texts & levels) and texts - levels - set(map(spelling, [*table, *classes])):
                 return False
         for name in guarded if doubtful else ():
             held = recognised(doubtful, table[name].dropna().unique().tolist()) >= 0
@@ -163,9 +171,11 @@ class Privacy:
         finite = finite_values(column)
         low, high = ends = finite.min(), finite.max()
         if self._is_exposed(low, finite):
-            low = min(round_neighbours(low, finite)[1], finite.nsmallest(self.smallest_group).max())
+            low = min(round_neighbours(low, finite)[1], finite.sort_values().head(self.smallest_group).max())
         if self._is_exposed(high, finite):
-            high = max(round_neighbours(high, finite)[0], finite.nlargest(self.smallest_group).min())
+            high = max(
+                round_neighbours(high, finite)[0], finite.sort_values().tail(self.smallest_group).min()
+            )
         return (low, high) if len(finite) and low < high else ends  # a scale of a few steps has no room
 
     def _is_exposed(self, end: Any, finite: pd.Series) -> bool:
@@ -210,6 +220,8 @@ def decide(
         name = str(label)
         if name not in public and smallest_group > 1 and identifies(column):
             hidden.add(name)
+        if kind_of(column) != "categorical" and 0 < column.count() < smallest_group:
+            hidden.add(name)  # its range alone would give its few values away
         if kind_of(column) != "categorical" or (smallest_group == 1 and name not in hidden):
             continue
         counts = column.value_counts()

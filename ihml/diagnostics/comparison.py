@@ -14,10 +14,10 @@ from ihml.core.rows import Rows
 from ihml.core.thresholds import FEW_EVENTS, SMALL
 from ihml.diagnostics.cutoffs import checked_costs
 from ihml.diagnostics.groups import groups_by
-from ihml.diagnostics.time import periods
+from ihml.diagnostics.time import periods, shown_times
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, as_explainers, method
-from ihml.methods.outcomes import is_every_labelled_row, main_score, outcomes, read_times, scored_rows
+from ihml.methods.outcomes import is_every_labelled_row, main_score, outcomes, scored_rows
 from ihml.models.names import find_column
 from ihml.results.comparison import ComparisonPart, ScoreComparison
 
@@ -89,7 +89,9 @@ def compare_scores(
     table, left_out = pd.DataFrame([(second.name, metric.name, *gaps[metric])], columns=COLUMNS), 0
     if by := by or time:
         by = find_column(ex.table, by, "column")
-        codes, names = periods(read_times(ex, by, rows), ex.labels, seen) if time else groups_by(ex, by, rows)
+        codes, names = (
+            periods(shown_times(ex, by, rows), ex.labels, seen) if time else groups_by(ex, by, rows)
+        )
         groups = by_bin(seen, codes, ex.labels.privacy.smallest_group)
         groups = {
             code: own for code, own in groups.items() if not own.is_too_little and not math.isnan(metric(own))

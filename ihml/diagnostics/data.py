@@ -10,7 +10,7 @@ from ihml.core.binning import OTHER, span
 from ihml.core.features import kind_of
 from ihml.core.intervals import mean
 from ihml.core.labels import Labels
-from ihml.core.privacy import RARE, is_id_like
+from ihml.core.privacy import RARE, finite_values
 from ihml.core.quantiles import as_numbers, from_numbers
 from ihml.core.rows import Floats
 from ihml.core.wording import MISSING
@@ -72,11 +72,11 @@ def _profile(column: pd.Series, shares: Floats, labels: Labels) -> tuple[str, pd
     known, gap = column[present], {} if present.all() else {MISSING: shares[~present].sum()}
     name, privacy = str(column.name), labels.privacy
     if len(known) and kind_of(column) != "categorical" and name not in privacy.private:
-        ends = privacy.bounds(known)
-        return span(labels, name, *ends), _histogram(known, shares[present], ends)
+        histogram = _histogram(known, shares[present], privacy.bounds(finite_values(known)))
+        return span(labels, name, *privacy.bounds(known)), histogram
     levels = pd.Categorical(known).remove_unused_categories()
     sizes = pd.Series(np.bincount(levels.codes, shares[present]), [str(one) for one in levels.categories])
-    if name in privacy.private or is_id_like(np.bincount(levels.codes)):
+    if not privacy.names_levels(name, np.bincount(levels.codes)):
         words, shown = f"{len(sizes):,} distinct values, not listed", {"(not listed)": sizes.sum()}
     else:
         rare = privacy.is_rare(name, pd.Series(levels.categories))

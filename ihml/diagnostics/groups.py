@@ -29,7 +29,6 @@ from ihml.core.metrics import (
     estimates,
 )
 from ihml.core.outcomes import Outcomes
-from ihml.core.privacy import is_id_like
 from ihml.core.rows import Rows
 from ihml.core.thresholds import SMALL
 from ihml.explainer import Explainer
@@ -138,13 +137,12 @@ def group_performance(ex: Explainer, column: str) -> GroupPerformance:
 def groups_by(ex: Explainer, column: str, rows: Rows) -> Groups:
     """A column of few values is taken value by value, since its numbers may be codes."""
     values, name, privacy = ex.table[column].iloc[rows.positions], ex.labels.name(column), ex.labels.privacy
-    if column in privacy.private:
-        raise NotApplicable(f"The values of {name} are private, so its groups are not shown.")
+    privacy.require_shown(column, name, "groups")
     is_few = values.nunique() <= LEVELS
     found = split(values.astype("category") if is_few else values, ex.labels, 4, LEVELS, rows.weights)
     # A small test table has few rows in any group, so the training table says what the column holds.
     counts = ex.sampling.ex.table.get(column, values).value_counts().to_numpy()
-    if found.names[0] == OTHER and not is_few and is_id_like(counts[counts > 0]):
+    if found.names[0] == OTHER and not is_few and not privacy.names_levels(column, counts[counts > 0]):
         raise IhmlError(f"Nearly every row has its own value of {column!r}. Name a column that holds groups.")
     if found.names[0] == OTHER or not privacy.enough(np.bincount(found.codes).max()):
         raise NotApplicable(f"No group by {name} has enough rows to be shown.")

@@ -103,11 +103,18 @@ def target_over_time(ex: Explainer, time: str, test: Explainers | None = None) -
     )
 
 
+def shown_times(ex: Explainer, column: str, rows: Rows) -> pd.Series:
+    """The rows' times, for a result that names its periods."""
+    times = read_times(ex, column, rows)
+    ex.labels.privacy.require_shown(column, ex.labels.name(column), "periods")
+    return times
+
+
 def over_time(
     ex: Explainer, column: str, rows: Rows, columns: dict[str, Floats]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Means of ``columns`` along a column of dates or numbers: finely for a figure, coarsely for export."""
-    times = read_times(ex, column, rows)
+    times = shown_times(ex, column, rows)
     numbers = as_numbers(times)
     known = np.isfinite(numbers)
     numbers, columns = numbers[known], {name: values[known] for name, values in columns.items()}
@@ -163,7 +170,7 @@ def performance_over_time(ex: Explainer, time: str) -> PerformanceOverTime:
     ex.require_target("Performance over time")
     ex = ex._timed(time)
     rows = scored_rows(ex)
-    whole, times = outcomes(ex, rows), read_times(ex, time, rows)
+    whole, times = outcomes(ex, rows), shown_times(ex, time, rows)
     of_class = replace(whole, covered=ex.outputs[:1] if ex.classes else ())
     codes, names = periods(times, ex.labels, of_class)
     shown = by_bin(whole, codes, max(SMALL, ex.labels.privacy.smallest_group))

@@ -70,6 +70,12 @@ def test_merged_bins_keep_their_order_and_have_enough_rows(sizes, least):
             tuple(pd.to_datetime(["2024-02-01", "2025-01-01"], utc=True)),
         ),
         (pd.to_timedelta([3, 412], "D"), tuple(pd.to_timedelta([0, 420], "D"))),
+        (pd.array([1.37, 9.21], "double[pyarrow]"), (1.3, 9.3)),
+        (
+            pd.to_datetime(["1700-02-03", "2020-01-05"]).as_unit("ns"),
+            tuple(pd.to_datetime(["1700-01-01", "2020-12-31"])),
+        ),
+        ([pd.Timestamp("2001-02-03"), pd.Timestamp.max], (pd.Timestamp("2001-01-01"), pd.Timestamp.max)),
     ],
 )
 def test_an_end_that_few_rows_have_is_rounded_outwards(values, bounds):
@@ -189,3 +195,33 @@ def test_many_small_groups_are_not_taken_for_ids():
     ex.labels = replace(ex.labels, privacy=Privacy(5))
     with pytest.raises(ihml.NotApplicable, match="enough rows"):
         ihml.group_performance(ex, "ward")
+
+
+def test_a_list_of_levels_is_withheld_if_one_is_not_in_the_training_table():
+    privacy = decide([X[:60]], [], 5, (), ())
+    assert not privacy.shows_setting([["Ayr", "Bath", "Muck"]], X[:60])
+    assert privacy.shows_setting([["Ayr", "Bath"]], X[:60]) and privacy.shows_setting(["auc"], X[:60])
+
+
+@pytest.mark.parametrize(("known", "private"), [(0, set()), (1, {"fine"}), (4, {"fine"}), (5, set())])
+def test_a_column_that_few_rows_fill_is_private(known, private):
+    table = X.assign(fine=pd.Series([317.25] * known, dtype=float))
+    assert decide([table], [], 5, (), ()).private == private
+    assert not decide([table], [], 1, (), ()).private
+
+
+def test_a_histogram_does_not_end_at_the_greatest_finite_value():
+    table = pd.DataFrame({"x": [*range(99), 987_654, np.inf]})
+    ex = ihml.Explainer(lambda rows: 1.0 * (rows["x"] > 50), table)
+    ex.labels = replace(ex.labels, privacy=Privacy(5))
+    bins = ihml.describe_data(ex).parts[0].features["x"]
+    assert bins["high"].max() >= 990_000
+
+
+@pytest.mark.parametrize("split", [ihml.target_over_time, ihml.performance_over_time, ihml.group_performance])
+def test_a_private_column_names_no_period_or_group(split):
+    table = pd.DataFrame({"x": np.arange(200.0), "born": pd.date_range("1970-03-09", periods=200)})
+    ex = ihml.Explainer(lambda rows: rows["x"], table, table["x"] + 1, features=["x"])
+    ex.labels = replace(ex.labels, privacy=decide([ex.X], [], 5, ["born"], ()))
+    with pytest.raises(ihml.NotApplicable, match="born are private"):
+        split(ex, "born")

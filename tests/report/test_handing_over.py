@@ -186,3 +186,23 @@ def test_a_table_too_small_to_score_gets_no_book(tmp_path):
         tmp_path, "report", "m.joblib", "train.csv", "--target", "spend", "--test", "test.csv", status=1
     )
     assert "Only 3 rows of the test data" in done.stderr and not (tmp_path / "report").exists()
+
+
+def test_private_columns_that_the_model_does_not_use_split_no_rows(tmp_path):
+    train = people(0)
+    joblib.dump(Ridge().fit(train[["age"]], train["spend"]), tmp_path / "m.joblib")
+    train.to_parquet(tmp_path / "train.parquet")
+    settings = {
+        "models": "m.joblib",
+        "data": {"train": "train.parquet", "target": "spend", "time_column": "joined"},
+        "privacy": {"private": ["joined", "status"]},
+        "review": {"groups": ["status"]},
+        "chapters": ["model-and-data", "groups"],
+        "effort": 0.1,
+    }
+    (tmp_path / "report.yml").write_text(json.dumps(settings))
+    run(tmp_path, "report")
+    assert marks_in(tmp_path / "report") == {}
+    assert "so its periods are not shown" in words(tmp_path / "report/index.html")
+    assert "so its groups are not shown" in words(tmp_path / "report/groups.html")
+    assert (tmp_path / "report/figures/distributions.svg").exists()

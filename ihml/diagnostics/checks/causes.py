@@ -78,6 +78,8 @@ def later_period(given: Evidence) -> str:
         return ""
     if not new.min() >= old.max() < new.max():
         return ""
+    if given.ex.time_column in given.ex.labels.privacy.private:
+        return f"The training data cover an earlier period than {given.sample.name}."
     trained, tested = (
         span(given.ex.labels, str(given.ex.time_column), *given.ex.labels.privacy.inner_bounds(one))
         for one in (old, new)
@@ -102,9 +104,11 @@ def since_when(given: Evidence) -> tuple[str, str]:
     if not miss.sign:
         return "", ""
     direction = "low" if miss.value > 0 else "high"
-    since = (
-        f"From {ex.labels.value(time, times[codes >= start].min())} on" if len(before) >= SMALL else "There"
-    )
+    since = "There"
+    if len(before) >= SMALL:
+        since = f"From {ex.labels.value(time, times[codes >= start].min())} on"
+        if time in ex.labels.privacy.private:
+            since = "In the later periods"
     text = (
         f"{since}, predictions are too {direction} by "
         f"{with_interval(subject, MISS, miss.size, len(starts))} on "

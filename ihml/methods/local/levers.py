@@ -96,12 +96,9 @@ def reference_rows(ex: Explainer) -> Rows:
 
 def changeable(ex: Explainer) -> list[str]:
     """Every feature but ids, names and free text."""
-    privacy = ex.labels.privacy
-    if privacy.common or privacy.private:  # a book has decided
-        return [name for name in ex.features if name not in privacy.private]
-    return reference_rows(ex).prepared(
-        "changeable", lambda rows: [name for name in ex.features if not identifies(rows.frame[name])]
-    )
+    privacy, rows = ex.labels.privacy, reference_rows(ex)
+    ids = rows.prepared("ids", lambda own: {name for name in ex.features if identifies(own.frame[name])})
+    return [name for name in ex.features if name not in privacy.private | (ids - privacy.public)]
 
 
 def lever(ex: Explainer, table: Rows, cases: Rows, name: str, way: Any) -> Lever:
