@@ -29,6 +29,7 @@ from ihml.core.metrics import (
     estimates,
 )
 from ihml.core.outcomes import Outcomes
+from ihml.core.privacy import is_id_like
 from ihml.core.rows import Rows
 from ihml.core.thresholds import SMALL
 from ihml.explainer import Explainer
@@ -140,9 +141,9 @@ def groups_by(ex: Explainer, column: str, rows: Rows) -> Groups:
     privacy.require_shown(column, name, "groups")
     is_few = values.nunique() <= LEVELS
     found = split(values.astype("category") if is_few else values, ex.labels, 4, LEVELS, rows.weights)
-    # A small test table has few rows in any group, so the training table says what the column holds.
-    counts = ex.sampling.ex.table.get(column, values).value_counts().to_numpy()
-    if found.names[0] == OTHER and not is_few and not privacy.names_levels(column, counts[counts > 0]):
+    counts = values.value_counts().to_numpy()
+    # In a small test table, even real groups have one row each.
+    if ex._training is None and not is_few and found.names[0] == OTHER and is_id_like(counts[counts > 0]):
         raise IhmlError(f"Nearly every row has its own value of {column!r}. Name a column that holds groups.")
     if found.names[0] == OTHER or not privacy.enough(np.bincount(found.codes).max()):
         raise NotApplicable(f"No group by {name} has enough rows to be shown.")

@@ -120,7 +120,7 @@ def test_no_dot_is_one_rows_target():
 )
 def test_grids_and_periods_stay_inside_the_extremes_and_ranges_outside(column):
     table = pd.DataFrame({"x": column, "z": np.arange(100.0)})
-    ex = ihml.Explainer(lambda rows: 1.0 * (rows["x"] >= column.max()) + rows["z"], table, table["z"])
+    ex = ihml.Explainer(lambda rows: 1.0 * (rows["x"] >= column.max()) + rows["z"], table, np.arange(100.0))
     ex.labels = replace(ex.labels, privacy=Privacy(5))
     periods = ihml.target_over_time(ex, "x").table
     for values in (
@@ -195,6 +195,9 @@ def test_many_small_groups_are_not_taken_for_ids():
     ex.labels = replace(ex.labels, privacy=Privacy(5))
     with pytest.raises(ihml.NotApplicable, match="enough rows"):
         ihml.group_performance(ex, "ward")
+    ids = ihml.Explainer(lambda rows: rows["x"], table[:20], table["x"][:20], features=["x"])
+    with pytest.raises(ihml.IhmlError, match="its own value"):
+        ihml.group_performance(ids, "ward")
 
 
 def test_a_list_of_levels_is_withheld_if_one_is_not_in_the_training_table():
