@@ -58,6 +58,8 @@ class Privacy:
     pooled: tuple[str, ...] = ()  # the columns that have rare levels
     sealed: frozenset[str] = frozenset()  # private columns of which not even common words are shown
     public: frozenset[str] = frozenset()  # columns that are never taken for ids
+    # By column, the extremes that few rows have and no explained row, each with its round stand-in.
+    extremes: Mapping[str, Mapping[Any, Any]] = field(default_factory=dict)
 
     @property
     def rows_per_mean(self) -> int:
@@ -143,7 +145,7 @@ class Privacy:
         return RARE
 
     def masked(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Many rows, with each column's rare levels as one."""
+        """Many rows, with each column's rare levels as one, and its extremes rounded outwards."""
         changed = {}
         for name, column in table.items():
             if name in self.private:
@@ -151,6 +153,10 @@ class Privacy:
             elif (rare := self.is_rare(str(name), column)).any():
                 levels = pd.Series(pd.Categorical(column), column.index)
                 changed[name] = levels.cat.add_categories(RARE).mask(rare, RARE).cat.as_unordered()
+            elif kind_of(column) != "categorical":
+                for end, rounded in self.extremes.get(str(name), {}).items():
+                    if (at_end := column.isin([end])).any():
+                        changed[name] = changed.get(name, column).mask(at_end, rounded)
         return table.assign(**{str(name): column for name, column in changed.items()}) if changed else table
 
     def bounds(self, column: pd.Series) -> tuple[Any, Any]:
@@ -192,6 +198,21 @@ def finite_values(column: pd.Series) -> pd.Series:
     return known[np.isfinite(known.to_numpy(dtype=float))] if kind_of(known) == "float" else known
 
 
+def rounded_extremes(column: pd.Series, smallest_group: int) -> dict[Any, Any]:
+    """A column's finite ends that `Privacy.bounds` rounds, and what they become in the column's own type."""
+    finite = finite_values(column)
+    if finite.empty:
+        return {}
+    bounds: Any = Privacy(smallest_group).bounds(finite)
+    if kind_of(column) == "integer":
+        room = np.iinfo(finite.to_numpy().dtype)
+        bounds = [min(max(int(one), room.min), room.max) for one in bounds]
+    elif kind_of(column) == "float":
+        bounds = np.array(bounds, dtype=finite.to_numpy().dtype)
+    ends = zip((finite.min(), finite.max()), bounds, strict=True)
+    return {end: rounded for end, rounded in ends if end != rounded}
+
+
 def flattened(value: Any) -> Iterator[Any]:
     """The single values in nested lists, tuples and dicts, keys included."""
     if isinstance(value, dict | list | tuple):
@@ -216,20 +237,24 @@ def decide(
     common: dict[str, frozenset[Any]] = {}
     explained: dict[str, frozenset[Any]] = {}
     rare: dict[str, set[Any]] = {}
+    extremes: dict[str, dict[Any, Any]] = {}
     for label, column in (item for table in tables for item in table.items()):
         name = str(label)
         if name not in public and smallest_group > 1 and identifies(column):
             hidden.add(name)
-        if kind_of(column) != "categorical" and 0 < column.count() < smallest_group:
-            hidden.add(name)  # its range alone would give its few values away
-        if kind_of(column) != "categorical" or (smallest_group == 1 and name not in hidden):
+        chosen = frozenset(v for rows in explained_rows if label in rows for v in rows[label].dropna())
+        if smallest_group == 1 and name not in hidden:
+            continue
+        if kind_of(column) != "categorical":
+            if 0 < column.count() < smallest_group:
+                hidden.add(name)  # its range alone would give its few values away
+            ends = rounded_extremes(column, smallest_group)
+            extremes.setdefault(name, {}).update({end: ends[end] for end in ends.keys() - chosen})
             continue
         counts = column.value_counts()
         enough = () if name in hidden else counts.index[counts >= smallest_group]
         common[name] = common.get(name, frozenset()).union(enough)
-        explained[name] = frozenset(
-            v for rows in explained_rows if label in rows for v in rows[label].dropna()
-        )
+        explained[name] = chosen
         rare.setdefault(name, set()).update(
             () if name in hidden else counts.index[counts.between(1, smallest_group - 1)]
         )
@@ -238,7 +263,9 @@ def decide(
     sealed = frozenset(
         name for name in hidden if name in private or ID_NAME.search(name) or PERSONAL_NAME.search(name)
     )
-    return Privacy(smallest_group, frozenset(hidden), common, explained, pooled, sealed, frozenset(public))
+    return Privacy(
+        smallest_group, frozenset(hidden), common, explained, pooled, sealed, frozenset(public), extremes
+    )
 
 
 def decide_jointly(sides: Sequence[tuple[Privacy, pd.DataFrame]]) -> Privacy:

@@ -228,3 +228,13 @@ def test_a_private_column_names_no_period_or_group(split):
     ex.labels = replace(ex.labels, privacy=decide([ex.X], [], 5, ["born"], ()))
     with pytest.raises(ihml.NotApplicable, match="born are private"):
         split(ex, "born")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8", "Int64", "datetime64[s]", "timedelta64[s]"])
+def test_a_cloud_of_rows_has_no_exact_extreme_but_an_explained_one(dtype):
+    table = pd.DataFrame({"x": pd.Series([17, *range(21, 70), 253]) * (1000 if "[s]" in dtype else 1)})
+    table = table.astype(dtype)
+    shown = decide([table], [], 5, (), ()).masked(table)["x"]
+    assert shown.min() < table["x"].min() and shown.max() > table["x"].max()
+    assert shown[1:-1].equals(table["x"][1:-1])
+    assert decide([table], [table[-1:]], 5, (), ()).masked(table)["x"].max() == table["x"].max()
