@@ -77,15 +77,16 @@ if book.ex.has_target:
 
 # %% tags=["optional"]
 if book.ex.has_target and book.settings.data.time_column:
-    series = ihml.target_over_time(
-        book.ex, book.settings.data.time_column, test=book.test
-    )
-    book.figure(
-        "target-over-time",
-        series.plot(),
-        series,
-        f"The target, {book.ex.subject.target_name}, over time.",
-    )
+    with book.if_applicable():
+        series = ihml.target_over_time(
+            book.ex, book.settings.data.time_column, test=book.test
+        )
+        book.figure(
+            "target-over-time",
+            series.plot(),
+            series,
+            f"The target, {book.ex.subject.target_name}, over time.",
+        )
 
 # %%
 book.figure(

@@ -2,9 +2,7 @@
 
 import io
 import json
-import os
 import re
-import sys
 import zipfile
 
 import joblib
@@ -138,16 +136,23 @@ def test_no_planted_value_is_in_any_file(estimator, audience, formats, tmp_path,
     assert "Groups of under 5 rows are not shown: 1 row" in words(tmp_path / "report/groups.html")
 
 
-class Surcharged(Ridge):
-    """A model whose own settings name a level."""
+# A model whose own settings name a level.
+SURCHARGED = """
+from sklearn.linear_model import Ridge
 
+class Surcharged(Ridge):
     def __init__(self, alpha=1.0, town=None):
         super().__init__(alpha)
         self.town = town
+"""
 
 
 @pytest.mark.parametrize("strict", ["old", "new"])
-def test_no_planted_value_is_in_a_comparison_if_either_side_withholds_it(strict, tmp_path):
+def test_no_planted_value_is_in_a_comparison_if_either_side_withholds_it(strict, tmp_path, monkeypatch):
+    (tmp_path / "surcharged.py").write_text(SURCHARGED)
+    monkeypatch.syspath_prepend(tmp_path)
+    from surcharged import Surcharged
+
     train, test = people(0), people(1)
     for table in (train, test):
         table.loc[40:47, ["town", "spend"]] = ["Zqxton", 1500]
@@ -164,15 +169,7 @@ def test_no_planted_value_is_in_a_comparison_if_either_side_withholds_it(strict,
             "effort": 0.1,
         }
         (tmp_path / f"{side}.yml").write_text(json.dumps(settings))
-    run(
-        tmp_path,
-        "compare",
-        "old.yml",
-        "new.yml",
-        "-o",
-        "out",
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-    )
+    run(tmp_path, "compare", "old.yml", "new.yml", "-o", "out")
     assert marks_in(tmp_path / "out") == {}
     assert "Setting town (not shown) (not shown)" in words(tmp_path / "out/changes-else.html")
 
