@@ -108,6 +108,7 @@ def report(
     formats: Formats = None,
     output: Annotated[str | None, option("CLASS", "The class or output to explain.")] = None,
     rows: Annotated[list[str] | None, option("ROWS", "Rows to explain: highest, lowest, positions.")] = None,
+    chapters: Annotated[list[str] | None, option("A,B", "Only these chapters, such as summary.")] = None,
     top_features: Annotated[int | None, option("N", "How many features get effect plots.")] = None,
     features: Annotated[list[str] | None, option("A,B", "The model's columns, if it does not say.")] = None,
     predict: Predict = None,
@@ -147,7 +148,7 @@ def report(
     """Write the book for a model and a table."""
     flags = {name: value for name, value in locals().items() if value is not False}
     flags["models"], flags["train"] = flags.pop("model"), flags.pop("data")
-    for name in ("formats", "rows", "features", "fail_on"):
+    for name in ("formats", "rows", "chapters", "features", "fail_on"):
         flags[name] = split(flags[name])
     flags["prepare"] = prepare or None
     flags["types"] = dict(pair.rpartition("=")[::2] for pair in split(types) or ()) or None

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from ihml.core.choices import Scale, Transform
 from ihml.core.errors import IhmlError, NotApplicable, require_choice, require_count, unknown
 from ihml.core.features import Feature, kind_of
-from ihml.core.labels import Labels, year_columns
+from ihml.core.labels import Labels, decimal_places, year_columns
 from ihml.core.outcomes import Rule
 from ihml.core.rows import Floats, Ints, Rows, RowSelection, Table, as_selection
 from ihml.core.subject import Subject
@@ -94,6 +94,10 @@ class Explainer:
         Display names by column.
     units : dict, optional
         Units by column. A currency sign goes before its number.
+    levels : dict, optional
+        By column, your words for its levels or classes, as in ``{"hormon": {0: "none", 1: "therapy"}}``.
+    row : str or pair of str, optional
+        What a row is, such as "patient"; with its plural, if that does not just add an s.
     effort : float, default 1.0
         A factor on every sampling budget.
     engine : {"auto", "black box"}, default "auto"
@@ -124,10 +128,11 @@ class Explainer:
     has_target : bool
         Whether any row has a target.
     labels : Labels
-        The wording of columns: ``name(column)``, ``axis(column)`` with the unit, and
-        ``value(column, value)``.
+        The wording of columns: ``name(column)``, ``axis(column)`` with the unit, ``value(column, value)``,
+        ``level(column, value)`` for a sentence, and ``counted(n)`` for rows.
     subject : Subject
-        The wording of the output: ``quantity``, ``unit``, ``target_name`` and ``amount(value)``.
+        The wording of the output: ``quantity``, ``unit``, ``target_name``, ``class_name`` and
+        ``amount(value)``.
     notes : tuple of str
         Sentences on what was respelt, left out or not matched between the model and the table.
     reproduced : Reproduced or None
@@ -175,6 +180,8 @@ class Explainer:
         seed: int = 0,
         names: Mapping[str, str] | None = None,
         units: Mapping[str, str] | None = None,
+        levels: Mapping[str, Mapping[Any, str]] | None = None,
+        row: str | tuple[str, str] | None = None,
         effort: float = 1.0,
         engine: Literal["auto", "black box"] = "auto",
         n_jobs: int | None = None,
@@ -240,7 +247,10 @@ class Explainer:
         if self._target_function:
             self.target = f"{self._target_function}({self.target_column})"
         self.features = tuple(column for column in self.model.columns if column != self.exposure)
-        self.labels = Labels(dict(names or {}), dict(units or {}), year_columns(table))
+        labels = Labels(
+            dict(names or {}), dict(units or {}), year_columns(table), places=decimal_places(table)
+        )
+        self.labels = labels.worded(levels or {}, row)
         self.seed, self.effort, self.n_jobs = seed, effort, n_jobs
         self.outputs = self._outputs(None if self.model.picks_output else output)
         self.rule = self._rule(threshold)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from ihml.core.choices import Scale
 from ihml.core.labels import Labels
+from ihml.core.levels import spelling
 from ihml.core.wording import PROBABILITY, as_points, number, rounded
 
 Link = Literal["identity", "log", "logit", "softmax"]
@@ -29,14 +30,36 @@ class Subject:
     def target_name(self) -> str:
         return self.labels.name(self.target) if self.target else "the target"
 
+    def name_of(self, label: Any) -> str:
+        """A class in a sentence: ``“bad”``, ``deny``, ``deny = no`` or ``grade = 3``."""
+        if not self.target:
+            return f"“{label}”" if isinstance(label, str) else f"class {label}"
+        if self.link == "logit":
+            return self.labels.outcome(self.target, label)
+        return self.labels.level(self.target, label)
+
+    @property
+    def class_name(self) -> str:
+        """The explained class in a sentence."""
+        return self.name_of(self.output)
+
+    @property
+    def class_title(self) -> str:
+        """The same without quotation marks, for a legend or a panel."""
+        return self.class_name.removeprefix("“").removesuffix("”")
+
+    def decision(self, label: Any) -> str:
+        """What it is called when the model chooses this class: the owner's word, else the class."""
+        word = self.labels.decisions.get(spelling(label))
+        return f"“{word}”" if word else self.name_of(label)
+
     @property
     def quantity(self) -> str:
         """``predicted Sale_Price``, ``probability of “bad”``, ``log-odds of “bad”``."""
         on_link = self.scale == "link" and self.link != "identity"
         if self.classifier:
             measure = "probability" if not on_link else "log-odds" if self.link == "logit" else "margin"
-            named = isinstance(self.output, str) or not self.target
-            return f"{measure} of " + (f"“{self.output}”" if named else f"{self.target_name} = {self.output}")
+            return f"{measure} of {self.class_name}"
         plain = f"predicted {self.target_name}" if self.target else "prediction"
         if on_link:
             return f"log of the {plain}" if self.link == "log" else f"log-odds of the {plain}"

@@ -9,6 +9,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 
+from ihml.core.errors import NotApplicable
 from ihml.core.rows import Ints
 from ihml.core.wording import Markup, percent
 from ihml.diagnostics.checks.evidence import Evidence
@@ -17,6 +18,7 @@ from ihml.diagnostics.checks.of_leaks import each_alone
 from ihml.diagnostics.choices import Case, Choices
 from ihml.diagnostics.features import feature_overview
 from ihml.explainer import Explainer
+from ihml.methods.effects.fidelity import fidelity
 from ihml.methods.local.levers import changeable
 from ihml.methods.method import combine, shared_scale
 from ihml.plots.look import style
@@ -108,20 +110,39 @@ class Book(Writer):
 
     @property
     def ranking(self) -> PermutationImportance | PDImportance:
-        """Permutation importance on the training table; without a target, PD importance."""
-        return self._choices.ranking
+        """The importance by which the whole book orders the features.
+
+        It is permutation importance, on held-out rows where there are any; without a target, PD importance.
+        """
+        return self._choices.drivers
 
     @cached_property
     def overview(self) -> FeatureOverview:
         """Every feature's direction, ranked on held-out rows where there are any."""
         top = min(SUMMARY_FEATURES, self.settings.explain.top_features)
-        return feature_overview(self.explainers, self._choices.drivers, top, **self.options("effects"))
+        return feature_overview(self.explainers, self.ranking, top, **self.options("effects"))
 
     @cached_property
     def top_features(self) -> list[str]:
-        """Those that the settings name, else the first model's most important."""
-        explain = self.settings.explain
-        return explain.features or self.leaders(self.ranking, "importance")[: explain.top_features]
+        """Those that the settings name, else the first of ``ranking`` that have any importance."""
+        explain, table = self.settings.explain, self.overview.table
+        useful = set(table["feature"][(table["model"] == self.ex.name) & (table["importance"] > 0)])
+        first, *others = self.leaders(self.ranking, "importance")
+        return explain.features or [first, *filter(useful.__contains__, others)][: explain.top_features]
+
+    @property
+    def teaching(self) -> bool:
+        """Whether the audience is teaching."""
+        return self.settings.audience == "teaching"
+
+    @cached_property
+    def additive(self) -> bool:
+        """Whether every model is a sum of one curve for each feature, on its own scale."""
+        try:
+            parts = fidelity(self.explainers).parts
+        except NotApplicable:
+            return False
+        return all(part.table["share"].iloc[-1] > 1 - 1e-9 for part in parts)
 
     @property
     def has_exact_pairs(self) -> bool:

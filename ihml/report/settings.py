@@ -222,6 +222,8 @@ class Display(Section):
     names: dict[Text, Text] = {}
     units: dict[Text, Text] = {}
     currency: str | None = None  # the unit of the target
+    levels: dict[Text, dict[Text, Text]] = {}
+    row: tuple[Text, Text] | Text | None = None  # what a row is; or that and its plural
 
 
 class Disclosure(Section):

@@ -153,19 +153,20 @@ def protect(study: Study) -> None:
 
 
 def name_rows(study: Study) -> None:
-    """Give each table and each explained row the name by which the whole book calls it."""
-    column = study.settings.data.id_column
-    id_columns = [ex.table[column] for ex in study.by_table().values() if column and column in ex.table]
+    """Give each table its name, and each explained row its own: by its id, else its date, else its place."""
+    data = study.settings.data
+    column = data.id_column or data.time_column
+    own_columns = [ex.table[column] for ex in study.by_table().values() if column and column in ex.table]
     for table, explainers in [(None, study.explainers), *study.tables.items()]:
         first = explainers[0]
         called = training_name(bool(study.tables)) if table is None else table_name(table)
         rows = {}
         for row in (row for own, row in study.rows if own == table):
-            rows[row] = f"row {row}" + f" of {called}" * (table is not None)
-            if column and column in first.table and pd.notna(id_ := first.table[column].iloc[row]):
-                # An id that several rows share does not say which is meant.
-                shared = sum(int((ids == id_).sum()) for ids in id_columns) > 1
-                rows[row] = f"{first.labels.name(column)} {spelling(id_)}" + f" ({rows[row]})" * shared
+            rows[row] = f"row {row}" if table is None else f"row {row} of {called}"
+            if column and column in first.table and pd.notna(value := first.table[column].iloc[row]):
+                name = f"{first.labels.name(column)} {spelling(value).removesuffix(' 00:00:00')}"
+                is_shared = sum(int((values == value).sum()) for values in own_columns) > 1
+                rows[row] = f"{name} ({rows[row]})" if is_shared else name
         for ex in explainers:
             ex.labels = replace(ex.labels, table=called, rows=rows)
 
@@ -193,7 +194,7 @@ def on_test_table(ex: Explainer, name: str, table: Any, y: Any) -> Explainer:
 def labels_for(ex: Explainer, settings: Settings) -> Labels:
     display = settings.display
 
-    def by_column(texts: Mapping[str, str], setting: str) -> dict[str, str]:
+    def by_column(texts: Mapping[str, Any], setting: str) -> dict[str, Any]:
         own = (*ex.model.columns, ex.target, ex.target_column)
         role = f"column (in {setting})"
         return {key if key in own else find_column(ex.table, key, role): text for key, text in texts.items()}
@@ -201,7 +202,12 @@ def labels_for(ex: Explainer, settings: Settings) -> Labels:
     currency = {ex.target_column: display.currency} if display.currency and ex.target_column else {}
     names = {**ex.labels.names, **by_column(display.names, "display.names")}
     units = {**ex.labels.units, **currency, **by_column(display.units, "display.units")}
-    return Labels(names, units, ex.labels.years)
+    decisions = {}
+    if settings.decision.labels and len(ex.classes) == 2:
+        under, selected = ex.classes[1 - ex.outputs[0]], ex.classes[ex.outputs[0]]
+        decisions = dict(zip(map(spelling, (under, selected)), settings.decision.labels, strict=True))
+    labels = replace(ex.labels, names=names, units=units, decisions=decisions)
+    return labels.worded(by_column(display.levels, "display.levels"), display.row)
 
 
 def with_names_checked(settings: Settings, explainers: list[Explainer]) -> Settings:

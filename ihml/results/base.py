@@ -90,11 +90,14 @@ class Result[PartType: Part](ABC):
     @property
     def part_names(self) -> list[str]:
         """What tells the parts apart, for legends and panel titles: the model, the class, or both."""
+        return self._names(lambda subject: subject.class_title)
+
+    def _names(self, class_of: Callable[[Subject], str]) -> list[str]:
         subjects = [part.subject for part in self.parts]
         if len({subject.model for subject in subjects}) == len(subjects):
             return [subject.model for subject in subjects]
         one_model = len({subject.model for subject in subjects}) == 1
-        return [str(s.output) if one_model else f"{s.model}: {s.output}" for s in subjects]
+        return [class_of(one) if one_model else f"{one.model}: {class_of(one)}" for one in subjects]
 
     @property
     def _named(self) -> dict[str, PartType]:
@@ -120,8 +123,8 @@ class Result[PartType: Part](ABC):
 
     def _each[Value](self, read: Callable[[PartType], Value]) -> Value | dict[str, Value]:
         """Something of the one part; with several, a dict of it by their names."""
-        values = list(map(read, self.parts))
-        return values[0] if len(values) == 1 else dict(zip(self.part_names, values, strict=True))
+        values, names = list(map(read, self.parts)), self._names(lambda subject: str(subject.output))
+        return values[0] if len(values) == 1 else dict(zip(names, values, strict=True))
 
     def aggregates(self) -> pd.DataFrame:
         """Give the numbers without any single row of the data.
@@ -147,7 +150,7 @@ class Result[PartType: Part](ABC):
             by_class.setdefault(part.subject.output, []).append(part)
         paragraphs = []
         for part, *others in list(by_class.values())[:MOST_SERIES]:
-            whose = [part.subject.model] * bool(others) + [str(part.subject.output)] * (len(by_class) > 1)
+            whose = [part.subject.model] * bool(others) + [part.subject.class_title] * (len(by_class) > 1)
             own = [self._describe(part), *[ALL_CLASSES] * part.subject.covers_all_classes]
             paragraphs.append(
                 (", ".join(whose), " ".join([*own, *(self._contrast(part, one) for one in others)]))

@@ -40,8 +40,9 @@ def row_names(subject: Subject, table: pd.DataFrame) -> list[str]:
 
 def rows_of(part: Any, count: int | None = None) -> str:
     """``1,114 rows of the test data``"""
-    table = part.subject.labels.table
-    return counted(part.rows_used if count is None else count, "row") + f" of {table}" * bool(table)
+    labels = part.subject.labels
+    rows = labels.counted(part.rows_used if count is None else count)
+    return f"{rows} of {labels.table}" if labels.table else rows
 
 
 def then(names: Sequence[str]) -> str:
