@@ -25,9 +25,10 @@ def study_of(settings: Settings) -> Study:
 def large_enough(study: Study) -> Study:
     """Refuse a study in which a table, of either side, is too small for its scores to be shown."""
     for side in filter(None, [study, study.previous]):
-        for ex in side.by_table().values():
-            scored = 0 if ex.y is None else np.count_nonzero(ex.rows.weights[~np.isnan(ex.y)])
-            ex.labels.privacy.require_enough(int(scored), ex.labels.table)
+        for table, ex in side.by_table().items():
+            if table is None or study.settings.chapters != ["cases"]:  # cases score no test table
+                scored = 0 if ex.y is None else np.count_nonzero(ex.rows.weights[~np.isnan(ex.y)])
+                ex.labels.privacy.require_enough(int(scored), ex.labels.table)
     return study
 
 
