@@ -28,16 +28,19 @@ if new.classes:
     table = changes.decisions.query("output == @label")
     book.export("decisions", changes.decisions)
     for side in ("old", "new"):
-        table[side] = [
-            labels[one == label] if labels else str(one) for one in table[side]
-        ]
+        table[side] = [new.subject.decision(one).strip("“”") for one in table[side]]
     table["rows"] = table["rows"].map("{:,}".format)
     table["actual"] = table["actual"].map(percent, na_action="ignore").fillna("–")
     book.table(
         "decisions",
         table,
         f"The rows of {new.labels.table} by each model’s decision, at its own cut-off.",
-        {"old": "Old", "new": "New", "rows": "Rows", "actual": f"Actually “{label}”"},
+        {
+            "old": "Old",
+            "new": "New",
+            "rows": "Rows",
+            "actual": f"Share that {new.subject.is_in_class}",
+        },
         most=None,
         save=False,
     )

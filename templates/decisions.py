@@ -24,8 +24,8 @@ if not book.decides:
     )
 
 # %% [markdown]
-# A probability becomes a decision at a *cut-off*: a row is selected if its probability is at least that high.
-# A lower cut-off catches more of the class, and selects more rows wrongly.
+# A row is *selected* if its probability reaches the *cut-off*. A lower cut-off catches more of the class, and
+# selects more rows wrongly.
 
 # %% tags=["setup"]
 if decision.labels:
@@ -35,10 +35,7 @@ if decision.labels:
         )
     )
 if decision.threshold is None and book.ex.threshold == 0.5:
-    book.say(
-        "The author named no cut-off, so this book uses 50%. For a rare class, that "
-        "selects few rows or none."
-    )
+    book.say("The author named no cut-off, so this book uses 50%.")
 if costs := decision.costs:
     book.say(
         "The author puts the cost of a row that is wrongly selected at "
@@ -81,5 +78,4 @@ book.table(
 # %% [markdown]
 # ## How far to trust it
 #
-# A cut-off that is chosen on these rows looks a little better here than it will on new ones. The costs count
-# only the two kinds of mistake, and each as the same for every row.
+# A cut-off that is chosen on these rows looks a little better here than it will on new ones.

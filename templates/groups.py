@@ -21,19 +21,15 @@ review = book.settings.review
 # %% tags=["setup"]
 if review.directions:
     book.heading("Expected directions")
-    book.say(
-        "The author expects predictions to move one way as these features rise. A "
-        "row violates that expectation if, with its other features unchanged, its "
-        "prediction moves the other way at any step. Most flexible models do so a "
-        "little in nearly every row, so the check judges how far a prediction goes "
-        "back."
-    )
     ways = {"increasing": "rise", "decreasing": "fall"}
     expected = [
         f"{ways[way]} with {book.ex.labels.name(name)}"
         for name, way in review.directions.items()
     ]
-    book.say(f"The {book.ex.subject.quantity} should {listed(expected, 20)}.")
+    book.say(
+        f"The author expects the {book.ex.subject.quantity} to {listed(expected, 20)}, "
+        "with the other features unchanged."
+    )
 
 # %% tags=["optional"]
 if review.directions:
@@ -50,15 +46,14 @@ if review.directions:
 if review.groups:
     book.heading("Results by group")
     book.say(
-        "A gap between groups is a reason to look further. It does not prove unfair "
-        "treatment, and the absence of a gap does not prove fair treatment."
+        "A gap between groups does not prove unfair treatment, nor its absence fair "
+        "treatment."
     )
 if review.groups and book.ex.classes:
-    book.say(
-        "The selection rate is the share of rows that the model puts in the "
-        "explained class, and the actual rate the share that are in it. The true and "
-        "false positive rates are the selection rates among the rows that are in "
-        "that class and among those that are not."
+    book.aside(
+        "The selection rate is the share that the model puts in the class. The true "
+        "and false positive rates are that share among those who are in the class, "
+        "and among those who are not."
     )
 
 # %% tags=["optional"]
@@ -79,7 +74,7 @@ for position, column in enumerate(review.groups, 1):
             f"groups-{position}",
             groups.worded(),
             f"Results by {name}."
-            + " Means are per unit of exposure." * bool(book.ex.exposure),
+            + (" Means are per unit of exposure." if book.ex.exposure else ""),
             save=False,
         )
 

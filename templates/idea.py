@@ -15,17 +15,13 @@ settings = {}
 import pandas as pd
 
 import ihml
-from ihml.text import counted
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
-# Nearly every method in this book asks the model about *hybrid rows*: rows that take some features from one
-# record and the rest from another. *Global* methods average the answers over the table, to show which
-# features matter and how. *Local* methods account for one prediction. Most are *model-agnostic*: they need
-# only predictions, so different kinds of model can be compared on equal terms. The book follows
-# [Boehmke and Greenwell 2019](references.bib#boehmke2019), chapter 16, and
-# [Orduz 2021](references.bib#orduz2021).
+# The methods ask the model about *hybrid rows*, which take some features from one record and the rest from
+# another. *Global* methods average over the table; *local* ones account for one prediction. They follow
+# [Boehmke and Greenwell 2019](references.bib#boehmke2019), chapter 16.
 
 # %% [markdown] tags=["teaching"]
 # A model with thousands of fitted numbers cannot be understood by reading them. Yet whoever acts on its
@@ -87,12 +83,10 @@ book.table(
 # ## The rows to be explained
 
 # %% tags=["setup"]
-book.say(
-    f"The local methods explain {counted(len(book.cases), 'row')}. Rows are counted "
-    "from 0, in the order of their table."
-)
 lines = [
     [case.name, f"row {case.row} of {case.table}", case.reason] for case in book.cases
 ]
 table = pd.DataFrame(lines, columns=["Name", "Place", "Why this row"])
-book.table("explained-rows", table, "The explained rows.", save=False)
+book.table(
+    "explained-rows", table, "The explained rows. Places count from 0.", save=False
+)

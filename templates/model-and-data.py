@@ -13,7 +13,7 @@ settings = {}
 
 # %%
 import ihml
-from ihml.text import percent
+from ihml.text import listed, percent
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
@@ -30,7 +30,14 @@ for position, ex in enumerate(book.explainers, 1):
     quantity = (
         "probability of each class" if len(ex.classes) > 2 else ex.subject.quantity
     )
-    book.say(" ".join([f"{ex.name} gives the {quantity}.", *ex.notes]))
+    told = [f"{ex.name} gives the {quantity}.", *ex.notes]
+    if lacking := [one for one in book.ex.features if one not in ex.features]:
+        told.append(f"It does not use {listed(map(ex.labels.name, lacking), 8)}.")
+    if extra := [one for one in ex.features if one not in book.ex.features]:
+        told.append(
+            f"Unlike {book.ex.name}, it uses {listed(map(ex.labels.name, extra), 8)}."
+        )
+    book.say(" ".join(told))
     book.table(
         f"model-{position}",
         ihml.describe_model(ex),
@@ -60,7 +67,7 @@ columns |= {"missing": "Missing"} if features["missing"].any() else {}
 book.table(
     "features",
     features,
-    f"The features, in the order of their {book.ranking.title.lower()}.",
+    "The features, the most important first.",
     columns,
     most=20,
 )
@@ -88,7 +95,7 @@ if book.ex.has_target and book.settings.data.time_column:
             f"The target, {book.ex.subject.target_name}, over time.",
         )
 
-# %%
+# %% tags=["teaching"]
 book.figure(
     "distributions",
     description.plot(features=book.top_features),
@@ -100,34 +107,39 @@ book.figure(
 # %% [markdown]
 # ## Features that move together
 #
-# Most methods in this book change one feature and hold the others still. Where features are strongly
-# related, that makes rows unlike any real one, and it lets related features stand in for each other. Here
-# *correlation* is Spearman’s, of ranks. Where a feature’s levels have no order, it says from 0 to 1 how
-# well one feature tells the other (Cramér’s V, or the correlation ratio).
+# Most methods change one feature and hold the others still. With strongly related features, that makes rows
+# unlike any real one.
 
 # %%
 with book.if_applicable():
     correlation = ihml.correlation(book.ex)
     book.say(correlation.summary())
-    book.figure(
-        "correlation",
-        correlation.plot(kind="matrix"),
-        correlation,
-        "How strongly pairs of features are associated.",
-    )
+    book.export("correlation", correlation)
+    if correlation.groups or book.teaching:
+        book.figure(
+            "correlation",
+            correlation.plot(kind="matrix"),
+            correlation,
+            "Spearman’s correlation of ranks. Where levels have no order, it says "
+            "from 0 to 1 how well one feature tells the other (Cramér’s V, or the "
+            "correlation ratio).",
+        )
 
 # %% tags=["optional"]
 for position, (test, *_) in enumerate(book.tables.values()):
     book.heading(f"The training data against {test.labels.table}")
     drift = ihml.drift(book.ex, test)
     book.say(" ".join([drift.summary(), *test.notes]))
-    book.figure(
-        f"drift-{position + 1}" if position else "drift",
-        drift.plot(),
-        drift,
-        f"How far each feature’s distribution shifts in {test.labels.table}: "
-        "0 is not at all, under 0.1 slightly, and over 0.25 much.",
-    )
+    name = f"drift-{position + 1}" if position else "drift"
+    book.export(name, drift)
+    if drift.drifted or book.teaching or "drift" in book.settings.review.limits:
+        book.figure(
+            name,
+            drift.plot(),
+            drift,
+            f"How far each feature’s distribution shifts in {test.labels.table}: "
+            "0 is not at all, under 0.1 slightly, and over 0.25 much.",
+        )
 
 # %% tags=["setup"]
 book.flags("model-and-data")

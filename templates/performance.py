@@ -25,10 +25,6 @@ if not book.ex.has_target:
         "truth."
     )
 
-# %% [markdown] tags=["documentation", "review"]
-# Each score stands beside that of a *baseline*, which predicts the same thing for every row. A model that
-# does not clearly beat it has learnt little, however interesting its explanations look.
-
 # %% [markdown] tags=["teaching"]
 # Explanations describe the model, and they describe the world only as far as the model is right. So we
 # first measure how right it is. A score alone means little, and each one here stands beside that of a
@@ -43,11 +39,8 @@ if not book.ex.has_target:
 # ## Scores
 
 # %% tags=["setup"]
-book.say(
-    book.sample.caveat
-    or f"The scores are for {book.sample.name}, which the author gave as held out "
-    "from fitting."
-)
+if book.sample.caveat:
+    book.say(book.sample.caveat)
 
 # %%
 scored, where = book.sample.explainers, book.sample.name
@@ -59,24 +52,21 @@ for rival in scored[1:] if book.sample.held_out else []:
     with book.if_applicable():
         book.say(ihml.compare_scores(scored[0], rival, costs=costs).summary())
 book.export("scores", scores)
+worded, of_scorecards = scores.worded(), ["Gini", "KS"]
 book.table(
     "scores",
-    scores.worded(),
-    f"Scores on {where}, with 95% intervals.",
+    worded[~worded["Measure"].isin(of_scorecards)],
+    f"Scores on {where}, with 95% intervals. The baseline predicts the same for all "
+    f"{book.ex.labels.plural}.",
     save=False,
 )
 
 # %% tags=["setup"]
 if book.ex.classes:
-    book.say(
-        "The ROC AUC is the chance that a row of a class gets a higher probability "
-        "of it than a row of another. The log loss and the Brier score grow as "
-        "probabilities miss what happened: lower is better."
-    )
-if len(book.ex.classes) == 2:
-    book.say(
-        "Gini is twice the ROC AUC, less 1. KS is the largest gap, at any cut-off, "
-        "between the shares of the two classes that are selected."
+    book.aside(
+        "The log loss and the Brier score grow as probabilities miss what happened. "
+        "Precision is how often a chosen class is right, and recall how much of a "
+        "class is found."
     )
 
 # %% tags=["optional"]
@@ -99,7 +89,10 @@ if book.samples[1:] and book.ex.has_target:
         }
         book.table(
             f"samples-{position}",
-            pd.DataFrame(columns).fillna("–").reset_index(names="Measure"),
+            pd.DataFrame(columns)
+            .drop(index=of_scorecards, errors="ignore")
+            .fillna("–")
+            .reset_index(names="Measure"),
             f"The scores of {ex.name} on each sample.",
             save=False,
         )
@@ -108,7 +101,7 @@ if book.samples[1:] and book.ex.has_target:
 # ## Where the predictions go wrong
 
 # %%
-dot = " A dot marks the cut-off." * bool(book.ex.threshold)
+dot = " A dot marks the cut-off." if book.ex.threshold else ""
 least = book.ex.labels.privacy.smallest_group
 captions = {
     "roc": f"ROC curve on {where}. The closer to the top left corner, the better the ranking."
@@ -130,7 +123,12 @@ captions = {
     "time": "Predicted and actual values over time.",
 }
 # With an exposure, single rows differ mostly by chance and by that exposure.
-skipped = ("fit", "errors") if book.ex.exposure else ()
+skipped = ["fit", "errors"] if book.ex.exposure else []
+if not book.teaching:  # the bands and the chapter on decisions show the same
+    skipped += ["errors", "calibration", "precision_recall"]
+    skipped += ["confusion"] if book.ex.threshold else []
+for kind in set(skipped) & set(scores.kinds):
+    book.export(kind.replace("_", "-"), scores.details(kind))
 for kind in (one for one in scores.kinds if one not in skipped):
     book.figure(
         kind.replace("_", "-"),
@@ -163,7 +161,8 @@ with book.if_applicable():
 
 # %% [markdown]
 # ## Actual against predicted
-#
+
+# %% [markdown] tags=["teaching"]
 # A model can rank well and still be too high or too low for a part of the rows. Here the rows are put into
 # bands, first by their prediction and then by each leading feature.
 
@@ -178,14 +177,23 @@ with book.if_applicable():
         f"Actual values and predictions in bands of {where}. The intervals hold together "
         "at 95%, so a prediction outside one misses beyond chance.",
     )
-    book.table(
-        "lift",
-        bands.worded(),
-        f"The {bands.subject.quantity} from {book.ex.name}, in bands. Lift is the "
-        "actual value as a multiple of that in all rows. Caught is the share of the "
-        "actual total in this band and those above it.",
-        save=False,
-    )
+    with book.fold("Lift, Gini and KS" if len(book.ex.classes) == 2 else "Lift"):
+        book.table(
+            "lift",
+            bands.worded(),
+            f"The {bands.subject.quantity} from {book.ex.name}, in bands. Lift is the "
+            "actual value as a multiple of that in all rows. Caught is the share of "
+            "the actual total in this band and those above it.",
+            save=False,
+        )
+        if len(others := worded[worded["Measure"].isin(of_scorecards)]):
+            book.table(
+                "gini",
+                others,
+                "Gini measures the ranking from 0 to 1. KS is the largest gap, at any "
+                "cut-off, between the shares of the two classes that are selected.",
+                save=False,
+            )
 
 # %%
 with book.if_applicable():
@@ -201,7 +209,7 @@ with book.if_applicable():
 
 # %% tags=["optional"]
 if scored[1:] and book.sample.held_out and len(book.ex.outputs) == 1:
-    with book.if_applicable():
+    with book.if_applicable(), book.fold("Double lift"):
         lift = ihml.double_lift(scored[0], scored[1])
         book.say(lift.summary())
         book.figure(
@@ -230,9 +238,8 @@ if time:
 # %% [markdown]
 # ## How far to trust it
 #
-# The intervals reflect only the luck of which rows are in the table. Where several things are tested at once,
-# they are *joint*: widened so that all hold together at 95%. They do not cover a change in the world after
-# the data were gathered, or a test table that was consulted while the model was tuned.
+# The intervals reflect only the luck of which rows are in the table, and not a later change in the world.
+# *Joint* intervals are widened so that several hold together at 95%.
 
 # %% tags=["setup"]
 book.say(scores.interval_note())

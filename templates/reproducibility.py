@@ -22,16 +22,13 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %% [markdown]
 # ## Inputs
 #
-# The same inputs, settings and library versions rebuild this book to the same bytes. `ihml verify` checks
-# the folder against its `manifest.json`; given the model and the data as well, it recomputes every number.
+# The same inputs, settings and library versions rebuild this book to the same bytes, as `ihml verify` checks.
 
 # %% tags=["setup"]
 made = book.provenance()
 lines = [
     [
-        one["role"][0].upper()
-        + one["role"][1:]
-        + f": {one['model']}" * bool(one["model"]),
+        one["role"].capitalize() + (f": {one['model']}" if one["model"] else ""),
         one["name"],
         one["sha256"][:16],
     ]
@@ -60,7 +57,7 @@ lines = []
 for sizes in map(dict, made["samples"].values()):
     line = [
         sizes.pop("method"),
-        "Exact" if sizes.pop("exact") else "Sampled",
+        "Exact" if sizes.pop("exact") else "Approximate",
         f"{sizes.pop('rows'):,}",
     ]
     lines.append([*line, "; ".join(f"{size:,} {name}" for name, size in sizes.items())])

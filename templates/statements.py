@@ -15,50 +15,53 @@ settings = {}
 import pandas as pd
 
 import ihml
+from ihml.text import listed
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown]
-# The text in this chapter was supplied by the model’s author. Nothing in it was computed or checked.
+# These are the author’s own words. Nothing in them was computed or checked.
 
 # %% tags=["setup"]
-sections = {
-    "purpose": ("Purpose", "what the model is for"),
-    "out_of_scope": (
-        "Uses that are out of scope",
-        "what the model must not be used for",
-    ),
-    "data_origin": ("Origin of the data", "where the data came from"),
-    "limits": ("Known limits", "where the model is known to be weak"),
-    "monitoring": ("Monitoring", "how the model will be watched in use"),
-    "owner": ("Owner", "who answers for the model"),
+titles = {
+    "purpose": "Purpose",
+    "out_of_scope": "Uses that are out of scope",
+    "data_origin": "Origin of the data",
+    "limits": "Known limits",
+    "monitoring": "Monitoring",
+    "owner": "Owner",
 }
-for key, (title, topic) in sections.items():
+missing = book.settings.statements.missing
+if missing and book.settings.audience == "review":
+    book.box("gap", "Not supplied", "The author has not stated %s.", listed(missing))
+for key, title in titles.items():
     if statement := getattr(book.settings.statements, key):
         book.heading(title)
         book.quote(statement)
-    elif book.settings.audience == "review":
-        book.heading(title)
-        book.box("gap", "Not supplied", "The author has not stated %s.", topic)
 for title, statement in book.settings.statements.sections.items():
     book.heading(title)
     book.quote(statement)
 
 # %% tags=["review", "setup"]
 book.heading("Sign-off")
-document = book.settings.document
-file = next(
-    (one for one in book.provenance()["inputs"] if one["model"] == book.ex.name), None
-)
+document, signed = book.settings.document, f"“{book.settings.heading}”"
+if document.version:
+    signed += f", version {document.version}"
+if document.date:
+    signed += f", of {document.date}"
+files = {one["model"]: one for one in book.provenance()["inputs"]}
+models = [
+    f"{ex.name} ({file['name']}, SHA-256 {file['sha256']})"
+    if (file := files.get(ex.name))
+    else ex.name
+    for ex in book.explainers
+]
 book.write(
-    "What is signed: %s%s, as a review of the model %s%s. The book is evidence for "
-    "that review. It does not certify the model, and claims compliance with no law, "
-    "regulation or standard.",
-    f"“{book.settings.heading}”",
-    f", version {document.version}" * bool(document.version)
-    + f", of {document.date}" * bool(document.date),
-    book.ex.name,
-    f", in {file['name']}, whose SHA-256 is {file['sha256']}" if file else "",
+    "What is signed: %s, as a review of %s. The book is evidence for that review. It "
+    "does not certify a model, and claims compliance with no law, regulation or "
+    "standard.",
+    signed,
+    listed(models, 20),
 )
 blanks = dict.fromkeys(["Name", "Decision", "Date", "Signature"], "")
 table = pd.DataFrame({"Role": ["Author", "Reviewer", "Approver"], **blanks})

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ihml.core.features import kind_of
 from ihml.core.labels import Labels
+from ihml.core.levels import spelling
 from ihml.core.privacy import SMALLEST_GROUP, Privacy
 from ihml.core.quantiles import as_numbers, quantiles
 from ihml.core.rows import Floats, Ints
@@ -106,7 +107,8 @@ def level_name(level: object) -> str:
 def segment_name(labels: Labels, column: str, group: str) -> str:
     """``Age is 18 to 28``, ``Job = fixed``, ``Income is missing``"""
     verb = "is" if " to " in group or group.startswith("(") else "="
-    return f"{labels.name(column)} {verb} {'missing' if group == MISSING else group}"
+    level = labels.levels.get(column, {}).get(spelling(group), group)
+    return f"{labels.name(column)} {verb} {'missing' if group == MISSING else level}"
 
 
 def span(labels: Labels, column: str, low: object, high: object) -> str:

@@ -48,6 +48,23 @@ class Subject:
         """The same without quotation marks, for a legend or a panel."""
         return self.class_name.removeprefix("“").removesuffix("”")
 
+    @property
+    def is_in_class(self) -> str:
+        """What rows of the explained class are, or have: ``are “bad”``, ``have deny = yes``."""
+        level = self.labels.level(self.target, self.output) if self.target else self.class_name
+        return f"are {level}" if level.startswith(("“", "class ")) else f"have {level}"
+
+    @property
+    def members(self) -> str:
+        """``applications that have deny = yes``"""
+        return f"{self.labels.plural} that {self.is_in_class}"
+
+    @property
+    def selects(self) -> str:
+        """What the model does at or over the cut-off: ``decides “decline”``, ``predicts deny``."""
+        verb = "decides" if self.labels.decisions else "predicts"
+        return f"{verb} {self.decision(self.output)}"
+
     def decision(self, label: Any) -> str:
         """What it is called when the model chooses this class: the owner's word, else the class."""
         word = self.labels.decisions.get(spelling(label))

@@ -14,6 +14,7 @@ from ihml.core.wording import percent, sentence_case
 from ihml.diagnostics.drift import drift
 from ihml.diagnostics.overlap import fitted_on
 from ihml.diagnostics.performance import performance
+from ihml.diagnostics.time import period_of
 from ihml.explainer import Explainer
 from ihml.methods.importance.pd_importance import pd_importance
 from ihml.methods.importance.permutation import permutation_importance
@@ -57,6 +58,11 @@ class Sample:
     explainers: list[Explainer]
     held_out: bool
     overlap: float = 0.0
+
+    @property
+    def period(self) -> str:
+        """From when to when the rows are, if they have a time that may be shown; else empty."""
+        return period_of(self.explainers[0])
 
     @property
     def caveat(self) -> str:
@@ -114,7 +120,7 @@ class Case:
     def title(self) -> str:
         """The name and the reason, as a heading."""
         ex = self.explainers[0]
-        of_class = f", explained as “{ex.subject.output}”" * (len(ex.classes) > 2)
+        of_class = f", explained as {ex.subject.class_name}" if len(ex.classes) > 2 else ""
         return (
             sentence_case(self.name)
             + of_class

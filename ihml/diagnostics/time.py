@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ihml.core.binning import Groups, coarse_bins, means_by, merged, quantile_codes, split
+from ihml.core.binning import Groups, coarse_bins, means_by, merged, quantile_codes, span, split
 from ihml.core.errors import NotApplicable
 from ihml.core.intervals import Estimate, Resampling
 from ihml.core.labels import Labels
@@ -31,6 +31,7 @@ from ihml.methods.outcomes import (
     is_every_labelled_row,
     main_score,
     outcomes,
+    own_column,
     own_loss,
     read_times,
     scored_rows,
@@ -229,3 +230,16 @@ def periods(times: pd.Series, labels: Labels, seen: Outcomes) -> Groups:
         if len(found) <= MOST_PERIODS and np.median(np.bincount(codes[known])) >= enough:
             break
     return Groups(codes, [str(one.start_time.date() if length == "W" else one) for one in found])
+
+
+def times_of(ex: Explainer) -> pd.Series | None:
+    time = own_column(ex, ex.time_column)
+    return None if time is None else read_times(ex, time, ex.rows)[ex.rows.weights > 0]
+
+
+def period_of(ex: Explainer) -> str:
+    """From when to when the rows are; empty if they have no time that may be shown."""
+    times, privacy = times_of(ex), ex.labels.privacy
+    if times is None or times.isna().all() or ex.time_column in privacy.private:
+        return ""
+    return span(ex.labels, str(ex.time_column), *privacy.inner_bounds(times))

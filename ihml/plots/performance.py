@@ -1,6 +1,7 @@
 """Predictions against what happened: fit, errors, time, ROC, precision and recall, calibration, confusion."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,7 @@ def performance_panels(
     for panel, (kind, name) in zip(axes, places, strict=True):
         tables = figures[kind]
         if kind == "confusion":
-            _confusion(panel, tables[name])
+            _confusion(panel, tables[name], subject)
         elif kind in CURVES:
             _curves(panel, tables, kind, subject, keys)
         else:
@@ -143,7 +144,8 @@ def _curves(ax: Axes, tables: Tables, kind: str, subject: Subject, keys: dict[st
     classes = {output for _, output, _ in series}
     say_left_out(ax, MOST_SERIES, len(series), "curves")
     for model, output, table in series[:MOST_SERIES]:
-        name = model if len(classes) == 1 else str(output) if len(tables) == 1 else f"{model}: {output}"
+        label = replace(subject, output=output).class_title
+        name = model if len(classes) == 1 else label if len(tables) == 1 else f"{model}: {label}"
         shade = keys.setdefault(name, colour(len(keys)))
         if kind == "calibration":
             ax.vlines(table[x], table["low"], table["high"], color=shade, linewidth=1, alpha=0.5)
@@ -162,14 +164,14 @@ def _curves(ax: Axes, tables: Tables, kind: str, subject: Subject, keys: dict[st
     elif len(classes) == 1:
         ax.axhline(series[0][2][y].iloc[-1], **chance)
     if len(classes) == 1:
-        x_label += f" {'of' if kind != 'roc' else 'for'} “{classes.pop()}”"
+        x_label += f" {'of' if kind != 'roc' else 'for'} {subject.name_of(classes.pop())}"
     ax.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
     ax.set(xlabel=wrapped(x_label, 40), ylabel=y_label)
     share_axis(ax.xaxis)
     share_axis(ax.yaxis)
 
 
-def _confusion(ax: Axes, table: pd.DataFrame) -> None:
+def _confusion(ax: Axes, table: pd.DataFrame, subject: Subject) -> None:
     """Shaded by the share of each actual class. Of many classes, the commonest are shown."""
     classes = table["actual"].unique()
     counts = table["rows"].to_numpy().reshape(len(classes), -1)
@@ -180,8 +182,10 @@ def _confusion(ax: Axes, table: pd.DataFrame) -> None:
     worded = (len(shown) <= 6) | (np.eye(len(shown), dtype=bool) & (counts < 1000))
     texts = np.where(worded, np.vectorize(number)(counts), "")
     heatmap(ax, shares, texts, 12 - 0.45 * len(shown), cmap=DEPTH, vmin=0, vmax=1)
-    names, middles = shortened(classes[shown], 16), np.arange(len(shown)) + 0.5
+    words = [subject.labels.value(subject.target or "", one) for one in classes[shown]]
+    names, middles = shortened(words, 16), np.arange(len(shown)) + 0.5
     ax.set_xticks(middles, names, **({} if fit_across(names, 34) else SLANTED))
     ax.set_yticks(middles, names)
     some = f" ({len(shown)} commonest of {len(classes)})" if len(shown) < len(classes) else ""
-    ax.set(xlabel="Predicted class", ylabel=f"Actual class{some}")
+    what = subject.target_name if subject.target else "class"
+    ax.set(xlabel=wrapped(f"Predicted {what}", 40), ylabel=wrapped(f"Actual {what}{some}", 40))

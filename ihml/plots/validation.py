@@ -57,10 +57,14 @@ def cut_off_panels(
     axes = panels(ax, len(titles), columns=2 if priced else 3, height=2.2)
     for panel, (column, title) in zip(axes, titles.items(), strict=True):
         for index, (table, threshold) in enumerate(drawn.values()):
-            panel.plot(table["threshold"], table[column], color=colour(index), linewidth=1.7)
+            dots = "o" if len(table) < 4 else ""  # so few points may make no line
+            panel.plot(table["threshold"], table[column], color=colour(index), linewidth=1.7, marker=dots)
             panel.axvline(threshold, color=MUTED, linewidth=0.8, linestyle=(0, (3, 3)))
         panel.set(
-            title=title, xlabel=wrapped(f"Cut-off for “{subject.output}”", 30), xlim=(0, None), ylim=(0, None)
+            title=title,
+            xlabel=wrapped(f"Cut-off for {subject.class_name}", 30),
+            xlim=(0, None),
+            ylim=(0, None),
         )
         share_axis(panel.xaxis, 4)
         (amount_axis if column == "cost" else share_axis)(panel.yaxis)

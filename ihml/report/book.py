@@ -24,7 +24,7 @@ from ihml.methods.method import combine, shared_scale
 from ihml.plots.look import style
 from ihml.report import query
 from ihml.report.chapters import templates_of
-from ihml.report.flags import Flag, flag_box, flags_of, label_of, notes_of
+from ihml.report.flags import Flag, flag_box, flag_title, flags_of, label_of, notes_of
 from ihml.report.folder.manifest import versions
 from ihml.report.folder.sources import require_inputs
 from ihml.report.markdown import escape, fill
@@ -97,11 +97,13 @@ class Book(Writer):
         self.decides = len(self.ex.classes) == 2 and self.sample.explainers[0].has_target
         self.versions = study.previous and Versions(Book(study.previous), self, study.left_out)
 
-    def _idle_chapters(self) -> list[str]:
-        """Those that would have nothing to say, and that a book therefore leaves out by default."""
-        if self.versions and self.versions.unchanged:
-            return ["changes-scores", "changes-rows", "changes-reasons"]
-        return [] if self.decides else ["decisions"]
+    def _plan(self) -> dict[str, list[str]]:
+        """The chapters that would have nothing to say, and the methods that belong in the main part."""
+        if self.versions:
+            idle = ["changes-scores", "changes-rows", "changes-reasons"] if self.versions.unchanged else []
+            return {"idle": idle, "leading": []}
+        leading = ["inside"] if not self.teaching and self.additive else []
+        return {"idle": [] if self.decides else ["decisions"], "leading": leading}
 
     @property
     def cases(self) -> list[Case]:
@@ -276,7 +278,7 @@ class Book(Writer):
         checked += [self.versions._gate()] if self.versions else []
         return {**found, "samples": self._samples, **({"findings": checked} if checked else {})}
 
-    def flags(self, chapter: str | None = None, feature: str | None = None) -> None:
+    def flags(self, chapter: str | None = None, feature: str | None = None, most: int | None = None) -> None:
         """Show a box for each finding. In a method's chapter, a flagged check is a note.
 
         Parameters
@@ -285,8 +287,12 @@ class Book(Writer):
             Only the checks whose evidence is in this chapter.
         feature : str, optional
             In place of boxes, a line on the checks that are about this feature.
+        most : int, optional
+            How many findings get a box. The others are only named.
         """
-        if (chapter or feature) and "summary" not in templates_of(self.settings):  # a book without findings
+        if (chapter or feature) and {"summary", "checks"}.isdisjoint(
+            templates_of(self.settings)
+        ):  # a book without findings
             return
         if feature:
             own = self.findings.about(feature).itertuples()
@@ -300,11 +306,14 @@ class Book(Writer):
             return
         for note in notes_of(self.findings, chapter, self._page) if chapter else ():
             self.write("%s", note, style="aside")
-        for flag in self._flags:
-            if chapter in (None, CHECKS[flag.check].chapter):
-                if chapter and flag.check == "leak":
-                    self._show_leaks(flag)
-                self._page.show(flag_box(flag, self._page, len(self.explainers) > 1, bool(chapter)))
+        flags = [flag for flag in self._flags if chapter in (None, CHECKS[flag.check].chapter)]
+        for flag in flags[:most]:
+            if chapter and flag.check == "leak":
+                self._show_leaks(flag)
+            self._page.show(flag_box(flag, self._page, len(self.explainers) > 1, bool(chapter)))
+        if most is not None and flags[most:]:
+            titles = [flag_title(flag, self._page, len(self.explainers) > 1) for flag in flags[most:]]
+            self.write("**Also found.** %s.", Markup(". ".join(titles)))
 
     @property
     def _flags(self) -> list[Flag]:

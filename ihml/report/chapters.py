@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,9 @@ from ihml.core.errors import IhmlError, quoted, require_choice
 from ihml.report.resources import TEMPLATES
 from ihml.report.settings import AUDIENCES, Settings, read_text
 
-METHODS = "The methods"
+MAIN, METHODS = "The model", "The methods"
 PARTS = {
-    "The model": ("model-and-data", "performance", "decisions", "features", "cases", "groups"),
+    MAIN: ("model-and-data", "performance", "decisions", "features", "cases", "groups", "checks"),
     METHODS: (
         *("idea", "inside", "permutation", "partial-dependence", "ice", "interactions"),
         *("lime", "shapley", "break-down", "final-thoughts"),
@@ -23,7 +23,7 @@ PARTS = {
 BUILT_IN = ("summary", *(slug for part in PARTS.values() for slug in part))
 COMPARING = ("changes", "changes-scores", "changes-rows", "changes-reasons", "changes-else")
 # These sum up what the others have computed, so they run after them wherever they stand in the book.
-RUN_LAST = ("final-thoughts", "features", "summary", "reproducibility")
+RUN_LAST = ("final-thoughts", "features", "checks", "summary", "reproducibility")
 TAKEN = ("index", "report", "search", "genindex")  # names of the book's own pages
 SUFFIXES = (".ipynb", ".py")
 CITES = re.compile(r"\{cite|references\.bib#")
@@ -35,6 +35,7 @@ class Chapter:
     slug: str
     template: Path
     page: str  # "index" for the first page, else the slug
+    part: str | None  # None for an author's own
 
     @property
     def own(self) -> bool:
@@ -62,7 +63,18 @@ def chapters_of(settings: Settings) -> list[Chapter]:
     found = templates_of(settings)
     if any(CITES.search(read_text(template, "chapter")) for template in found.values()):
         found.setdefault("references", template_for("references", settings.templates))
-    return [Chapter(slug, found[slug], slug if place else "index") for place, slug in enumerate(found)]
+    parts = {slug: part for part, slugs in PARTS.items() for slug in slugs}
+    return [
+        Chapter(slug, found[slug], slug if place else "index", parts.get(slug))
+        for place, slug in enumerate(found)
+    ]
+
+
+def for_the_model(chapters: Sequence[Chapter], idle: Sequence[str], leading: Sequence[str]) -> list[Chapter]:
+    """Without the ``idle`` chapters, and with the ``leading`` methods moved to before the features."""
+    moved = [replace(one, part=MAIN) for one in chapters if one.slug in leading]
+    others = [one for one in chapters if one.slug not in (*idle, *leading)]
+    return [one for other in others for one in ([*moved, other] if other.slug == "features" else [other])]
 
 
 def by_default(settings: Settings) -> list[str]:
@@ -83,7 +95,7 @@ def by_default(settings: Settings) -> list[str]:
 
 def in_parts(chapters: Sequence[Chapter]) -> dict[str, list[Chapter]]:
     """An author's own chapter joins the part that it stands in. Empty if the order mixes the parts."""
-    known = [next((part for part in PARTS if one.slug in PARTS[part]), None) for one in chapters]
+    known = [one.part for one in chapters]
     if (
         "statements" in (slugs := [one.slug for one in chapters])
         and METHODS in known[slugs.index("statements") :]

@@ -58,6 +58,12 @@ def link(flag: Flag, text: str, labels: Collection[str]) -> str:
     return fill(f"[%s](#{label})", text) if label else ""
 
 
+def flag_title(flag: Flag, page: Page, several_models: bool) -> str:
+    """As a link, if the book has the evidence."""
+    title = f"{flag.finding.title}, for {listed(flag.models)}" if several_models else flag.finding.title
+    return link(flag, title, page.labels) or fill("%s", title)
+
+
 def flag_box(flag: Flag, page: Page, several_models: bool, in_its_chapter: bool) -> Box:
     finding, said = flag.finding, page.unsaid(flag.finding.evidence)
     pieces = [led([(flag.models[0] if several_models else "", said)])] if said else []

@@ -39,6 +39,10 @@ def side_by_side(old: Study, new: Study) -> Study:
     wording = {
         "names": {**first.labels.names, **second.labels.names},
         "units": {**first.labels.units, **second.labels.units},
+        "levels": {**first.labels.levels, **second.labels.levels},
+        "decisions": second.labels.decisions,
+        "noun": second.labels.noun,
+        "plural": second.labels.plural,
         "privacy": privacy,
         "rows": {},
     }

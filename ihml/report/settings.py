@@ -245,6 +245,19 @@ class Statements(Section):
     owner: Statement | None = None
     sections: dict[Text, Statement] = {}  # the author's own, by title
 
+    @property
+    def missing(self) -> list[str]:
+        """What the author has not stated, in words."""
+        topics = {
+            "the purpose": self.purpose,
+            "uses that are out of scope": self.out_of_scope,
+            "the data’s origin": self.data_origin,
+            "known limits": self.limits,
+            "the monitoring": self.monitoring,
+            "the owner": self.owner,
+        }
+        return [topic for topic, statement in topics.items() if not statement]
+
     @model_validator(mode="before")
     @classmethod
     def _titled(cls, given: Any) -> Any:

@@ -133,7 +133,7 @@ def facts(book: Book) -> Iterator[tuple[str, str]]:
     if ex.y is not None and ex.has_target:
         known = ~np.isnan(ex.y)
         values = 1.0 * (ex.y == ex.outputs[0]) if ex.classes else ex.y
-        what = f"Share of “{ex.subject.output}”" if ex.classes else f"Mean {ex.subject.target_name}"
+        what = f"Share of {ex.subject.class_name}" if ex.classes else f"Mean {ex.subject.target_name}"
         yield f"{what} in training", number(mean(values[known], ex.rows.weights[known]), ex.subject.unit)
     yield from ((f"Setting data.{name}", getattr(data, name) or "none") for name in DATA_SETTINGS)
     if costs := book.settings.decision.costs:

@@ -173,10 +173,8 @@ class Writer:
         caption : str
             The sentence under it.
         """
-        caption += (
-            f" It covers all classes, and not only “{self.ex.subject.output}”."
-            * self._is_wider_than_the_book(numbers)
-        )
+        if self._is_wider_than_the_book(numbers):
+            caption += f" It covers all classes, and not only {self.ex.subject.class_name}."
         self._page.draw(Figure(name=name, caption=caption), axes.figure)
         self.export(name, numbers)
 

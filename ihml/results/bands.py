@@ -38,7 +38,7 @@ class BandsPart(Part):
         """What a mean of actual values is."""
         subject = self.subject
         if subject.classifier:
-            return f"share of “{subject.output}”"
+            return f"share of {subject.class_name}"
         if self.exposure:
             return f"{subject.target_name} per unit of {subject.labels.name(self.exposure)}"
         return f"mean {subject.target_name}"
@@ -199,7 +199,7 @@ class ActualVsPredicted(Result[BandsPart]):
         for part in self.parts:
             for name, table in part.table.groupby("feature", sort=False):
                 title = part.subject.labels.name(str(name)) + (
-                    f": “{part.subject.output}”" if several else ""
+                    f": {part.subject.class_name}" if several else ""
                 )
                 panels.setdefault(title, Panel(title, "", "value", {})).tables[
                     models.index(part.subject.model)
@@ -221,7 +221,7 @@ class DoubleLift(Result[BandsPart]):
 
     def _describe(self, part: BandsPart) -> str:
         return (
-            f"Over the bands, its predictions miss the actual {part.measured} by {part.mean_miss()} on "
+            f"Over these bands, the predictions miss the actual {part.measured} by {part.mean_miss()} on "
             "average."
         )
 
@@ -270,7 +270,7 @@ class PerformanceOverTime(Result[PeriodsPart]):
 
     def _describe(self, part: PeriodsPart) -> str:
         scores, index = part.of(part.main.name), part.of(STABILITY)["value"]
-        told = [f"The {rows_of(part)} fall into {counted(len(index), 'period')}."]
+        told = [f"The {rows_of(part)} fall into {counted(len(index), 'period')}, each named by its start."]
         if len(scores) > 1:
             low, high = (
                 f"{score(part.subject, part.main, scores['value'][at])} in {at}"
@@ -283,11 +283,6 @@ class PerformanceOverTime(Result[PeriodsPart]):
             )
             told.append(f"The {in_a_sentence(part.main)} runs from {low} to {high}{apart}.")
         told.append(part.about_misses(lambda line: f"in {line['period']}", "period"))
-        if len(index) > 1:
-            told.append(
-                f"Against the first period, the predictions shift most in {index.idxmax()}, with a stability "
-                f"index of {index.max():.2f}."
-            )
         if part.left_out:
             told.append(
                 f"Left out, for want of a time or of rows in their period: {counted(part.left_out, 'row')}."

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
+from ihml.core.binning import segment_name
 from ihml.core.intervals import Estimate
 from ihml.core.metrics import COST, LOG_LOSS, ROC_AUC, Metric
 from ihml.core.wording import counted, listed
@@ -71,10 +72,30 @@ class ScoreComparison(Result[ComparisonPart]):
     def _describe(self, part: ComparisonPart) -> str:
         if part.by:
             return about_groups(part)
-        return f"On the same {rows_of(part)}, " + " ".join(
-            about_gap(part, metric) if metric is part.metric else f"T{about_gap(part, metric)[1:]}"
-            for metric in part.gaps
-        )
+        clear = [metric for metric, gap in part.gaps.items() if gap.sign]
+        told = [f"{lead(part, metric, 'is clearly better than {} in')}." for metric in clear]
+        if others := [lead(part, metric, "leads in") for metric in part.gaps if metric not in clear]:
+            could = "These could all be chance" if others[1:] else "That could be chance"
+            if not any(gap.value for gap in part.gaps.values()):
+                return f"On the same {rows_of(part)}, the two models score the same."
+            told.append(f"{'; '.join(others)}. {could}.")
+        return f"On the same {rows_of(part)}, {' '.join(told)}"
+
+    @property
+    def headline(self) -> str:
+        """Whether the second model would do as well as the first, in one sentence."""
+        part, aspects = self.parts[0], self.overall.groupby("verdict")["aspect"].agg(listed)
+        model, other = part.subject.model, part.other
+        if "better" in aspects and "worse" in aspects:
+            return (
+                f"{other} is clearly better than {model} in its {aspects['worse']}, and clearly worse in its "
+                f"{aspects['better']}."
+            )
+        if "worse" in aspects:
+            return f"{other} does clearly better than {model}, in its {aspects['worse']}."
+        if "better" in aspects:
+            return f"{other} does clearly worse than {model}, in its {aspects['better']}."
+        return f"{other} may do as well as {model}: the differences between them could be chance."
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a bar for each difference, with its interval.
@@ -102,17 +123,18 @@ class ScoreComparison(Result[ComparisonPart]):
         return ranked_bars(ax, bars, label, unit=unit, top=len(table), ranked=False)
 
 
-def about_gap(part: ComparisonPart, metric: Metric) -> str:
+def lead(part: ComparisonPart, metric: Metric, verb: str) -> str:
+    """Which model is ahead in a score, and by how much. In ``verb``, {} stands for the one behind."""
     gap, name = part.gaps[metric], in_a_sentence(metric)
-    if gap.low == gap.high == 0:
-        return f"the two models have the same {name}."
+    if not gap.value:
+        return f"the two have the same {name}"
     better, worse = part.subject.model, part.other
     if (gap.value > 0) != metric.higher_is_better:
         better, worse = worse, better
-    lead = with_interval(part.subject, metric, gap.size, len(part.gaps))
-    if gap.sign:
-        return f"the {name} of {better} is clearly better than that of {worse}, by {lead}."
-    return f"the {name} of {better} is ahead by {lead}, a lead that could be chance."
+    return (
+        f"{better} {verb.format(worse)} {name} by "
+        f"{with_interval(part.subject, metric, gap.size, len(part.gaps))}"
+    )
 
 
 def about_groups(part: ComparisonPart) -> str:
@@ -120,14 +142,18 @@ def about_groups(part: ComparisonPart) -> str:
     verdicts = pd.Series(
         [verdict_of(part.metric, Estimate(*line)) for line in table[["value", "low", "high"]].to_numpy()]
     )
+
+    def where(group: str) -> str:
+        return segment_name(part.subject.labels, str(part.by), group)
+
     told = [
-        f"clearly {word} for {listed((f'“{group}”' for group in table['group'][verdicts == word]), 4)}"
+        f"clearly {word} where {listed(map(where, table['group'][verdicts == word]), 4)}"
         for word in ("worse", "better")
         if (verdicts == word).any()
     ]
     name = in_a_sentence(part.metric)
     if told:
-        text = f"By {column}, the {name} of {part.subject.model} is {', and '.join(told)}."
+        text = f"The {name} of {part.subject.model} is {', and '.join(told)}."
     else:
         text = (
             f"By {column}, no difference in the {name} is beyond chance, in {counted(len(table), 'group')}."

@@ -31,6 +31,23 @@ class CutoffsPart(Part):
     def own(self) -> pd.Series:
         return self.table.set_index("threshold").loc[self.threshold]
 
+    def about_own(self) -> str:
+        own, subject = self.own, self.subject
+        share = percent(own["selected"]) if own["selected"] else "none"
+        text = (
+            f"At the cut-off of {cut_off(self.threshold)}, the model {subject.selects} for {share} of the "
+            f"{rows_of(self)}."
+        )
+        if not self.prevalence:
+            return f"{text} There are no {subject.members}."
+        if not own["selected"]:
+            return f"{text} Yet {percent(self.prevalence)} {subject.is_in_class}."
+        return (
+            f"{text} Of these, {percent(own['precision'])} {subject.is_in_class}, against "
+            f"{percent(self.prevalence)} of all. That catches {percent(own['recall'])} of the "
+            f"{subject.members}."
+        )
+
     def about_changing(self) -> str:
         lines = self.choices.set_index("choice")
         savings = {name: Estimate(*line[["saving", "low", "high"]]) for name, line in lines[1:].iterrows()}
@@ -39,8 +56,9 @@ class CutoffsPart(Part):
         limit, best = WORTHWHILE * self.own["cost"], lines.loc["cheapest"]
         text = (
             f"The cheapest cut-off on these rows, {cut_off(best['threshold'])}, selects "
-            f"{best['selected']:,.0f} rows in place of {lines['selected']['in use']:,.0f}, and saves "
-            f"{interval(savings['cheapest'], tests=SEARCHED, noun='a row')}."
+            f"{self.subject.labels.counted(int(best['selected']))} in place of "
+            f"{lines['selected']['in use']:,.0f}, and saves "
+            f"{interval(savings['cheapest'], tests=SEARCHED, noun=f'per {self.subject.labels.noun}')}."
         )
         verdicts = {
             Answer.YES: (
@@ -113,25 +131,18 @@ class Cutoffs(Result[CutoffsPart]):
             cells | ({"Cost per row": list(map(number, table["cost"]))} if part.costs else {})
         )
 
+    @property
+    def headline(self) -> str:
+        """What the first model's own cut-off does."""
+        return self.parts[0].about_own()
+
     def _describe(self, part: CutoffsPart) -> str:
-        own, label = part.own, f"“{part.subject.output}”"
-        text = f"At the cut-off of {cut_off(part.threshold)}, the model selects "
-        if not own["selected"]:
-            text += f"none of the {rows_of(part)}, of which {percent(part.prevalence)} are {label}."
-        elif not part.prevalence:
-            text += f"{percent(own['selected'])} of the {rows_of(part)}, of which none is {label}."
-        else:
-            text += (
-                f"{percent(own['selected'])} of the {rows_of(part)} and catches {percent(own['recall'])} of "
-                f"those that are {label}. Of the selected rows, {percent(own['precision'])} are {label}, "
-                f"against {percent(part.prevalence)} of all."
-            )
         if part.costs is None:
-            return text
+            return part.about_own()
         plain = min(part.costs[0] * (1 - part.prevalence), part.costs[1] * part.prevalence)
         return (
-            f"{text} A row costs {number(own['cost'])} on average, against {number(plain)} for treating all "
-            f"rows alike. {part.about_changing()}"
+            f"{part.about_own()} Mistakes cost {number(part.own['cost'])} per {part.subject.labels.noun}, "
+            f"against {number(plain)} for the cheaper of selecting all and none. {part.about_changing()}"
         )
 
     def _contrast(self, part: CutoffsPart, other: CutoffsPart) -> str:

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
+from ihml.core.binning import span
 from ihml.core.errors import NotApplicable, require_choice, require_count
+from ihml.core.intervals import mean
 from ihml.core.rows import Floats, Ints
+from ihml.core.thresholds import DRIFTED, drifted_features
+from ihml.core.wording import counted, listed, number, percent
 from ihml.plots.correlation import dendrogram
 from ihml.results.base import Part, Result
-from ihml.text.data import describe_correlation, describe_drift, describe_table, describe_target_over_time
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,6 +34,37 @@ class DataPart(Part):
     classes: int = 0
     unlabelled: int = 0
 
+    def about_target(self) -> str:
+        (shape,), subject = self.target.values(), self.subject
+        labels, target = subject.labels, subject.target or ""
+        if self.classes > 5:
+            about = f"has {self.classes} classes"
+        elif self.classes:
+            ranked = shape.sort_values("share", ascending=False, kind="stable").itertuples()
+            shares = [f"“{labels.value(target, one.level)}” in {percent(one.share)}" for one in ranked]
+            about = f"is {listed(shares)} of {labels.plural}"
+        elif len(shape) > 1:
+            about = (
+                f"runs from {self.target_range}, with a mean of "
+                f"{number(self.target_mean, labels.unit(target))}"
+            )
+        else:
+            about = f"is always {self.target_range}"
+        if self.unlabelled:
+            about += f"; it is missing in {labels.counted(self.unlabelled)}"
+        return f"The target, {subject.target_name}, {about}." if target else f"The target {about}."
+
+    def about_privacy(self) -> str:
+        labels, measures = self.subject.labels, []
+        if private := labels.privacy.private:
+            measures.append(f"no value of {listed(map(labels.name, sorted(private)))} is shown")
+        if pooled := labels.privacy.pooled:
+            least = labels.counted(labels.privacy.smallest_group)
+            measures.append(f"levels of {listed(map(labels.name, pooled), 4)} with under {least} are pooled")
+        if labels.privacy.smallest_group > 1:
+            measures.append("the ends of ranges are rounded")
+        return f"So that no {labels.noun} can be singled out, {'; '.join(measures)}." if measures else ""
+
 
 class DataDescription(Result[DataPart]):
     """What `describe_data` returns."""
@@ -38,7 +72,16 @@ class DataDescription(Result[DataPart]):
     title = "The data"
 
     def _describe(self, part: DataPart) -> str:
-        return describe_table(part)
+        table, labels = part.table, part.subject.labels
+        gaps = table[table["missing"] > 0].sort_values("missing", ascending=False, kind="stable")
+        named = [f"{labels.name(one.feature)} ({percent(one.missing)})" for one in gaps.itertuples()]
+        told = [
+            f"The table has {labels.counted(part.rows_used)} and {counted(len(table), 'feature')}.",
+            f"Values are missing in {listed(named, 4)}." if named else "No value is missing.",
+            part.about_target() if part.target else "",
+            part.about_privacy(),
+        ]
+        return " ".join(filter(None, told))
 
     def _distributions(self, kind: str, features: Sequence[str] | str | None) -> dict[str, pd.DataFrame]:
         require_choice("figure", kind, ("features", "target"))
@@ -122,7 +165,17 @@ class TargetOverTime(Result[SeriesPart]):
     title = "The target over time"
 
     def _describe(self, part: SeriesPart) -> str:
-        return describe_target_over_time(part)
+        subject, told = part.subject, []
+        for name, table in part.drawn.items():
+            average = mean(table["value"], table["weight"])
+            level = f"{subject.target_name} averages {subject.amount(average)}"
+            if subject.classifier:
+                level = f"{percent(average)} of its {subject.labels.plural} {subject.is_in_class}"
+            period = span(subject.labels, part.time, table["time"].iloc[0], table["until"].iloc[-1])
+            told.append(f"The {name.lower()} covers {period}, and {level}.")
+        if part.is_forecast:
+            told.append("No test row comes before a training row, so the test is one of forecasting.")
+        return " ".join(told)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the mean target along time, with a line for each table.
@@ -140,7 +193,7 @@ class TargetOverTime(Result[SeriesPart]):
         from ihml.plots.data import split_series
 
         part, subject = self.parts[0], self.subject
-        quantity = f"Share of “{subject.output}”" if subject.classifier else subject.target_name
+        quantity = f"Share of {subject.class_name}" if subject.classifier else subject.target_name
         return split_series(ax, part.drawn, subject.labels.axis(part.time), quantity, subject.unit)
 
 
@@ -160,7 +213,13 @@ class Correlation(Result[CorrelationPart]):
     title = "Correlation between features"
 
     def _describe(self, part: CorrelationPart) -> str:
-        return describe_correlation(part)
+        table, name, limit = part.table, part.subject.labels.name, f"{part.threshold:g}"
+        closest = [f"{name(a)} with {name(b)} ({number(r, digits=2)})" for a, b, r in table[:3].to_numpy()]
+        if strong := int((table["correlation"].abs() >= part.threshold).sum()):
+            pairs = f"{counted(strong, 'pair')} of features{', led by' if strong > 3 else ':'}"
+            return f"The correlation is {limit} or stronger in {pairs} {listed(closest[:strong])}."
+        nearest = f"; the closest is {closest[0]}" if table["correlation"].iloc[0] else ""
+        return f"No pair of features has a correlation of {limit} or stronger{nearest}."
 
     @property
     def groups(self) -> dict[str, list[str]]:
@@ -219,10 +278,45 @@ class Correlation(Result[CorrelationPart]):
         return drawn
 
 
+def describe_drift(part: Part, limit: float = DRIFTED) -> str:
+    table, name = part.table, part.subject.labels.name
+    drifted = drifted_features(table, limit)
+    if not len(drifted):
+        psi, feature = number(table["psi"].iloc[0], digits=2), name(table["feature"].iloc[0])
+        reading = (
+            f"under {limit:g} is slight"
+            if table["psi"].iloc[0] < limit
+            else "with so few rows, chance can give that"
+        )
+        return (
+            f"From training to test data, {feature} shifts most, with a population stability index of {psi}; "
+            f"{reading}."
+        )
+    named = [f"{name(row.feature)} ({number(row.psi, digits=2)})" for row in drifted.itertuples()]
+    text = (
+        f"{len(drifted):,} of {counted(len(table), 'feature')} "
+        f"{'differs' if len(drifted) == 1 else 'differ'}"
+        f" between training and test data. The population stability index, which is 0 for no shift and "
+        f"over 0.25 for a large one, is highest for {listed(named[:3])}."
+    )
+    furthest = drifted.loc[drifted["outside"].idxmax()]
+    if furthest["outside"] >= 0.05:
+        text += (
+            f" In {percent(furthest['outside'])} of test rows, {name(furthest['feature'])} lies outside"
+            " anything in the training data."
+        )
+    return text
+
+
 class Drift(Result[Part]):
     """What `drift` returns."""
 
     title = "Drift from training to test data"
+
+    @property
+    def drifted(self) -> list[str]:
+        """The features that shift more than slightly, and beyond chance."""
+        return drifted_features(self.table, DRIFTED)["feature"].tolist()
 
     def _describe(self, part: Part) -> str:
         return describe_drift(part)

@@ -45,6 +45,14 @@ class Findings(Result[FindingsPart]):
         """A line for each cause, with the flagged ``checks`` that show it. Checks 4 to 8 are no faults."""
         return self._stacked([pd.DataFrame(part.faults, columns=Finding._fields) for part in self.parts])
 
+    @property
+    def too_few(self) -> pd.Series:
+        """For each line of the table, whether its check had too few rows to tell."""
+        table = self.table
+        return (table["status"] == "not run") & table["evidence"].str.contains(
+            "too few rows to tell", case=False
+        )
+
     def about(self, feature: str) -> pd.DataFrame:
         """Find the flags that concern one feature.
 

@@ -1,6 +1,7 @@
 """How a model does in each group, and whether the groups differ."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,7 +25,7 @@ from ihml.core.metrics import (
     Metric,
 )
 from ihml.core.thresholds import FOUR_FIFTHS, SMALL
-from ihml.core.wording import as_points, counted, listed, number, percent, sentence_case
+from ihml.core.wording import counted, listed, number, percent, sentence_case
 from ihml.results.base import Part, Result
 from ihml.text.phrases import rows_of
 from ihml.text.scores import cut_off, ratio_interval, score, with_interval
@@ -41,16 +42,16 @@ SHOWN_FOR_CLASSES = (
     FALSE_POSITIVE_RATE,
 )
 SHOWN_FOR_AMOUNTS = MEAN_PREDICTION, MEAN_ACTUAL, ACTUAL_TO_PREDICTED, MEAN_ERROR, MAE
-# What a sentence calls each measure that is tested; for a share, also its complement. {} is the class.
+# What a sentence calls each measure that is tested; for a share, also its complement.
 MEASURES = {
-    SELECTION_RATE: ("the share selected as {}", "the share not selected as {}"),
+    SELECTION_RATE: ("the share for which the model {selects}", "the share that the model does not select"),
     FALSE_POSITIVE_RATE: (
-        "the false positive rate (the share selected, of rows that are not {})",
-        "the share rightly not selected, of rows that are not {},",
+        "the false positive rate (the share wrongly selected, of {others})",
+        "the true negative rate (the share rightly not selected, of {others})",
     ),
     TRUE_POSITIVE_RATE: (
-        "the true positive rate (the share selected, of rows that are {})",
-        "the false negative rate (the share missed, of rows that are {})",
+        "the true positive rate (the share selected, of {members})",
+        "the false negative rate (the share missed, of {members})",
     ),
     ACTUAL_TO_PREDICTED: ("the ratio of actual to predicted",),
     MEAN_ERROR: ("the mean error (predicted less actual)",),
@@ -106,7 +107,11 @@ class GroupsPart(Part):
         return f"where {segment_name(self.subject.labels, self.column, group)}"
 
     def measure(self, gap: Gap) -> str:
-        return MEASURES[gap.metric][gap.is_complement].format(f"“{self.subject.output}”")
+        subject, words = self.subject, MEASURES[gap.metric][gap.is_complement]
+        if not subject.classifier:
+            return words
+        others = re.sub("^are ", "are not ", re.sub("^have ", "do not have ", subject.is_in_class))
+        return words.format(selects=subject.selects, members=subject.members, others=f"those that {others}")
 
     def about_gap(self, gap: Gap) -> str:
         high, low = (
@@ -145,19 +150,23 @@ class GroupsPart(Part):
         if math.isnan(most):
             return []
         share = " to ".join(dict.fromkeys(map(percent, (least, most))))
-        rest = "; the rest arises among rows with the same outcome" if least < 1 else ""
+        rest = (
+            f"; the rest arises among {self.subject.labels.plural} with the same outcome" if least < 1 else ""
+        )
         return [
-            f"In those groups, {percent(actual[0])} and {percent(actual[1])} are “{self.subject.output}”. At "
-            f"equal error rates, that would make {share} of the gap of {as_points(abs(whole), False, 2)} in "
-            f"decisions{rest}."
+            f"In fact, {percent(actual[0])} and {percent(actual[1])} of those groups "
+            f"{self.subject.is_in_class}. That accounts for {share} of the gap in decisions{rest}."
         ]
 
     def about_other_gaps(self, limit: float = FOUR_FIFTHS) -> list[str]:
         """The measures on which the rows cannot tell, and those that have no large gap."""
         widest = self.widest(limit).values()
         told = []
-        if open_ := [self.about_gap(gap) for found, gap in widest if found is Answer.TOO_FEW]:
-            told.append(f"There are too few rows to tell whether these gaps are large: {'; '.join(open_)}.")
+        name = self.subject.labels.name(self.column)
+        if open_ := [self.measure(gap).split(" (")[0] for found, gap in widest if found is Answer.TOO_FEW]:
+            told.append(
+                f"By {name}, there are too few rows to tell whether the gap is large in {listed(open_)}."
+            )
         small = []
         for gap in (gap for found, gap in widest if found is Answer.NO):
             most = max(one.size.high for one in self.gaps if one.metric is gap.metric)
@@ -168,7 +177,6 @@ class GroupsPart(Part):
             )
             small.append(f"{self.measure(gap).split(' (')[0]} (it could still be {amount})")
         if small:
-            name = self.subject.labels.name(self.column)
             told.append(f"By {name}, no large gap is found in {listed(small)}.")
         return told
 
@@ -207,11 +215,10 @@ class GroupPerformance(Result[GroupsPart]):
         start = f"The {rows_of(part)} fall into {counted(len(groups), 'group')} by {labels.name(part.column)}"
         told = [f"{start}; the cut-off is {cut_off(part.threshold)}." if part.threshold else f"{start}."]
         if part.selects_nobody:
-            told.append(f"No row is selected as “{part.subject.output}”, so decisions cannot be compared.")
+            told.append(f"The model never {part.subject.selects}, so decisions cannot be compared.")
         told += part.about_large_gaps() + part.about_levels() + part.about_other_gaps()
-        if small := [f"“{name}”" for name in groups.loc[groups["small"], "group"]]:
-            verb = "has" if len(small) == 1 else "have"
-            told.append(f"{listed(small, 4)} {verb} fewer than {SMALL} rows, too few to compare.")
+        if small := list(map(part.where, groups.loc[groups["small"], "group"])):
+            told.append(f"There are under {labels.counted(SMALL)}, too few to compare, {listed(small, 4)}.")
         if part.withheld:
             told.append(
                 f"Groups of under {labels.privacy.smallest_group} rows are not shown: "
@@ -252,6 +259,7 @@ class GroupPerformance(Result[GroupsPart]):
             .merge(table.pivot(index=keys, columns="metric", values="value").reset_index())
         )
         cells = wide[keys].assign(rows=wide["rows"].map("{:,}".format))
+        cells["group"] = [segment_name(subject.labels, self.parts[0].column, one) for one in cells["group"]]
         for metric in metrics:
             cells[metric.name] = [
                 "–" if math.isnan(one) else score(subject, metric, one) for one in wide[metric.name]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import pandas as pd
@@ -14,17 +14,14 @@ from ihml.core.metrics import (
     LOG_LOSS,
     MAE,
     MEAN_ERROR,
-    PRECISION,
-    R2,
-    RECALL,
     RMSE,
     ROC_AUC,
     Metric,
 )
-from ihml.core.wording import counted, number, percent, rounded
+from ihml.core.wording import percent, rounded
 from ihml.results.base import Part, Result
 from ihml.text.phrases import rows_of
-from ihml.text.scores import cut_off, in_a_sentence, score, with_interval
+from ihml.text.scores import in_a_sentence, score, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -129,9 +126,15 @@ class Performance(Result[PerformancePart]):
             )
         if left_out := part.unlabelled:
             told.append(
-                f"{counted(left_out, 'row')} without a target {'is' if left_out == 1 else 'are'} left out."
+                f"{part.subject.labels.counted(left_out)} without a target "
+                f"{'is' if left_out == 1 else 'are'} left out."
             )
-        return f"On {rows_of(part)}, {' '.join(told)}"
+        return f"On {rows_of(part)}, {headline(part)}. {' '.join(told)}"
+
+    @property
+    def headline(self) -> str:
+        """How well the first model predicts, in one sentence for a reader who is no statistician."""
+        return f"On {rows_of(self.parts[0])}, {headline(self.parts[0])}."
 
     def _contrast(self, part: PerformancePart, other: PerformancePart) -> str:
         name, subject = other.subject.model, other.subject
@@ -167,6 +170,8 @@ class Performance(Result[PerformancePart]):
         def cell(part: PerformancePart, metric: Metric, found: Estimate) -> str:
             if math.isnan(found.value):
                 return "–"
+            if metric is MEAN_ERROR and abs(found.value) < 1e-6 * part.estimates[part.main].value:
+                found = found._replace(value=0.0)  # rounding error, on the rows that were fitted
             value, low, high = (
                 f"{one:.1%}" if metric.is_share else score(part.subject, metric, one) for one in found
             )
@@ -189,50 +194,47 @@ class Performance(Result[PerformancePart]):
         return pd.DataFrame(lines, columns=header)
 
 
-def about_amounts(part: PerformancePart) -> list[str]:
-    found, amount = part.estimates, part.subject.about
-    main, name = part.main, in_a_sentence(part.main)
-    sentences = [
-        f"the {name} is {with_interval(part.subject, main, found[main])}, against "
-        f"{score(part.subject, main, rounded(part.baseline[main], 3))} for "
-        "a constant prediction."
-    ]
-    if main.family:  # errors of single rows say little of counts, skewed amounts or a quantile
-        return [*sentences, f"The model removes {percent(part.skill.value)} of the constant’s loss."]
-    sentences.append(
-        f"A prediction is off by {amount(found[MAE].value)} on average"
-        + (f", and R² is {number(found[R2].value)}." if R2 in found else ".")
-    )
-    bias, low, high = found[MEAN_ERROR]
-    if low * high > 0 and abs(bias) > 0.1 * found[RMSE].value:
-        sentences.append(
-            f"Predictions run too {'high' if bias > 0 else 'low'}, by {amount(abs(bias))} on average."
+def headline(part: PerformancePart) -> str:
+    """The score that needs no statistics, in a clause."""
+    found, subject, labels = part.estimates, part.subject, part.subject.labels
+    if part.decision is None:
+        if MAE not in found:
+            return f"the model removes {percent(part.skill.value)} of the loss of a constant prediction"
+        return (
+            f"a prediction is off by {subject.about(found[MAE].value)} on average, against "
+            f"{subject.about(part.baseline[MAE])} for the same prediction for every {labels.noun}"
         )
-    return sentences
+    if len(part.decision.classes) > 2 or ROC_AUC not in found:
+        return (
+            f"the model chooses the right class for {percent(found[ACCURACY].value)}, against "
+            f"{percent(part.baseline[ACCURACY])} for always choosing "
+            f"{subject.name_of(part.decision.commonest)}"
+        )
+    members = replace(subject, output=part.decision.covered).members
+    return (
+        f"the model ranks one of the {members} above one of the others in {percent(found[ROC_AUC].value)} "
+        "of such pairs, where guessing gives 50%"
+    )
+
+
+def about_amounts(part: PerformancePart) -> list[str]:
+    found, main, subject = part.estimates, part.main, part.subject
+    name = "RMSE, in which large errors weigh more," if main is RMSE else in_a_sentence(main)
+    told = [
+        f"The {name} is {with_interval(subject, main, found[main])}, against "
+        f"{score(subject, main, rounded(part.baseline[main], 3))} for a constant."
+    ]
+    if not main.family and (bias := found[MEAN_ERROR]).sign and abs(bias.value) > 0.1 * found[RMSE].value:
+        way = "high" if bias.value > 0 else "low"
+        told.append(f"Predictions run too {way}, by {subject.about(abs(bias.value))} on average.")
+    return told
 
 
 def about_classes(part: PerformancePart) -> list[str]:
     assert part.decision is not None
-    found, constant, decision = part.estimates, part.baseline, part.decision
-    rule = "By its own vote" if decision.by_vote else "Choosing the likeliest class"
-    if decision.threshold is not None:
-        rule = f"With a cut-off of {cut_off(decision.threshold)} for “{decision.covered}”"
-    accuracy = (
-        f"{rule}, the model is right for {percent(found[ACCURACY].value)} of rows, against "
-        f"{percent(constant[ACCURACY])} for always choosing “{decision.commonest}”"
-    )
-    if RECALL in found and PRECISION in found:
-        accuracy += (
-            f"; it finds {percent(found[RECALL].value)} of the “{decision.covered}” rows, and is right "
-            f"{percent(found[PRECISION].value)} of the time when it says so"
-        )
-    elif RECALL in found:
-        accuracy += f"; it selects no row as “{decision.covered}”"
-    return [
-        f"the ROC AUC is {with_interval(part.subject, ROC_AUC, found[ROC_AUC])}, where guessing scores 0.5."
-        if ROC_AUC in found
-        else "only one class occurs, so the ranking cannot be judged.",
-        f"The log loss is {number(found[LOG_LOSS].value)}, against {number(constant[LOG_LOSS])} for a "
-        "constant prediction.",
-        f"{accuracy}.",
-    ]
+    if ROC_AUC not in part.estimates:
+        return ["Only one class occurs, so the ranking cannot be judged."]
+    auc = with_interval(part.subject, ROC_AUC, part.estimates[ROC_AUC])
+    if len(part.decision.classes) > 2:
+        return [f"The ROC AUC, which is 0.5 for guessing and 1 for a perfect ranking, is {auc}."]
+    return [f"That share is the ROC AUC: {auc}."]

@@ -33,7 +33,8 @@ class SegmentsPart(Part):
         worst = lines.iloc[0]
         ratio = ratio_interval(Estimate(*worst[["ratio", "low", "high"]]), self.tried, "times")
         text = (
-            f"{worst['segment']} ({counted(worst['rows'], 'row')}), the {self.measure} is {ratio} that of "
+            f"{worst['segment']} ({self.subject.labels.counted(worst['rows'])}), the {self.measure} is "
+            f"{ratio} that of "
             "other rows with similar predictions"
         )
         tried = counted(self.tried, "segment")

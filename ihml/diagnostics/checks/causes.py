@@ -2,17 +2,13 @@
 
 from collections.abc import Mapping
 
-import pandas as pd
-
-from ihml.core.binning import span
 from ihml.core.metrics import MEAN_ACTUAL, MEAN_PREDICTION, MISS, by_bin
 from ihml.core.thresholds import SMALL, drifted_features
 from ihml.core.wording import listed, percent, sentences
 from ihml.diagnostics.checks.evidence import Evidence, Verdict
 from ihml.diagnostics.drift import drift
-from ihml.diagnostics.time import periods
-from ihml.explainer import Explainer
-from ihml.methods.outcomes import outcomes, own_column, read_times, scored_rows
+from ihml.diagnostics.time import period_of, periods, times_of
+from ihml.methods.outcomes import outcomes, read_times, scored_rows
 from ihml.results.findings import Finding
 from ihml.text.scores import level, with_interval
 
@@ -62,11 +58,6 @@ def with_one_cause(given: Evidence, flags: Mapping[str, Verdict]) -> Finding | N
     return None
 
 
-def times_of(ex: Explainer) -> pd.Series | None:
-    time = own_column(ex, ex.time_column)
-    return None if time is None else read_times(ex, time, ex.rows)[ex.rows.weights > 0]
-
-
 def later_period(given: Evidence) -> str:
     """A sentence, if no test row is from before the last training row."""
     old, new = (times_of(one) for one in (given.ex, given.scored))
@@ -80,10 +71,7 @@ def later_period(given: Evidence) -> str:
         return ""
     if given.ex.time_column in given.ex.labels.privacy.private:
         return f"The training data cover an earlier period than {given.sample.name}."
-    trained, tested = (
-        span(given.ex.labels, str(given.ex.time_column), *given.ex.labels.privacy.inner_bounds(one))
-        for one in (old, new)
-    )
+    trained, tested = period_of(given.ex), period_of(given.scored)
     return f"The training data cover {trained}, and {given.sample.name} a later period, {tested}."
 
 

@@ -7,7 +7,7 @@ from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict, flag_if
 from ihml.diagnostics.correlation import correlation
 from ihml.diagnostics.drift import drift
 from ihml.methods.effects.directions import expected_directions
-from ihml.text.data import describe_drift
+from ihml.results.data import describe_drift
 from ihml.text.effects import describe_directions
 
 

@@ -108,7 +108,7 @@ def calibration(given: Evidence, limit: float) -> Verdict:
     first, *others = (place for place, one in enumerate(found) if one.answer is gravest)
     if not others:
         return found[first]
-    also = listed(f"“{ex.classes[ex.outputs[place]]}”" for place in others)
+    also = listed(ex.subject.name_of(ex.classes[ex.outputs[place]]) for place in others)
     return found[first]._replace(evidence=f"{found[first].evidence} The verdict is the same for {also}.")
 
 
@@ -117,7 +117,7 @@ def calibration_of(given: Evidence, seen: Outcomes, subject: Subject, limit: flo
     ex, tests, allowed = given.ex, ASPECTS * len(given.ex.outputs), allowed_miss(given.ex, seen, limit)
     miss, slope = MISS.estimate(seen, tests), slope_of(ex, seen, tests)
     answers = [answer(miss.size, allowed, tests)]
-    what = f"probabilities of “{subject.output}”" if ex.classes else "predictions"
+    what = f"probabilities of {subject.class_name}" if ex.classes else "predictions"
     off = f"too {'low' if miss.value > 0 else 'high'} by {with_interval(subject, MISS, miss.size, tests)}"
     start = f"{sentence_case(given.where)}, {what} are"
     told, cause = [f"{start} {off if miss.value else 'right'} on average"], ""

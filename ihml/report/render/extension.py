@@ -7,6 +7,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import markupsafe
 import ziamath
 from docutils import nodes
 from sphinx.application import Sphinx
@@ -99,7 +100,11 @@ def skip_own_search(app: Sphinx) -> None:
 def escape_titles(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
     """The theme prints these as they are. It would also repeat the book's title as the first page's name."""
     context.update(
-        {key: escape(context[key]) for key in ("root_title", "pagetitle", "docstitle") if key in context}
+        {
+            key: markupsafe.escape(context[key])
+            for key in ("root_title", "pagetitle", "docstitle")
+            if key in context
+        }
     )
     if context["root_title"] == context["docstitle"]:
         context["root_title"] = "Summary"

@@ -51,13 +51,15 @@ def write(folder: Path, articles: Mapping[str, str], formats: Sequence[str], cov
 
     if cover.appendix:
         parts = {APPENDIX if part == METHODS else part: names for part, names in parts.items()}
-    # The cover has the book's title, which the first page then need not repeat.
-    pages[toc["root"]] = TITLE.sub(lambda title: f"<h1>{named(title[1], cover)}</h1>", pages[toc["root"]])
-    text = ONLY_ON_SCREEN.sub("", contents(pages, parts, cover) + chapters(pages, parts))
+    front = ""
+    if len(pages) > 1:  # a single chapter has no cover, and keeps the book's title
+        pages[toc["root"]] = TITLE.sub(lambda title: f"<h1>{named(title[1], cover)}</h1>", pages[toc["root"]])
+        front = title_page(cover) + contents(pages, parts, cover)
+    text = ONLY_ON_SCREEN.sub("", front + chapters(pages, parts))
     text = re.sub(
         r"<details><summary>(.*?)</summary>", r'<div class="unfolded"><p><strong>\1</strong></p>', text
     )
-    on_paper = title_page(cover) + text.replace("</details>", "</div>")
+    on_paper = text.replace("</details>", "</div>")
     if "pdf" in formats:
         write_pdf(
             as_document(cover.title, with_drawings(on_paper, folder), sheets, scripted=False),

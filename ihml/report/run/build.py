@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ihml.core.errors import IhmlError
 from ihml.core.wording import one_line
-from ihml.report.chapters import Chapter, chapters_of, read_template
+from ihml.report.chapters import Chapter, chapters_of, for_the_model, read_template
 from ihml.report.folder.manifest import read_manifest, write_manifest
 from ihml.report.folder.sources import (
     SHIPPED,
@@ -123,11 +123,12 @@ def write_book(
     (staged / "report.yml").write_bytes(settings_text(settings).encode())
     with started_kernel(session) as kernel, started_renderer(staged, settings.formats) as renderer:
         kernel.start_loading()
-        notebooks = {chapter: read_template(chapter.template, settings.audience) for chapter in chapters}
+        read = {chapter.slug: read_template(chapter.template, settings.audience) for chapter in chapters}
         kernel.finish_loading()
         if not settings.chapters:
-            idle = kernel.evaluate(f"{kernel.book}._idle_chapters()", "Loading the model and data")
-            notebooks = {chapter: one for chapter, one in notebooks.items() if chapter.slug not in idle}
+            plan = kernel.evaluate(f"{kernel.book}._plan()", "Loading the model and data")
+            chapters = for_the_model(chapters, **plan)
+        notebooks = {chapter: read[chapter.slug] for chapter in chapters}
         write_sources(staged / "notebooks", settings.heading, list(notebooks))
         facts = run_chapters(kernel, renderer, notebooks, answers, meter)
         meter.stage("Rendering the pages")
