@@ -108,7 +108,7 @@ if overview.leading:
 checks = book.findings.table
 book.export("findings", checks)
 book.heading("Findings")
-book.flags(most=2)
+book.flags(most=3)
 told = ["No check shows a fault of the model."] if book.findings.faults.empty else []
 untold = checks[book.findings.too_few & (checks["model"] == ex.name)]
 if len(untold):

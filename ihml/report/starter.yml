@@ -56,6 +56,8 @@ data:
 # display:
 #   names: {Income: Monthly income}
 #   units: {Age: years}
+#   levels: {hormon: {0: no therapy, 1: therapy}} # for the target's classes too
+#   row: patient # or with its plural: [person, people]
 #   currency: $ # the unit of the target
 
 # privacy:

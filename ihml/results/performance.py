@@ -212,8 +212,9 @@ def headline(part: PerformancePart) -> str:
         )
     members = replace(subject, output=part.decision.covered).members
     return (
-        f"the model ranks one of the {members} above one of the others in {percent(found[ROC_AUC].value)} "
-        "of such pairs, where guessing gives 50%"
+        f"the model gives the higher probability to the right one in {percent(found[ROC_AUC].value)} of "
+        "pairs "
+        f"(one of the {members}, and one of the others); guessing gets 50%"
     )
 
 
