@@ -74,7 +74,9 @@ def test_a_classifiers_headlines_hold_to_counting(seed, threshold):
 )
 def test_whether_a_challenger_would_do_as_well(noise, verdict):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=["truth", "own", "other"])
-    first = ihml.Explainer(lambda X: X["truth"] + X["own"], X, X["truth"], name="First")
-    second = ihml.Explainer(lambda X: X["truth"] + noise * X["other"], X, X["truth"], name="Second")
+    first = ihml.Explainer(lambda X: X["truth"] + X["own"], X, X["truth"].rename("y"), name="First")
+    second = ihml.Explainer(
+        lambda X: X["truth"] + noise * X["other"], X, X["truth"].rename("y"), name="Second"
+    )
     assert re.match(f"Second (does )?{verdict}", ihml.compare_scores(first, second).headline)
     assert f"off by {X['own'].abs().mean():.3f} on average" in ihml.performance(first).headline
