@@ -72,14 +72,10 @@ class ScoreComparison(Result[ComparisonPart]):
     def _describe(self, part: ComparisonPart) -> str:
         if part.by:
             return about_groups(part)
-        clear = [metric for metric, gap in part.gaps.items() if gap.sign]
-        told = [f"{lead(part, metric, 'is clearly better than {} in')}." for metric in clear]
-        if others := [lead(part, metric, "leads in") for metric in part.gaps if metric not in clear]:
-            could = "These could all be chance" if others[1:] else "That could be chance"
-            if not any(gap.value for gap in part.gaps.values()):
-                return f"On the same {rows_of(part)}, the two models score the same."
-            told.append(f"{'; '.join(others)}. {could}.")
-        return f"On the same {rows_of(part)}, {' '.join(told)}"
+        told = [lead(part, metric) for metric, gap in part.gaps.items() if gap.value]
+        if ties := [in_a_sentence(metric) for metric, gap in part.gaps.items() if not gap.value]:
+            told.append(f"the two models have the same {listed(ties)}")
+        return f"On the same {rows_of(part)}, {'; '.join(told)}."
 
     @property
     def headline(self) -> str:
@@ -123,18 +119,16 @@ class ScoreComparison(Result[ComparisonPart]):
         return ranked_bars(ax, bars, label, unit=unit, top=len(table), ranked=False)
 
 
-def lead(part: ComparisonPart, metric: Metric, verb: str) -> str:
-    """Which model is ahead in a score, and by how much. In ``verb``, {} stands for the one behind."""
+def lead(part: ComparisonPart, metric: Metric) -> str:
+    """Which model is ahead in a score, by how much, and whether beyond chance."""
     gap, name = part.gaps[metric], in_a_sentence(metric)
-    if not gap.value:
-        return f"the two have the same {name}"
     better, worse = part.subject.model, part.other
     if (gap.value > 0) != metric.higher_is_better:
         better, worse = worse, better
-    return (
-        f"{better} {verb.format(worse)} {name} by "
-        f"{with_interval(part.subject, metric, gap.size, len(part.gaps))}"
-    )
+    size = with_interval(part.subject, metric, gap.size, len(part.gaps))
+    if gap.sign:
+        return f"the {name} of {better} is clearly better than that of {worse}, by {size}"
+    return f"{better} leads in {name} by {size}, which could be chance"
 
 
 def about_groups(part: ComparisonPart) -> str:
