@@ -67,6 +67,7 @@ from .results.base import Result as Result
 from .results.cases import CaseDescription as CaseDescription
 from .results.cases import WhatIf as WhatIf
 from .results.changes import Changes as Changes
+from .results.coefficients import Coefficients as Coefficients
 from .results.comparison import ScoreComparison as ScoreComparison
 from .results.counterfactuals import Counterfactuals as Counterfactuals
 from .results.cutoffs import Cutoffs as Cutoffs
@@ -94,10 +95,9 @@ from .results.interactions import PDInteraction as PDInteraction
 from .results.lime import Lime as Lime
 from .results.lime import LimeImage as LimeImage
 from .results.lime import LimeText as LimeText
-from .results.linear import Coefficients as Coefficients
-from .results.linear import WeightEffects as WeightEffects
 from .results.performance import Performance as Performance
 from .results.segments import WeakSegments as WeakSegments
+from .results.weight_effects import WeightEffects as WeightEffects
 
 __version__: str
 from .methods.local.shapley_interactions import shapley_interactions as shapley_interactions

@@ -16,7 +16,7 @@ import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # Each method asks a slightly different question, so some disagreement is to be expected. What several of
 # them find is the safest thing to repeat.
 #
@@ -25,19 +25,22 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %%
 overall = ihml.agreement(book.rankings())
 book.say(overall.summary())
-book.figure(
-    "agreement",
-    overall.plot(),
-    overall,
-    "The rank that each global method gives the leading features, on "
-    f"{book.data_name}.",
-)
+caption = f"The rank that each method gives the leading features, on {book.data_name}."
+if (ranked_on := book.ranking.subject.labels.table) != book.data_name:
+    caption += f" The book’s order can differ, since it rests on {ranked_on}."
+book.figure("agreement", overall.plot(), overall, caption)
 
 # %%
 for case in book.cases:
-    book.heading(case.title)
     results = book.rankings(case)
     local = ihml.agreement(results)
+    without_lime = ihml.agreement(
+        {one: results[one] for one in ("Shapley", "Break Down")}
+    )
+    if not book.teaching and without_lime.overlap > 0.5:
+        book.export(f"agreement-{case.key}", local)
+        continue
+    book.heading(case.title)
     book.say(local.summary())
     if not any(isinstance(result, ihml.Lime) for result in results.values()):
         book.aside(
@@ -54,7 +57,14 @@ for case in book.cases:
 # %% tags=["setup"]
 book.flags("final-thoughts")
 
-# %% [markdown]
+# %% [markdown] tags=["documentation", "review"]
+# ## What none of them can say
+#
+# These methods describe the model, even where it is wrong. They do not show what causes what
+# ([Cunningham 2021](references.bib#cunningham2021)), what holds for other populations or later times, or
+# whether the model’s use is fair.
+
+# %% [markdown] tags=["teaching"]
 # ## What none of them can say
 #
 # **What causes what.** Every figure here describes how a model responds to its inputs. The model learnt

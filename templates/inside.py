@@ -18,13 +18,6 @@ import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
-# %% [markdown] tags=["documentation", "review"]
-# Some models can be read directly: a linear model through its coefficients, a tree ensemble through its
-# splits. These measures are particular to one kind of model, so they cannot be compared across kinds. A
-# *weight effect* is a coefficient times the distance of its term from the term’s mean: what the term adds
-# to one row’s output, compared with the average row. For trees, *weight* counts the splits on a feature,
-# *cover* the rows that reach them, and *gain* how much they improve the fit.
-
 # %% [markdown] tags=["teaching"]
 # A linear model predicts with a weighted sum of *terms*, which are the features after scaling and encoding,
 # and perhaps their products:
@@ -65,69 +58,92 @@ if not linear and not trees:
     )
 
 # %% tags=["optional"]
+order = {
+    name: rank for rank, name in enumerate(book.leaders(book.ranking, "importance"))
+}
 for position, ex in enumerate(linear, 1):
     book.heading(f"Coefficients of {ex.name}")
     coefficients = ihml.coefficients(ex)
     book.say(coefficients.summary())
-    book.aside(coefficients.scale_note())
-    book.figure(
-        f"coefficients-{position}",
-        coefficients.plot(),
-        coefficients,
-        f"The largest coefficients of {ex.name}.",
+    lines = coefficients.contrasts.sort_values(
+        "feature", key=lambda names: names.map(order), kind="stable"
     )
+    headers = {"name": "Feature", "change": "Change"}
+    if "ratio" in lines:
+        headers["ratio"] = coefficients.ratio_name.capitalize()
+        caption = (
+            f"The {coefficients.ratio_name} of each change in {ex.name}: 1 is no "
+            "effect, 2 doubles and 0.5 halves."
+        )
+    else:
+        headers["effect"] = "Effect"
+        caption = f"What each change adds to the output of {ex.name}."
+    if lines["low"].notna().any():
+        headers |= {"low": "95% from", "high": "to"}
+    unit = "" if "ratio" in lines else coefficients.subject.unit
+    book.table(f"contrasts-{position}", lines, caption, headers, unit=unit)
+
+    terms = coefficients.with_intercept
+    if "p_value" in terms:
+        terms["p_value"] = terms["p_value"].map(
+            lambda p: "<0.001" if p < 0.001 else f"{p:.3f}", na_action="ignore"
+        )
     headers = {
         "term": "Term",
         "coefficient": "Coefficient",
         "low": "95% from",
         "high": "to",
         "p_value": "p-value",
-        "relativity": "Relativity",
     }
-    lines = coefficients.with_intercept
-    if "p_value" in lines:
-        lines["p_value"] = lines["p_value"].map(
-            lambda p: "<0.001" if p < 0.001 else f"{p:.3f}", na_action="ignore"
+    with book.fold("The coefficients as fitted"):
+        book.table(
+            f"terms-{position}",
+            terms,
+            f"The terms of {ex.name} after any scaling, the largest coefficient first.",
+            {column: header for column, header in headers.items() if column in terms},
         )
-    book.table(
-        f"terms-{position}",
-        lines,
-        f"The terms of {ex.name}."
-        + (
-            " A relativity is the factor by which one unit of the term multiplies the "
-            f"{'odds' if ex.classes else 'prediction'}."
-            if "relativity" in lines
-            else ""
-        ),
-        {column: header for column, header in headers.items() if column in lines},
-    )
+    if book.teaching:
+        book.aside(coefficients.scale_note())
+        book.figure(
+            f"coefficients-{position}",
+            coefficients.plot(),
+            coefficients,
+            f"The largest coefficients of {ex.name}.",
+        )
+    else:
+        book.export(f"coefficients-{position}", coefficients)
 
     book.heading(f"Weight effects of {ex.name}")
     effects = ihml.weight_effects(ex, sample="auto")
     book.say(effects.summary())
     name, prefix = ex.labels.name, f"weight-effects-{position}"
-    caption = f"What each of the leading terms of {ex.name} adds to each row’s output."
     book.figure(
-        f"{prefix}-strips",
-        effects.plot(kind="strips"),
-        effects.details(kind="strips"),
-        caption,
+        f"{prefix}-importance",
+        effects.plot(kind="importance"),
+        effects,
+        f"The mean size of each term’s weight effect in {ex.name}: its coefficient "
+        "times its distance from its mean. The order is by that size.",
     )
-    caption = f"The mean size of each term’s weight effect in {ex.name}."
-    book.figure(
-        f"{prefix}-importance", effects.plot(kind="importance"), effects, caption
-    )
+    if book.teaching:
+        book.figure(
+            f"{prefix}-strips",
+            effects.plot(kind="strips"),
+            effects.details(kind="strips"),
+            f"What each of the leading terms of {ex.name} adds to each "
+            f"{ex.labels.noun}’s output.",
+        )
     for feature in [
         one
-        for one in book.top_features
+        for one in (
+            book.top_features if book.teaching else book.settings.explain.features
+        )
         if one in ex.features and not ex.feature(one).categorical
     ][:1]:
-        caption = f"The weight effect of {name(feature)}."
         book.figure(
             f"{prefix}-feature",
             effects.plot(kind="feature", feature=feature),
             effects.details(kind="feature", feature=feature),
-            caption,
+            f"The weight effect of {name(feature)} in {ex.name}.",
         )
     for pair in [
         one for one in book.settings.explain.pairs if set(one) <= set(ex.features)
@@ -139,16 +155,19 @@ for position, ex in enumerate(linear, 1):
             effects.details(kind="pair", feature=pair),
             caption,
         )
+
+# %% tags=["teaching", "optional"]
+for position, ex in enumerate(linear, 1):
     case = book.cases[0]
     one_row = ihml.weight_effects(
         case.explainers[book.explainers.index(ex)], [case.row]
     )
     book.figure(
-        f"{prefix}-row",
+        f"weight-effects-{position}-row",
         one_row.plot(kind="row"),
         one_row.table,
-        f"What each term adds to the output for {case.name}. A level that the row "
-        "lacks has an effect too, since the average row has a share of it.",
+        f"What each term of {ex.name} adds to the output for {case.name}. A level that "
+        "it lacks has an effect too, since the average has a share of that level.",
     )
 
 # %% tags=["optional"]
@@ -156,11 +175,17 @@ for position, ex in enumerate(trees, 1):
     book.heading(f"Splits of {ex.name}")
     splits = ihml.tree_importance(ex)
     book.say(splits.summary())
+    if "weight" in splits.table:
+        book.aside(
+            "Gain is how much splits improve the fit, cover how many rows reach them, "
+            "and weight their number."
+        )
     book.figure(
         f"tree-importance-{position}",
         splits.plot(),
         splits,
-        f"How the trees of {ex.name} use each feature.",
+        f"How the trees of {ex.name} use each feature. The order is by that use in "
+        "training, and can differ from the book’s.",
     )
 
 # %% tags=["optional"]
@@ -175,7 +200,11 @@ if forests:
         "feature is shuffled.",
     )
 
-# %% [markdown]
+# %% [markdown] tags=["documentation", "review"]
+# Related features can trade credit, so a refit may give quite different numbers here and nearly the same
+# predictions.
+
+# %% [markdown] tags=["teaching"]
 # ## How far to trust it
 #
 # These numbers describe how the model was built, not how well it predicts. Related features can trade

@@ -20,11 +20,9 @@ import ihml
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
-# Two features *interact* when the effect of one depends on the value of the other. Friedman’s *H* compares
-# their joint effect with the sum of their separate effects: 0 means that the effects simply add up
-# ([Friedman and Popescu 2008](references.bib#friedman2008)). Since H is a ratio, it can be large for
-# features that hardly matter. The figures therefore rank by *strength*, the typical size of the interaction
-# in the units of the output.
+# Two features *interact* when the effect of one depends on the other
+# ([Friedman and Popescu 2008](references.bib#friedman2008)). *Strength* is how far that typically moves the
+# output; related features can inflate it.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
@@ -97,20 +95,21 @@ book.table(
     {"feature": "Feature", "by_hand": "By hand", "library": "By the library"},
 )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## Each feature with all the others
 
 # %%
 overall = ihml.h_statistic(book.explainers)
 book.say(overall.summary())
-book.aside(overall.scale_note())
 interacting = (overall.table["h"] > 1e-4).any()
 if interacting:
+    book.aside(overall.scale_note())
     book.figure(
         "h-overall",
         overall.plot(top=12),
         overall,
-        "How strongly each feature interacts.",
+        f"How strongly each feature interacts on {book.data_name}, in order of that "
+        "strength and not of importance.",
     )
 else:
     book.export("h-overall", overall)
@@ -120,7 +119,7 @@ leading_pairs = []
 book.flags("interactions")
 
 # %% tags=["optional"]
-if interacting:
+if interacting and book.teaching:
     strongest = book.leaders(overall, "strength")[0]
     book.heading(f"The partners of {book.ex.labels.name(strongest)}")
     partners = ihml.h_pairwise(book.explainers, strongest)
@@ -137,7 +136,7 @@ if interacting:
         for other in book.leaders(partners, "strength", of="feature_2")[:5]
     ]
 
-# %% tags=["optional"]
+# %% tags=["teaching", "optional"]
 if leading_pairs:
     second_opinion = ihml.pd_interaction(
         book.explainers, leading_pairs, scale=partners.scale, **book.options("effects")
@@ -154,12 +153,24 @@ if leading_pairs:
 # %% tags=["optional"]
 pairs, first_pair = list(book.settings.explain.pairs), set()
 if interacting:
-    every_pair = ihml.h_pairwise(book.ex).table.nlargest(1000, "strength")
-    shown = every_pair[["feature", "feature_2"]]
+    every_pair = ihml.h_pairwise(book.ex)
+    shown = every_pair.table[["feature", "feature_2"]]
     shown = shown[~shown.isin(book.ex.labels.privacy.private).any(axis=1)]
-    for pair in map(tuple, shown.to_numpy()[:1]):
-        first_pair = set(pair)
-        pairs += [] if first_pair in map(set, pairs) else [pair]
+    if not book.teaching and every_pair.table["h"].max() > 1e-4:
+        book.export("h-pairs", every_pair)
+        book.table(
+            "h-pairs",
+            every_pair.table.query("h > 1e-4").head(5),
+            f"The strongest pairs in the {every_pair.subject.quantity} of {book.ex.name}.",
+            {"feature": "Feature", "feature_2": "With", "strength": "Strength"},
+            unit=every_pair.subject.unit,
+            save=False,
+        )
+    # A joint plot earns its room where interactions make up a tenth of the variance.
+    if len(shown) and (book.teaching or overall.table["h2"].max() >= 0.1):
+        first_pair = set(shown.iloc[0])
+        if first_pair not in map(set, pairs):
+            pairs.append(tuple(shown.iloc[0]))
 for position, pair in enumerate(pairs, 1):
     names = " and ".join(map(book.ex.labels.name, pair))
     why = (
@@ -174,7 +185,8 @@ for position, pair in enumerate(pairs, 1):
         f"pd-pair-{position}",
         joint.plot(),
         joint,
-        f"The joint partial dependence on {names}: {why}.",
+        f"The joint partial dependence on {names}: {why}. Its corners may hold no real "
+        f"{book.ex.labels.plural}.",
     )
 
 # %% [markdown] tags=["teaching"]
@@ -212,7 +224,7 @@ book.say(
     "one scale."
 )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## How far to trust it
 #
 # An interaction belongs to a scale: effects that add up in logs multiply in amounts, and those that add up
@@ -221,5 +233,5 @@ book.say(
 # the model about combinations that do not occur. For the same reason, the corners of a joint plot may hold
 # no real rows.
 
-# %% tags=["setup"]
+# %% tags=["teaching", "setup"]
 book.aside(overall.sampling_note())

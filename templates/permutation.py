@@ -28,9 +28,9 @@ if not book.ex.has_target:
     )
 
 # %% [markdown] tags=["documentation", "review"]
-# Shuffle one feature’s values among the rows and score the model again. The feature keeps its distribution
-# but loses its tie to the target, so the rise in error shows how much the model relied on it
-# ([Breiman 2001; Fisher et al. 2019](references.bib#breiman2001,fisher2019)).
+# Shuffle one feature’s values, and the rise in error shows how much the model relies on it
+# ([Breiman 2001](references.bib#breiman2001)). Related features can stand in for each other, and another
+# model might do without this one.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
@@ -106,25 +106,20 @@ book.table(
     unit=ex.subject.unit,
 )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## Single features
 
-# %% tags=["setup"]
-if book.held_out is book.tests:
-    book.say(
-        f"These results are for {book.held_out_name}. The second figure has those for "
-        "the training data."
-    )
-
 # %%
-importance = ihml.permutation_importance(book.held_out, **book.options("permutation"))
+importance = book.ranking
+where = importance.subject.labels.table
+on_test = where != book.data_name
 book.say(importance.summary())
 book.figure(
     "permutation",
     importance.plot(top=15),
     importance,
-    f"Permutation importance on {book.held_out_name}. Lines are 95% intervals. A bar "
-    "below zero means that shuffling helped.",
+    f"Permutation importance on {where}, which orders the features in this book. "
+    "Lines are 95% intervals. A bar that points left means that shuffling helped.",
 )
 
 # %% tags=["setup"]
@@ -132,19 +127,34 @@ book.flags("permutation")
 
 # %% tags=["optional"]
 if book.held_out is book.tests:
-    in_training = ihml.permutation_importance(
-        book.explainers, **book.options("permutation")
+    other = ihml.permutation_importance(
+        book.explainers if on_test else book.tests, **book.options("permutation")
     )
-    book.figure(
-        "permutation-training",
-        in_training.plot(top=10),
-        in_training,
-        "The same on the training data. A feature that matters "
-        "here but not on the test data has been overfitted, or there it varies too "
-        "little or lies beyond the training range.",
-    )
+    name = "permutation-training" if on_test else "permutation-test"
+    elsewhere = other.subject.labels.table
+    if on_test:
+        remark = "A feature that matters only in training may have been overfitted."
+    else:
+        remark = "A leading feature has drifted too far there to set the book’s order."
+    caption = f"The same on {elsewhere}. {remark}"
+    if book.teaching:
+        book.figure(name, other.plot(top=10), other, caption)
+    else:
+        book.export(name, other)
+        both = importance.table.merge(other.table, on=["model", "feature"])
+        book.table(
+            name,
+            both[both["feature"].isin(book.leaders(importance, "importance")[:6])],
+            caption,
+            {
+                "feature": "Shuffled",
+                "importance_x": f"On {where}",
+                "importance_y": f"On {elsewhere}",
+            },
+            save=False,
+        )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## Related features, shuffled together
 #
 # When two features carry the same information, shuffling one leaves the other to stand in, and both can
@@ -153,22 +163,37 @@ if book.held_out is book.tests:
 # %%
 with book.if_applicable():
     correlation = ihml.correlation(book.ex)
-    book.figure(
-        "dendrogram",
-        correlation.plot(kind="dendrogram", top=36),
-        correlation,
-        "Features joined by how strongly they are associated. Those that join early "
-        "form a group.",
-    )
+    if book.teaching:
+        book.figure(
+            "dendrogram",
+            correlation.plot(kind="dendrogram", top=36),
+            correlation,
+            "Features joined by how strongly they are associated. Those that join "
+            "early form a group.",
+        )
     if groups := book.settings.methods.permutation.groups or correlation.groups:
         grouped = ihml.permutation_importance(
-            book.held_out, groups=groups, **book.options("permutation")
+            book.tests if on_test else book.explainers,
+            groups=groups,
+            **book.options("permutation"),
         )
-        book.say(grouped.summary())
-        book.figure(
-            "permutation-groups", grouped.plot(top=10), grouped, "Importance by group."
-        )
-    else:
+        caption = f"The importance of related features, shuffled together, on {where}."
+        if book.teaching:
+            book.say(grouped.summary())
+            book.figure("permutation-groups", grouped.plot(top=10), grouped, caption)
+        else:
+            book.table(
+                "permutation-groups",
+                grouped.table[grouped.table["feature"].isin(list(groups))],
+                caption,
+                {
+                    "feature": "Group",
+                    "importance": "Importance",
+                    "low": "95% from",
+                    "high": "to",
+                },
+            )
+    elif book.teaching:
         book.say("No features are related closely enough to form a group.")
 
 # %% [markdown] tags=["teaching"]
@@ -205,12 +230,12 @@ book.say(
     "the loss is not linear and features share information."
 )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## How far to trust it
 #
 # Importance is a property of this model, not of the feature: another model might do as well without it. It
 # says nothing about the direction of an effect. Shuffling also creates rows that could not occur, and part
 # of the rise in error may come from the model’s guesses about those.
 
-# %% tags=["setup"]
+# %% tags=["teaching", "setup"]
 book.aside(importance.sampling_note())

@@ -46,8 +46,11 @@ def ranked_bars(
     """
     tables = [table.drop_duplicates("name").set_index("name") for table in series.values()]
     lengths = pd.concat([table["value"] - origin for table in tables], axis=1)
-    order = (lengths.abs() if signed else lengths).mean(axis=1).sort_values(ascending=False, kind="stable")
-    names = list((order if ranked else lengths).index[:top])
+    sizes = lengths.abs() if signed else lengths
+    order = sizes.mean(axis=1).sort_values(ascending=False, kind="stable")
+    # All series choose the items, and the first orders them, as it does the book.
+    firsts = sizes.iloc[:, 0].loc[order.index[:top]].sort_values(ascending=False, kind="stable")
+    names = list(firsts.index if ranked else lengths.index[:top])
     row_height = BAR_HEIGHT * (1 + 0.4 * (len(tables) - 1))
     (axes,) = panels(ax, height=len(names) * row_height + 0.45 + 0.25 * (len(tables) > 1))
     thickness = 0.72 / len(tables)

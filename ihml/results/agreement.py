@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ihml.core.wording import listed
 from ihml.results.attributions import RowResult, RowsPart
-from ihml.text.agreement import contrast_agreement, describe_agreement
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+MOST_ROWS_TOLD = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,34 @@ class AgreementPart(RowsPart):
     overlaps: pd.DataFrame
     conflicts: pd.DataFrame
 
+    def verdict(self, place: int) -> str:
+        """What the methods share for one row, and where they differ most."""
+        labels, conflicts, start = self.subject.labels, self.conflicts, "The methods"
+        ranks, top = self.ranks[place].abs(), self.overlaps["top"].iat[place]
+        if self.local:
+            row = self.rows[place]
+            conflicts, start = conflicts[conflicts["row"] == row], f"For {labels.row(row)}, the methods"
+        if ranks.isna().all(axis=None):
+            return f"{start} find no feature that clearly matters."
+        leading = "first" if top == 1 else f"among the top {top}"
+        if shared := listed(map(labels.name, ranks.index[(ranks <= top).all(axis=1)])):
+            text = f"{start} {'both' if ranks.shape[1] == 2 else 'all'} put {shared} {leading}."
+        else:
+            text = f"{start} have no leading feature in common."
+        if not len(conflicts):
+            leaders = ranks[(ranks <= top).any(axis=1)]
+            gaps = leaders.max(axis=1) - leaders.min(axis=1)
+            if gaps.max() < top:
+                return text
+            own = ranks.loc[gaps.idxmax()]
+            best, worst = (f"{own[method]:.0f} in {method}" for method in (own.idxmin(), own.idxmax()))
+            return f"{text} The rank of {labels.name(str(own.name))} runs from {best} to {worst}."
+        feature, kind, one, other = conflicts[["feature", "kind", "method", "other"]].iloc[0]
+        name = labels.name(feature)
+        if kind == "sign":
+            return f"{text} By {one}, {name} raises the prediction; by {other}, it lowers the prediction."
+        return f"{text} By {one}, {name} is {leading}; by {other}, it is clearly weaker."
+
 
 class Agreement(RowResult[AgreementPart]):
     """What `agreement` returns."""
@@ -28,10 +58,18 @@ class Agreement(RowResult[AgreementPart]):
     title = "Agreement between methods"
 
     def _describe(self, part: AgreementPart) -> str:
-        return describe_agreement(part)
+        told = [part.verdict(place) for place in range(min(len(part.rows), MOST_ROWS_TOLD))]
+        if more := len(part.rows) - len(told):
+            told.append(f"The table has {more:,} more.")
+        return " ".join(told)
 
     def _contrast(self, part: AgreementPart, other: AgreementPart) -> str:
-        return contrast_agreement(other)
+        labels, disputed = other.subject.labels, other.conflicts["feature"].unique()
+        about = f" on {labels.row(other.rows[0])}" if other.local and len(other.rows) == 1 else ""
+        if not len(disputed):
+            return f"For {other.subject.model}, the methods have no clear conflict{about}."
+        names = listed(map(labels.name, disputed), 3)
+        return f"For {other.subject.model}, the methods conflict{about} over {names}."
 
     @property
     def overlap(self) -> float:
@@ -83,6 +121,7 @@ class Agreement(RowResult[AgreementPart]):
         for part, place, title in self._panels(row if local else None):
             ranks, top = part.ranks[place], part.overlaps["top"].iat[place]
             shown = ranks[(ranks.abs() <= max(top, part.top)).any(axis=1)]
-            title = title if local else part.subject.model * (len(self.parts) > 1)
+            if not local:
+                title = part.subject.model if len(self.parts) > 1 else ""
             drawn.append((title, shown.rename(index=part.subject.labels.name)))
         return rank_grids(ax, drawn, signed=local)

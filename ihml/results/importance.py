@@ -4,23 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
+from ihml.core.curves import Curve
 from ihml.core.errors import require_choice, require_count
+from ihml.core.wording import listed, number, percent, rounded, within
 from ihml.results.base import Part, Result
 from ihml.results.effects import CurvesPart, PartialDependence
 from ihml.results.tables import curve_table
-from ihml.text.importance import describe_out_of_bag, describe_permutation, describe_splits, describe_spread
+from ihml.text.phrases import capped, row_names, rows_of, some_of, then
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 MEASURES = {
+    "total_gain": "Total gain",
     "gain": "Gain per split",
     "cover": "Cover per split",
     "weight": "Weight (splits)",
-    "total_gain": "Total gain",
     "total_cover": "Total cover",
     "prediction_change": "Prediction change (%)",
 }
@@ -56,7 +59,34 @@ class PermutationImportance(Result[PermutationPart]):
         return self._each(lambda part: part.baseline)
 
     def _describe(self, part: PermutationPart) -> str:
-        return describe_permutation(part)
+        table, unmoved, where = part.table, float(part.is_ratio), f"On {rows_of(part)}"
+        nouns = ("feature or group", "features and groups") if part.grouped else ("feature", "features")
+        clear = table["low"] > unmoved
+        if not clear.any():
+            change = "changes" if (table["importance"] == unmoved).all() else "clearly raises"
+            return f"{where}, no {nouns[0]} {change} the error ({part.loss}) when shuffled."
+        names, first, others = row_names(part.subject, table), table.iloc[0], table[1:]
+        rise, low, high = within(
+            first["high"] - first["low"],
+            first[["importance", "low", "high"]],
+            "" if part.is_ratio else part.unit,
+        )
+        effect = (
+            f"{'multiplies' if part.is_ratio else 'raises'} the error ({part.loss}: "
+            f"{number(rounded(part.baseline, 3), part.unit)}) by {rise} (95% interval {low} to {high})"
+        )
+        rivals = others[(others["importance"] > unmoved) & (others["high"] >= first["low"])]
+        if len(rivals):
+            text = (
+                f"{where}, shuffling {names[0]} does most harm: it {effect}. "
+                f"Within the intervals, {listed(row_names(part.subject, rivals), 4)} may matter as much."
+            )
+        else:
+            text = f"{where}, the model relies most on {names[0]}: shuffling it {effect}."
+            text += then(names[1 : min(4, int(clear.cummin().sum()))])
+        if not clear.all():
+            text += f" For {some_of(int((~clear).sum()), len(table), *nouns)}, shuffling does no clear harm."
+        return text
 
     def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw a bar for each feature, with its 95% interval.
@@ -79,6 +109,12 @@ class PermutationImportance(Result[PermutationPart]):
         return self._bars(ax, "importance", f"rise in {first.loss} when shuffled", top, unit=first.unit)
 
 
+def rests_on_gaps(curve: Curve) -> bool:
+    """Whether most of its span lies between the missing value and the known ones."""
+    known = curve.mean[: curve.grid.known]
+    return len(known) > 0 and bool(np.ptp(known) < curve.span / 2)
+
+
 class SpreadPart(CurvesPart):
     def ranking(self) -> pd.DataFrame:
         return sizes(self.table, "importance")
@@ -90,7 +126,18 @@ class PDImportance(Result[SpreadPart]):
     title = "Partial dependence importance"
 
     def _describe(self, part: SpreadPart) -> str:
-        return describe_spread(part)
+        subject, moving = part.subject, part.table[part.table["importance"] > 0][:3]
+        if not len(moving):
+            return f"No feature moves the average {subject.quantity}."
+        first, *others = row_names(subject, moving)
+        text = (
+            f"The average {subject.quantity} varies most with {first}: its curve has a spread of "
+            f"{subject.distance(moving['importance'].iloc[0])}.{then(others)}"
+        )
+        curves = part.by_feature
+        if gapped := [subject.labels.name(name) for name in moving["feature"] if rests_on_gaps(curves[name])]:
+            text += f" For {listed(gapped)}, most of that comes from where the value is missing."
+        return text + capped(subject, [curve.grid for curve in part.curves])
 
     def dependence(self, top: int = 6) -> PartialDependence:
         """Give the curves behind the importances, without calling the model again.
@@ -148,7 +195,16 @@ class TreeImportance(Result[SplitsPart]):
     title = "Tree importance"
 
     def _describe(self, part: SplitsPart) -> str:
-        return describe_splits(part)
+        sizes = part.ranking()["size"].rename(part.subject.labels.name)
+        leaders = sizes[sizes > 0].nlargest(3)
+        if not len(leaders):
+            return "The trees make no split, so no feature has any importance."
+        what = "total gain from" if part.has("total_gain") else "change in prediction at"
+        share = percent(round(leaders.sum() / sizes.sum(), 12))
+        text = f"Of the {what} the trees’ splits, {share} goes to {listed(leaders.index)}."
+        if unused := int((sizes == 0).sum()):
+            text += f" None goes to {some_of(unused, len(sizes), 'feature')}."
+        return text
 
     def plot(self, ax: Axes | None = None, measures: Sequence[str] | None = None, top: int = 15) -> Axes:
         """Draw a panel of bars for each measure.
@@ -158,7 +214,7 @@ class TreeImportance(Result[SplitsPart]):
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, a new figure.
         measures : list of str, optional
-            Columns of the table. By default, all that the library has except the totals.
+            Columns of the table. By default, all that the library has except the total cover.
         top : int
             How many to show, largest first.
 
@@ -172,7 +228,7 @@ class TreeImportance(Result[SplitsPart]):
         defined = [name for name in MEASURES if any(part.has(name) for part in self.parts)]
         for name in measures or ():
             require_choice("measure", name, defined)
-        chosen = measures or [name for name in defined if not name.startswith("total")]
+        chosen = measures or [name for name in defined if name != "total_cover"]
         tables = {
             name: part.table.set_index(part.table["feature"].map(part.subject.labels.name))
             .reindex(columns=chosen)
@@ -197,7 +253,11 @@ class OobImportance(Result[OutOfBagPart]):
     title = "Out-of-bag importance"
 
     def _describe(self, part: OutOfBagPart) -> str:
-        return describe_out_of_bag(part)
+        start = f"On the {part.subject.labels.plural} that a tree was not fitted to"
+        error, clear = f"its error ({part.loss}: {number(part.before)})", part.table[part.table["low"] > 0]
+        if not len(clear):
+            return f"{start}, no feature clearly raises {error} when shuffled."
+        return f"{start}, {error} clearly rises on shuffling {listed(row_names(part.subject, clear), 4)}."
 
     def plot(self, ax: Axes | None = None, top: int = 15) -> Axes:
         """Draw a bar for each feature, with its 95% interval.

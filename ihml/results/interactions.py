@@ -8,16 +8,16 @@ import pandas as pd
 
 from ihml.core.curves import Grid
 from ihml.core.errors import require_choice
+from ihml.core.wording import counted, listed
 from ihml.results.base import Part, Result
-from ihml.text.interactions import (
-    contrast_interactions,
-    describe_overall,
-    describe_pairwise,
-    describe_pd_interaction,
-)
+from ihml.text.contrasts import other_leaders
+from ihml.text.phrases import capped, row_names, then
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+STEADY_ROWS = 500  # a smaller sample gets a word of caution
+CLOSE = 0.97  # strengths this near to the largest are not ranked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,16 +32,40 @@ class InteractionPart(Part):
         return self.table[self.table["strength"] > self.negligible]
 
 
-class HStatistic(Result[InteractionPart]):
+class Interactions(Result[InteractionPart]):
+    """Strengths of interaction, of single features or of pairs."""
+
+    def _describe(self, part: InteractionPart) -> str:
+        subject, found, of_pairs = part.subject, part.strongest, "feature_2" in part.table
+        examined = f"the {counted(len(part.table), 'pair')} examined"
+        if not len(found):
+            if of_pairs:
+                return f"The {subject.quantity} shows no interaction in {examined}."
+            return f"No feature interacts with another: the {subject.quantity} is a sum of separate effects."
+        names, largest = row_names(subject, found), found["strength"].iloc[0]
+        tied = int((found["strength"] >= CLOSE * largest).sum())
+        leaders = f"{listed(names[:tied], 4)} {'interacts' if tied == 1 else 'interact'} most"
+        text = (
+            f"{f'Of {examined}' if of_pairs else 'Of all features'}, {leaders}, with a strength of "
+            f"{'about ' if tied > 1 else ''}{subject.distance(largest)} in the {subject.quantity}."
+        )
+        if not of_pairs:
+            text += then(names[tied:3])
+        if len(part.table) < part.possible:
+            text += f" Only pairs among the features with the {part.chosen_by} were examined."
+        if not part.exact and part.rows_used < STEADY_ROWS and len(found) > 1:
+            text += f" On only {subject.labels.counted(part.rows_used)}, close values may trade places."
+        return text + capped(subject, part.grids)
+
+    def _contrast(self, part: InteractionPart, other: InteractionPart) -> str:
+        first, second = (row_names(one.subject, one.strongest[:3]) for one in (part, other))
+        return other_leaders(other.subject.model, first, second, "no interaction on this scale")
+
+
+class HStatistic(Interactions):
     """What `h_statistic` returns."""
 
     title = "Interaction strength (Friedman’s H)"
-
-    def _describe(self, part: InteractionPart) -> str:
-        return describe_overall(part)
-
-    def _contrast(self, part: InteractionPart, other: InteractionPart) -> str:
-        return contrast_interactions(part, other)
 
     def plot(
         self, ax: Axes | None = None, *, top: int = 15, measure: Literal["strength", "h"] = "strength"
@@ -80,20 +104,11 @@ class HPairwise(HStatistic):
 
     title = "Pairwise interaction strength (Friedman’s H)"
 
-    def _describe(self, part: InteractionPart) -> str:
-        return describe_pairwise(part)
 
-
-class PDInteraction(Result[InteractionPart]):
+class PDInteraction(Interactions):
     """What `pd_interaction` returns."""
 
     title = "Partial dependence interaction"
-
-    def _describe(self, part: InteractionPart) -> str:
-        return describe_pd_interaction(part)
-
-    def _contrast(self, part: InteractionPart, other: InteractionPart) -> str:
-        return contrast_interactions(part, other)
 
     def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw a bar for each pair.

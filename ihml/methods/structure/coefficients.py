@@ -7,8 +7,9 @@ from scipy import special
 from ihml.adapters.base import Errors, overdispersion
 from ihml.explainer import Explainer
 from ihml.methods.method import method
+from ihml.methods.structure.contrasts import contrast_table, contrasts_of
 from ihml.methods.structure.linear_model import LinearModel
-from ihml.results.linear import Coefficients, CoefficientsPart
+from ihml.results.coefficients import Coefficients, CoefficientsPart
 
 MOST_TERMS_TESTED = 2000
 
@@ -93,6 +94,15 @@ def with_tests(table: pd.DataFrame, errors: Errors, part: slice) -> pd.DataFrame
     )
 
 
+def ratio_name(model: LinearModel) -> str:
+    """What the exponential of a coefficient is called."""
+    if model.ex.model.link == "logit":
+        return "odds ratio"
+    if model.library.meaning().score == "hazard ratio":
+        return "hazard ratio"
+    return "rate ratio" if model.ex.exposure or model.library.family().power == 1 else "ratio"
+
+
 @method
 def coefficients(ex: Explainer) -> Coefficients:
     """List a linear model's coefficients, on its link scale.
@@ -108,6 +118,7 @@ def coefficients(ex: Explainer) -> Coefficients:
         Its table has term and coefficient, the largest first. An unpenalised fit of full rank, on its
         training table, also has std_error, abs_t, low and high (a 95% interval) and p_value. Under a log or
         logit link it has relativity: the factor on the mean or the odds for one unit of the term.
+        Its ``contrasts`` give the same in the table's own units.
 
     Notes
     -----
@@ -135,7 +146,8 @@ def coefficients(ex: Explainer) -> Coefficients:
     """
     model = LinearModel(ex)
     errors = standard_errors(model)
-    parts = []
+    contrasts, parts = contrasts_of(model), []
+    margins = np.full(len(model.linear_terms), np.nan) if isinstance(errors, str) else errors.margin
     for subject, slopes, intercept in zip(model.subjects, model.slopes, model.intercepts, strict=True):
         table = pd.DataFrame(
             {"term": [term.name for term in model.linear_terms], "coefficient": slopes + 0.0}
@@ -148,7 +160,7 @@ def coefficients(ex: Explainer) -> Coefficients:
             pools = table[shared].groupby("term", as_index=False, sort=False)["coefficient"].mean()
             table = pd.concat([table[~shared], pools])
         table = table.sort_values("coefficient", key=abs, ascending=False, kind="stable", ignore_index=True)
-        if subject.scale == "link" and subject.link in ("log", "logit"):
+        if has_ratios := subject.scale == "link" and subject.link in ("log", "logit"):
             with np.errstate(over="ignore"):
                 table, constant = (
                     one.assign(relativity=np.exp(one["coefficient"])) for one in (table, constant)
@@ -163,6 +175,8 @@ def coefficients(ex: Explainer) -> Coefficients:
                 intercept=float(intercept),
                 constant=constant,
                 untested=untested,
+                ratio_name=ratio_name(model),
+                contrasts=contrast_table(contrasts, slopes, margins, has_ratios),
                 offset=model.linear_terms[-1].name if model.offset else None,
                 dispersion=1.0 if isinstance(errors, str) else errors.dispersion,
                 widened=not isinstance(errors, str) and errors.widened,

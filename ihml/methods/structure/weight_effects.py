@@ -10,8 +10,8 @@ from ihml.core.rows import Floats, RowSelection
 from ihml.explainer import Explainer
 from ihml.methods.method import method
 from ihml.methods.structure.linear_model import LinearModel
-from ihml.results.linear import WeightEffects, WeightEffectsPart
 from ihml.results.tables import ranked
+from ihml.results.weight_effects import WeightEffects, WeightEffectsPart
 
 # With sample="auto" the table has about this many lines at most.
 LINES = 2_000_000

@@ -1,4 +1,4 @@
-"""A linear model's coefficients and weight effects."""
+"""A linear model's weight effects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,71 +9,19 @@ import pandas as pd
 
 from ihml.core.binning import coarse_bins, means_by, split
 from ihml.core.errors import IhmlError, require_choice
+from ihml.core.rounding import snap_to_zero
 from ihml.core.rows import Floats
+from ihml.core.wording import listed
 from ihml.models.terms import Term
 from ihml.results.base import Part, Result
 from ihml.results.tables import spread_table
-from ihml.text.linear import describe_coefficients, describe_weight_effects
+from ihml.text.phrases import rows_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 View = Literal["strips", "importance", "feature", "pair", "row"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class CoefficientsPart(Part):
-    intercept: float
-    constant: pd.DataFrame  # the intercept, as a line of the table
-    dispersion: float
-    widened: bool  # whether the standard errors allow for the dispersion
-    offset: str | None  # the term of the exposure, whose coefficient was not fitted
-    untested: str  # why there are no standard errors, if there are none
-
-
-class Coefficients(Result[CoefficientsPart]):
-    """What `coefficients` returns."""
-
-    title = "Coefficients"
-
-    @property
-    def intercept(self) -> float | dict[str, float]:
-        """The intercept on the link scale; with several models or classes, a dict of it."""
-        return self._each(lambda part: part.intercept)
-
-    def _describe(self, part: CoefficientsPart) -> str:
-        return describe_coefficients(part)
-
-    @property
-    def with_intercept(self) -> pd.DataFrame:
-        """The table, with the intercept as its first line."""
-        return self._stacked([pd.concat([part.constant, part.table]) for part in self.parts])
-
-    def plot(self, ax: Axes | None = None, top: int = 15) -> Axes:
-        """Draw the coefficients, with 95% intervals where there are standard errors.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            Where to draw. By default, a new figure.
-        top : int
-            How many to show, largest first.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-            The axes, or the first of several panels.
-        """
-        from ihml.plots.bars import ranked_bars
-
-        series = {}
-        for name, part in self._named.items():
-            fitted = part.table[part.table["term"] != part.offset]
-            series[name] = fitted.rename(columns={"term": "name", "coefficient": "value"})
-        subject = self.subject
-        label = f"Change in the {self._quantity[0]} per unit of the term"
-        return ranked_bars(ax, series, label, unit=subject.unit, top=top, signed=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,7 +114,21 @@ class WeightEffects(Result[WeightEffectsPart]):
         return self._each(lambda part: part.baseline)
 
     def _describe(self, part: WeightEffectsPart) -> str:
-        return describe_weight_effects(part)
+        subject, effects, leaders = part.subject, part.effects, listed(part.leading(3))
+        start = f"the {'mean' if part.centred else 'intercept'} of {subject.amount(part.baseline)}"
+        if not part.importance["importance"].any():
+            return f"No term moves the {subject.quantity} from {start}."
+        if len(effects) > 1:
+            return (
+                f"Over {rows_of(part, len(effects))}, the {subject.quantity} is moved furthest from {start} "
+                f"by {leaders}, on average."
+            )
+        own = effects.iloc[0]
+        prediction = float(snap_to_zero(part.baseline + own.sum(), own.abs().sum()))
+        return (
+            f"For {subject.labels.row(effects.index[0])}, the effects take the {subject.quantity} from "
+            f"{start} to {subject.amount(prediction)}. The largest in size: {leaders}."
+        )
 
     def aggregates(self) -> pd.DataFrame:
         """Average over the rows.
