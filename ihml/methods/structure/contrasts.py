@@ -50,14 +50,16 @@ def contrasts_of(model: LinearModel) -> list[Contrast]:
 
 
 def of_levels(model: LinearModel, feature: str, own: list[int]) -> list[Contrast]:
-    """Each level against the one that the encoding leaves out, else against the commonest."""
+    """Each level against the one that the encoding leaves out, else the commonest or the first of two."""
     labels = model.ex.labels
     codes, levels = pd.factorize(model.ex.X[feature], use_na_sentinel=False)
     if len(levels) > MOST_LEVELS or any(labels.value(feature, one) == RARE for one in levels):
         return []
     shares, firsts = np.bincount(codes) / len(codes), np.unique(codes, return_index=True)[1]
     encoded = dense(model.encode(model.ex.X.iloc[firsts]))[:, own]
-    base = int(np.argmax(shares + ~encoded.any(axis=1)))
+    # Of two levels, "no", 0 and False sort first.
+    preferred = np.array([str(one) == min(map(str, levels)) for one in levels]) if len(levels) == 2 else shares
+    base = int(np.argmax(preferred + 2 * ~encoded.any(axis=1)))
     words = [labels.value(feature, level) for level in levels]
     return [
         Contrast(feature, labels.name(feature), f"{word} instead of {words[base]}", own, shift, spread)
