@@ -161,7 +161,8 @@ if interacting:
         book.table(
             "h-pairs",
             every_pair.table.query("h > 1e-4").head(5),
-            f"The strongest pairs in the {every_pair.subject.quantity} of {book.ex.name}.",
+            f"The strongest pairs found in {book.ex.name}, for the "
+            f"{every_pair.subject.quantity}.",
             {"feature": "Feature", "feature_2": "With", "strength": "Strength"},
             unit=every_pair.subject.unit,
             save=False,

@@ -113,6 +113,8 @@ book.table(
 importance = book.ranking
 where = importance.subject.labels.table
 on_test = where != book.data_name
+part = importance.parts[0]
+unit = "" if part.is_ratio else part.unit
 book.say(importance.summary())
 book.figure(
     "permutation",
@@ -133,24 +135,29 @@ if book.held_out is book.tests:
     name = "permutation-training" if on_test else "permutation-test"
     elsewhere = other.subject.labels.table
     if on_test:
-        remark = "A feature that matters only in training may have been overfitted."
+        remark = "A feature that matters more in training may have been overfitted."
     else:
-        remark = "A leading feature has drifted too far there to set the book’s order."
-    caption = f"The same on {elsewhere}. {remark}"
+        remark = (
+            f"The book’s order does not follow {elsewhere}, where a leading feature "
+            "has drifted far."
+        )
     if book.teaching:
+        caption = f"The same on {elsewhere}. {remark}"
         book.figure(name, other.plot(top=10), other, caption)
     else:
         book.export(name, other)
         both = importance.table.merge(other.table, on=["model", "feature"])
+        leading = pd.DataFrame({"feature": book.leaders(importance, "importance")[:6]})
         book.table(
             name,
-            both[both["feature"].isin(book.leaders(importance, "importance")[:6])],
-            caption,
+            leading.merge(both),
+            f"Permutation importance on both tables. {remark}",
             {
                 "feature": "Shuffled",
                 "importance_x": f"On {where}",
                 "importance_y": f"On {elsewhere}",
             },
+            unit=unit,
             save=False,
         )
 
@@ -192,6 +199,7 @@ with book.if_applicable():
                     "low": "95% from",
                     "high": "to",
                 },
+                unit=unit,
             )
     elif book.teaching:
         book.say("No features are related closely enough to form a group.")

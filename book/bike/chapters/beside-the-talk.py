@@ -41,6 +41,18 @@ day = ihml.weight_effects(lasso, [284], center=False)
 book.figure("bike-effects-row", day.plot(kind="row"), day.table, "Uncentred weight effects for row 284.")
 
 # %% [markdown]
+# ## Related features
+
+# %%
+related = ihml.correlation(lasso)
+book.figure(
+    "bike-dendrogram",
+    related.plot(kind="dendrogram"),
+    related,
+    "Features joined by how strongly they are associated. Those that join early form a group.",
+)
+
+# %% [markdown]
 # ## KernelSHAP beside the exact values
 #
 # The talk estimates Shapley values by weighted regression. This book computes them exactly from each
