@@ -103,7 +103,7 @@ book.table(
         "by_hand": "Rise, by hand",
         "library": "Rise, by the library",
     },
-    unit=ex.subject.unit,
+    unit="" if ex.classes else ex.subject.unit,
 )
 
 # %% [markdown] tags=["teaching"]

@@ -254,7 +254,7 @@ class OobImportance(Result[OutOfBagPart]):
 
     def _describe(self, part: OutOfBagPart) -> str:
         start = f"On the {part.subject.labels.plural} that a tree was not fitted to"
-        error, clear = f"its error ({part.loss}: {number(part.before)})", part.table[part.table["low"] > 0]
+        error, clear = f"its {part.loss} of {number(part.before)}", part.table[part.table["low"] > 0]
         if not len(clear):
             return f"{start}, no feature clearly raises {error} when shuffled."
         return f"{start}, {error} clearly rises on shuffling {listed(row_names(part.subject, clear), 4)}."

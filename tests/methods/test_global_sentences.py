@@ -118,6 +118,20 @@ def test_odds_ratios_are_in_the_units_of_the_table_whatever_the_scaling(seed):
         assert list(first[["ratio", "low", "high"]]) == quoted
 
 
+@pytest.mark.parametrize(("fitter", "name"), [(smf.poisson, "rate ratio"), (smf.phreg, "hazard ratio")])
+def test_other_ratios_are_named_and_are_the_fits_own(fitter, name):
+    table = loans(0)
+    table["days"] = np.random.default_rng(0).poisson(np.exp(3 - table["owner"] / 2))
+    fit = fitter("days ~ owner + income", table).fit()
+    result = ihml.coefficients(ihml.Explainer(fit, table))
+    place = fit.model.exog_names.index("owner")
+    truth = np.exp([np.asarray(fit.params)[place], *np.asarray(fit.conf_int())[place]])
+    assert result.ratio_name == name
+    assert list(truth) == figures(
+        r"owner \(1 instead of 0\).* by # \(95% interval # to #\)", result.summary()
+    )
+
+
 def test_a_bent_feature_gets_no_single_effect():
     table = loans(0)
     fit = smf.ols("bad ~ income + I(income ** 2) + owner", table).fit()

@@ -58,7 +58,9 @@ def of_levels(model: LinearModel, feature: str, own: list[int]) -> list[Contrast
     shares, firsts = np.bincount(codes) / len(codes), np.unique(codes, return_index=True)[1]
     encoded = dense(model.encode(model.ex.X.iloc[firsts]))[:, own]
     # Of two levels, "no", 0 and False sort first.
-    preferred = np.array([str(one) == min(map(str, levels)) for one in levels]) if len(levels) == 2 else shares
+    preferred = (
+        np.array([str(one) == min(map(str, levels)) for one in levels]) if len(levels) == 2 else shares
+    )
     base = int(np.argmax(preferred + 2 * ~encoded.any(axis=1)))
     words = [labels.value(feature, level) for level in levels]
     return [
