@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ihml.core.privacy import RARE, WITHHELD
-from ihml.core.wording import counted, number
+from ihml.core.wording import number
 from ihml.results.base import Part, Result
 
 if TYPE_CHECKING:
@@ -62,11 +62,9 @@ class Coefficients(Result[CoefficientsPart]):
         too_narrow = part.dispersion > 1 and not part.widened
         if part.untested:
             told.append(f"There are no intervals, because {part.untested}.")
-        elif not too_narrow:
+        elif len(terms) > 1 and not too_narrow:
             clear = int((terms["p_value"] < 0.05).sum())
-            told.append(
-                f"The coefficient is clearly not zero for {clear:,} of {counted(len(terms), 'term')}."
-            )
+            told.append(f"The coefficient is clearly not zero for {clear:,} of {len(terms):,} terms.")
         if part.dispersion > 1:
             told.append(
                 f"The counts vary {number(part.dispersion)} times as much as a Poisson model expects, "

@@ -78,7 +78,7 @@ def test_frequencies_count_as_rows_in_the_dispersion():
 def test_a_fixed_coefficient_has_no_test():
     fit = smf.glm("cost ~ age + size", D).fit_constrained("age = 0.02")
     table, said = coefficients(fit)
-    assert table.loc["age", ["std_error", "p_value"]].isna().all() and "for size" in said
+    assert table.loc["age", ["std_error", "p_value"]].isna().all() and "not zero for 1 of 2" in said
     assert table.loc["size", "std_error"] == pytest.approx(fit.bse["size"])
 
 
@@ -95,7 +95,7 @@ def test_another_link_applies_to_the_class_that_was_modelled(link, target, start
     fit = smf.glm(f"{target} ~ size", D, family=sm.families.Binomial(link())).fit()
     table, said = coefficients(fit, D, target)
     assert list(table["coefficient"]) == pytest.approx(list(fit.params))
-    assert said.startswith(f"The predicted {start}") and "here" not in said.partition(" is a sum")[0]
+    assert f"changes the predicted {start}" in said and "here" not in said
     assert "log-odds" not in said and "relativity" not in table
 
 
