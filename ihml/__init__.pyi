@@ -58,7 +58,7 @@ from .report.versions import Versions as Versions
 from .results.agreement import Agreement as Agreement
 from .results.attributions import AdverseReasons as AdverseReasons
 from .results.attributions import BreakDown as BreakDown
-from .results.attributions import Shapley as Shapley
+from .results.shapley import Shapley as Shapley
 from .results.bands import ActualVsPredicted as ActualVsPredicted
 from .results.bands import DoubleLift as DoubleLift
 from .results.bands import PerformanceOverTime as PerformanceOverTime

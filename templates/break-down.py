@@ -15,14 +15,14 @@ settings = {}
 import pandas as pd
 
 import ihml
+from ihml.text import listed
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
-# Break Down fixes the features at one row’s values, one after another, and records how the mean prediction
-# moves ([Staniak and Biecek 2018](references.bib#staniak2018)). Going *up*, each step fixes the feature that
-# takes the mean farthest from the average. Going *down*, it starts from the row and releases the feature
-# that matters least. Where the two directions disagree, features interact.
+# Break Down fixes one row’s values in turn, and records how the mean prediction moves
+# ([Staniak and Biecek 2018](references.bib#staniak2018)). Where features interact, the order changes the
+# steps, and Shapley values are fairer.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
@@ -89,43 +89,27 @@ book.table(
 )
 
 # %%
-brief = book.settings.audience == "review"
-for case in book.cases:
-    book.heading(case.title)
-    book.say(ihml.break_down(case.explainers, [case.row], direction="up").summary())
-    drawn = case.explainers[
-        : 1 if brief else None
-    ]  # a review draws the first model alone
-    up, down = (
-        ihml.break_down(drawn, [case.row], way, book.scale) for way in ("up", "down")
+brief = book.additive and not book.teaching
+if brief:
+    book.say(
+        "Here the features’ effects add up, so every order gives the Shapley values."
     )
-    book.aside(up.scale_note())
-    whose = f"{case.name}{f' in {book.ex.name}' * brief}"
-    book.figure(
-        f"break-down-up-{case.key}", up.plot(), up, f"Break Down of {whose}, going up."
-    )
-    going_up, going_down = (
-        one.table.set_index(["model", "feature"])["contribution"] for one in (up, down)
-    )
-    gaps = (going_up - going_down).abs()
-    if gaps.max() <= 0.03 * going_up.abs().max():
-        book.say(
-            f"For {case.name}, going down gives the same contributions, to within 3% of the largest."
-        )
-    elif brief:
-        name, size = (
-            book.ex.labels.name(gaps.idxmax()[1]),
-            up.subject.distance(gaps.max()),
-        )
-        book.say(f"For {case.name}, going down differs most for {name}, by {size}.")
-    else:
-        book.figure(
-            f"break-down-down-{case.key}",
-            down.plot(),
-            down,
-            f"Break Down of {whose}, going down.",
-        )
-    book.export(f"break-down-down-{case.key}", down)
+for place, case in enumerate(book.cases):
+    explainers = case.explainers if book.teaching else case.explainers[:1]
+    for way in ("up", "down"):
+        steps = ihml.break_down(explainers, [case.row], way, book.scale)
+        name = f"break-down-{way}-{case.key}"
+        book.export(name, steps)
+        if book.teaching or (place == 0 and way == "up" and not brief):
+            if way == "up":
+                book.heading(case.title)
+                book.say(steps.summary())
+                book.aside(steps.scale_note())
+            caption = (
+                f"Break Down of {case.name} in {listed(steps.table['model'].unique())}, "
+                f"going {way}. The features stand in the order of the steps."
+            )
+            book.figure(name, steps.plot(), steps, caption)
 
 # %% [markdown] tags=["teaching"]
 # ## Exercises
@@ -161,7 +145,7 @@ book.say(
     "when it came first. Any gap is an interaction."
 )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## How far to trust it
 #
 # Each contribution holds only *given the steps before it*. A feature that comes late collects the
@@ -171,5 +155,6 @@ book.say(
 # Shapley value is the fairer figure.
 
 # %% tags=["setup"]
-book.aside(up.sampling_note())
+if not brief and not steps.exact:
+    book.aside(steps.sampling_note())
 book.flags("break-down")

@@ -10,21 +10,17 @@ import ihml
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 alone = book.settings.chapters == ["cases"] and len(book.cases) == 1
+explain = book.settings.explain
+has_goal = bool(book.ex.classes or explain.goal or explain.vary)
 
 # %% tags=["setup"]
 if alone:
     book.heading(book.cases[0].title, level=1)
-    book.write(
-        "%s: why %s gives this prediction, and what would change it.",
-        book.settings.heading,
-        book.ex.name,
-        style="lede",
-    )
+    lede = "%s: why %s gives this prediction."
+    book.write(lede, book.settings.heading, book.ex.name, style="lede")
 else:
     book.heading("Cases", level=1)
-    book.write(
-        "Why did a row get its prediction, and what would change it?", style="lede"
-    )
+    book.write("Why did this %s get its prediction?", book.ex.labels.noun, style="lede")
 
 # %% tags=["folded"]
 groups, adverse = book.settings.methods.shapley.groups, book.settings.review.adverse
@@ -32,26 +28,14 @@ level = 2 if alone else 3
 
 
 def show_facts(case, facts):
-    ex, subject = case.explainers[0], facts.subject
-    tiles = [subject.amount(facts.prediction), subject.quantity]
-    tiles += [
-        ihml.text.percent(facts.lower),
-        f"of rows in {book.data_name} score lower",
-    ]
-    if labels := book.settings.decision.labels:
-        tiles += [labels[facts.decision == subject.output], "the decision"]
-    elif ex.classes:
-        tiles += [facts.decision, "the class that the model chooses"]
-    if facts.actual is not None:
-        actual = (
-            facts.actual if ex.classes else ex.labels.value(ex.target, facts.actual)
-        )
-        tiles += [actual, f"actual {subject.target_name}, in {case.table}"]
+    tiles = [text for tile in facts.tiles() for text in tile]
     book.write("**%s** %s\n\n" * (len(tiles) // 2), *tiles, style="tiles")
-    book.say(facts.summary())
+    if len(facts.parts) > 1:
+        book.say(facts.summary())
     if facts.unusual:
-        title = "An unusual row: trust what follows less"
-        book.box("flagged", title, "%s", facts.trust_note())
+        book.box(
+            "flagged", "Unusual: trust what follows less", "%s", facts.trust_note()
+        )
 
 
 def show_reasons(case, facts, reasons):
@@ -62,28 +46,23 @@ def show_reasons(case, facts, reasons):
         f"reasons-{case.key}",
         reasons.plot(kind="waterfall", top=8),
         reasons,
-        f"From the average to the {reasons.subject.quantity} for {case.name}, by "
-        "Shapley values.",
+        f"From the average to the {reasons.subject.quantity} from {ex.name} for "
+        f"{case.name}, by Shapley values, the largest first.",
     )
     if book.has_exact_pairs:
         pairs = ihml.shapley_interactions(ex, [case.row])
-        book.say(pairs.summary())
         book.export(f"pairs-{case.key}", pairs)
-    values = facts.worded()
+        if book.teaching:
+            book.say(pairs.summary())
     if ex.model.additive_scale == "link":
         on_link = ihml.shapley(ex, [case.row], groups=groups)
         book.export(f"reasons-link-{case.key}", on_link)
-        amounts = on_link.table.set_index("feature")["contribution"]
-        values[f"Adds to the {on_link.subject.quantity}"] = [
-            on_link.subject.amount(amounts[name], signed=True)
-            if name in amounts
-            else ""
-            for name in values.index
-        ]
     with book.fold("Its values"):
         book.export(f"values-{case.key}", facts)
-        caption = f"The leading features of {case.name}. {facts.trust_note() * (not facts.unusual)}"
-        book.table(f"values-{case.key}", values, caption.strip(), save=False)
+        caption = (
+            f"The values of {case.name} in {case.table}, largest contribution first."
+        )
+        book.table(f"values-{case.key}", facts.worded(), caption, save=False)
 
 
 def show_adverse_reasons(case, facts):
@@ -105,34 +84,41 @@ def show_adverse_reasons(case, facts):
     book.export(f"adverse-reasons-{case.key}", reasons)
 
 
-def show_changes(case, facts, features):
+def show_changes(case, facts):
+    """Returns the features of the first option."""
     ex = case.explainers[0]
     book.heading("What would change it", level)
     with book.if_applicable():
         options = {"goal": facts.goal, **book.options("counterfactuals")}
         changes = ihml.counterfactuals(ex, [case.row], max_changes=5, **options)
         book.say(changes.summary())
-        if facts.goal and not book.settings.explain.goal:
+        if facts.goal and not explain.goal:
             book.aside(
-                "A number has no cut-off, so the goal is half a standard deviation "
-                "of the predictions nearer to their median."
+                "Without explain.goal, the goal is a step towards the median prediction."
             )
         book.export(f"changes-{case.key}", changes)
         if changes.table["option"].nunique() > 1:
-            caption = f"The smallest changes found for {case.name}, each confirmed by {ex.name} itself."
+            caption = f"The changes found for {case.name}, each confirmed by {ex.name} itself."
             book.table(f"changes-{case.key}", changes.worded(), caption, save=False)
-        features = list(dict.fromkeys([*changes.table["feature"][:1], *features]))
-    if features := [name for name in features if name not in ex.labels.privacy.private][
-        :3
-    ]:
-        curves = ihml.what_if(ex, case.row, features)
-        book.say(curves.summary())
+        return list(changes.table.query("option == 1")["feature"])
+    return []
+
+
+def show_curves(case, features):
+    ex = case.explainers[0]
+    shown = [
+        name
+        for name in dict.fromkeys(features)
+        if name not in ex.labels.privacy.private
+    ]
+    if shown:
+        curves = ihml.what_if(ex, case.row, shown[:3])
         book.figure(
             f"what-if-{case.key}",
             curves.plot(),
             curves,
-            f"The {curves.subject.quantity} for {case.name} as one feature changes, "
-            "with a ring at its own value"
+            f"The {curves.subject.quantity} from {ex.name} for {case.name} as one "
+            "feature changes and all others stay, with a ring at its own value"
             + (" and a dashed line at the cut-off." if ex.threshold else "."),
         )
 
@@ -153,11 +139,13 @@ for case in book.cases:
     show_reasons(case, facts, reasons)
     if adverse:
         show_adverse_reasons(case, facts)
-    show_changes(case, facts, leading)
+    if has_goal:
+        show_curves(case, show_changes(case, facts) + leading)
+    elif alone or book.teaching:
+        book.heading("What if", level)
+        show_curves(case, leading)
 
 # %% [markdown]
 # ## How far to trust it
 #
-# The reasons say how the model gets from an average row to this one, and the changes how the model would
-# respond. Neither says what causes the outcome. The changes are not advice: they may be impossible, and
-# making them may alter the prediction and nothing else.
+# All this describes the model, and not what causes the outcome. It is not advice.

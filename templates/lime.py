@@ -17,15 +17,14 @@ import pandas as pd
 from sklearn.linear_model import LinearRegression
 
 import ihml
+from ihml.text import listed
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
-# LIME (local interpretable model-agnostic explanations) invents rows around the one to be explained, asks
-# the model about them, and fits a small linear model in which closer rows count for more
-# ([Ribeiro et al. 2016](references.bib#ribeiro2016)). Each weight is the effect of being in the same range
-# or category as the row. The weights deserve belief only as far as that small model fits, which its R²
-# shows.
+# LIME invents rows around one case, and fits a small linear model to their predictions
+# ([Ribeiro et al. 2016](references.bib#ribeiro2016)). A weight is the effect of sharing the case’s range or
+# level, and deserves belief only as far as that model fits.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
@@ -117,32 +116,35 @@ book.table(
 )
 
 # %%
-fits, brief = [], book.settings.audience == "review"
-for case in book.cases:
-    book.heading(case.title)
+fits, brief = [], book.additive and not book.teaching
+if brief:
+    book.say(
+        "Here the features’ effects add up, so Shapley values give exactly what LIME would approximate."
+    )
+for place, case in enumerate(book.cases):
     asked = {"rows": [case.row], **book.options("lime")}
     usual, tuned = (
         ihml.lime(case.explainers, tune=tune, **asked) for tune in (False, True)
     )
-    book.say(usual.summary())
     fits.append((usual, tuned))
-    ways = {"lime": ({}, "")}
-    ways["lime-tuned"] = (
-        {"tune": True},
-        ", with the bins, distance and selection that do best on fresh rows",
-    )
-    if not tuned.sound and "LIME without bins" in book.rankings(case):
-        ways["lime-unbinned"] = (
-            {"n_bins": None},
-            " without bins, which fits well enough to be quoted",
-        )
-    for name, (way, how) in ways.items():
-        # A review draws the first model alone, and no more fits than it takes.
-        fit = ihml.lime(case.explainers[: 1 if brief else None], **asked | way)
-        caption = f"LIME’s weights{f' in {book.ex.name}' * brief} for {case.name}{how}."
+    ways = {
+        "lime": (usual, ""),
+        "lime-tuned": (tuned, ", with the settings that do best on fresh rows"),
+    }
+    if not tuned.sound and (unbinned := book.rankings(case).get("LIME without bins")):
+        ways["lime-unbinned"] = (unbinned, ", without bins")
+    for name, (fit, _) in ways.items():
+        book.export(f"{name}-{case.key}", fit)
+    if not book.teaching:
+        if brief or place:
+            continue
+        best = next((name for name in ways if ways[name][0].sound), "lime")
+        ways = {best: ways[best]}
+    book.heading(case.title)
+    book.say(next(iter(ways.values()))[0].summary())
+    for name, (fit, how) in ways.items():
+        caption = f"LIME’s weights in {listed(fit.fit['model'].unique())} for {case.name}, the largest first{how}."
         book.figure(f"{name}-{case.key}", fit.plot(), fit, caption)
-        if brief and fit.sound:
-            break
 
 # %% [markdown] tags=["teaching"]
 # ## Exercises
@@ -181,7 +183,7 @@ for power in (1, 20):
     )
 book.say("The fewer neighbours count, the less an R² says, however high it is.")
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## How far to trust it
 #
 # An R² near 1 means that the small model imitates the real one well around the row. Below 0.5 its weights
@@ -213,5 +215,14 @@ for usual, tuned in fits:
         )
 columns = {"case": "Row", "settings": "Settings", "r2": "R²", "score": "Fresh R²"}
 columns |= {"stability": "Stability", "effective_size": "Effective rows"}
-book.table("lime-fits", pd.concat(tables), "How well each local model fits.", columns)
+caption = (
+    "How well each local model fits. R² is the share of the variation that it "
+    "reproduces, and stability the share of its weight that another draw keeps."
+)
+if not book.teaching:
+    columns = {key: columns[key] for key in ("case", "settings", "r2", "stability")}
+if brief and all(tuned.sound for _, tuned in fits):
+    book.export("lime-fits", pd.concat(tables))
+else:
+    book.table("lime-fits", pd.concat(tables), caption, columns)
 book.flags("lime")

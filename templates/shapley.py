@@ -21,11 +21,9 @@ from ihml.text import listed
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
-# Shapley values split the gap between one row’s prediction and the average prediction among the features
-# ([Štrumbelj and Kononenko 2014; Lundberg and Lee 2017](references.bib#strumbelj2014,lundberg2017)). A
-# feature’s share is the change that its value brings, averaged over every order in which the features could
-# be revealed. The shares add up to the gap exactly. Features not yet revealed take their values from the
-# *background*: the rows of the table, or a sample of them.
+# Shapley values split the gap between one prediction and the average among the features
+# ([Lundberg and Lee 2017](references.bib#lundberg2017)). They do not say what altering a feature would do,
+# and a feature that the model ignores gets nothing, even if a related one stands in for it.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
@@ -110,23 +108,22 @@ book.table(
 
 # %%
 for case in book.cases:
-    book.heading(case.title)
     shares = ihml.shapley(case.explainers, [case.row], **book.options("shapley"))
-    book.say(shares.summary())
-    book.aside(shares.scale_note())
-    if book.settings.audience == "review":  # which draws the first model alone
-        options = {"scale": book.scale, **book.options("shapley")}
-        shares = ihml.shapley(case.explainers[0], [case.row], **options)
-    book.figure(
-        f"shapley-{case.key}",
-        shares.plot(kind="waterfall"),
-        shares,
-        "From the average prediction to that of "
-        f"{listed(shares.table['model'].unique())} for {case.name}, feature by "
-        "feature.",
-    )
+    book.export(f"shapley-{case.key}", shares)
+    if book.teaching:
+        book.heading(case.title)
+        book.say(shares.summary())
+        book.aside(shares.scale_note())
+        book.figure(
+            f"shapley-{case.key}",
+            shares.plot(kind="waterfall"),
+            shares,
+            "From the average prediction to that of "
+            f"{listed(shares.table['model'].unique())} for {case.name}, feature by "
+            "feature.",
+        )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## Across the table
 #
 # With the values of many rows side by side, a local method becomes a global one.
@@ -134,28 +131,38 @@ for case in book.cases:
 # %%
 many = ihml.shapley(book.explainers, sample="auto", **book.options("shapley"))
 book.say(many.summary())
-book.figure(
-    "shapley-importance",
-    many.plot(kind="bar", top=12),
-    many,
-    "The mean size of each feature’s contribution, whatever its sign.",
-)
+book.aside(many.scale_note())
+book.export("shapley-importance", many)
+if book.teaching:
+    book.figure(
+        "shapley-importance",
+        many.plot(kind="bar", top=12),
+        many,
+        "The mean size of each feature’s contribution, whatever its sign.",
+    )
 book.figure(
     "shapley-beeswarm",
     many.plot(kind="beeswarm", top=10),
     many.details("beeswarm"),
-    "Each dot is one row’s contribution, coloured by that row’s value of the feature.",
+    f"Each dot is one {book.ex.labels.noun}’s contribution, coloured by its value of "
+    "the feature. The order is that of the mean contribution, and so may differ from "
+    "the book’s.",
 )
-color = "auto"
-if book.has_exact_pairs:
-    color = ihml.shapley_interactions(book.ex, sample=100)
-book.figure(
-    "shapley-dependence",
-    many.plot(kind="dependence", feature=book.top_features[:2], color=color),
-    many.details("dependence", book.top_features[:2]),
-    "Contribution against value. Dots at one value spread vertically where the "
-    "feature interacts.",
-)
+along = many.details("dependence", book.top_features[:2])
+book.export("shapley-dependence", along)
+if (
+    book.teaching or not book.additive
+):  # else the dots only retrace the features’ curves
+    color = "auto"
+    if book.has_exact_pairs:
+        color = ihml.shapley_interactions(book.ex, sample=100)
+    book.figure(
+        "shapley-dependence",
+        many.plot(kind="dependence", feature=book.top_features[:2], color=color),
+        along,
+        "Contribution against value. Dots at one value spread vertically where the "
+        "feature interacts.",
+    )
 
 # %% [markdown] tags=["teaching"]
 # ## Exercises
@@ -193,7 +200,7 @@ book.say(
     "values. The Shapley value averages over all places."
 )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## How far to trust it
 #
 # A contribution is always *compared with the background*: against other rows, the same prediction would

@@ -9,13 +9,13 @@ import pandas as pd
 from ihml.core.curves import Curve, Grid, levels_drawn
 from ihml.core.errors import IhmlError
 from ihml.core.quantiles import as_numbers, quantiles
-from ihml.core.rows import Floats, Rows, RowSelection
+from ihml.core.rows import Rows, RowSelection
 from ihml.engines.hybrids import joined
 from ihml.explainer import Explainer
 from ihml.methods.effects.grids import POINTS
 from ihml.methods.effects.ice import row_curves
 from ihml.methods.effects.tails import grids_of
-from ihml.methods.local.levers import Known, known_values, reference_rows
+from ihml.methods.local.levers import known_values, reference_rows
 from ihml.methods.method import feature_names, method
 from ihml.methods.outcomes import scored_rows
 from ihml.results.cases import CaseDescription, CasePart, WhatIf, WhatIfPart
@@ -123,8 +123,8 @@ def remoteness(home: Explainer, case: Rows, names: Sequence[str]) -> float:
     distances = np.zeros((len(probes) + 1, len(rows)))
     for name in names:
         known = known_values(rows, name)
-        places = positions(known, rows.frame[name])
-        asked = np.append(places[probes], positions(known, case.frame[name]))
+        places = known.positions(rows.frame[name])
+        asked = np.append(places[probes], known.positions(case.frame[name]))
         distances += np.abs(asked[:, None] - places).clip(max=1)
     # A row of the table is its own nearest, which says nothing.
     distances[np.arange(len(probes)), probes] = np.inf
@@ -132,12 +132,6 @@ def remoteness(home: Explainer, case: Rows, names: Sequence[str]) -> float:
     distances[-1, twin] = np.inf if distances[-1, twin] == 0 else distances[-1, twin]
     nearest = np.sort(distances, axis=1)[:, : min(NEIGHBOURS, len(rows) - 1)].sum(axis=1)
     return float(np.mean(nearest[:-1] < nearest[-1]))
-
-
-def positions(known: Known, values: pd.Series) -> Floats:
-    """Levels, and a gap, lie at least 1 from anything else."""
-    places = known.place(values)
-    return np.nan_to_num(places if known.categorical else known.percentile(places), nan=-2)
 
 
 @method

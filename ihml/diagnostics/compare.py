@@ -15,8 +15,8 @@ from ihml.explainer import Explainer
 from ihml.methods.local.shapley import shapley
 from ihml.methods.method import shared_scale
 from ihml.methods.outcomes import scored_rows
-from ihml.results.attributions import ShapleyPart
 from ihml.results.changes import Changes, ChangesPart
+from ihml.results.shapley import ShapleyPart
 from ihml.results.tables import ranked
 
 SEGMENT_ROWS = 50_000

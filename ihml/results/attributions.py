@@ -1,38 +1,25 @@
 """Results about single rows: contributions that lead from a baseline to each prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from ihml.core.binning import coarse_bins, means_by, split
-from ihml.core.choices import BreakDownOrder, ShapleyMethod
-from ihml.core.errors import require_choice, require_count, unknown
-from ihml.core.features import kind_of
+from ihml.core.choices import BreakDownOrder
+from ihml.core.errors import require_count, unknown
 from ihml.core.rounding import snap_to_zero
 from ihml.core.rows import Floats, Ints
-from ihml.core.wording import sentence_case
+from ihml.core.wording import listed, sentence_case
 from ihml.results.base import Part, Result
-from ihml.results.importance import sizes
-from ihml.results.tables import ranked, spread_table
-from ihml.text.attributions import (
-    MOST_ROWS_TOLD,
-    contrast_rows,
-    describe_break_down,
-    describe_reasons,
-    describe_shapley,
-)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ihml.results.pairs import ShapleyInteractions
 
-
-MOST_ROWS_DRAWN = 8
-PARTNER_ROWS = 5000
+MOST_ROWS_DRAWN, MOST_ROWS_TOLD = 8, 4
+NEGLIGIBLE = 0.02  # a sentence leaves out what is this small beside the largest amount
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +31,14 @@ class RowsPart(Part):
         """Those of the table that belong to one of the ``rows``."""
         width = len(self.table) // len(self.rows)
         return self.table.iloc[place * width : (place + 1) * width]
+
+    def leading(self, place: int) -> pd.DataFrame:
+        """The lines of a row's three largest amounts, as far as they exceed their sampling error."""
+        lines = self.lines(place)
+        sizes = lines[self.amount].abs()
+        noise = 2 * lines["std_error"].fillna(0) if "std_error" in lines else 0
+        clear = sizes[(sizes > noise) & (sizes > NEGLIGIBLE * sizes.max())]
+        return lines.loc[clear.sort_values(ascending=False, kind="stable").index[:3]]
 
     def ranking_at(self, place: int) -> pd.DataFrame:
         """Like ``ranking``, for one of the ``rows``, and with each amount's ``sign``."""
@@ -60,6 +55,14 @@ class RowsPart(Part):
         return (total / len(self.rows)).rename("importance").reset_index()
 
 
+def row_by_row[Told: RowsPart](part: Told, tell: Callable[[Told, int], str]) -> list[str]:
+    """What there is to ``tell`` of each of the first rows, and how many more there are."""
+    told = [tell(part, place) for place in range(min(len(part.rows), MOST_ROWS_TOLD))]
+    if more := len(part.rows) - len(told):
+        told.append(f"The table has {more:,} more.")
+    return told
+
+
 @dataclass(frozen=True, kw_only=True)
 class SelectionPart(RowsPart):
     """Only a few features for each row."""
@@ -74,6 +77,20 @@ class SelectionPart(RowsPart):
 class AttributionPart(RowsPart):
     baseline: float
     predictions: Floats  # the rows' own: a sum of contributions would blur a small one
+
+    def reading(self, place: int) -> str:
+        subject, lines = self.subject, self.leading(place)
+        start = (
+            f"For {subject.labels.row(self.rows[place])}, the {subject.quantity} is "
+            f"{subject.amount(self.predictions[place])} against an average of {subject.amount(self.baseline)}"
+        )
+        if lines.empty:
+            return f"{start}; no feature clearly moves it."
+        reasons = listed(
+            f"{subject.labels.equation(name, value)} ({subject.amount(amount, signed=True)})"
+            for name, value, amount in lines[["feature", "value", "contribution"]].to_numpy()
+        )
+        return f"{start}, moved most by {reasons}."
 
 
 class RowResult[RowsType: RowsPart](Result[RowsType]):
@@ -110,8 +127,14 @@ class Attribution[AttributionType: AttributionPart](RowResult[AttributionType]):
         return self._each(lambda part: part.baseline)
 
     def _contrast(self, part: Any, other: Any) -> str:
-        few = len(part.rows) <= MOST_ROWS_TOLD or part.ranking() is None
-        return contrast_rows(part, other) if few else super()._contrast(part, other)
+        if len(part.rows) > MOST_ROWS_TOLD and part.ranking() is not None:
+            return super()._contrast(part, other)
+        subject, told = other.subject, []
+        for place, row in enumerate(other.rows[:MOST_ROWS_TOLD]):
+            text = f"{subject.amount(other.predictions[place])} for {subject.labels.row(row)}"
+            names = listed(map(subject.labels.name, other.leading(place)["feature"]))
+            told.append(f"{text}, moved most by {names}" if names else text)
+        return f"{subject.model} gives {'; '.join(told)}."
 
     def _waterfall(self, ax: Axes | None, row: Any, top: int, *, in_order: bool) -> Axes:
         from ihml.plots.waterfalls import Waterfall, waterfalls
@@ -136,187 +159,6 @@ class Attribution[AttributionType: AttributionPart](RowResult[AttributionType]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ShapleyPart(AttributionPart):
-    method: ShapleyMethod
-    draws_are: str  # what a sampler drew, as ``samples`` calls it
-    whole_background: bool
-    exposure: str | None  # which has a contribution, but is no feature to be ranked
-    weights: Floats
-    cases: pd.DataFrame  # the rows' values, as far as they may be shown
-    contributions: pd.DataFrame  # rows by features
-
-    @property
-    def importance(self) -> pd.DataFrame:
-        features = self.contributions.drop(columns=[self.exposure] if self.exposure else [])
-        means = np.average(np.abs(features.to_numpy()), axis=0, weights=self.weights)
-        return ranked(pd.DataFrame({"feature": features.columns, "importance": means}), "importance")
-
-    def ranking(self) -> pd.DataFrame:
-        return sizes(self.importance, "importance")
-
-    def along(self, features: Sequence[str]) -> pd.DataFrame:
-        tables = [pd.DataFrame(columns=["feature", "value"])]
-        for name in (one for one in features if one in self.cases):
-            codes, bins = split(
-                self.cases[name], self.subject.labels, coarse_bins(len(self.rows), 20), 28, self.weights
-            )
-            means = means_by(codes, self.weights, {"contribution": self.contributions[name].to_numpy()})
-            tables.append(pd.DataFrame({"feature": name, "bin": bins}).join(means))
-        return pd.concat(tables[1:] or tables, ignore_index=True)
-
-    def partner(self, feature: str, known: Sequence[str]) -> str | None:
-        """The first ``known`` one, or that which best accounts for the spread among rows alike in
-        ``feature``.
-        """
-        cases = self.cases[:PARTNER_ROWS]
-
-        def ranks(name: str) -> Any:
-            return pd.factorize(cases[name], sort=True, use_na_sentinel=False)[0]
-
-        order = np.argsort(ranks(feature), kind="stable")
-        own = self.contributions[feature].to_numpy()[order]
-        windows = np.array_split(np.arange(len(order)), max(1, min(20, len(order) // 15)))
-
-        def wobble(values: Floats) -> list[Floats]:
-            # The difference between neighbours is free of the feature's own trend.
-            return [np.diff(values[window]) for window in windows]
-
-        def explained(name: str) -> float:
-            pairs = zip(wobble(own), wobble(ranks(name)[order].astype(float)), strict=True)
-            return sum(float((a @ b) ** 2 / (b @ b)) for a, b in pairs if b.any())
-
-        def colourable(name: str) -> bool:
-            if name == feature or name in self.subject.labels.privacy.private:
-                return False
-            return kind_of(cases[name]) != "categorical" or cases[name].nunique() <= 30
-
-        used = self.importance.query("importance > 0")["feature"]
-        first = next(filter(colourable, (name for name in known if name in cases)), None)
-        return first or max(filter(colourable, used[:20]), key=explained, default=None)
-
-
-class Shapley(Attribution[ShapleyPart]):
-    """What `shapley` returns."""
-
-    title = "Shapley values"
-
-    @property
-    def method(self) -> ShapleyMethod | dict[str, ShapleyMethod]:
-        """How the values were computed: "exact", "sampling", "kernel" or "tree_path"."""
-        return self._each(lambda part: part.method)
-
-    @property
-    def importance(self) -> pd.DataFrame:
-        """Each feature's mean absolute contribution over the explained rows, largest first."""
-        return self.aggregates()
-
-    def details(
-        self, kind: Literal["beeswarm", "dependence"], feature: str | Sequence[str] = ()
-    ) -> pd.DataFrame:
-        """Give the numbers behind a figure of many rows, without any single row.
-
-        Parameters
-        ----------
-        kind : {"beeswarm", "dependence"}
-            The figure.
-        feature : str or list of str, optional
-            The features of a dependence plot.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Quantiles of each feature's contributions; or their mean in bins of the feature's values.
-        """
-        require_choice("kind of plot", kind, ("beeswarm", "dependence"))
-        if kind == "beeswarm":
-            return self._stacked(
-                [spread_table(part.contributions, part.weights, "feature") for part in self.parts]
-            )
-        return self._stacked(
-            [part.along([str(one) for one in np.atleast_1d(feature)]) for part in self.parts]
-        )
-
-    def _describe(self, part: ShapleyPart) -> str:
-        return describe_shapley(part)
-
-    def plot(
-        self,
-        ax: Axes | None = None,
-        *,
-        kind: Literal["waterfall", "beeswarm", "bar", "dependence"] | None = None,
-        row: int | Sequence[int] | None = None,
-        top: int = 10,
-        feature: str | Sequence[str] | None = None,
-        color: str | ShapleyInteractions | None = None,
-    ) -> Axes:
-        """Draw the contributions.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            Where to draw. By default, a new figure.
-        kind : {"waterfall", "beeswarm", "bar", "dependence"}, optional
-            By default "dependence" if ``feature`` is given, a waterfall for ``row`` or up to four rows, else
-            a beeswarm.
-        row : int or list of int, optional
-            The explained rows to draw. By default, the first eight.
-        top : int, default 10
-            How many features to show.
-        feature : str or list of str, optional
-            The features of a dependence plot. By default, the most important.
-        color : str or ShapleyInteractions, optional
-            A second feature that colours a dependence plot. "auto" estimates which interacts most, and the
-            result of `shapley_interactions` knows it.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-            The axes, or the first of several panels.
-        """
-        from ihml.plots import swarms
-        from ihml.plots.bars import ranked_bars
-
-        if kind is None:
-            few = row is not None or len(self.parts[0].rows) <= MOST_ROWS_TOLD
-            kind = "dependence" if feature is not None else "waterfall" if few else "beeswarm"
-        require_choice("kind of plot", kind, ("waterfall", "beeswarm", "bar", "dependence"))
-        require_count("top", top)
-        if kind == "waterfall":
-            return self._waterfall(ax, row, top, in_order=False)
-        parts = self._named
-        subject = self.subject
-        if kind == "bar":
-            series = {
-                name: pd.DataFrame({"name": t["feature"].map(subject.labels.name), "value": t["importance"]})
-                for name, t in zip(parts, (part.importance for part in parts.values()), strict=True)
-            }
-            label = f"mean absolute contribution to the {self._quantity[0]}"
-            return ranked_bars(ax, series, label, unit=subject.unit, top=top)
-        ranked = self.importance.groupby("feature", sort=False)["importance"].mean()
-        ranked = ranked.sort_values(ascending=False, kind="stable").index
-        clouds = {
-            name: swarms.Cloud(part.subject, part.cases, part.contributions) for name, part in parts.items()
-        }
-        if kind == "beeswarm":
-            return swarms.beeswarms(ax, clouds, list(ranked[:top]))
-        features = [str(name) for name in np.atleast_1d(ranked[0] if feature is None else feature)]
-        for name in features + ([color] if isinstance(color, str) and color != "auto" else []):
-            require_choice("feature", name, ranked)
-        shown = []
-        for name in features:
-            known = color.parts[0].partners(name) if isinstance(color, Result) else []
-            for title, cloud in clouds.items():
-                if name in cloud.values:
-                    second = (
-                        parts[title].partner(name, known)
-                        if color == "auto" or isinstance(color, Result)
-                        else color
-                    )
-                    shown.append((title, cloud, name, str(second) if str(second) in cloud.values else None))
-        return swarms.dependence(ax, shown, titled=len(clouds) > 1)
-
-
-@dataclass(frozen=True, kw_only=True)
 class BreakDownPart(AttributionPart):
     direction: BreakDownOrder
 
@@ -327,7 +169,7 @@ class BreakDown(Attribution[BreakDownPart]):
     title = "Break Down"
 
     def _describe(self, part: BreakDownPart) -> str:
-        return describe_break_down(part)
+        return " ".join(row_by_row(part, BreakDownPart.reading))
 
     def plot(self, ax: Axes | None = None, *, row: int | Sequence[int] | None = None, top: int = 10) -> Axes:
         """Draw a waterfall for each row, with the largest steps in their order.
@@ -360,6 +202,14 @@ class ReasonsPart(SelectionPart):
         names = [self.subject.labels.equation(*pair) for pair in lines[["feature", "value"]].to_numpy()]
         return lines["contribution"].set_axis(names)
 
+    def reading(self, place: int) -> str:
+        subject, names = self.subject, self.named(place).index
+        start = f"For {subject.labels.row(self.rows[place])}"
+        effect = f"{'raises' if self.raises else 'lowers'} the {subject.quantity}"
+        if names.empty:
+            return f"{start}, nothing {effect}."
+        return f"{start}, what {effect} most is {', then '.join(names)}."
+
 
 class AdverseReasons(RowResult[ReasonsPart]):
     """What `adverse_reasons` returns."""
@@ -372,7 +222,7 @@ class AdverseReasons(RowResult[ReasonsPart]):
         return self._each(lambda part: part.baseline)
 
     def _describe(self, part: ReasonsPart) -> str:
-        return describe_reasons(part)
+        return " ".join(row_by_row(part, ReasonsPart.reading))
 
     def plot(self, ax: Axes | None = None, *, row: int | Sequence[int] | None = None) -> Axes:
         """Draw the reasons as bars, with a panel for each row.

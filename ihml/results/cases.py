@@ -4,17 +4,44 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from ihml.core.wording import rounded
+from ihml.core.labels import Labels
+from ihml.core.rounding import rounding_error
+from ihml.core.subject import Subject
+from ihml.core.wording import PROBABILITY, listed, number, percent, rounded, sentence_case
 from ihml.results.base import Part, Result
 from ihml.results.effects import CurvesPart
-from ihml.text.cases import contrast_cases, describe_case, describe_what_if, how_unusual, place_among
+from ihml.text.scores import cut_off
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 REMOTE = 0.99  # a row is unusual if this share of the rows have nearer neighbours
+
+
+def amount_beside(subject: Subject, value: float, edges: Sequence[float | None]) -> str:
+    """With as many digits as tell a value from the cut-offs or goals that it differs from."""
+    others = [edge for edge in edges if edge is not None and edge != value]
+    digits = next((d for d in range(2, 9) if all(rounded(value, d) != rounded(e, d) for e in others)), 9)
+    if digits == 2:
+        return subject.amount(value)
+    if subject.unit == PROBABILITY:
+        return number(100 * value, "%", digits=digits)
+    return number(value, subject.unit, digits=digits)
+
+
+def place_among(labels: Labels, line: Any) -> str:
+    """Where one of a row's values stands among the other rows' values."""
+    if line.feature in labels.privacy.private:
+        return ""
+    if line.outside:
+        return "never seen" if np.isnan(line.percentile) else f"{'above' if line.percentile else 'below'} all"
+    lower, higher = line.percentile - line.share / 2, 1 - line.percentile - line.share / 2
+    if np.isnan(line.percentile) or line.share > max(lower, higher):
+        return f"as in {percent(line.share)}"
+    return f"above {percent(lower)}" if lower >= higher else f"below {percent(higher)}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +61,10 @@ class CasePart(Part):
     @property
     def is_remote(self) -> bool:
         return self.remoteness >= REMOTE
+
+    @property
+    def amount(self) -> str:
+        return amount_beside(self.subject, self.prediction, [self.threshold])
 
 
 class CaseDescription(Result[CasePart]):
@@ -89,9 +120,36 @@ class CaseDescription(Result[CasePart]):
         Returns
         -------
         str
-            A sentence or two.
+            One sentence.
         """
-        return how_unusual(self.parts[0])
+        part, labels = self.parts[0], self.subject.labels
+        row, outside = labels.row(part.row), part.table[part.table["outside"]]
+        if len(outside):
+            values = listed(map(labels.equation, outside["feature"], outside["value"], strict=True), 4)
+            return f"{sentence_case(row)} has {values}, beyond anything in {part.among}."
+        if part.is_remote:
+            return f"Few {labels.plural} in {part.among} are like {row}."
+        return f"In these features, {row} is not unusual for {part.among}."
+
+    def tiles(self) -> list[tuple[str, str]]:
+        """Word the prediction, its rank, any decision and any outcome.
+
+        Returns
+        -------
+        list of tuple
+            Each as a short value, and what that is.
+        """
+        part, subject, labels = self.parts[0], self.subject, self.subject.labels
+        share, side = max((part.lower, "lower"), (part.higher, "higher"))
+        tiles = [(part.amount, subject.quantity), (percent(share), f"of {labels.plural} score {side}")]
+        if part.decision is not None:
+            rule = "" if part.threshold is None else f", at a cut-off of {cut_off(part.threshold)}"
+            tiles.append((subject.decision(part.decision), f"the decision{rule}"))
+        if part.actual is not None and part.decision is not None:
+            tiles.append((subject.name_of(part.actual), "the actual outcome"))
+        elif part.actual is not None:
+            tiles.append((labels.value(subject.target or "", part.actual), f"actual {subject.target_name}"))
+        return tiles
 
     def worded(self) -> pd.DataFrame:
         """Word the row's values, for a table.
@@ -106,13 +164,26 @@ class CaseDescription(Result[CasePart]):
             [labels.name(line.feature), labels.value(line.feature, line.value), place_among(labels, line)]
             for line in part.table.itertuples()
         ]
-        return pd.DataFrame(lines, part.table["feature"].tolist(), ["Feature", "Value", "Among the rows"])
+        columns = ["Feature", "Value", f"Among the {labels.plural}"]
+        return pd.DataFrame(lines, part.table["feature"].tolist(), columns)
 
     def _describe(self, part: CasePart) -> str:
-        return describe_case(part)
+        subject, labels = part.subject, part.subject.labels
+        share, side = max((part.lower, "higher"), (part.higher, "lower"))
+        rank = f"{side} than for {percent(share)} of" if share else "as for all"
+        text = (
+            f"For {labels.row(part.row)}, the {subject.quantity} is {part.amount}, "
+            f"{rank} the {labels.plural} of {part.among}."
+        )
+        if part.threshold is None:
+            return text
+        return f"{text} At the cut-off of {cut_off(part.threshold)}, the decision is {subject.decision(part.decision)}."
 
     def _contrast(self, part: CasePart, other: CasePart) -> str:
-        return contrast_cases(part, other)
+        text = f"{other.subject.model} gives {other.amount}"
+        if other.decision is None:
+            return f"{text}."
+        return f"{text}, and decides {other.subject.decision(other.decision)}."
 
     def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw how far the row's numbers lie from the median, in percentile.
@@ -150,7 +221,18 @@ class WhatIf(Result[WhatIfPart]):
     title = "What-if curves"
 
     def _describe(self, part: WhatIfPart) -> str:
-        return describe_what_if(part)
+        subject, table = part.subject, part.table.reset_index(drop=True)
+        start, heights = f"For {subject.labels.row(part.row)}", table["prediction"]
+        if np.ptp(heights) <= rounding_error(heights.to_numpy()):
+            return f"{start}, none of these features moves the {subject.quantity} on its own."
+        ends = [heights.idxmin(), heights.idxmax()]
+        low, high = (
+            f"{subject.amount(height)} at {subject.labels.equation(name, value)}"
+            for name, value, height in table.loc[ends, ["feature", "value", "prediction"]].to_numpy()
+        )
+        return (
+            f"{start}, with one feature changed at a time, the {subject.quantity} runs from {low} to {high}."
+        )
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a panel for each feature, with a ring at the row's own value and a line at any cut-off.

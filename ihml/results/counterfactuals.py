@@ -1,19 +1,27 @@
 """The changes that would bring single rows to a goal."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from ihml.core.labels import Labels
+from ihml.core.printed import in_full
 from ihml.core.rows import Bools, Floats
-from ihml.core.wording import sentence_case
-from ihml.results.attributions import RowResult, SelectionPart
-from ihml.text.counterfactuals import change, contrast_options, describe_counterfactuals
+from ihml.core.wording import counted, listed, sentence_case
+from ihml.results.attributions import MOST_ROWS_TOLD, RowResult, SelectionPart, row_by_row
+from ihml.results.cases import amount_beside
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+def change(labels: Labels, line: Any) -> str:
+    old, _ = labels.ends(line.feature, line.value, line.new_value)
+    return f"{labels.name(line.feature)} from {old} to {in_full(labels, line.feature, line.new_value)}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,13 +30,63 @@ class CounterfactualsPart(SelectionPart):
     met: Bools  # whether each row meets the goal already
     goal: tuple[float, float] | None  # None for the other decision
     threshold: float | None
-    chosen: Bools  # whether the decision for each row is the explained class
     varied: Mapping[str, str]  # each feature that may change, with any limit in words
-    paired: int  # among how many of those the search went past one change
+    held: Sequence[str]  # features that may change, but follow from one that may not
     max_changes: int
 
     def options(self, place: int) -> list[pd.DataFrame]:
         return [lines for _, lines in self.lines(place).groupby("option")]
+
+    def amount_of(self, prediction: float) -> str:
+        return amount_beside(self.subject, prediction, self.goal or [self.threshold])
+
+    @property
+    def aim(self) -> str:
+        """Completes "would"."""
+        if self.goal is None:
+            return "alter the decision"
+        low, high = map(self.subject.amount, self.goal)
+        if all(map(math.isfinite, self.goal)):
+            return f"bring the {self.subject.quantity} between {low} and {high}"
+        end = f"{low} or more" if math.isfinite(self.goal[0]) else f"{high} or less"
+        return f"bring the {self.subject.quantity} to {end}"
+
+    def reading(self, place: int) -> str:
+        subject, labels, options = self.subject, self.subject.labels, self.options(place)
+        start = f"For {labels.row(self.rows[place])}"
+        if self.met[place]:
+            now = self.amount_of(self.predictions[place])
+            return f"{start}, the {subject.quantity} of {now} meets the goal already."
+        if not self.varied:
+            return f"{start}, no feature may change."
+        if not options:
+            return f"{start}, no change was found that would {self.aim}."
+        first = options[0].iloc[0]
+        steps = listed((change(labels, line) for line in options[0].itertuples()), len(options[0]))
+        new = self.amount_of(first["prediction"])
+        effect = f"{self.aim}: to {new}"
+        if self.goal is None:
+            effect = (
+                f"make the decision {subject.decision(first['decision'])}, with a {subject.quantity} of {new}"
+            )
+        doubt = "" if first["plausible"] else f"; but the data hardly has such {labels.plural}"
+        return f"{start}, changing {steps} would {effect}{doubt}."
+
+    def scope(self) -> list[str]:
+        """What the search was free to do."""
+        labels, told = self.subject.labels, []
+        if self.varied and not self.met.all():
+            names = [
+                f"{labels.name(name)} ({limit})" if limit else labels.name(name)
+                for name, limit in self.varied.items()
+            ]
+            among = listed(names) if len(names) <= 6 else counted(len(names), "feature")
+            if len(names) > self.max_changes:
+                among += f", at most {self.max_changes} at once"
+            told.append(f"The search could change {among}{'' if self.exact else ', and is not exhaustive'}.")
+        if self.held:
+            told.append(f"Tied to a fixed feature, and so left alone: {listed(map(labels.name, self.held))}.")
+        return told
 
     @property
     def importance(self) -> pd.DataFrame:
@@ -43,10 +101,11 @@ class Counterfactuals(RowResult[CounterfactualsPart]):
     title = "Counterfactuals"
 
     def _describe(self, part: CounterfactualsPart) -> str:
-        return describe_counterfactuals(part)
+        return " ".join(row_by_row(part, CounterfactualsPart.reading) + part.scope())
 
     def _contrast(self, part: CounterfactualsPart, other: CounterfactualsPart) -> str:
-        return contrast_options(part, other)
+        told = [other.reading(place) for place in range(min(len(other.rows), MOST_ROWS_TOLD))]
+        return " ".join(f"In {other.subject.model}, f{text[1:]}" for text in told)
 
     def worded(self) -> pd.DataFrame:
         """Word the options, for a table.
@@ -62,7 +121,9 @@ class Counterfactuals(RowResult[CounterfactualsPart]):
             for option in part.options(place):
                 changes = "; ".join(change(subject.labels, line) for line in option.itertuples())
                 number, prediction = option["option"].iat[0], option["prediction"].iat[0]
-                lines.append([subject.labels.row(row), str(number), changes, subject.amount(prediction)])
+                if not option["plausible"].iat[0]:
+                    changes += " (hardly seen in the data)"
+                lines.append([subject.labels.row(row), str(number), changes, part.amount_of(prediction)])
         table = pd.DataFrame(lines, columns=["Row", "Option", "Changes", sentence_case(subject.quantity)])
         return table if len(part.rows) > 1 else table.drop(columns="Row")
 

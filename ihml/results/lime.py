@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ihml.core.errors import require_count
 from ihml.core.rows import Ints
-from ihml.core.thresholds import LEAST_STABILITY, POOR_FIT
-from ihml.results.attributions import RowResult, SelectionPart
-from ihml.text.lime import contrast_lime, describe_lime
+from ihml.core.thresholds import LEAST_STABILITY, POOR_FIT, ROWS_PER_FEATURE
+from ihml.core.wording import listed, percent
+from ihml.results.attributions import MOST_ROWS_TOLD, RowResult, SelectionPart, row_by_row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,6 +34,29 @@ class LimePart(SelectionPart):
         kept = super().ranking_at(place)
         kept["sign"] *= pd.notna(self.fit["n_bins"].iat[place])
         return kept.reindex(self.features).fillna({"size": 0.0, "noise": kept["size"].min(), "sign": 0.0})
+
+    def verdict(self, place: int) -> str:
+        """Completes "The local model"."""
+        fit, lines = self.fit.iloc[place], self.leading(place)
+        if fit["effective_size"] < max(2, ROWS_PER_FEATURE * len(self.lines(place))):
+            return "rests on too few neighbours to be trusted: widen the kernel"
+        if lines.empty or math.isnan(fit["r2"]):
+            return "is flat"
+        if fit["r2"] < POOR_FIT:
+            return f"fits poorly (R² under {POOR_FIT:g}), so its weights should not be quoted"
+        if fit["stability"] < LEAST_STABILITY:
+            return "changes from one draw to the next, so its weights should not be quoted"
+        terms = listed(
+            f"{condition} ({self.subject.amount(weight, signed=True)})"
+            for condition, weight in lines[["condition", "weight"]].to_numpy()
+        )
+        return f"reproduces {percent(fit['r2'])} of the variation (R²), and leans most on {terms}"
+
+    def reading(self, place: int) -> str:
+        return (
+            f"Around {self.case_name(place)}, the local model of the {self.subject.quantity} "
+            f"{self.verdict(place)}."
+        )
 
     def bars(self, place: int, title: str, top: int) -> Bars:
         from ihml.plots.waterfalls import Bars
@@ -81,10 +104,12 @@ class LocalModels[LimeType: LimePart](RowResult[LimeType]):
         return not ((self.fit["r2"] < POOR_FIT) | (self.fit["stability"] < LEAST_STABILITY)).any()
 
     def _describe(self, part: LimePart) -> str:
-        return describe_lime(part)
+        return " ".join(row_by_row(part, LimePart.reading))
 
     def _contrast(self, part: LimePart, other: LimePart) -> str:
-        return contrast_lime(part, other)
+        places = range(min(len(other.rows), MOST_ROWS_TOLD))
+        told = "; ".join(f"around {other.case_name(place)} {other.verdict(place)}" for place in places)
+        return f"That of {other.subject.model} {told}."
 
 
 class Lime(LocalModels[LimePart]):

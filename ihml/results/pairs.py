@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,9 @@ import pandas as pd
 from ihml.core.errors import require_count
 from ihml.core.rounding import snap_to_zero
 from ihml.core.rows import Floats, Ints
-from ihml.results.attributions import RowResult, RowsPart
+from ihml.results.attributions import MOST_ROWS_TOLD, RowResult, RowsPart, row_by_row
 from ihml.results.tables import ranked
-from ihml.text.attributions import describe_pairs
+from ihml.text.phrases import row_names, rows_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,6 +58,19 @@ class PairsPart(RowsPart):
         )
         return ranked(table, "importance")
 
+    def reading(self, place: int) -> str:
+        subject, lines = self.subject, self.lines(place)
+        start, sizes = f"For {subject.labels.row(self.rows[place])}", lines["contribution"].abs()
+        clear = sizes[(lines["feature"] != lines["feature_2"]) & (sizes > 3 * lines["std_error"].fillna(0))]
+        if clear.empty:
+            return f"{start}, no two features clearly act together."
+        line = lines.loc[[clear.idxmax()]]
+        return (
+            f"{start}, the strongest pair is {row_names(subject, line)[0]}, which adds "
+            f"{subject.amount(2 * line['contribution'].iloc[0], signed=True)} to the {subject.quantity} "
+            "beyond what each does alone."
+        )
+
     def partners(self, feature: str) -> list[str]:
         """The features that it interacts with, the strongest first."""
         pairs = self.importance.query("importance > 0")[["feature", "feature_2"]].to_numpy()
@@ -76,8 +89,20 @@ class ShapleyInteractions(RowResult[PairsPart]):
         """Each pair's mean absolute effect over the explained rows, both halves together, largest first."""
         return self.aggregates()
 
-    def _describe(self, part: Any) -> str:
-        return describe_pairs(part)
+    def _describe(self, part: PairsPart) -> str:
+        subject = part.subject
+        if not part.halves.any():
+            return (
+                f"No two features act together on the {subject.quantity}: their contributions simply add up."
+            )
+        if len(part.rows) <= MOST_ROWS_TOLD:
+            return " ".join(row_by_row(part, PairsPart.reading))
+        first = part.importance[:1]
+        return (
+            f"Over {rows_of(part, len(part.rows))}, the strongest pair is {row_names(subject, first)[0]}, "
+            f"which moves the {subject.quantity} by {subject.distance(first['importance'].iloc[0])} on "
+            "average."
+        )
 
     def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw a bar for each pair's mean absolute effect.

@@ -66,20 +66,22 @@ class Search:
     def __init__(self, ex: Explainer, cases: Rows, levers: Sequence[Lever], goal: Goal) -> None:
         self.ex, self.cases, self.levers, self.goal = ex, cases, levers, goal
         self.sizes = np.array([len(one.values) for one in levers], dtype=np.intp)
-        self.donors = side_by_side({one.feature: one.values for one in levers}) if levers else cases
+        offered = {name: values for one in levers for name, values in one.columns.items()}
+        self.donors = side_by_side(offered) if levers else cases
         self.own = {name: cases.frame[name] for name in cases.names}
-        self.pools = [joined(self.own[one.feature], one.values) for one in levers]
+        self.pools = {name: joined(self.own[name], values) for name, values in offered.items()}
         self.shifts = np.full((len(cases), len(levers), int(self.sizes.max(initial=1))), np.inf)
         for j, one in enumerate(levers):
             self.shifts[:, j, : len(one.values)] = one.shifts
         self.paired = len(levers)  # among how many levers the search goes past one change
 
     def rows(self, states: States) -> Rows:
-        columns, (levers, values) = {}, np.divmod(states.changes, STRIDE)
+        columns: dict[str, Column] = {}
+        levers, values = np.divmod(states.changes, STRIDE)
         for j in np.unique(levers[levers < NO_LEVER]).tolist():
             codes, changed = states.case.copy(), np.nonzero(levers == j)
             codes[changed[0]] = len(self.cases) + values[changed]
-            columns[self.levers[j].feature] = Column(self.pools[j], codes)
+            columns |= {name: Column(self.pools[name], codes) for name in self.levers[j].columns}
         return Rows({name: columns.get(name) or Column(own, states.case) for name, own in self.own.items()})
 
     def own_outputs(self, states: States) -> Floats:
@@ -134,7 +136,7 @@ class Search:
         for span in spans(len(order), min(room, max(512, -(-len(order) // BLOCKS)))):
             block, allowed = states.take(order[span]), open_to[order[span]]
             tried = np.flatnonzero(allowed.any(axis=0)).tolist()
-            swaps = [Swap((self.levers[j].feature,), np.arange(self.sizes[j])[None]) for j in tried]
+            swaps = [Swap(tuple(self.levers[j].columns), np.arange(self.sizes[j])[None]) for j in tried]
             answers = self.ex.engine.swap(self.rows(block), self.donors, swaps, self.goal.out)
             for j, answer in zip(tried, answers, strict=True):
                 own = block.take(at := np.flatnonzero(allowed[:, j]))

@@ -15,15 +15,16 @@ from ihml.core.rows import Floats, RowSelection
 from ihml.engines.base import Output
 from ihml.engines.threads import spans
 from ihml.explainer import Explainer
-from ihml.methods.local.change_search import NO_CHANGE, STRIDE, Goal, Search, States
+from ihml.methods.local.change_search import NO_LEVER, Goal, Search, States
 from ihml.methods.local.levers import levers_of
+from ihml.methods.local.options import plausible, refined
 from ihml.methods.method import method
 from ihml.results.counterfactuals import Counterfactuals, CounterfactualsPart
 
 MOST_ROWS = 100_000
 MOST_CHANGES, MOST_OPTIONS = 10, 100
 VALUES_AT_ONCE = 10_000  # cases times the values on offer
-COLUMNS = ["row", "option", "feature", "value", "new_value", "prediction"]
+COLUMNS = ["row", "option", "feature", "value", "new_value", "prediction", "decision", "plausible"]
 
 
 @method
@@ -61,17 +62,22 @@ def counterfactuals(
     -------
     Counterfactuals
         Its table has a line for each change: row, option (from 1), feature, value, new_value, and the
-        option's prediction. A row that meets the goal, or for which no way was found, has no line.
+        option's prediction, decision (of a classifier) and whether it is plausible. A row that meets the
+        goal, or for which no way was found, has no line.
 
     Notes
     -----
-    New values occur in the table: all of a number's if it has about a hundred or fewer, else 51 quantiles,
-    and any level that is not rare. Fewer changes come first, then the least sum of shifts in percentile, in
-    which a new level or a filled gap counts as 1.
+    The search tries values of the table: all of a number's if it has about a hundred or fewer, else 51
+    quantiles, and any level that is not rare. A number of many values is then taken back to the nearest
+    that works, with the digits that are printed. A column that is a function of another changes only with it.
+
+    Plausible options come first: those whose new values the table has beside each of the row's others. Then
+    come fewer changes, then the least sum of shifts in percentile, in which a new level or a filled gap
+    counts as 1.
 
     One and two changes are searched in full, and more by a beam. If the sampling budget does not cover all
-    pairs, the features that do most on their own are paired, and the summary says so. Each prediction in the
-    table comes from the model itself.
+    pairs, the features that do most on their own are paired. ``.exact`` says whether the search was
+    exhaustive. Each prediction in the table comes from the model itself.
 
     References
     ----------
@@ -92,7 +98,7 @@ def counterfactuals(
     require_count("max_changes", max_changes, most=MOST_CHANGES)
     cases, ends = ex.cases(rows), checked_goal(ex, goal)
     limits.require_within("Rows", len(cases), MOST_ROWS, "Ask for fewer at a time.")
-    levers, now = levers_of(ex, cases, vary), ex.model(cases.frame, "response")
+    (levers, held), now = levers_of(ex, cases, vary), ex.model(cases.frame, "response")
     step = VALUES_AT_ONCE // max(1, sum(len(one.values) for one in levers))
     parts = []
     for output, subject in zip(ex.outputs, ex.subjects(ex.output()), strict=True):
@@ -108,13 +114,15 @@ def counterfactuals(
                 paired = min(paired, search.paired)
         table = pd.DataFrame(lines, columns=["place", *COLUMNS], dtype=object)
         table = table.astype({"place": np.intp, "row": np.intp, "option": int, "prediction": float})
+        table = table.astype({"plausible": bool}).drop(columns=[] if ex.classes else ["decision"])
+        most = min(max_changes, len(levers))
         places = table.pop("place").to_numpy()
         part = CounterfactualsPart(
             subject,
             table,
             len(cases),
             ex.seed,
-            paired == len(levers),
+            paired == len(levers) and most <= 2 and all(one.complete for one in levers),
             {"features in pairs": paired} if paired < len(levers) else {},
             rows=cases.positions,
             places=places,
@@ -122,10 +130,9 @@ def counterfactuals(
             met=np.concatenate(met),
             goal=ends,
             threshold=ex.threshold,
-            chosen=(ex.rule.decide(now) if ex.rule else now.argmax(axis=1)) == output,
             varied={one.feature: one.limit for one in levers},
-            paired=paired,
-            max_changes=min(max_changes, len(levers)),
+            held=held,
+            max_changes=most,
         )
         parts.append(part)
     return Counterfactuals(tuple(parts))
@@ -176,12 +183,20 @@ def goal_of(ex: Explainer, output: int, ends: tuple[float, float] | None, now: F
 
 def changes(search: Search, found: States, output: int) -> Iterator[tuple[Any, ...]]:
     """The case, and a line of the table, for each change of the options that the model itself confirms."""
-    goal, outputs, numbers = search.goal, search.own_outputs(found), Counter[int]()
-    for at in np.flatnonzero(goal.gap(outputs[:, goal.out.columns], found.case) <= 0):
-        case = int(found.case[at])
+    ex, goal, frame = search.ex, search.goal, refined(search, found)
+    outputs, numbers = ex.model(frame, "response"), Counter[int]()
+    votes = ex.model.decide(frame) if ex.model.decide else outputs.argmax(axis=1)
+    decisions = ex.rule.decide(outputs) if ex.rule else votes
+    moved = [
+        [name for j in line[line < NO_LEVER] for name in search.levers[j].columns] for line in found.levers
+    ]
+    usual = plausible(ex, frame, np.array([np.isin(ex.features, names) for names in moved]))
+    confirmed = goal.gap(outputs[:, goal.out.columns], found.case) <= 0
+    for at in filter(confirmed.__getitem__, np.lexsort((~usual, found.case))):
+        case, decision = int(found.case[at]), ex.classes[decisions[at]] if ex.classes else None
         numbers[case] += 1
-        for change in found.changes[at][found.changes[at] < NO_CHANGE].tolist():
-            j, value = divmod(change, STRIDE)
-            old, new = search.pools[j].take([case, len(search.cases) + value]).tolist()
-            row, name = search.cases.positions[case], search.levers[j].feature
-            yield case, row, numbers[case], name, old, new, outputs[at, output]
+        for name in moved[at]:
+            (old,), (new,) = search.own[name].take([case]).tolist(), frame[name].take([at]).tolist()
+            if pd.notna(new) and (pd.isna(old) or old != new):
+                row = search.cases.positions[case]
+                yield case, row, numbers[case], name, old, new, outputs[at, output], decision, usual[at]

@@ -18,7 +18,7 @@ from ihml.methods.local.players import Players, players_of
 from ihml.methods.local.shapley_samplers import FEWEST_ROWS, Precision, SampledValues, Sampler, share_of_table
 from ihml.methods.local.tree_path import library_contributions
 from ihml.methods.method import method
-from ihml.results.attributions import Shapley, ShapleyPart
+from ihml.results.shapley import Shapley, ShapleyPart
 from ihml.results.tables import long_table
 from ihml.sampling import snap_outputs
 
@@ -162,8 +162,6 @@ def shapley(
             baseline=float(baseline[k]),
             predictions=predictions[:, k],
             method=method,
-            draws_are=DRAWS_ARE.get(method, ""),
-            whole_background=whole,
             exposure=ex.exposure,
             weights=cases.weights if cases.weights.any() else np.ones(len(cases)),
             cases=ex.labels.privacy.masked(shown),
