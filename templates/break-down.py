@@ -92,7 +92,8 @@ book.table(
 brief = book.additive and not book.teaching
 if brief:
     book.say(
-        "Here the features’ effects add up, so every order gives the Shapley values."
+        "Here the features’ effects simply add up on the model’s own scale, so every "
+        "order gives the Shapley values."
     )
 for place, case in enumerate(book.cases):
     explainers = case.explainers if book.teaching else case.explainers[:1]

@@ -20,7 +20,9 @@ if alone:
     book.write(lede, book.settings.heading, book.ex.name, style="lede")
 else:
     book.heading("Cases", level=1)
-    book.write("Why did this %s get its prediction?", book.ex.labels.noun, style="lede")
+    book.write("Why does one %s get its prediction?", book.ex.labels.noun, style="lede")
+if len(book.explainers) > 1:
+    book.aside(f"The reasons and changes are those of {book.ex.name}.")
 
 # %% tags=["folded"]
 groups, adverse = book.settings.methods.shapley.groups, book.settings.review.adverse
@@ -30,8 +32,6 @@ level = 2 if alone else 3
 def show_facts(case, facts):
     tiles = [text for tile in facts.tiles() for text in tile]
     book.write("**%s** %s\n\n" * (len(tiles) // 2), *tiles, style="tiles")
-    if len(facts.parts) > 1:
-        book.say(facts.summary())
     if facts.unusual:
         book.box(
             "flagged", "Unusual: trust what follows less", "%s", facts.trust_note()
@@ -77,7 +77,7 @@ def show_adverse_reasons(case, facts):
     book.heading("Adverse reasons", level)
     book.say(reasons.summary())
     book.aside(
-        f"Adverse reasons compare a row with those where {book.in_words(query)}."
+        f"The comparison is with {ex.labels.plural} where {book.in_words(query)}."
         if query
         else ""
     )
@@ -85,7 +85,7 @@ def show_adverse_reasons(case, facts):
 
 
 def show_changes(case, facts):
-    """Returns the features of the first option."""
+    """Returns the new values of the first option, by feature."""
     ex = case.explainers[0]
     book.heading("What would change it", level)
     with book.if_applicable():
@@ -100,19 +100,20 @@ def show_changes(case, facts):
         if changes.table["option"].nunique() > 1:
             caption = f"The changes found for {case.name}, each confirmed by {ex.name} itself."
             book.table(f"changes-{case.key}", changes.worded(), caption, save=False)
-        return list(changes.table.query("option == 1")["feature"])
-    return []
+        first = changes.table.query("option == 1")
+        return dict(zip(first["feature"], first["new_value"], strict=True))
+    return {}
 
 
-def show_curves(case, features):
+def show_curves(case, leading, changed):
     ex = case.explainers[0]
+    private = ex.labels.privacy.private
+    changed = {name: changed[name] for name in changed if name not in private}
     shown = [
-        name
-        for name in dict.fromkeys(features)
-        if name not in ex.labels.privacy.private
+        name for name in dict.fromkeys([*changed, *leading]) if name not in private
     ]
     if shown:
-        curves = ihml.what_if(ex, case.row, shown[:3])
+        curves = ihml.what_if(ex, case.row, shown[: max(3, len(changed))], changed)
         book.figure(
             f"what-if-{case.key}",
             curves.plot(),
@@ -140,10 +141,10 @@ for case in book.cases:
     if adverse:
         show_adverse_reasons(case, facts)
     if has_goal:
-        show_curves(case, show_changes(case, facts) + leading)
+        show_curves(case, leading, show_changes(case, facts))
     elif alone or book.teaching:
         book.heading("What if", level)
-        show_curves(case, leading)
+        show_curves(case, leading, {})
 
 # %% [markdown]
 # ## How far to trust it

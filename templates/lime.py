@@ -119,7 +119,7 @@ book.table(
 fits, brief = [], book.additive and not book.teaching
 if brief:
     book.say(
-        "Here the features’ effects add up, so Shapley values give exactly what LIME would approximate."
+        "Here the features’ effects simply add up, so no simpler imitation is needed."
     )
 for place, case in enumerate(book.cases):
     asked = {"rows": [case.row], **book.options("lime")}
@@ -143,7 +143,10 @@ for place, case in enumerate(book.cases):
     book.heading(case.title)
     book.say(next(iter(ways.values()))[0].summary())
     for name, (fit, how) in ways.items():
-        caption = f"LIME’s weights in {listed(fit.fit['model'].unique())} for {case.name}, the largest first{how}."
+        caption = (
+            f"LIME’s weights in {listed(fit.fit['model'].unique())} for {case.name}, the largest "
+            f"first{how}."
+        )
         book.figure(f"{name}-{case.key}", fit.plot(), fit, caption)
 
 # %% [markdown] tags=["teaching"]
@@ -221,8 +224,9 @@ caption = (
 )
 if not book.teaching:
     columns = {key: columns[key] for key in ("case", "settings", "r2", "stability")}
-if brief and all(tuned.sound for _, tuned in fits):
-    book.export("lime-fits", pd.concat(tables))
+if brief:
+    with book.fold("How well LIME fits"):
+        book.table("lime-fits", pd.concat(tables), caption, columns)
 else:
     book.table("lime-fits", pd.concat(tables), caption, columns)
 book.flags("lime")

@@ -150,9 +150,8 @@ book.figure(
 )
 along = many.details("dependence", book.top_features[:2])
 book.export("shapley-dependence", along)
-if (
-    book.teaching or not book.additive
-):  # else the dots only retrace the features’ curves
+# In an additive model, the dots would only retrace the features’ curves.
+if book.teaching or not book.additive:
     color = "auto"
     if book.has_exact_pairs:
         color = ihml.shapley_interactions(book.ex, sample=100)

@@ -1,13 +1,14 @@
 """One row: where it stands among the others, and its prediction as each of its values changes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ihml.core.curves import Curve, Grid, levels_drawn
-from ihml.core.errors import IhmlError
+from ihml.core.errors import IhmlError, require_choice
 from ihml.core.quantiles import as_numbers, quantiles
 from ihml.core.rows import Rows, RowSelection
 from ihml.engines.hybrids import joined
@@ -135,7 +136,9 @@ def remoteness(home: Explainer, case: Rows, names: Sequence[str]) -> float:
 
 
 @method
-def what_if(ex: Explainer, rows: RowSelection, feature: str | Sequence[str]) -> WhatIf:
+def what_if(
+    ex: Explainer, rows: RowSelection, feature: str | Sequence[str], include: Mapping[str, Any] | None = None
+) -> WhatIf:
     """Trace one row's prediction as each feature changes on its own, through the row's own value.
 
     Parameters
@@ -146,6 +149,8 @@ def what_if(ex: Explainer, rows: RowSelection, feature: str | Sequence[str]) -> 
         The row: its 0-based position in ``ex.X``, or a table of one new row.
     feature : str or list of str
         A feature, or a list for one curve each.
+    include : dict, optional
+        By feature, one more value that its curve passes through.
 
     Returns
     -------
@@ -167,7 +172,11 @@ def what_if(ex: Explainer, rows: RowSelection, feature: str | Sequence[str]) -> 
     """
     case, out = one_row(ex, rows), ex.output()
     usual = grids_of(ex.sampling.ex, feature_names(ex, feature), POINTS, "quantile", out)
-    grids, own = zip(*(through(ex, grid, case.frame[grid.feature]) for grid in usual), strict=True)
+    wanted = {grid.feature: case.frame[grid.feature] for grid in usual}
+    for name, value in (include or {}).items():
+        require_choice("feature to include a value of", name, wanted)
+        wanted[name] = joined(wanted[name], pd.Series([value]).astype(ex.X[name].dtype))
+    grids, own = zip(*(through(ex, grid, wanted[grid.feature]) for grid in usual), strict=True)
     lines, parts = list(row_curves(ex, grids, case, out)), []
     for k, subject in enumerate(ex.subjects(out)):
         curves = [Curve(grid, line[0, :, k]) for grid, line in zip(grids, lines, strict=True)]
@@ -188,12 +197,12 @@ def what_if(ex: Explainer, rows: RowSelection, feature: str | Sequence[str]) -> 
     return WhatIf(tuple(parts))
 
 
-def through(ex: Explainer, grid: Grid, value: pd.Series) -> tuple[Grid, int]:
-    """The grid with the row's value, and that value's position. No level is rare, and all are drawn."""
+def through(ex: Explainer, grid: Grid, wanted: pd.Series) -> tuple[Grid, int]:
+    """The grid with the ``wanted`` values, and the first one's position. No level is rare, and all are drawn."""
     shown = np.flatnonzero(~ex.labels.privacy.is_rare(grid.feature, grid.values))
     grid = grid.take(shown)
-    grid = grid.take(grid.drawn(levels_drawn(2) - 1))
-    values = joined(grid.values, value)
+    grid = grid.take(grid.drawn(levels_drawn(2) - len(wanted)))
+    values = joined(grid.values, wanted)
     kept = np.flatnonzero(
         ~values.astype(object).duplicated() & (values.notna() | ~values.isna().duplicated())
     )
@@ -202,5 +211,7 @@ def through(ex: Explainer, grid: Grid, value: pd.Series) -> tuple[Grid, int]:
     else:
         order = kept[np.argsort(as_numbers(values.take(kept)), kind="stable")]
     points = values.take(order).reset_index(drop=True)
-    at = int((points.isna() if value.hasnans else points.isin(value)).to_numpy().argmax())
-    return replace(grid, values=points, shares=np.append(grid.shares, 0)[order], tails=(at,)), at
+    marks = (points.isna() if pd.isna(value) else points.isin([value]) for value in wanted)
+    places = tuple(int(mark.to_numpy().argmax()) for mark in marks)
+    shares = np.append(grid.shares, np.zeros(len(wanted)))[order]
+    return replace(grid, values=points, shares=shares, tails=places), places[0]

@@ -94,7 +94,8 @@ def beeswarms(ax: Axes | None, clouds: Mapping[str, Cloud], features: Sequence[s
         dots(panel, x, y, palette(shade), len(cloud.values))
         name_rows(panel, names, cloud.subject.unit)
         if len(clouds) > 1:
-            panel.set_title(plain(title, 20 if uneven else 28) + f", {len(cloud.values):,} rows" * uneven)
+            count = labels.counted(len(cloud.values))
+            panel.set_title(f"{plain(title, 20)}, {plain(count)}" if uneven else plain(title, 28))
             amount_axis(panel.xaxis, cloud.subject.unit, ticks=4)
     say_cut(axes[0], len(features), max(cloud.values.shape[1] for cloud in clouds.values()))
     share_scale(axes, "x")

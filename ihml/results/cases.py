@@ -1,5 +1,6 @@
 """One row: where it stands, and what would happen if its values changed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -18,18 +19,21 @@ from ihml.text.scores import cut_off
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+NUMBER = re.compile(r"\d+\.?\d*")
 REMOTE = 0.99  # a row is unusual if this share of the rows have nearer neighbours
 
 
-def amount_beside(subject: Subject, value: float, edges: Sequence[float | None]) -> str:
-    """With as many digits as tell a value from the cut-offs or goals that it differs from."""
-    others = [edge for edge in edges if edge is not None and edge != value]
-    digits = next((d for d in range(2, 9) if all(rounded(value, d) != rounded(e, d) for e in others)), 9)
-    if digits == 2:
-        return subject.amount(value)
-    if subject.unit == PROBABILITY:
-        return number(100 * value, "%", digits=digits)
-    return number(value, subject.unit, digits=digits)
+def amounts_apart(subject: Subject, value: float, edges: Sequence[float]) -> list[str]:
+    """A value and then the cut-offs or goals beside it, with as many digits as tell it from them."""
+    amounts = [value, *edges]
+    factor, unit = (100, "%") if subject.unit == PROBABILITY else (1, subject.unit)
+    texts = [subject.amount(one) for one in amounts]
+    for digits in range(3, 13):
+        read = [[float(part) for part in NUMBER.findall(text.replace(",", ""))] for text in texts]
+        if all(one == value or shown != read[0] for one, shown in zip(amounts, read, strict=True)):
+            break
+        texts = [number(factor * one, unit, digits=digits) for one in amounts]
+    return texts
 
 
 def place_among(labels: Labels, line: Any) -> str:
@@ -64,7 +68,7 @@ class CasePart(Part):
 
     @property
     def amount(self) -> str:
-        return amount_beside(self.subject, self.prediction, [self.threshold])
+        return amounts_apart(self.subject, self.prediction, [self.threshold] if self.threshold else [])[0]
 
 
 class CaseDescription(Result[CasePart]):
@@ -132,7 +136,7 @@ class CaseDescription(Result[CasePart]):
         return f"In these features, {row} is not unusual for {part.among}."
 
     def tiles(self) -> list[tuple[str, str]]:
-        """Word the prediction, its rank, any decision and any outcome.
+        """Word the prediction, its rank, any decision and outcome, and what other models predict.
 
         Returns
         -------
@@ -141,14 +145,24 @@ class CaseDescription(Result[CasePart]):
         """
         part, subject, labels = self.parts[0], self.subject, self.subject.labels
         share, side = max((part.lower, "lower"), (part.higher, "higher"))
-        tiles = [(part.amount, subject.quantity), (percent(share), f"of {labels.plural} score {side}")]
+        others = [one for one in self.parts[1:] if one.subject.output == subject.output]
+        tiles = [
+            (part.amount, f"{subject.quantity}, from {subject.model}" if others else subject.quantity),
+            (percent(share), f"of {labels.plural} score {side}"),
+        ]
         if part.decision is not None:
             rule = "" if part.threshold is None else f", at a cut-off of {cut_off(part.threshold)}"
             tiles.append((subject.decision(part.decision), f"the decision{rule}"))
         if part.actual is not None and part.decision is not None:
-            tiles.append((subject.name_of(part.actual), "the actual outcome"))
+            outcome = labels.level(subject.target or "class", part.actual)
+            tiles.append((outcome, "the actual outcome"))
         elif part.actual is not None:
             tiles.append((labels.value(subject.target or "", part.actual), f"actual {subject.target_name}"))
+        for other in others:
+            verdict = (
+                "" if other.decision is None else f", whose decision is {subject.decision(other.decision)}"
+            )
+            tiles.append((other.amount, f"from {other.subject.model}{verdict}"))
         return tiles
 
     def worded(self) -> pd.DataFrame:
@@ -177,7 +191,8 @@ class CaseDescription(Result[CasePart]):
         )
         if part.threshold is None:
             return text
-        return f"{text} At the cut-off of {cut_off(part.threshold)}, the decision is {subject.decision(part.decision)}."
+        decision = subject.decision(part.decision)
+        return f"{text} At the cut-off of {cut_off(part.threshold)}, the decision is {decision}."
 
     def _contrast(self, part: CasePart, other: CasePart) -> str:
         text = f"{other.subject.model} gives {other.amount}"
@@ -205,7 +220,9 @@ class CaseDescription(Result[CasePart]):
         table = self.parts[0].table.fillna({"percentile": 0.5})
         names = list(map(self.subject.labels.equation, table["feature"], table["value"], strict=True))
         bars = {"": table.assign(name=names, value=100 * table["percentile"])}
-        return ranked_bars(ax, bars, "percentile among the rows", top=top, origin=50, signed=True)
+        return ranked_bars(
+            ax, bars, f"percentile among the {self.subject.labels.plural}", top=top, origin=50, signed=True
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

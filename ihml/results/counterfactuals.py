@@ -13,7 +13,7 @@ from ihml.core.printed import in_full
 from ihml.core.rows import Bools, Floats
 from ihml.core.wording import counted, listed, sentence_case
 from ihml.results.attributions import MOST_ROWS_TOLD, RowResult, SelectionPart, row_by_row
-from ihml.results.cases import amount_beside
+from ihml.results.cases import amounts_apart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,44 +31,41 @@ class CounterfactualsPart(SelectionPart):
     goal: tuple[float, float] | None  # None for the other decision
     threshold: float | None
     varied: Mapping[str, str]  # each feature that may change, with any limit in words
-    held: Sequence[str]  # features that may change, but follow from one that may not
+    held: Sequence[str]  # features that may change, but are tied to one that may not
     max_changes: int
 
     def options(self, place: int) -> list[pd.DataFrame]:
         return [lines for _, lines in self.lines(place).groupby("option")]
 
-    def amount_of(self, prediction: float) -> str:
-        return amount_beside(self.subject, prediction, self.goal or [self.threshold])
-
-    @property
-    def aim(self) -> str:
-        """Completes "would"."""
+    def beside_goal(self, prediction: float) -> tuple[str, str]:
+        """A prediction and the goal, with the digits that show on which side it lies."""
         if self.goal is None:
-            return "alter the decision"
-        low, high = map(self.subject.amount, self.goal)
+            return amounts_apart(self.subject, prediction, [self.threshold] if self.threshold else [])[0], ""
+        amount, low, high = amounts_apart(self.subject, prediction, self.goal)
         if all(map(math.isfinite, self.goal)):
-            return f"bring the {self.subject.quantity} between {low} and {high}"
+            return amount, f"the goal of {low} to {high}"
         end = f"{low} or more" if math.isfinite(self.goal[0]) else f"{high} or less"
-        return f"bring the {self.subject.quantity} to {end}"
+        return amount, f"the goal of {end}"
 
     def reading(self, place: int) -> str:
         subject, labels, options = self.subject, self.subject.labels, self.options(place)
         start = f"For {labels.row(self.rows[place])}"
+        now, goal = self.beside_goal(self.predictions[place])
         if self.met[place]:
-            now = self.amount_of(self.predictions[place])
             return f"{start}, the {subject.quantity} of {now} meets the goal already."
         if not self.varied:
             return f"{start}, no feature may change."
         if not options:
-            return f"{start}, no change was found that would {self.aim}."
+            aim = f"bring the {subject.quantity} to {goal}" if goal else "alter the decision"
+            return f"{start}, no change was found that would {aim}."
         first = options[0].iloc[0]
         steps = listed((change(labels, line) for line in options[0].itertuples()), len(options[0]))
-        new = self.amount_of(first["prediction"])
-        effect = f"{self.aim}: to {new}"
-        if self.goal is None:
-            effect = (
-                f"make the decision {subject.decision(first['decision'])}, with a {subject.quantity} of {new}"
-            )
+        new, goal = self.beside_goal(first["prediction"])
+        if goal:
+            effect = f"bring the {subject.quantity} to {new}, which meets {goal}"
+        else:
+            decision = subject.decision(first["decision"])
+            effect = f"make the decision {decision}, with a {subject.quantity} of {new}"
         doubt = "" if first["plausible"] else f"; but the data hardly has such {labels.plural}"
         return f"{start}, changing {steps} would {effect}{doubt}."
 
@@ -83,7 +80,10 @@ class CounterfactualsPart(SelectionPart):
             among = listed(names) if len(names) <= 6 else counted(len(names), "feature")
             if len(names) > self.max_changes:
                 among += f", at most {self.max_changes} at once"
-            told.append(f"The search could change {among}{'' if self.exact else ', and is not exhaustive'}.")
+            doubt = "" if self.exact else ", and may have missed a smaller change"
+            if not self.exact and self.table.empty:
+                doubt = ", and did not try every combination"
+            told.append(f"The search could change {among}{doubt}.")
         if self.held:
             told.append(f"Tied to a fixed feature, and so left alone: {listed(map(labels.name, self.held))}.")
         return told
@@ -107,6 +107,16 @@ class Counterfactuals(RowResult[CounterfactualsPart]):
         told = [other.reading(place) for place in range(min(len(other.rows), MOST_ROWS_TOLD))]
         return " ".join(f"In {other.subject.model}, f{text[1:]}" for text in told)
 
+    def sampling_note(self) -> str:
+        """Say whether the search was exhaustive.
+
+        Returns
+        -------
+        str
+            One sentence.
+        """
+        return f"The search was {'exhaustive' if self.exact else 'not exhaustive'}."
+
     def worded(self) -> pd.DataFrame:
         """Word the options, for a table.
 
@@ -123,7 +133,8 @@ class Counterfactuals(RowResult[CounterfactualsPart]):
                 number, prediction = option["option"].iat[0], option["prediction"].iat[0]
                 if not option["plausible"].iat[0]:
                     changes += " (hardly seen in the data)"
-                lines.append([subject.labels.row(row), str(number), changes, part.amount_of(prediction)])
+                amount, _ = part.beside_goal(prediction)
+                lines.append([subject.labels.row(row), str(number), changes, amount])
         table = pd.DataFrame(lines, columns=["Row", "Option", "Changes", sentence_case(subject.quantity)])
         return table if len(part.rows) > 1 else table.drop(columns="Row")
 

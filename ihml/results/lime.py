@@ -109,7 +109,7 @@ class LocalModels[LimeType: LimePart](RowResult[LimeType]):
     def _contrast(self, part: LimePart, other: LimePart) -> str:
         places = range(min(len(other.rows), MOST_ROWS_TOLD))
         told = "; ".join(f"around {other.case_name(place)} {other.verdict(place)}" for place in places)
-        return f"That of {other.subject.model} {told}."
+        return f"In {other.subject.model}, the local model {told}."
 
 
 class Lime(LocalModels[LimePart]):

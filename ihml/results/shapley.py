@@ -67,7 +67,7 @@ class ShapleyPart(AttributionPart):
             )
         error = self.table["std_error"].max()
         if error > 1e-9 * self.table["contribution"].abs().max():
-            return f"These are estimates, with standard errors of up to {self.subject.distance(error)}."
+            return f"Each contribution is an estimate, good to about {self.subject.distance(2 * error)}."
         return ""
 
     def along(self, features: Sequence[str]) -> pd.DataFrame:

@@ -80,7 +80,9 @@ def test_a_row_is_unusual_by_its_values_or_by_their_combination():
     ex, usual = ihml.Explainer(shapes, table), table[:1] * 0
     assert not ihml.describe_case(ex, usual).unusual
     assert "x0 = 9, beyond anything" in ihml.describe_case(ex, usual.assign(x0=9.0)).trust_note()
-    assert "Few rows are like" in ihml.describe_case(ex, usual.assign(x0=2.0, x1=-2.0)).trust_note()
+    assert (
+        "Few rows in the table are like" in ihml.describe_case(ex, usual.assign(x0=2.0, x1=-2.0)).trust_note()
+    )
     assert sum(ihml.describe_case(ex, row).unusual for row in range(100)) <= 4
 
 
@@ -185,10 +187,10 @@ def test_a_step_in_the_middle_of_a_curve_is_placed_there():
     assert "mostly between 40 and 60" in summary
 
 
-def test_a_story_starts_with_what_takes_the_row_to_its_side_of_the_average():
+def test_a_reading_gives_each_reason_with_its_sign():
     table = pd.DataFrame({"a": [-3, 3], "b": [2, -2], "c": [2, -2]})
     summary = ihml.shapley(ihml.Explainer(lambda X: 10 + X.sum(axis=1), table), [0]).summary()
-    assert "It is raised by b = 2 and c = 2; a = −3 lowers it." in summary
+    assert "11 against an average of 10, moved most by a = −3 (−3), b = 2 (+2) and c = 2 (+2)." in summary
 
 
 @pytest.mark.parametrize("background", ["every", 0])

@@ -117,8 +117,8 @@ def test_a_beam_finds_more_changes_and_goes_no_further_than_it_must():
 def test_no_option_is_an_answer_that_says_what_was_searched():
     ex = ihml.Explainer(lambda X: X.sum(axis=1), five_digits())
     found = ihml.counterfactuals(ex, [0], (30, None))
-    assert found.table.empty and "no set of up to three changes" in found.summary()
-    assert "every single change of a, b, c, d and e, every pair" in found.summary()
+    assert found.table.empty and "no change was found" in found.summary()
+    assert "a, b, c, d and e, at most 3 at once, and did not try every" in found.summary() and not found.exact
     assert "meets the goal already" in ihml.counterfactuals(ex, [0], (None, 5)).summary()
     assert "no feature may change" in ihml.counterfactuals(ex, [0], (5, None), vary={}).summary()
 
@@ -156,7 +156,7 @@ def test_a_wide_model_pairs_its_strongest_features_and_says_so():
     ex = ihml.Explainer(lambda X: X["x7"] + X["x99"] + X["x3"] / 100, X, effort=0.2)
     found = ihml.counterfactuals(ex, X[:1] * 0, (1.5, None), options=1)
     assert set(found.table["feature"]) == {"x7", "x99"} and not found.exact
-    assert "most promising" in found.summary()
+    assert "may have missed a smaller change" in found.summary() and "features in pairs" in found.samples
 
 
 @pytest.mark.parametrize(

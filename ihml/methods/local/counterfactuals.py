@@ -130,7 +130,11 @@ def counterfactuals(
             met=np.concatenate(met),
             goal=ends,
             threshold=ex.threshold,
-            varied={one.feature: one.limit for one in levers},
+            varied={
+                name: one.limit if name == one.feature else f"with {ex.labels.name(one.feature)}"
+                for one in levers
+                for name in one.columns
+            },
             held=held,
             max_changes=most,
         )

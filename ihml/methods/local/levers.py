@@ -106,12 +106,16 @@ def levers_of(ex: Explainer, cases: Rows, vary: Mapping[str, Any] | None) -> tup
         ("ties", *names), lambda own: ties(own, names)
     )
     following = {name for some in tied.values() for name in some}
-    levers, unclaimed = [], dict(vary)
+    levers, held, unclaimed = [], [], dict(vary)
     for name in ex.features:
         if name in vary and name not in following:
             ways = {other: unclaimed.pop(other, None) for other in tied.get(name, ())}
-            levers.append(lever(ex, table, cases, name, vary[name], ways))
-    return [one for one in levers if len(one.values)], [name for name in unclaimed if name in following]
+            one = lever(ex, table, cases, name, vary[name], ways)
+            if None in ways.values() and np.isinf(one.shifts).all():
+                held += one.columns
+            elif len(one.values):
+                levers.append(one)
+    return levers, held + [name for name in unclaimed if name in following]
 
 
 def reference_rows(ex: Explainer) -> Rows:
@@ -151,9 +155,9 @@ def lever(ex: Explainer, table: Rows, cases: Rows, name: str, way: Any, tied: Ma
             possible &= can_follow(ex, table, other, cases.frame[other], examples[other], its_way)
             if its_way is not None:
                 followers[other] = examples[other]
-    limit = (
-        {"any": "", "up": "up only", "down": "down only"}[way] if isinstance(way, str) else "within limits"
-    )
+    limit = "within limits"
+    if isinstance(way, str) and len(followers) == len(tied):
+        limit = {"any": "", "up": "up only", "down": "down only"}[way]
     complete = len(offered) == len(allowed) and rounding is None
     return Lever(name, limit, values, np.where(possible, shifts, np.inf), followers, rounding, complete)
 

@@ -18,6 +18,7 @@ def ties(rows: Rows, names: Sequence[str]) -> dict[str, list[str]]:
     codes = np.column_stack(
         [pd.factorize(rows.frame[name], sort=True, use_na_sentinel=False)[0] for name in names]
     )
+    codes = pd.DataFrame(codes).drop_duplicates().to_numpy()  # a repeated row is no evidence of a tie
     varying = np.array([1 - np.bincount(column).max() / len(column) for column in codes.T])
     follows = np.zeros((len(names), len(names)), dtype=bool)
     for j, own in enumerate(codes.T):
