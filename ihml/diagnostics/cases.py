@@ -198,7 +198,7 @@ def what_if(
 
 
 def through(ex: Explainer, grid: Grid, wanted: pd.Series) -> tuple[Grid, int]:
-    """The grid with the ``wanted`` values, and the first one's position. No level is rare, and all are drawn."""
+    """The grid with the ``wanted`` values, and the first one's place. No level is rare, or left undrawn."""
     shown = np.flatnonzero(~ex.labels.privacy.is_rare(grid.feature, grid.values))
     grid = grid.take(shown)
     grid = grid.take(grid.drawn(levels_drawn(2) - len(wanted)))
