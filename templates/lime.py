@@ -161,7 +161,7 @@ for place, case in enumerate(book.cases):
 # %% tags=["teaching", "answer"]
 fit = fits[0][0].fit.iloc[0]
 book.say(
-    f"They are {ex.subject.amount(abs(fit['local_prediction'] - fit['prediction']))} "
+    f"They are {ex.subject.distance(abs(fit['local_prediction'] - fit['prediction']))} "
     "apart. The local model is fitted to the whole neighbourhood and need not pass "
     "through the row, so its weights do not add up to the prediction."
 )

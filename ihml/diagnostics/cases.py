@@ -78,6 +78,8 @@ def describe_case(ex: Explainer, rows: RowSelection, feature: Sequence[str] | No
     others = scored_rows(home, labelled=False, most=RANKED_AMONG)
     rates = ex.engine.predict(others, ex.output()) / ex._exposures(others)[:, None] * ex._exposures(case)
     own_rate, remote = ex.engine.predict(case, ex.output())[0], remoteness(home, case, names)
+    # Predicted alone and among others, the same row may differ in its last digits.
+    rates = np.where(np.isclose(rates, own_rate, rtol=1e-12, atol=0), own_rate, rates)
     parts = []
     for k, subject in enumerate(ex.subjects(ex.output())):
         middle = float(quantiles(rates[:, k], others.weights, 0.5))

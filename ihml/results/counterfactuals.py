@@ -65,7 +65,7 @@ class CounterfactualsPart(SelectionPart):
             effect = f"bring the {subject.quantity} to {new}, which meets {goal}"
         else:
             decision = subject.decision(first["decision"])
-            effect = f"make the decision {decision}, with a {subject.quantity} of {new}"
+            effect = f"alter the decision to {decision}, with a {subject.quantity} of {new}"
         doubt = "" if first["plausible"] else f"; but the data hardly has such {labels.plural}"
         return f"{start}, changing {steps} would {effect}{doubt}."
 

@@ -45,7 +45,7 @@ def loans():
 @pytest.mark.parametrize("row", range(4))
 def test_the_sentence_names_the_decision_that_the_printed_value_gets(loans, row):
     ex, model = loans
-    pattern = f"to ({NUMBER}) would make the decision (.+), with a probability of deny of ({NUMBER})%"
+    pattern = f"to ({NUMBER}) would alter the decision to (.+), with a probability of deny of ({NUMBER})%"
     value, decision, chance = re.search(pattern, ihml.counterfactuals(ex, [row]).summary()).groups()
     before, after = model.predict_proba(pd.DataFrame({"debt": [ex.X["debt"][row], read(value)]}))[:, 1]
     assert (before >= 0.2) != (after >= 0.2) == (read(chance) >= 20)
@@ -114,3 +114,9 @@ def test_a_what_if_curve_passes_through_a_given_value():
     table = ihml.what_if(ex, 3, ["x", "town"], {"x": 77.5, "town": "a"}).table
     assert table.query("feature == 'x'")["prediction"].iloc[-1] == 155
     assert table.query("own")["value"].tolist() == [3, "b"]
+
+
+def test_a_row_scores_neither_lower_nor_higher_than_itself():
+    X = pd.DataFrame({"x": np.arange(1.0, 11)})
+    ex = ihml.Explainer(lambda X: X["x"] * (1 + 1e-15 * (len(X) == 1)), X)
+    assert ihml.describe_case(ex, 9).lower == pytest.approx(0.9)

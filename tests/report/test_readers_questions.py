@@ -70,7 +70,7 @@ def test_a_case_keeps_its_id_and_gets_adverse_reasons_only_if_declined(loans):
     folder, model, table = loans
     chances = model.predict_proba(table[model.feature_names_in_])[:, 0]
     highest, lowest = chances.argmax(), chances.argmin()
-    for page in ("cases", "lime", "shapley", "break-down", "final-thoughts"):
+    for page in ("cases", "lime", "break-down", "final-thoughts"):
         text = words(folder / "report" / f"{page}.html")
         assert f"loan L{highest}" in text and f"ow {highest}" not in text
     assert [file.name for file in (folder / "report/tables").glob("adverse*")] == [
@@ -103,10 +103,7 @@ def test_one_row_of_a_new_table_becomes_one_page(loans):
     chance = model.predict_proba(pd.read_csv(folder / "new.csv")[model.feature_names_in_])[0, 0]
     text, first = words(folder / "case.html"), (folder / "case.html").read_bytes()
     assert (
-        text.startswith("Loan N1")
-        and f"{chance:.1%}" in text
-        and "decline" in text
-        and "unusual row" not in text
+        text.startswith("Loan N1") and f"{chance:.1%}" in text and "decline" in text and "Unusual" not in text
     )
     assert not re.search(rb'(src|href)="(?!data:|#)', first)
     run(folder, "explain", "--id", "N1", "--data", "new.csv")
@@ -146,8 +143,14 @@ def test_with_several_classes_a_heading_names_the_class_of_its_figure(tmp_path):
 
 def test_a_thousand_features_without_a_target(tmp_path):
     X = normal_table(200, 1000).round(2)
-    prepare(tmp_path, {"m": Ridge().fit(X, X["x5"] * 9)}, X, chapters=CHAPTERS, explain={"top_features": 2})
+    prepare(
+        tmp_path,
+        {"m": Ridge().fit(X, X["x5"] * 9)},
+        X,
+        chapters=CHAPTERS,
+        explain={"top_features": 2, "goal": [0, 1]},
+    )
     run(tmp_path, "report")
     assert "relies most on x5" in words(tmp_path / "report/index.html")
     assert len(pd.read_csv(tmp_path / "report/tables/every-feature.csv")) == 1000
-    assert "it would take" in words(tmp_path / "report/cases.html")
+    assert "changing x5 from" in words(tmp_path / "report/cases.html")

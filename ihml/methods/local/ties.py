@@ -28,7 +28,10 @@ def ties(rows: Rows, names: Sequence[str]) -> dict[str, list[str]]:
             others = others[are_functions(some[:, others], some[:, j], telling[others])]
         follows[j, others] = True
     follows &= ~np.tril(follows & follows.T)
-    return {name: [names[k] for k in np.flatnonzero(line)] for name, line in zip(names, follows, strict=True)}
+    return {
+        name: [names[k] for k in np.flatnonzero(line).tolist()]
+        for name, line in zip(names, follows, strict=True)
+    }
 
 
 def are_functions(columns: Ints, of: Ints, repeats_tell: Bools) -> Bools:
