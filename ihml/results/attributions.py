@@ -82,7 +82,7 @@ class AttributionPart(RowsPart):
         subject, lines = self.subject, self.leading(place)
         start = (
             f"For {subject.labels.row(self.rows[place])}, the {subject.quantity} is "
-            f"{subject.amount(self.predictions[place])} against an average of {subject.amount(self.baseline)}"
+            f"{subject.amount(self.predictions[place])}, against an average of {subject.amount(self.baseline)}"
         )
         if lines.empty:
             return f"{start}; no feature clearly moves it."
@@ -90,7 +90,7 @@ class AttributionPart(RowsPart):
             f"{subject.labels.equation(name, value)} ({subject.amount(amount, signed=True)})"
             for name, value, amount in lines[["feature", "value", "contribution"]].to_numpy()
         )
-        return f"{start}, moved most by {reasons}."
+        return f"{start}, and is moved most by {reasons}."
 
 
 class RowResult[RowsType: RowsPart](Result[RowsType]):

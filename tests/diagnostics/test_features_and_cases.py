@@ -190,7 +190,7 @@ def test_a_step_in_the_middle_of_a_curve_is_placed_there():
 def test_a_reading_gives_each_reason_with_its_sign():
     table = pd.DataFrame({"a": [-3, 3], "b": [2, -2], "c": [2, -2]})
     summary = ihml.shapley(ihml.Explainer(lambda X: 10 + X.sum(axis=1), table), [0]).summary()
-    assert "11 against an average of 10, moved most by a = −3 (−3), b = 2 (+2) and c = 2 (+2)." in summary
+    assert "10, and is moved most by a = −3 (−3), b = 2 (+2) and c = 2 (+2)." in summary
 
 
 @pytest.mark.parametrize("background", ["every", 0])

@@ -104,7 +104,7 @@ def test_a_reading_quotes_the_largest_contributions(method, seed):
     told = {name: read(amount) for name, amount in re.findall(rf"(\w) = {NUMBER} \(({NUMBER})\)", text)}
     assert told and list(told) == list(truth.index[: len(told)])
     assert told == pytest.approx(truth[: len(told)].to_dict(), rel=0.01)
-    ends = map(read, re.search(f"is ({NUMBER}) against an average of ({NUMBER})", text).groups())
+    ends = map(read, re.search(f"is ({NUMBER}), against an average of ({NUMBER})", text).groups())
     assert list(ends) == pytest.approx([X.iloc[0] @ slopes, X.mean() @ slopes], rel=0.01)
 
 

@@ -106,7 +106,8 @@ def levers_of(ex: Explainer, cases: Rows, vary: Mapping[str, Any] | None) -> tup
         ("ties", *names), lambda own: ties(own, names)
     )
     following = {name for some in tied.values() for name in some}
-    levers, held, unclaimed = [], [], dict(vary)
+    held: list[str] = []
+    levers, unclaimed = [], dict(vary)
     for name in ex.features:
         if name in vary and name not in following:
             ways = {other: unclaimed.pop(other, None) for other in tied.get(name, ())}
