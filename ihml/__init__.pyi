@@ -58,7 +58,6 @@ from .report.versions import Versions as Versions
 from .results.agreement import Agreement as Agreement
 from .results.attributions import AdverseReasons as AdverseReasons
 from .results.attributions import BreakDown as BreakDown
-from .results.shapley import Shapley as Shapley
 from .results.bands import ActualVsPredicted as ActualVsPredicted
 from .results.bands import DoubleLift as DoubleLift
 from .results.bands import PerformanceOverTime as PerformanceOverTime
@@ -97,6 +96,7 @@ from .results.lime import LimeImage as LimeImage
 from .results.lime import LimeText as LimeText
 from .results.performance import Performance as Performance
 from .results.segments import WeakSegments as WeakSegments
+from .results.shapley import Shapley as Shapley
 from .results.weight_effects import WeightEffects as WeightEffects
 
 __version__: str

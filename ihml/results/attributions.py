@@ -82,7 +82,8 @@ class AttributionPart(RowsPart):
         subject, lines = self.subject, self.leading(place)
         start = (
             f"For {subject.labels.row(self.rows[place])}, the {subject.quantity} is "
-            f"{subject.amount(self.predictions[place])}, against an average of {subject.amount(self.baseline)}"
+            f"{subject.amount(self.predictions[place])}, against an average of "
+            f"{subject.amount(self.baseline)}"
         )
         if lines.empty:
             return f"{start}; no feature clearly moves it."

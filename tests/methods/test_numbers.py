@@ -44,7 +44,7 @@ def test_a_prediction_of_zero_is_told_as_zero(with_zeros, explain):
     ex, predict = with_zeros
     for row in np.flatnonzero(predict(ex.X) == 0)[:4]:
         texts = texts_of(explain(ex, [row]))
-        assert re.search("is 0%?, against|the model gives 0%?[),;]", texts[0])
+        assert re.search("is 0%?, against|real model 0%?$", "\n".join(texts), re.MULTILINE)
         assert not ROUNDING.search(" ".join(texts))
 
 
