@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from functools import partial
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
 THRESHOLD_WRAPPERS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 # The `split_kind`, from scikit-learn 1.10, that lists the levels that go left. The next one hashes them.
 LISTED = 1
+NO_PENALTY = 1e-4  # as good as none, which people write as a large C
 
 
 class Branch(NamedTuple):
@@ -253,7 +255,8 @@ class Sklearn(Adapter):
         slopes = np.atleast_2d(slopes.toarray() if sparse.issparse(slopes) else slopes).astype(float)
         found = Linear(slopes, np.zeros(len(slopes)) + getattr(model, "intercept_", 0.0))
         if self._is("LogisticRegression") and len(self.classes) == 2:
-            free = getattr(model, "alpha", 1) == 0 or getattr(model, "C", 0) == np.inf
+            inverse = getattr(model, "C", None)  # which alpha replaces, from scikit-learn 1.10
+            free = (1 / inverse if isinstance(inverse, Real) else model.alpha) <= NO_PENALTY
             found = found._replace(fit="logistic")
         elif self._is("LinearRegression", "Ridge", "Lasso", "ElasticNet") or (
             self.family().power and link_of(model) == "log"

@@ -13,8 +13,8 @@ from ihml.core.privacy import GROUP, Privacy
 from ihml.core.wording import MISSING, counted, is_year_like, number
 
 # Levels that mean nothing without their column's name.
-AFFIRMATIVE = frozenset({"yes", "y", "true", "t", "1"})
-BARE = AFFIRMATIVE | {"no", "n", "false", "f"}
+AFFIRMATIVE = frozenset({"yes", "y", "true", "1"})
+BARE = AFFIRMATIVE | {"no", "n", "false"}
 STEPS_IN_RANGE = 100  # values that differ by one such step must print apart
 
 
