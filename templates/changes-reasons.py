@@ -36,8 +36,8 @@ if len(sizes):
         "reasons",
         changes.plot(top=15),
         changes,
-        "How much each feature’s contribution changed in a row of "
-        f"{new.labels.table}, on average.",
+        f"How much each feature’s contribution changed, on average over the "
+        f"{new.labels.plural} of {new.labels.table}. The largest change comes first.",
     )
 
 # %% tags=["optional"]
@@ -46,7 +46,8 @@ if features := [name for name in sizes.index if name not in new.labels.privacy.p
 ]:
     book.heading("The curves that changed")
     curves = ihml.partial_dependence([new, old], features, **book.options("effects"))
-    book.say(curves.summary())
+    if len(new.outputs) <= 3:  # the figure has room for no more
+        book.say(curves.summary())
     book.figure(
         "curves",
         curves.plot(),
@@ -74,11 +75,15 @@ if count := book.settings.explain.movers:
             new.table[id_column].iloc[line.row] if id_column in new.table else line.row
         )
         lines.append([name, line.old, line.new, listed(named)])
-    header = new.labels.name(id_column) if id_column in new.table else "Row"
+    header = (
+        new.labels.name(id_column)
+        if id_column in new.table
+        else new.labels.noun.capitalize()
+    )
     book.table(
         "movers",
         pd.DataFrame(lines, columns=[header, "Old", "New", "Leading reasons"]),
-        f"The rows of {new.labels.table} whose {new.subject.quantity} moved most, "
+        f"The {new.labels.plural} of {new.labels.table} whose {new.subject.quantity} moved most, "
         "with the largest changes in their contributions to the "
         f"{own.subject.quantity}.",
         unit=new.subject.unit,

@@ -27,11 +27,10 @@ book.export("every-feature", overview)
 book.table(
     "every-feature",
     overview.worded()[:1000],
-    f"The features of {ex.name}"
-    + ", up to the first 1,000" * (len(ex.features) > 1000)
-    + f", in order of {overview.ranked_by}. Importance is that as a share of the "
-    f"largest. The curve is the average {quantity} if every row had the same value, "
-    "on one scale for all. Levels are dots, as is a missing value on the far right.",
+    f"The {'first 1,000 ' if len(ex.features) > 1000 else ''}features of {ex.name}, in "
+    f"order of {overview.ranked_by}. Importance is that as a share of the largest. The "
+    f"curve is the average {quantity} if every {ex.labels.noun} had the same value, on "
+    "one scale for all. Levels are dots, as is a missing value on the far right.",
     style="features",
     save=False,
 )
@@ -42,23 +41,20 @@ with book.if_applicable():
     book.say(fidelity.summary())
     book.export("fidelity", fidelity)
 
-# %% tags=["setup"]
-book.aside(
-    "In the figures below, the band holds the middle 80% of single rows’ curves, "
-    "each shifted to the height of the average: where it is narrow, the feature acts "
-    "alike on all rows."
-    + (
-        " Where the prediction goes against the expected direction, the line is black "
-        "if the average does, and shaded where single rows do most."
-    )
-    * bool(book.settings.review.directions)
-)
-
 # %% tags=["folded"]
-ranked = book.leaders(overview, "importance")
-wanted = {*overview.leading, *book.top_features, *book.settings.review.directions}
-for place, name in enumerate(ranked, 1):
-    if name not in wanted:
+sizes = overview.table.query("model == @ex.name").set_index("feature")["importance"]
+directions = book.settings.review.directions
+wanted = book.top_features
+if not book.teaching and not book.settings.explain.features:
+    wanted = [name for name in wanted[:4] if sizes[name] >= 0.05 * sizes.max() > 0]
+if wanted:
+    book.aside(
+        f"In the figures below, a narrow band means that the feature acts alike on all "
+        f"{ex.labels.plural}: it holds the middle 80% of their own curves, each "
+        "shifted to the height of the average."
+    )
+for place, name in enumerate(sizes.index, 1):
+    if name not in wanted and name not in directions:
         continue
     label = ex.labels.name(name)
     book.heading(label)
@@ -66,21 +62,19 @@ for place, name in enumerate(ranked, 1):
         book.explainers,
         name,
         test=book.sample.explainers,
-        expected=book.settings.review.directions.get(name),
+        expected=directions.get(name),
         **book.options("effects"),
     )
     book.say(profile.summary())
-    book.figure(
-        f"feature-{place}",
-        profile.plot(),
-        profile,
-        f"What {ex.name} does with {label}, on {book.data_name}"
-        + (
-            f"; the actual values are those of {book.sample.name}."
-            if book.sample.held_out
-            else "."
-        ),
-    )
+    caption = f"What {ex.name} does with {label}, on {book.data_name}."
+    if book.sample.held_out:
+        caption += f" The actual values are those of {book.sample.name}."
+    if name in directions:
+        caption += (
+            " A step against the expected direction is black if the average takes it, "
+            f"and shaded where single {ex.labels.plural} take the largest."
+        )
+    book.figure(f"feature-{place}", profile.plot(), profile, caption)
     book.flags(feature=name)
 
 # %% tags=["optional", "folded"]

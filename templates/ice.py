@@ -20,10 +20,9 @@ from ihml.text import listed, percent
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
-# An *individual conditional expectation* (ICE) curve follows one row’s prediction as a feature changes;
-# partial dependence is the mean of these curves ([Goldstein et al. 2015](references.bib#goldstein2015)).
-# *Centred* curves all start at zero. If they then run together, the average speaks for every row. If they
-# fan out, the effect depends on other features.
+# An *individual conditional expectation* (ICE) curve follows a single prediction as one feature changes
+# ([Goldstein et al. 2015](references.bib#goldstein2015)). Far from the actual value, it rests on
+# combinations that the model may never have seen.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
@@ -90,27 +89,56 @@ book.table(
     unit=ex.subject.unit,
 )
 
-# %% [markdown]
-# ## One curve for each row
-
 # %%
 panels = len(book.explainers) * len(book.ex.outputs)  # for each feature
-numbers_first = sorted(
-    book.top_features, key=lambda name: book.ex.feature(name).categorical
-)
-features = numbers_first[: max(2, 5 - panels)]
+numeric = [name for name in book.top_features if not book.ex.feature(name).categorical]
+features = (numeric or book.top_features)[: max(2, 5 - panels)]
+which = "the leading numeric features" if numeric else "the leading features"
+
+# %% tags=["documentation", "review"]
+if book.additive:
+    book.say(
+        f"In {listed(one.name for one in book.explainers)}, no feature’s effect on the "
+        f"{ihml.fidelity(book.ex).subject.quantity} depends on the others. On that "
+        "scale all curves are parallel, so the average speaks for every "
+        f"{book.ex.labels.noun}."
+    )
+else:
+    centred = ihml.ice(
+        book.explainers,
+        features,
+        center=True,
+        scale=book.scale,
+        sample="auto",
+        **book.options("effects"),
+    )
+    book.say(centred.summary())
+    book.figure(
+        "ice",
+        centred.plot(),
+        centred,
+        f"ICE curves of {which}, each shifted to start at zero. Where they fan out, "
+        "the effect depends on other features.",
+    )
+    book.aside(centred.scale_note())
+    book.aside(centred.sampling_note())
+
+# %% [markdown] tags=["teaching"]
+# ## One curve for each row
+
+# %% tags=["teaching"]
 curves = ihml.ice(book.explainers, features, sample="auto", **book.options("effects"))
 book.figure(
     "ice",
     curves.plot(),
     curves,
-    "ICE curves. The heavy line is their mean, the partial dependence.",
+    f"ICE curves of {which}. The heavy line is their mean, the partial dependence.",
 )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## Centred curves
 
-# %%
+# %% tags=["teaching"]
 centred = ihml.ice(
     book.explainers, features, center=True, sample="auto", **book.options("effects")
 )
@@ -122,7 +150,7 @@ book.figure(
     "The same curves, each shifted to start at zero.",
 )
 
-# %% tags=["optional"]
+# %% tags=["teaching", "optional"]
 if book.scale == "link":
     on_link = ihml.ice(
         book.explainers,
@@ -146,13 +174,13 @@ if book.scale == "link":
 if subset := book.settings.explain.subset:
     among = [one.among(book.select(subset)) for one in book.explainers]
     chosen = ihml.ice(among, features, sample="auto", **book.options("effects"))
-    book.heading(f"Rows where {book.in_words(subset)}")
+    book.heading(f"{book.ex.labels.plural.capitalize()} where {book.in_words(subset)}")
     book.say(chosen.summary())
     book.figure(
         "ice-subset",
         chosen.plot(),
         chosen,
-        "ICE curves of these rows, over their own range of values.",
+        f"ICE curves of these {book.ex.labels.plural}, over their own range of values.",
     )
 
 # %% [markdown] tags=["teaching"]
@@ -175,8 +203,9 @@ mean, low, high = (
     ex.subject.amount(end[column], signed=True) for column in ("mean", "p05", "p95")
 )
 book.say(
-    f"The mean ends at {mean}, and most curves between {low} and {high}. Without an "
-    "interaction on this scale, all would end together."
+    f"For the {ex.subject.quantity} from {ex.name}, the mean ends at {mean}, and most "
+    f"curves between {low} and {high}. Without an interaction on this scale, all would "
+    "end together."
 )
 
 # %% [markdown] tags=["teaching", "exercise"]
@@ -189,19 +218,22 @@ book.say(
 change = ex.predict(with_value(rows, values[-1])) - ex.predict(
     with_value(rows, values[0])
 )
-ends = listed(book.ex.labels.value(feature, value) for value in (values[0], values[-1]))
+start, end = ex.labels.ends(feature, values[0], values[-1])
 book.say(
-    f"Between {ends}, it rises for {percent((change > 0).mean())} and falls for "
-    f"{percent((change < 0).mean())} of the rows."
+    f"As {ex.labels.name(feature)} goes from {start} to {end}, the {ex.subject.quantity} "
+    f"from {ex.name} rises for {percent((change > 0).mean())} and falls for "
+    f"{percent((change < 0).mean())} of the {ex.labels.plural}."
 )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## How far to trust it
 #
 # Only one point on each curve is a row that exists. The farther the curve runs from that point, the more it
 # rests on combinations that the model may never have seen. Fanning shows an interaction on the scale that
 # is drawn, but not with which feature. Probabilities fan out even where log-odds simply add up.
 
-# %% tags=["setup"]
+# %% tags=["teaching", "setup"]
 book.aside(centred.sampling_note())
+
+# %% tags=["setup"]
 book.flags("ice")

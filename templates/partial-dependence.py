@@ -20,10 +20,9 @@ from ihml.text import listed
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
 # %% [markdown] tags=["documentation", "review"]
-# Give every row the same value of one feature and average the predictions; then move on to the next value.
-# The resulting curve is the *partial dependence* (PD) ([Friedman 2001](references.bib#friedman2001)).
-# *Accumulated local effects* (ALE) ask the same question but move each row only a little from its own value,
-# so they stay reliable when features are related ([Apley and Zhu 2020](references.bib#apley2020)).
+# *Partial dependence* is the average prediction if one feature had the same value throughout
+# ([Friedman 2001](references.bib#friedman2001)). It misleads where features are tied to each other;
+# *accumulated local effects* (ALE) then hold up better, since they change each value only a little.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept
@@ -78,7 +77,7 @@ book.table(
     pd.DataFrame(
         {"feature": feature, "value": values, "by_hand": by_hand, "library": library}
     ),
-    f"The mean {ex.subject.quantity} from {ex.name}, over the same 500 rows.",
+    f"The mean {ex.subject.quantity} from {ex.name}, over the same {ex.labels.counted(len(rows))}.",
     {
         "value": ex.labels.name(feature),
         "by_hand": "By hand",
@@ -87,7 +86,7 @@ book.table(
     unit=ex.subject.unit,
 )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## The leading features
 
 # %%
@@ -102,7 +101,8 @@ book.figure(
     dependence,
     "Partial dependence, with ALE shifted to the same level. Ticks along the bottom "
     "mark the deciles of the data. Where the two curves part among the ticks, trust "
-    "ALE; far beyond them, trust neither.",
+    "ALE; far beyond them, trust neither. Both show how the model responds, which need "
+    "not be what a change in the world would bring.",
 )
 book.export("ale", local_effects)
 
@@ -112,12 +112,11 @@ book.flags("partial-dependence")
 # %% tags=["setup"]
 if parted := dependence.differs_from(local_effects):
     book.say(
-        f"The two curves part for {listed(map(book.ex.labels.name, parted))}. Going "
-        "by ALE:"
+        "Partial dependence and ALE part for "
+        f"{listed(map(book.ex.labels.name, parted))}: go by ALE there."
     )
-    book.say(ihml.ale(book.explainers, parted).summary())
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## Flatness as importance
 #
 # A flat curve means that the feature does not move the average prediction. So the spread of each curve ranks
@@ -126,7 +125,7 @@ if parted := dependence.differs_from(local_effects):
 # points, or a quarter of their range for a categorical feature. Every point counts alike, so a feature can
 # rank high by its effect at values that few rows have.
 
-# %%
+# %% tags=["teaching"]
 spread = ihml.pd_importance(book.explainers, **book.options("effects"))
 book.say(spread.summary())
 book.figure(
@@ -153,8 +152,8 @@ spans = (
     - own.groupby("feature")["prediction"].min()
 )
 book.say(
-    f"That of {ex.labels.name(spans.idxmax())}, which spans "
-    f"{ex.subject.amount(spans.max())}."
+    f"That of {ex.labels.name(spans.idxmax())}, over which the {ex.subject.quantity} "
+    f"from {ex.name} spans {ex.subject.distance(spans.max())}."
 )
 
 # %% [markdown] tags=["teaching", "exercise"]
@@ -173,7 +172,7 @@ book.say(
     "much more than the rest."
 )
 
-# %% [markdown]
+# %% [markdown] tags=["teaching"]
 # ## How far to trust it
 #
 # A curve is least reliable where the decile ticks are far apart, since few rows lie there. It is also an

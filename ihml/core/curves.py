@@ -1,5 +1,6 @@
 """A feature's grid and a curve along it: what the effect methods compute and their plots draw."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from ihml.core.rounding import rounding_error
 from ihml.core.rows import Floats, Ints
 
 MOST_PANELS = 24
-LONG_TAIL = 2  # an end point this many times farther out than the rest is wide runs off the axis
+LONG_TAIL = 2  # an end point this many times farther out than the rest is wide is drawn out of scale
 
 
 def has_order(series: pd.Series) -> bool:
@@ -46,24 +47,43 @@ class Grid:
         return has_order(self.values)
 
     @cached_property
+    def is_flag(self) -> bool:
+        """Whether the column holds just 0 and 1, or False and True."""
+        if self.known != 2 or self.kind == "date" or (self.categorical and not is_bool_dtype(self.values)):
+            return False
+        return {*self.values[:2], *self.deciles} == {0, 1}
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether an axis names each value."""
+        return self.categorical or self.is_flag
+
+    @property
+    def by_level(self) -> bool:
+        """Whether nothing lies between one value and the next, so that no line may join them."""
+        return self.is_flag or not self.ordered
+
+    @cached_property
     def known(self) -> int:
         """How many points come before the missing one."""
         return int(self.values.notna().sum())
 
     @property
     def runs_off(self) -> bool:
-        """Whether an axis ends before the last point. A tail that was added is there to be seen."""
+        """Whether the last point lies too far out to be drawn to scale. A tail that was added is there to be seen."""
         if self.categorical or self.known < max(10, len(self)) or self.tails:
             return False
         first, *_, before, last = as_numbers(self.values)
         return bool(last - before > LONG_TAIL * (before - first))
 
-    def drawn(self, most_levels: int) -> Ints:
-        """The points that a figure shows, and that a sentence may therefore quote."""
+    def drawn(self, most_levels: int, quoted: Sequence[int] = ()) -> Ints:
+        """The points that a figure has room for, to scale: of levels, the ``quoted`` and the commonest."""
         if not self.categorical:
             return np.arange(len(self) - self.runs_off)
-        commonest = np.sort(np.argsort(-self.shares[: self.known], kind="stable")[:most_levels])
-        return np.append(commonest, np.arange(self.known, len(self)))
+        claims = self.shares[: self.known] + np.isin(np.arange(self.known), quoted)
+        return np.append(
+            np.sort(np.argsort(-claims, kind="stable")[:most_levels]), np.arange(self.known, len(self))
+        )
 
     def take(self, points: Ints) -> Grid:
         values, lost = self.values.take(points).reset_index(drop=True), len(self) - len(points)
@@ -75,10 +95,6 @@ class Grid:
 def levels_drawn(panels: int) -> int:
     """For how many levels each of so many panels has room."""
     return 30 if panels == 1 else 12
-
-
-def levels_as_lines(grid: Grid) -> int:
-    return 10 if grid.ordered else 8
 
 
 @dataclass(frozen=True)
@@ -100,8 +116,17 @@ class Curve:
         """The curve's height at the average row."""
         return float(np.sum(self.mean * self.grid.shares))
 
-    def drawn(self, panels: int) -> Curve:
-        points = self.grid.drawn(levels_drawn(panels))
+    @cached_property
+    def known(self) -> Curve:
+        """Without the point for a missing value, unless there is no other."""
+        return self.take(np.arange(self.grid.known)) if 0 < self.grid.known < len(self.grid) else self
+
+    @property
+    def extremes(self) -> tuple[int, int]:
+        """The lowest and the highest of the known points."""
+        return int(self.known.mean.argmin()), int(self.known.mean.argmax())
+
+    def take(self, points: Ints) -> Curve:
         return Curve(
             self.grid.take(points),
             self.mean[points],

@@ -11,7 +11,9 @@ from ihml.core.choices import Direction, Spacing
 from ihml.core.curves import Curve
 from ihml.core.errors import IhmlError, NotApplicable, require_count
 from ihml.core.quantiles import quantiles
+from ihml.core.thresholds import SMALL
 from ihml.diagnostics.bands import actual_vs_predicted
+from ihml.diagnostics.correlation import correlation
 from ihml.diagnostics.data import describe_data
 from ihml.explainer import Explainer
 from ihml.methods.effects.directions import expected_directions
@@ -23,15 +25,19 @@ from ihml.methods.importance.permutation import permutation_importance
 from ihml.methods.interactions.friedman import h_pairwise
 from ihml.methods.method import Explainers, as_explainers, combine, counterpart, feature_names, method
 from ihml.results.base import Result
-from ihml.results.effects import CurvesPart, IcePart
-from ihml.results.features import FeatureOverview, FeatureProfile, OverviewPart, Partner, ProfilePart
-from ihml.text.curves import direction
+from ihml.results.effects import CurvesPart
+from ihml.results.features import TOLD, FeatureOverview, OverviewPart
+from ihml.results.ice import IcePart
+from ihml.results.profile import FeatureProfile, Partner, ProfilePart
+from ihml.results.reading import direction
 from ihml.text.notes import about_ranking
 
 BAND = 0.1, 0.9  # the quantiles of the rows' own curves
 BAND_ROWS = 20_000
 PARTNER_SHARE = 0.15  # an interaction counts from this share of the spread of the feature's own curve
 PARTNER_GROUPS = 3
+CAVEAT_ROWS = 500  # whose own curves are searched for opposite effects
+TIED = 0.8  # the correlation from which a reading names the other feature
 
 
 @method
@@ -68,6 +74,9 @@ def feature_overview(
     The curve is the partial dependence. With several classes, a feature is shown for the class whose
     probability it moves most, and the table names that as ``class``.
 
+    The summary reads the first three curves. It says where a tenth of the rows go against the average, and
+    where the feature has a correlation of 0.8 with another.
+
     Examples
     --------
     >>> import ihml
@@ -90,11 +99,17 @@ def feature_overview(
     subjects, lines = {part.subject.output: part.subject for part in every.parts}, []
     moved = {name: max(curves, key=lambda output: curves[output][name].span) for name in sizes.index}
     for name, output in moved.items():
-        curve = curves[output][name].drawn(panels=2)
+        curve = curves[output][name]
         way = direction(subjects[output], curve) if name in shown else "not shown"
         lines.append((name, output, sizes[name], way, *(np.min(curve.mean), np.max(curve.mean))))
     table = pd.DataFrame(lines, columns=["feature", "class", "importance", "direction", "lowest", "highest"])
-    several = len(subjects) > 1
+    several, ties = len(subjects) > 1, closest_ties(ex)
+    caveats = {}
+    for name in leading[:TOLD]:
+        curve = curves[moved[name]][name]
+        rows = ice(ex, name, grid, spacing, sample=affordable_rows(ex, curve.grid, ex.output(), CAVEAT_ROWS))
+        own = next(part for part in rows.parts if part.subject.output == moved[name])
+        caveats[name] = list(filter(None, [own.about_reversals(curve), ties.get(name)]))
     overview = OverviewPart(
         ex.whole_subject if several else ex.subject,
         table if several else table.drop(columns="class"),
@@ -107,8 +122,25 @@ def feature_overview(
         leading=leading,
         noise=noise,
         ranked_by=about_ranking(importance),
+        caveats=caveats,
     )
     return FeatureOverview((overview,))
+
+
+def closest_ties(ex: Explainer) -> dict[str, str]:
+    """For each feature that is closely correlated with others, a clause that names the closest."""
+    if len(ex.rows) < SMALL:
+        return {}
+    try:
+        pairs = correlation(ex).parts[0].table
+    except NotApplicable:
+        return {}
+    ties: dict[str, str] = {}
+    name = ex.labels.name
+    for pair in pairs[pairs["correlation"].abs() >= TIED].itertuples():
+        for one, other in ((pair.feature, pair.feature_2), (pair.feature_2, pair.feature)):
+            ties.setdefault(one, f"{name(one)} is closely tied to {name(other)} and seldom changes alone")
+    return ties
 
 
 def ranking_of(ex: Explainer, importance: Any) -> tuple[pd.Series, pd.Series]:
@@ -209,7 +241,6 @@ def feature_profile(
         curves=[curve],
         band=band,
         distribution=describe_data(first).parts[0].features[name],
-        missing=float(first.rows.shares @ first.X[name].isna().to_numpy()),
         fit=fit,
         partner=partner_of(first, name, rows),
         directions=of_class(expected_directions(first, {name: expected}, grid, spacing))
@@ -221,7 +252,7 @@ def feature_profile(
 
 
 def partner_of(ex: Explainer, name: str, rows: IcePart) -> Partner | None:
-    """None where no pair with this feature was examined."""
+    """None where no interaction with this feature was found that counts."""
     try:
         pairs = next(part for part in h_pairwise(ex).parts if part.subject.output == rows.subject.output)
     except NotApplicable:
@@ -237,7 +268,7 @@ def partner_of(ex: Explainer, name: str, rows: IcePart) -> Partner | None:
     strong = others[(own["strength"] > max(pairs.negligible, PARTNER_SHARE * spread))]
     strong = strong[~strong.isin(ex.labels.privacy.private)]
     if strong.empty:
-        return Partner(None, {}, pairs.subject)
+        return None
     (curve,), partner = rows.curves, strong.iloc[0]
     values = ex.X[partner].iloc[rows.table["row"].to_numpy()[:: len(curve.grid)]]
     codes, names = split(values, ex.labels, PARTNER_GROUPS, PARTNER_GROUPS + 1, rows.shares)
@@ -248,4 +279,4 @@ def partner_of(ex: Explainer, name: str, rows: IcePart) -> Partner | None:
         for code, label in enumerate(names)
         if (codes == code).sum() >= ex.labels.privacy.rows_per_mean
     }
-    return Partner(partner, curves, pairs.subject)
+    return Partner(partner, curves) if len(curves) > 1 else None

@@ -50,10 +50,10 @@ class Panel:
 
     def __init__(self, curves: Sequence[Curve], labels: Labels, columns: int, most_levels: int) -> None:
         grids, self.characters = [curve.grid for curve in curves], CHARACTERS // columns - 4
-        self.ruler = Ruler(grids, labels, most_levels)
-        self.sideways = grids[0].categorical and not self.ruler.fits_across(self.characters)
+        self.ruler = Ruler(grids, labels, most_levels, curves[0].extremes)
+        self.sideways = grids[0].has_levels and not self.ruler.fits_across(self.characters)
         if self.sideways:
-            self.ruler = Ruler(grids, labels, most_levels, curves[0].mean)
+            self.ruler = Ruler(grids, labels, most_levels, curves[0].extremes, curves[0].mean)
 
     @property
     def height(self) -> float:
@@ -69,11 +69,12 @@ class Panel:
         return places, joined, np.arange(known if known > 1 else 0, len(places))
 
     def line(self, ax: Axes, curve: Curve, *, offset: float = 0.0, join: bool = False, **style: Any) -> None:
-        """Levels get dots, which are joined only if asked."""
+        """Levels get dots, which are joined only if asked and if they have an order."""
         places, joined, alone = self.shown(curve)
         dots: dict[str, Any] = style | {"linestyle": "", "marker": "o"}
-        if curve.grid.categorical:
-            places, style = places + offset, style | {"marker": "o"} if join else dots
+        if self.ruler.grid.has_levels:
+            style = style | {"marker": "o"} if join and not curve.grid.by_level else dots
+            places = places + offset
         ax.plot(*self.turned(places[joined], curve.mean[joined]), **style)
         if len(alone):
             ax.plot(*self.turned(places[alone], curve.mean[alone]), **dots)
@@ -81,10 +82,15 @@ class Panel:
     def bundle(self, ax: Axes, curve: Curve, tint: str) -> None:
         places, joined, alone = self.shown(curve)
         alpha = float(np.clip(2.2 / np.sqrt(len(curve.lines)), 0.1, 0.8))
+        if curve.grid.by_level:  # each row gets dots, at its own place within the level
+            places = places + np.linspace(-0.25, 0.25, len(curve.lines) + 2)[1:-1, None]
+            joined, alone = joined[:0], np.union1d(joined, alone)
         points = np.stack(np.broadcast_arrays(*self.turned(places, curve.lines)), axis=-1)
-        ax.add_collection(
-            LineCollection(list(points[:, joined]), colors=tint, linewidths=0.7, alpha=alpha, rasterized=True)
-        )
+        if len(joined):
+            lines = list(points[:, joined])
+            ax.add_collection(
+                LineCollection(lines, colors=tint, linewidths=0.7, alpha=alpha, rasterized=True)
+            )
         if len(alone):
             ax.plot(
                 *points[:, alone].reshape(-1, 2).T,
@@ -98,12 +104,16 @@ class Panel:
 
     def band(self, ax: Axes, curve: Curve, ends: Floats, tint: str) -> None:
         places, joined, alone = self.shown(curve)
-        apart = np.r_[joined, alone] if curve.grid.categorical else alone
-        if not curve.grid.categorical:
+        apart = np.r_[joined, alone] if self.ruler.grid.has_levels else alone
+        if not self.ruler.grid.has_levels:
             ax.fill_between(places[joined], *ends[:, joined], color=tint, alpha=0.16, lw=0)
         (ax.hlines if self.sideways else ax.vlines)(
             places[apart], *ends[:, apart], color=tint, alpha=0.16, lw=9
         )
+
+    def visible(self, curve: Curve) -> Floats:
+        """The heights of the points that have a place."""
+        return curve.mean[np.isfinite(self.ruler.places(curve.grid))]
 
     def finish(self, ax: Axes, limits: tuple[float, float], unit: str) -> None:
         along, across = self.turned("x", "y")
@@ -127,7 +137,8 @@ def by_feature(*groups: Series) -> dict[str, list[Curve]]:
 
 
 def limits_of(values: Sequence[Floats]) -> tuple[float, float]:
-    low, high = min(map(np.min, values)), max(map(np.max, values))
+    every = np.concatenate([one.ravel() for one in values])
+    low, high = every.min(), every.max()
     margin = 0.07 * (high - low) if high - low > 1e-9 * abs(high) else 0.05 * abs(high) or 1.0
     return float(low - margin), float(high + margin)
 
@@ -188,11 +199,9 @@ def curve_panels(
     plans = [Panel(curves, labels, columns, levels_drawn(len(features))) for curves in features.values()]
     titles = [plan.ruler.title if len(plans) > 1 else "" for plan in plans]
     drawn = [
-        curve.mean[np.isfinite(plan.ruler.places(curve.grid))]
-        for plan, curves in zip(plans, features.values(), strict=True)
-        for curve in curves
+        plan.visible(curve) for plan, curves in zip(plans, features.values(), strict=True) for curve in curves
     ]
-    axes = laid_out(ax, plans, titles, columns, limits_of([d for d in drawn if len(d)]), label, unit)
+    axes = laid_out(ax, plans, titles, columns, limits_of(drawn), label, unit)
     places = dict(zip(features, zip(axes, plans, strict=True), strict=True))
     for group, style in ((dashed, DASHED), (series, {})):
         for index, curves in enumerate(group.values()):
@@ -204,7 +213,7 @@ def curve_panels(
                     plan.line(panel, curve, offset=offset, color=tint, **style)
     keys = {name: Line2D([], [], color=colour(k)) for k, name in enumerate(series)} if len(series) > 1 else {}
     if dashed:
-        marker = "o" if any(plan.ruler.grid.categorical for plan in plans) else ""
+        marker = "o" if any(plan.ruler.grid.has_levels for plan in plans) else ""
         keys["Partial dependence"] = Line2D([], [], color=MUTED if keys else colour(0), marker=marker)
         keys["ALE"] = Line2D([], [], color=MUTED if len(series) > 1 else INK, marker=marker, **DASHED)
     if keys:
@@ -242,8 +251,8 @@ def ice_panels(ax: Axes | None, series: Series, labels: Labels, label: str, unit
             Line2D([], [], color=MUTED if len(series) > 1 else colour(0), linewidth=0.8),
             Line2D([], [], color=INK),
         ]
-        each = "Each row" if len(lines[0]) == rows else f"{len(lines[0])} of the rows"
-        legend(axes[0], keys, [each, f"Average of {rows:,} rows"], own_figure=ax is None)
+        each = f"Each {labels.noun}" if len(lines[0]) == rows else f"{len(lines[0])} of the {labels.plural}"
+        legend(axes[0], keys, [each, f"Average of {labels.counted(rows)}"], own_figure=ax is None)
     return say_left_out(axes[0], MOST_PANELS, total, "panels")
 
 

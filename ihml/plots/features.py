@@ -70,7 +70,7 @@ def small_curves(
     several = len({subject.output for subject in subjects.values()}) > 1
     titles = [f"{place}. " * (not own_points) + plan.ruler.title for place, plan in enumerate(plans, 1)]
     limits = limits_of(
-        [one.drawn(len(subjects)).mean for own in curves for one in own if one]
+        [plan.visible(one) for plan, own in zip(plans, curves, strict=True) for one in own if one]
         + [np.array([threshold])] * bool(threshold)
     )
     quantity, unit = shared_quantity(list(subjects.values()))
@@ -86,7 +86,9 @@ def small_curves(
             where = plan.turned(plan.ruler.places(first.grid)[at], first.mean[at])
             panel.plot(*where, "o", ms=10, mfc="none", mec=INK, mew=1.6, clip_on=False, zorder=5)
         if several:
-            panel.set_xlabel(f"{plain(f'For “{subject.output}”', 30)}\n{panel.get_xlabel()}".strip(), size=9)
+            panel.set_xlabel(
+                f"{plain(f'For {subject.class_name}', 30)}\n{panel.get_xlabel()}".strip(), size=9
+            )
     if len(series) > 1:
         legend(
             axes[0],
@@ -111,13 +113,13 @@ class Profile(NamedTuple):
 def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profile) -> Axes:
     subject, curves = profile.subject, list(series.values())
     labels, name = subject.labels, curves[0].grid.feature
-    partner = profile.partner if profile.partner and len(profile.partner[1]) > 1 else None
+    partner = profile.partner
     fit = profile.fit if profile.fit and len(profile.fit[0]) else None
     plan = Panel(curves, labels, 2, levels_drawn(2))
     axes = iter(every := panels(ax, 2 + bool(partner) + bool(fit), height=max(2.25, plan.height)))
     lines = [*curves, *(partner[1].values() if partner else ())]
     limits = limits_of(
-        [one.drawn(2).mean for one in [*lines, *(Curve(curves[0].grid, end) for end in profile.band)]]
+        [plan.visible(one) for one in [*lines, *(Curve(curves[0].grid, end) for end in profile.band)]]
     )
 
     def along(panel: Axes, title: str) -> Axes:
@@ -136,8 +138,9 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
     if partner:
         panel, groups = along(next(axes), f"Effect, by {labels.name(partner[0])}"), partner[1]
         tints = [VALUES(k / (len(groups) - 1)) for k in range(len(groups))]
-        for curve, tint in zip(groups.values(), tints, strict=True):
-            plan.line(panel, curve, join=True, color=tint, lw=1.6, ms=4)
+        offsets = np.linspace(-0.15, 0.15, len(groups)) * curves[0].grid.by_level
+        for curve, tint, offset in zip(groups.values(), tints, offsets, strict=True):
+            plan.line(panel, curve, offset=offset, join=True, color=tint, lw=1.6, ms=4)
         key_above(panel, [Line2D([], [], color=tint) for tint in tints], list(groups))
     panel = next(axes)
     distribution(
@@ -146,11 +149,11 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
         labels.unit(name),
         len(profile.distribution) * ("level" in profile.distribution),
     )
-    by_level = "level" in profile.distribution
+    by_level, share = "level" in profile.distribution, f"Share of {labels.plural}"
     panel.set(
         title="Distribution",
-        xlabel="Share of rows" if by_level else plain(labels.axis(name), 44),
-        ylabel="Share of rows" * (not by_level),
+        xlabel=share if by_level else plain(labels.axis(name), 44),
+        ylabel="" if by_level else share,
     )
     if fit:
         panel, (table, quantity) = next(axes), fit

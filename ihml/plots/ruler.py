@@ -31,30 +31,36 @@ class Ruler:
     """One feature's axis, for all the grids that are drawn on it. The first decides the levels."""
 
     def __init__(
-        self, grids: Sequence[Grid], labels: Labels, most_levels: int, heights: Floats | None = None
+        self,
+        grids: Sequence[Grid],
+        labels: Labels,
+        most_levels: int,
+        quoted: Sequence[int] = (),
+        heights: Floats | None = None,
     ) -> None:
-        """Levels without an order of their own are sorted by ``heights``, if given."""
+        """The ``quoted`` levels are sure of a place. Those without an order go by ``heights``, if given."""
         self.grid = grid = grids[0]
         self.unit = "days" if grid.values.dtype.kind == "m" else labels.unit(grid.feature)
         self.title = with_unit(labels.name(grid.feature), self.unit)
         self.has_missing = any(one.known < len(one) for one in grids)
-        self.note = ""  # on what is not drawn
-        if grid.categorical:
-            shown = (kept := grid.drawn(most_levels))[kept < grid.known]
+        self.note = ""  # on what is not drawn, or not to scale
+        self.tail: tuple[float, float] | None = None  # the values between which the axis is squeezed
+        if grid.has_levels:
+            shown = (kept := grid.drawn(most_levels, quoted))[kept < grid.known]
             if heights is not None and not grid.ordered:
                 shown = shown[np.argsort(-heights[shown], kind="stable")]
             self.levels = pd.Index(grid.values.take(shown).astype(object))
             self.names = [labels.value(grid.feature, level) for level in self.levels]
             self.low, self.high, self.missing = 0.0, len(shown) - 1.0, len(shown) + 0.4
             if len(shown) < grid.known + grid.left_out:
-                self.note = f"{len(shown)} most frequent of {grid.known + grid.left_out:,} levels"
+                self.note = f"{len(shown)} of {grid.known + grid.left_out:,} levels"
             return
         points = np.concatenate([numbers(one.values[: one.known]) for one in grids])
         self.low, self.high = (points.min(), points.max()) if len(points) else (0.0, 0.0)
         own = numbers(grid.values[: grid.known])
         if all(one.runs_off for one in grids):
-            self.high = own[-2] + TAIL_SHOWN * (own[-2] - own[0])
-            self.note = f"continues to {labels.value(grid.feature, grid.values.iloc[grid.known - 1])}"
+            self.tail, self.high = (own[-2], self.high), own[-2] + TAIL_SHOWN * (own[-2] - own[0])
+            self.note = f"last step, to {labels.value(grid.feature, grid.values.iloc[-1])}, not to scale"
         self.missing = self.high + GAP * self.width
 
     @property
@@ -64,11 +70,15 @@ class Ruler:
     def places(self, grid: Grid) -> Floats:
         """NaN for a level that is not drawn."""
         known = grid.values[: grid.known]
-        if grid.categorical:
+        if self.grid.has_levels:
             found = self.levels.get_indexer(known.astype(object))
             known_places = np.where(found < 0, np.nan, found)
         else:
             known_places = numbers(known)
+        if self.tail:
+            known_places = np.interp(
+                known_places, [self.low, *self.tail], [self.low, self.tail[0], self.high]
+            )
         return np.append(known_places, [self.missing] * (len(grid) - grid.known))
 
     def fits_across(self, characters: int) -> bool:
@@ -77,7 +87,7 @@ class Ruler:
     def mark(self, ax: Axes, direction: str = "x", *, characters: int = 45, margin: float = 0.03) -> None:
         """Set the ticks and the limits. Levels read downwards, and slant if they do not fit across."""
         axis, pad = ax.xaxis if direction == "x" else ax.yaxis, margin * self.width
-        if self.grid.categorical:
+        if self.grid.has_levels:
             ticks, pad = list(np.arange(len(self.names), dtype=float)), 0.5
             names = shortened(self.names, 20)
         else:
@@ -87,19 +97,20 @@ class Ruler:
             ticks, names, pad = (
                 [*ticks, self.missing],
                 [*names, "missing"],
-                max(pad, GAP * self.width / 3 * (not self.grid.categorical)),
+                max(pad, GAP * self.width / 3 * (not self.grid.has_levels)),
             )
-        slanted = direction == "x" and self.grid.categorical and not self.fits_across(characters)
+        slanted = direction == "x" and self.grid.has_levels and not self.fits_across(characters)
         axis.set_ticks(ticks, names, **(SLANTED if slanted else {}))
-        start = self.low - (pad if self.grid.categorical else margin * self.width)
+        start = self.low - (pad if self.grid.has_levels else margin * self.width)
         limits = (start, end + pad) if end + pad > start else (start - 0.5, start + 0.5)
-        ax.set(**{f"{direction}lim": limits[::-1] if direction == "y" and self.grid.categorical else limits})
+        ax.set(**{f"{direction}lim": limits[::-1] if direction == "y" and self.grid.has_levels else limits})
 
     def ticks(self, count: int) -> tuple[list[float], list[str]]:
         grid = self.grid
         if not grid.known:
             return [], []
         room = self.high - 0.04 * self.width * self.has_missing * (self.high > self.low)
+        room = self.tail[0] if self.tail else room
         if grid.values.dtype.kind == "M":
             locator = dates.AutoDateLocator(minticks=2, maxticks=max(4, count))
             found = locator.tick_values(dates.num2date(self.low), dates.num2date(self.low + self.width))
@@ -111,13 +122,13 @@ class Ruler:
         spacing = MaxNLocator(min(8, max(3, count + 1)), steps=[1, 2, 5, 10], integer=grid.kind == "integer")
         found = spacing.tick_values(self.low, self.low + self.width)
         slack = 1e-9 * self.width
-        top = self.high if grid.known <= count else room
+        top = self.high if grid.known <= count and not self.tail else room
         ticks = [tick for tick in found if self.low - slack <= tick <= top + slack] or [self.low]
         return ticks, Amounts(self.unit).format_ticks(ticks)
 
     def rug(self, ax: Axes, direction: str = "x") -> None:
         """The deciles of the data."""
-        at = numbers(self.grid.deciles) if not self.grid.categorical else np.empty(0)
+        at = numbers(self.grid.deciles) if not self.grid.has_levels else np.empty(0)
         style: dict[str, Any] = {
             "linestyle": "",
             "markersize": 6,

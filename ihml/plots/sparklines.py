@@ -6,7 +6,7 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ihml.core.curves import Curve
+from ihml.core.curves import Curve, levels_drawn
 from ihml.core.quantiles import as_numbers
 from ihml.plots.look import colour
 
@@ -16,6 +16,8 @@ FINER = 3  # drawn this much larger, for smooth edges
 
 def sparkline(curve: Curve, span: float) -> str:
     """A picture as a data address. Its height stands for ``span``; levels and a gap are dots."""
+    if curve.grid.categorical:
+        curve = curve.take(curve.grid.drawn(levels_drawn(2), curve.extremes))
     grid, known = curve.grid, curve.grid.known
     places = np.arange(known, dtype=float) if grid.categorical else as_numbers(grid.values)[:known]
     places = (places - places[:1]) / (np.ptp(places) or 1) if known else places
@@ -25,7 +27,7 @@ def sparkline(curve: Curve, span: float) -> str:
     across = MARGIN + np.append(0.85 * places, [1.0] * (len(grid) - known)) * (WIDTH - 2 * MARGIN)
     points = (FINER * np.column_stack([across, MARGIN + heights * (HEIGHT - 2 * MARGIN)])).tolist()
     mask = Image.new("L", (FINER * WIDTH, FINER * HEIGHT))
-    pen, joined, reach = ImageDraw.Draw(mask), known * (known > 1 and not grid.categorical), 3.5 * FINER
+    pen, joined, reach = ImageDraw.Draw(mask), known * (known > 1 and not grid.has_levels), 3.5 * FINER
     if joined:
         pen.line(list(map(tuple, points[:joined])), 255, 3 * FINER)
     for x, y in points[joined:]:

@@ -10,7 +10,7 @@ from matplotlib.colors import BoundaryNorm, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from ihml.core.curves import Curve, Grid, levels_as_lines, levels_drawn
+from ihml.core.curves import Curve, Grid, levels_drawn
 from ihml.core.errors import IhmlError
 from ihml.core.labels import Labels
 from ihml.core.rows import Floats, Ints
@@ -44,28 +44,36 @@ def surface_panels(
             cells.append((title, grids, surface))
             continue
         third, room = grids[2], max(1, MOST_PANELS // len(surfaces))
-        for index in some_points(third, room if third.categorical else min(room, 4)):
+        for index in some_points(third, room if third.has_levels else min(room, 4), peak(surface)[2]):
             where = labels.equation(third.feature, third.values.iloc[index])
             cells.append((f"{title}: {where}" if title else where, grids[:2], surface[..., index]))
     first, second = cells[0][1]
-    if first.categorical and not second.categorical:  # numbers run across
+    if first.has_levels and not second.has_levels:  # numbers run across
         cells = [(title, grids[::-1], surface.T) for title, grids, surface in cells]
-    kind = kind or ("lines" if first.categorical != second.categorical else "heatmap")
+    kind = kind or ("lines" if first.has_levels != second.has_levels else "heatmap")
     if kind == "contour" and (first.categorical or second.categorical):
         raise IhmlError('Contours need two numeric features. Use kind="lines" or kind="heatmap".')
-    columns = min(len(cells), 3 if len(cells) in (3, 6) and not first.categorical & second.categorical else 2)
+    columns = min(len(cells), 3 if len(cells) in (3, 6) and not first.has_levels & second.has_levels else 2)
     if kind == "lines":
         return line_panels(ax, cells, columns, labels, label, unit)
     return map_panels(ax, cells, columns, labels, label, unit, smooth=kind == "contour")
 
 
-def some_points(grid: Grid, most: int) -> Ints:
-    """The most frequent levels, or points spread over the grid with missing among them."""
-    if grid.categorical or len(grid) <= most:
-        return np.sort(np.argsort(-grid.shares, kind="stable")[:most])
+def peak(surface: Floats) -> list[int]:
+    """Where it is highest. A summary quotes that point, so a figure shows it."""
+    return [int(index) for index in np.unravel_index(surface.argmax(), surface.shape)]
+
+
+def some_points(grid: Grid, most: int, quoted: int) -> Ints:
+    """One point, and the most frequent levels, or points spread over the grid with missing among them."""
+    if grid.has_levels or len(grid) <= most:
+        claims = grid.shares + (np.arange(len(grid)) == quoted)
+        return np.sort(np.argsort(-claims, kind="stable")[:most])
     count = max(1, most - (len(grid) - grid.known))
     spread = ((np.arange(count) + 0.5) / count * grid.known).astype(np.intp)
-    return np.append(spread, np.arange(grid.known, len(grid)))[:most]
+    points = np.append(spread, np.arange(grid.known, len(grid)))[:most]
+    points[np.abs(points - quoted).argmin()] = quoted
+    return points
 
 
 def line_panels(
@@ -73,7 +81,9 @@ def line_panels(
 ) -> Axes:
     """A line for each of some values of the second feature, taken from the first panel."""
     second = cells[0][1][1]
-    shown = some_points(second, levels_as_lines(second) if second.categorical else 6)
+    shown = some_points(
+        second, (10 if second.ordered else 8) if second.has_levels else 6, peak(cells[0][2])[1]
+    )
     names = [labels.value(second.feature, value) for value in second.values.take(shown)]
     ramp = np.linspace(0, 1, len(shown))
     tints: list[Any] = [
@@ -81,7 +91,7 @@ def line_panels(
         for k, point in enumerate(shown)
     ]
     plans = [
-        Panel([Curve(grids[0], surface.mean(axis=1))], labels, columns, 12) for _, grids, surface in cells
+        Panel([Curve(grids[0], surface.max(axis=1))], labels, columns, 12) for _, grids, surface in cells
     ]
     wanted = second.values.take(shown).astype(object)
     found = [pd.Index(grids[1].values.astype(object)).get_indexer(wanted) for _, grids, _ in cells]
@@ -94,7 +104,7 @@ def line_panels(
             if point >= 0:
                 plan.line(panel, Curve(grids[0], surface[:, point]), join=True, color=tint, lw=1.7, ms=4)
     title, levels = labels.name(second.feature), len(second) + second.left_out
-    if second.categorical and len(shown) < levels:
+    if second.has_levels and len(shown) < levels:
         title = f"{plain(title, 18)} ({len(shown)} of {levels:,} levels)"
     legend(axes[0], [Line2D([], [], color=tint) for tint in tints], names, own_figure=ax is None, title=title)
     return axes[0]
@@ -104,8 +114,8 @@ def strips(ruler: Ruler, grid: Grid) -> tuple[Floats, Floats]:
     """The edges of the cells along one axis, and the (cells, points) mix of grid points in each cell."""
     places, unit = ruler.places(grid)[: grid.known], np.eye(len(grid))
     points = np.argsort(places)[: np.isfinite(places).sum()]
-    half = 0.5 if grid.categorical else GAP * ruler.width / 3
-    if grid.categorical or len(points) < 2:
+    half = 0.5 if grid.has_levels else GAP * ruler.width / 3
+    if grid.has_levels or len(points) < 2:
         edges, mixes = (
             np.append(places[points] - half, places[points].max(initial=ruler.low) + half),
             unit[points],
@@ -131,8 +141,10 @@ def map_panels(
     smooth: bool,
 ) -> Axes:
     most = min(20, levels_drawn(len(cells)))
-    rulers = [Ruler([grids[k] for _, grids, _ in cells], labels, most) for k in (0, 1)]
-    height = (4.0 if len(cells) == 1 else 2.7) + 0.7 * rulers[0].grid.categorical
+    rulers = [
+        Ruler([grids[k] for _, grids, _ in cells], labels, most, [peak(cells[0][2])[k]]) for k in (0, 1)
+    ]
+    height = (4.0 if len(cells) == 1 else 2.7) + 0.7 * rulers[0].grid.has_levels
     axes = panels(ax, len(cells), columns=columns, height=height)
     low = min(float(surface.min()) for *_, surface in cells)
     high = max(float(surface.max()) for *_, surface in cells)
@@ -146,7 +158,7 @@ def map_panels(
         mesh = panel.pcolormesh(x_edges, y_edges, values.T, cmap=SEQUENTIAL, norm=norm, rasterized=True)
         known = surface[: grids[0].known, : grids[1].known].T
         if (
-            not any(grid.categorical for grid in grids)
+            not any(grid.has_levels for grid in grids)
             and min(known.shape) > 1
             and np.ptp(known) > 1e-6 * (high - low)
         ):

@@ -2,22 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ihml.core.errors import require_choice
+from ihml.core.intervals import mean
+from ihml.core.quantiles import quantiles
 from ihml.core.rows import Floats
 from ihml.core.subject import Subject
+from ihml.core.wording import listed, percent
 from ihml.results.base import Part, Result
-from ihml.text.changes import about_decisions, about_reasons, about_scores, about_segments
+from ihml.results.reading import heights_in_words
+from ihml.text.phrases import rows_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Topic = Literal["decisions", "scores", "segments", "reasons"]
 BINS = 30
+MOST = 0.8  # of the change, which the features that a sentence names make up
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +45,81 @@ class ChangesPart(Part):
     @property
     def unchanged(self) -> bool:
         return not self.moved.any() and self.flipped.empty
+
+    def about_decisions(self, labels: Sequence[str] | None = None) -> str:
+        subject, flipped, total = self.response, self.flipped, len(self.moved)
+        if self.decisions.empty:
+            return ""
+        if flipped.empty:
+            return f"No decision changes among the {rows_of(self, total)}."
+
+        def called(decision: Any) -> str:
+            return f"“{labels[bool(decision == subject.output)]}”" if labels else subject.decision(decision)
+
+        count, moves = int(flipped["rows"].sum()), []
+        for line in flipped.sort_values("rows", ascending=False, kind="stable")[:3].itertuples():
+            outcome = (
+                ""
+                if np.isnan(line.actual)
+                else f", of which {percent(line.actual)} turned out as {subject.class_name}"
+            )
+            moves.append(f"{line.rows:,} from {called(line.old)} to {called(line.new)}{outcome}")
+        return (
+            f"The decision changes for {count:,} of the {rows_of(self, total)} ({percent(count / total)})"
+            f"{': ' if len(flipped) <= 3 else ', most often '}{'; and '.join(moves)}."
+        )
+
+    def about_scores(self) -> str:
+        subject, table = self.response, self.predictions
+        if not self.moved.any():
+            return f"Every {subject.labels.noun} keeps its {subject.quantity}."
+        was, now = (subject.about(mean(table[side].to_numpy(), self.weights)) for side in ("old", "new"))
+        level = f"stays near {now}" if was == now else f"goes from {was} to {now}"
+        half, most = quantiles(np.abs(self.moved), self.weights, [0.5, 0.95])
+        if not half:
+            return (
+                f"The mean {subject.quantity} {level}; only "
+                f"{percent(mean(1.0 * (self.moved != 0), self.weights))} of the {subject.labels.plural} move."
+            )
+        return (
+            f"The mean {subject.quantity} {level}. Half of the {subject.labels.plural} move by {subject.distance(half)} or more, "
+            f"and one in twenty by {subject.distance(most)} or more."
+        )
+
+    def about_segments(self) -> str:
+        if self.segments.empty or not self.moved.any():
+            return ""
+        first, subject = self.segments.iloc[0], self.response
+        was, now = heights_in_words(subject, [first["old"], first["new"]])
+        return (
+            f"The {subject.labels.plural} where {first['segment']} stand out most: their mean {subject.quantity} goes "
+            f"from {was} to {now}."
+        )
+
+    def about_reasons(self) -> str:
+        subject, sizes, told = self.subject, self.table.set_index("feature")["importance"], []
+        name = subject.labels.name
+        if sizes.sum():
+            shares = sizes.cumsum() / sizes.sum()
+            count = min(3, int(np.searchsorted(shares, MOST)) + 1)
+            told.append(
+                f"Apart from the shift in the average {subject.quantity}, "
+                f"{percent(round(shares.iloc[count - 1], 9))} of the change comes from "
+                f"{listed(map(name, sizes.index[:count]))}."
+            )
+        elif self.baseline:
+            told.append(
+                f"No feature acts differently: every {subject.quantity} moves by "
+                f"{subject.amount(self.baseline, signed=True)}."
+            )
+        edits = [
+            f"{verb} {listed(map(name, own))}"
+            for verb, own in (("adds", self.added), ("drops", self.dropped))
+            if own
+        ]
+        if edits:
+            told.append(f"The new model {', and '.join(edits)}.")
+        return " ".join(told)
 
 
 class Changes(Result[ChangesPart]):
@@ -103,19 +183,18 @@ class Changes(Result[ChangesPart]):
         str
             Its sentences; empty if there is nothing to say.
         """
-        topics = {"scores": about_scores, "segments": about_segments, "reasons": about_reasons}
+        part = self.parts[0]
+        topics = {"scores": part.about_scores, "segments": part.about_segments, "reasons": part.about_reasons}
         require_choice("topic", topic, ["decisions", *topics])
-        return (
-            about_decisions(self.parts[0], labels) if topic == "decisions" else topics[topic](self.parts[0])
-        )
+        return part.about_decisions(labels) if topic == "decisions" else topics[topic]()
 
     def _describe(self, part: ChangesPart) -> str:
         if part.unchanged:
             return (
-                f"Nothing changed: each of the {len(part.moved):,} rows gets the same "
+                f"Nothing changed: each of the {part.subject.labels.counted(len(part.moved))} gets the same "
                 f"{part.response.quantity}."
             )
-        return " ".join(filter(None, [about_decisions(part), about_scores(part), about_reasons(part)]))
+        return " ".join(filter(None, [part.about_decisions(), part.about_scores(), part.about_reasons()]))
 
     def plot(
         self, ax: Axes | None = None, *, kind: Literal["reasons", "scores"] = "reasons", top: int = 10

@@ -1,30 +1,20 @@
-"""Curves and surfaces."""
+"""Partial dependence and accumulated local effects."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import pandas as pd
 
-from ihml.core.curves import Curve, Grid
+from ihml.core.curves import MOST_PANELS, Curve, Grid
 from ihml.core.errors import IhmlError, require_choice
-from ihml.core.quantiles import as_numbers, quantiles
-from ihml.core.rows import Floats, Ints
+from ihml.core.quantiles import as_numbers
+from ihml.core.rounding import rounding_error
+from ihml.core.rows import Floats
+from ihml.core.wording import listed
 from ihml.results.base import Part, Result
-from ihml.results.tables import BANDS, curve_table
-from ihml.text.effects import (
-    contrast_curves,
-    contrast_directions,
-    contrast_ice,
-    contrast_surfaces,
-    describe_ale,
-    describe_dependence,
-    describe_directions,
-    describe_ice,
-    describe_surface,
-)
-from ihml.text.phrases import row_names
+from ihml.results.reading import contrast_curves, widest_course
+from ihml.text.phrases import capped, point
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,6 +37,35 @@ class SurfacePart(Part):
     grids: Sequence[Grid]
     surface: Floats  # an axis for each grid
 
+    def about_peak(self) -> str:
+        subject, surface = self.subject, self.surface
+        names = [subject.labels.name(grid.feature) for grid in self.grids]
+        quantity = f"average {subject.quantity}"
+        if np.ptp(surface) <= rounding_error(surface):
+            return f"Whatever the values of {listed(names)}, the {quantity} stays at {subject.about(surface.mean())}."
+        places = zip(names, self.grids, np.unravel_index(surface.argmax(), surface.shape), strict=True)
+        where = listed(f"{name} is {point(subject, grid, index)}" for name, grid, index in places)
+        return f"The {quantity} is highest, {subject.about(surface.max())}, where {where}."
+
+    def about_first_feature(self) -> str:
+        """A clause on how far it moves the surface."""
+        subject, spans = self.subject, np.ptp(self.surface, axis=0)
+        others = listed(subject.labels.name(grid.feature) for grid in self.grids[1:])
+        least, most = (
+            subject.distance(span if span > rounding_error(self.surface) else 0)
+            for span in (spans.min(), spans.max())
+        )
+        moves = f"{subject.labels.name(self.grids[0].feature)} moves that average by"
+        if least == most:
+            return f"{moves} {most} at every value of {others}"
+        return f"{moves} {least} to {most}, depending on {others}"
+
+
+def class_by_class[Own: Part](named: Mapping[str, Own]) -> dict[str, Own]:
+    """So that a figure without room for all leaves out classes, and no model."""
+    classes = [part.subject.output for part in named.values()]
+    return dict(sorted(named.items(), key=lambda one: classes.index(one[1].subject.output)))
+
 
 class AccumulatedLocalEffects(Result[CurvesPart]):
     """What `ale` returns."""
@@ -54,7 +73,8 @@ class AccumulatedLocalEffects(Result[CurvesPart]):
     title = "Accumulated local effects"
 
     def _describe(self, part: CurvesPart) -> str:
-        return describe_ale(part)
+        quantity = f"the effect on the {part.subject.quantity}"
+        return widest_course(part.subject, part.curves[:MOST_PANELS], quantity, signed=True)
 
     def _contrast(self, part: CurvesPart, other: CurvesPart) -> str:
         return contrast_curves(other.subject, part.curves, other.by_feature)
@@ -74,7 +94,7 @@ class AccumulatedLocalEffects(Result[CurvesPart]):
         """
         from ihml.plots.curves import curve_panels
 
-        curves = {name: part.curves for name, part in self._named.items()}
+        curves = {name: part.curves for name, part in class_by_class(self._named).items()}
         quantity, unit = self._quantity
         return curve_panels(ax, curves, self.subject.labels, f"effect on {quantity}", unit)
 
@@ -85,11 +105,16 @@ class PartialDependence(Result[CurvesPart | SurfacePart]):
     title = "Partial dependence"
 
     def _describe(self, part: CurvesPart | SurfacePart) -> str:
-        return describe_dependence(part) if isinstance(part, CurvesPart) else describe_surface(part)
+        subject = part.subject
+        if isinstance(part, CurvesPart):
+            return widest_course(subject, part.curves[:MOST_PANELS], f"the average {subject.quantity}")
+        return (
+            f"{part.about_peak()} Over its range, {part.about_first_feature()}.{capped(subject, part.grids)}"
+        )
 
     def _contrast(self, part: Any, other: Any) -> str:
         if isinstance(other, SurfacePart):
-            return contrast_surfaces(other)
+            return f"In {other.subject.model}, {other.about_first_feature()}."
         return contrast_curves(other.subject, part.curves, other.by_feature)
 
     def plot(
@@ -120,7 +145,8 @@ class PartialDependence(Result[CurvesPart | SurfacePart]):
         from ihml.plots.surfaces import surface_panels
 
         require_choice("kind of plot", kind, (None, "heatmap", "contour", "lines"))
-        labels, (quantity, unit), drawn = self.subject.labels, self._quantity, self._named.items()
+        labels, (quantity, unit) = self.subject.labels, self._quantity
+        drawn = class_by_class(self._named).items()
         if surfaces := {
             name: (one.grids, one.surface) for name, one in drawn if isinstance(one, SurfacePart)
         }:
@@ -154,7 +180,8 @@ class PartialDependence(Result[CurvesPart | SurfacePart]):
                 curve = part.by_feature[effect.grid.feature]
                 if effect.grid is curve.grid and widest > 0:
                     gap = np.sqrt(np.sum(curve.grid.shares * (effect.mean - curve.mean) ** 2))
-                    parted += [curve.grid.feature] * bool(gap > PARTING * widest)
+                    if gap > PARTING * widest:
+                        parted.append(curve.grid.feature)
         return list(dict.fromkeys(parted))
 
 
@@ -175,106 +202,3 @@ def alongside(effect: Curve, dependence: Curve) -> Curve:
         heights = np.interp(next(places), next(places), effect.mean[: own.known])
         effect = Curve(other, np.append(heights, effect.mean[own.known :]))
     return replace(effect, mean=effect.mean - effect.level + dependence.level)
-
-
-@dataclass(frozen=True, kw_only=True)
-class IcePart(CurvesPart):
-    shares: Floats  # of each row in the mean
-    centred: bool
-    drawn: Ints  # the rows for which a figure has room
-
-
-class IndividualConditionalExpectation(Result[IcePart]):
-    """What `ice` returns."""
-
-    title = "Individual conditional expectation"
-
-    def _describe(self, part: IcePart) -> str:
-        return describe_ice(part)
-
-    def _contrast(self, part: IcePart, other: IcePart) -> str:
-        alone = part.rows_used == 1
-        return contrast_curves(other.subject, part.curves, other.by_feature) if alone else contrast_ice(other)
-
-    def aggregates(self) -> pd.DataFrame:
-        """Summarise the curves at each grid point.
-
-        Returns
-        -------
-        pandas.DataFrame
-            The columns feature, value, mean, p05, p25, median, p75 and p95.
-        """
-        tables = []
-        for part in self.parts:
-            curves, weights = part.curves, part.shares
-            columns = (column for curve in curves for column in curve.lines.T)
-            table = curve_table(curves, "mean")
-            table[list(BANDS)] = [quantiles(column, weights, list(BANDS.values())) for column in columns]
-            tables.append(table)
-        return self._stacked(tables)
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw up to 200 curves and the mean of all, with a panel for each feature and model.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            Where to draw. By default, a new figure.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-            The axes, or the first of several panels.
-        """
-        from ihml.plots.curves import ice_panels
-
-        series = {
-            name: [replace(curve, lines=curve.lines[part.drawn]) for curve in part.curves]
-            for name, part in self._named.items()
-        }
-        first, (quantity, unit) = self.parts[0], self._quantity
-        label = f"change in {quantity}" if first.centred else quantity
-        return ice_panels(ax, series, first.subject.labels, label, unit, self.rows_used)
-
-
-@dataclass(frozen=True, kw_only=True)
-class DirectionsPart(Part):
-    steps: Mapping[str, tuple[Grid, int]]  # by feature: its grid, and where the worst step starts
-    spread: float  # the standard deviation of the predictions, against which a reversal is large or small
-
-
-class ExpectedDirections(Result[DirectionsPart]):
-    """What `expected_directions` returns."""
-
-    title = "Expected directions"
-
-    def _describe(self, part: DirectionsPart) -> str:
-        return describe_directions(part)
-
-    def _contrast(self, part: DirectionsPart, other: DirectionsPart) -> str:
-        return contrast_directions(other)
-
-    def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
-        """Draw a bar for each feature: the share of rows whose curve goes the wrong way somewhere.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            Where to draw. By default, a new figure.
-        top : int
-            How many to show, largest first.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-            The axes, or the first of several panels.
-        """
-        from ihml.plots.curves import as_shares
-
-        parts = []
-        for part in self.parts:
-            names = zip(row_names(part.subject, part.table), part.table["direction"], strict=True)
-            table = part.table.assign(feature=[f"{name} ({direction})" for name, direction in names])
-            parts.append(replace(part, table=table))
-        label = "rows that go against the expected direction"
-        return as_shares(self._with(parts)._bars(ax, "share", label, top))

@@ -1,25 +1,26 @@
-"""Every feature at a glance, one feature in depth, and the features that a Pipeline makes."""
+"""Every feature at a glance."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ihml.core.curves import Curve
-from ihml.core.errors import require_choice
-from ihml.core.rows import Floats
 from ihml.core.subject import Subject
-from ihml.core.wording import Markup, percent
-from ihml.results.bands import BandsPart
+from ihml.core.wording import Markup, counted, listed, percent
 from ihml.results.base import Part, Result
-from ihml.results.effects import CurvesPart, DirectionsPart
+from ihml.results.reading import (
+    contrast_curves,
+    course,
+    heights_in_words,
+)
 from ihml.results.tables import curve_table
-from ihml.text.curves import course
-from ihml.text.features import contrast_overviews, describe_made, describe_overview, describe_profile
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+TOLD = 3  # features that get a sentence each
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,7 @@ class OverviewPart(Part):
     leading: Sequence[str]
     noise: pd.Series  # in each importance
     ranked_by: str
+    caveats: Mapping[str, Sequence[str]]  # by feature, the clauses that its reading needs
 
     def of(self, feature: str) -> tuple[Subject, Curve]:
         return self.subjects[self.moved[feature]], self.curves[self.moved[feature]][feature]
@@ -85,17 +87,16 @@ class FeatureOverview(Result[OverviewPart]):
         for rank, line in enumerate(part.table.to_dict("records"), 1):
             subject, curve = part.of(line["feature"])
             hidden = line["feature"] in subject.labels.privacy.private
-            curve = curve.drawn(panels=2)
             steady = line["direction"] in ("rises", "falls")
             heights = curve.mean[[0, curve.grid.known - 1]] if steady else (line["lowest"], line["highest"])
-            ends = dict.fromkeys(map(subject.about, heights))
+            ends = dict.fromkeys(heights_in_words(subject, heights))
             share = max(0, line["importance"]) / largest if largest > 0 else 0
             lines.append(
                 {
                     "No.": str(rank),
                     "Feature": subject.labels.name(line["feature"]),
                     "Importance": percent(round(share, 2)).replace(".0%", "%"),
-                    **({"Class": str(subject.output)} if "class" in line else {}),
+                    **({"Class": subject.class_title} if "class" in line else {}),
                     "Curve": "" if hidden else Markup(f"![Curve]({sparkline(curve, widest)})"),
                     "Direction": line["direction"],
                     "Range": "" if hidden else " to ".join(ends),
@@ -104,10 +105,39 @@ class FeatureOverview(Result[OverviewPart]):
         return pd.DataFrame(lines, dtype=object)
 
     def _describe(self, part: OverviewPart) -> str:
-        return describe_overview(part)
+        sizes, labels = part.table.set_index("feature")["importance"], part.subject.labels
+        if not (part.table["highest"] > part.table["lowest"]).any() and not (sizes > 0).any():
+            return f"No feature moves the {part.of(sizes.index[0])[0].quantity}."
+        told, openings = [], ["The model relies most on", "Next comes", "Then comes"]
+        private = [name for name in sizes.index[:TOLD] if name in labels.privacy.private and sizes[name] > 0]
+        if private:
+            told.append(
+                f"The leading features include {listed(map(labels.name, private))}, of which no value may be shown."
+            )
+            openings[0] = "Of the others, the model relies most on"
+        for place, (name, opening) in enumerate(zip(part.leading, openings, strict=False)):
+            subject, curve = part.of(name)
+            quantity = f"the average {subject.quantity}"
+            if place and len(part.subjects) == 1:
+                quantity = "the probability" if subject.classifier else "the prediction"
+            reading = course(subject, curve, quantity, "it")
+            caveats = f"; but {', and '.join(part.caveats[name])}" if part.caveats[name] else ""
+            told.append(f"{opening} {labels.name(name)}: {reading}{caveats}.")
+        if len(part.leading) > 1:
+            first, second = part.leading[:2]
+            if sizes[first] - part.noise[first] < sizes[second] + part.noise[second]:
+                told.append("The order of the first two could be chance.")
+        clear = int((sizes > part.noise).sum())
+        if clear < min(TOLD, len(part.leading)):
+            told.append(
+                f"The importance is beyond chance for {f'only {clear}' if clear else 'none'} of the "
+                f"{counted(len(sizes), 'feature')}."
+            )
+        return " ".join(told)
 
     def _contrast(self, part: OverviewPart, other: OverviewPart) -> str:
-        return contrast_overviews(part, other)
+        curves = [part.of(name)[1] for name in part.leading]
+        return contrast_curves(other.subject, curves, other.beside(part)) if curves else ""
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a small curve for each leading feature, in order of importance and on one scale.
@@ -127,128 +157,3 @@ class FeatureOverview(Result[OverviewPart]):
         first = self.parts[0]
         series = {name: part.beside(first) for name, part in self._named.items()}
         return small_curves(ax, series, {name: first.of(name)[0] for name in first.leading})
-
-
-class Partner(NamedTuple):
-    feature: str | None  # None where no interaction counts
-    curves: Mapping[str, Curve]  # by its bin or level
-    subject: Subject  # of the interactions
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProfilePart(CurvesPart):
-    band: Floats  # (2, points)
-    distribution: pd.DataFrame
-    missing: float
-    fit: BandsPart | None
-    partner: Partner | None
-    directions: DirectionsPart | None
-
-
-class FeatureProfile(Result[CurvesPart]):
-    """What `feature_profile` returns."""
-
-    title = "Feature profile"
-
-    @property
-    def _own(self) -> ProfilePart:
-        assert isinstance(self.parts[0], ProfilePart)
-        return self.parts[0]
-
-    def aggregates(self) -> pd.DataFrame:
-        """Give the numbers of every panel.
-
-        Returns
-        -------
-        pandas.DataFrame
-            One table, whose column ``panel`` is "effect", "partner", "distribution" or "actual".
-        """
-        own, name = self._own, self._own.curves[0].grid.feature
-        tables = [self.table.assign(panel="effect")]
-        for group, curve in own.partner.curves.items() if own.partner else ():
-            where = f"{own.partner.feature}: {group}" if own.partner else ""
-            tables.append(curve_table([curve], "prediction").assign(panel="partner", among=where))
-        bins = own.distribution.rename(columns={"level": "bin", "low": "from", "high": "to"})
-        tables.append(bins.assign(panel="distribution", feature=name))
-        if own.fit is not None:
-            fit = own.fit.table.rename(columns={"value": "bin", "predicted": "prediction"})
-            tables.append(fit.assign(panel="actual"))
-        table = pd.concat([one.astype(object) for one in tables], ignore_index=True)
-        return table[["panel", *table.columns.drop("panel")]]
-
-    def _describe(self, part: ProfilePart) -> str:
-        return describe_profile(part)
-
-    def _contrast(self, part: CurvesPart, other: CurvesPart) -> str:
-        return (
-            f"In {other.subject.model}, {course(other.subject, other.curves[0].drawn(panels=2), 'the curve')}"
-        )
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the effect, the effect by its partner, the distribution, and actual against predicted.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            Where to draw. By default, a new figure.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-            The first of the panels.
-        """
-        from ihml.plots.features import Profile, profile_panels
-
-        own, wrong = self._own, None
-        if own.directions is not None and own.directions.table["share"].iloc[0]:
-            grid, step = next(iter(own.directions.steps.values()))
-            wrong = grid, step, own.directions.table["direction"].iloc[0] == "increasing"
-        partner = (own.partner.feature, own.partner.curves) if own.partner and own.partner.feature else None
-        fit = None if own.fit is None else (own.fit.table, own.fit.measured)
-        series = {name: part.curves[0] for name, part in self._named.items()}
-        return profile_panels(
-            ax, series, Profile(own.subject, own.band, own.distribution, fit, partner, wrong)
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class MadePart(Part):
-    withheld: int  # words that too few rows have to be shown
-
-
-class EngineeredFeatures(Result[MadePart]):
-    """What `engineered_features` returns."""
-
-    title = "Engineered features"
-
-    def _describe(self, part: MadePart) -> str:
-        return describe_made(part)
-
-    def plot(self, ax: Axes | None = None, *, kind: str | None = None, top: int = 15) -> Axes:
-        """Draw the most important as bars, to the right where more of one raises the prediction.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            Where to draw. By default, a new figure.
-        kind : {"word", "column"}, optional
-            Draw only the words, or only the other columns.
-        top : int
-            How many to show.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-            The axes.
-        """
-        from ihml.plots.bars import ranked_bars
-
-        require_choice("kind", kind, (None, "word", "column"))
-        series = {}
-        for name, part in self._named.items():
-            table = part.table[(part.table["kind"] == kind) | (kind is None)]
-            signed = table["importance"].where(table["direction"] == "rises", -table["importance"])
-            series[name] = table.assign(name=table["term"], value=signed)
-        quantity, unit = self._quantity
-        label = f"mean size of the effect on the {quantity}; to the left where more lowers it"
-        return ranked_bars(ax, series, label, unit=unit, top=top, signed=True)

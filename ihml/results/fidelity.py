@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ihml.core.errors import require_count
+from ihml.core.wording import percent
 from ihml.results.base import Part, Result
-from ihml.text.features import describe_fidelity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +22,12 @@ class Fidelity(Result[FidelityPart]):
     title = "Fidelity"
 
     def _describe(self, part: FidelityPart) -> str:
-        return describe_fidelity(part)
+        count, share = len(part.table), part.table["share"].iloc[-1]
+        those = "The one curve reproduces" if count == 1 else f"Added up, the {count:,} curves reproduce"
+        text = f"{those} {percent(share) if share > 0 else 'none'} of the variation in the {part.subject.quantity}."
+        if part.complete and 0 < share < 0.999:
+            return f"{text} The rest comes from features that act together."
+        return f"{text} Features act together in this model." if part.complete and share <= 0 else text
 
     def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw the share that is reproduced as the curves are added.

@@ -15,7 +15,9 @@ from ihml.text.curves import course, differ, trend
 from ihml.text.phrases import capped, point, row_names
 
 if TYPE_CHECKING:
-    from ihml.results.effects import CurvesPart, DirectionsPart, IcePart, SurfacePart
+    from ihml.results.directions import DirectionsPart
+    from ihml.results.effects import CurvesPart, SurfacePart
+    from ihml.results.ice import IcePart
 
 
 PARALLEL = 0.001  # curves that part by less than this share of their range

@@ -11,8 +11,10 @@ from ihml.text.effects import contrast_curves
 from ihml.text.phrases import capped, point
 
 if TYPE_CHECKING:
-    from ihml.results.features import MadePart, OverviewPart, ProfilePart
+    from ihml.results.engineered import MadePart
+    from ihml.results.features import OverviewPart
     from ihml.results.fidelity import FidelityPart
+    from ihml.results.profile import ProfilePart
 
 TOLD = 3  # features that get a sentence each
 ENOUGH = 0.95  # of what all the curves reproduce

@@ -8,7 +8,6 @@ from ihml.diagnostics.correlation import correlation
 from ihml.diagnostics.drift import drift
 from ihml.methods.effects.directions import expected_directions
 from ihml.results.data import describe_drift
-from ihml.text.effects import describe_directions
 
 
 def correlated(given: Evidence, limit: float) -> Verdict:
@@ -59,4 +58,4 @@ def directions(given: Evidence, limit: float) -> Verdict:
     parts = expected_directions(given.ex, given.directions).parts
     worst = max(parts, key=lambda part: part.table["reversal"].max() / (part.spread or 1))
     broken = worst.table["feature"][worst.table["reversal"] > limit * worst.spread].tolist()
-    return Verdict(flag_if(bool(broken)), describe_directions(worst), broken)
+    return Verdict(flag_if(bool(broken)), worst.describe(), broken)

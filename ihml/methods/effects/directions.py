@@ -17,7 +17,7 @@ from ihml.methods.effects.ice import affordable_rows, row_curves
 from ihml.methods.effects.tails import grids_of
 from ihml.methods.interactions.friedman import variance
 from ihml.methods.method import feature_names, method
-from ihml.results.effects import DirectionsPart, ExpectedDirections
+from ihml.results.directions import DirectionsPart, ExpectedDirections
 
 
 @method

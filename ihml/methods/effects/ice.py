@@ -17,7 +17,7 @@ from ihml.methods.effects.grids import GridSetting, donors_of
 from ihml.methods.effects.pooling import pooled
 from ihml.methods.effects.tails import grids_of
 from ihml.methods.method import feature_names, method, remembered
-from ihml.results.effects import IcePart, IndividualConditionalExpectation
+from ihml.results.ice import IcePart, IndividualConditionalExpectation
 from ihml.results.tables import grid_table
 from ihml.sampling import snap_outputs
 

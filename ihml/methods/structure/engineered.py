@@ -17,7 +17,7 @@ from ihml.explainer import Explainer
 from ihml.methods.method import method
 from ihml.methods.structure.inside import Inside
 from ihml.models.terms import Term
-from ihml.results.features import EngineeredFeatures, MadePart
+from ihml.results.engineered import EngineeredFeatures, MadePart
 from ihml.results.tables import ranked
 
 LACKING = "This model makes no named features of its own"
