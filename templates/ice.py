@@ -121,7 +121,8 @@ else:
         "the effect depends on other features.",
     )
     book.aside(centred.scale_note())
-    book.aside(centred.sampling_note())
+    if not centred.exact:
+        book.aside(centred.sampling_note())
 
 # %% [markdown] tags=["teaching"]
 # ## One curve for each row

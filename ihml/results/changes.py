@@ -82,8 +82,8 @@ class ChangesPart(Part):
                 f"{percent(mean(1.0 * (self.moved != 0), self.weights))} of the {subject.labels.plural} move."
             )
         return (
-            f"The mean {subject.quantity} {level}. Half of the {subject.labels.plural} move by {subject.distance(half)} or more, "
-            f"and one in twenty by {subject.distance(most)} or more."
+            f"The mean {subject.quantity} {level}. Half of the {subject.labels.plural} move by "
+            f"{subject.distance(half)} or more, and one in twenty by {subject.distance(most)} or more."
         )
 
     def about_segments(self) -> str:
@@ -92,8 +92,8 @@ class ChangesPart(Part):
         first, subject = self.segments.iloc[0], self.response
         was, now = heights_in_words(subject, [first["old"], first["new"]])
         return (
-            f"The {subject.labels.plural} where {first['segment']} stand out most: their mean {subject.quantity} goes "
-            f"from {was} to {now}."
+            f"The {subject.labels.plural} where {first['segment']} stand out most: their mean "
+            f"{subject.quantity} goes from {was} to {now}."
         )
 
     def about_reasons(self) -> str:

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from ihml.core.curves import Grid
 from ihml.core.wording import listed
 from ihml.results.base import Part, Result
-from ihml.results.reading import (
-    points_in_words,
-)
 from ihml.text.phrases import row_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+TOLD = 2  # features that go the wrong way and get a sentence each
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,32 +20,35 @@ class DirectionsPart(Part):
     steps: Mapping[str, tuple[Grid, int]]  # by feature: its grid, and where the worst step starts
     spread: float  # the standard deviation of the predictions, against which a reversal is large or small
 
-    def worst_step(self, feature: str) -> str:
-        """Its size and its place, in words."""
-        grid, step = self.steps[feature]
-        start, end = points_in_words(self.subject, grid, [step, step + 1])
-        size = self.table.set_index("feature")["worst_step"][feature]
-        return f"{self.subject.distance(size)}, where {self.subject.labels.name(feature)} goes from {start} to {end}"
+    def about(self, feature: str) -> str:
+        """What is expected of one feature, and whether the rows keep to it."""
+        subject, line = self.subject, self.table.set_index("feature").loc[feature]
+        name, labels = subject.labels.name(feature), subject.labels
+        right, wrong = ("rise", "falls") if line["direction"] == "increasing" else ("fall", "rises")
+        expected = f"As {name} goes up, the {subject.quantity} should {right}"
+        if not line["share"]:
+            return f"{expected}, and it never {wrong} for any {labels.noun} tried."
+        if line["reversal"]:
+            return (
+                f"{expected}, but for one {labels.noun} in twenty it {wrong} along the way by "
+                f"{subject.distance(line['reversal'])} or more."
+            )
+        return (
+            f"{expected}, but for a few {labels.plural}, at most one in twenty, it {wrong} along the way, by "
+            f"up to {subject.distance(line['worst_step'])} in one step."
+        )
 
     def describe(self) -> str:
         subject, table = self.subject, self.table.assign(name=row_names(self.subject, self.table))
         kept, broken = table[table["share"] == 0], table[table["share"] > 0]
-        noun, told = subject.labels.noun, []
-        if len(broken):
-            first = broken.sort_values(["reversal", "worst_step"], ascending=False, kind="stable").iloc[0]
-            way = "falls" if first["direction"] == "increasing" else "rises"
-            told = [
-                f"The {subject.quantity} goes against the expected direction of {listed(broken['name'])}.",
-                f"For one {noun} in twenty, it {way} with {first['name']} by "
-                f"{subject.distance(first['reversal'])} or more."
-                if first["reversal"]
-                else f"Fewer than one {noun} in twenty does so for {first['name']}.",
-                f"The largest wrong step of that feature is {self.worst_step(first['feature'])}.",
-            ]
+        broken = broken.sort_values(["reversal", "worst_step"], ascending=False, kind="stable")
+        told = [self.about(feature) for feature in broken["feature"][:TOLD]]
+        if len(broken) > TOLD:
+            told.append(f"The model also goes the wrong way at times for {listed(broken['name'][TOLD:])}.")
         if len(kept):
             told.append(
-                f"At every step of every {noun} tried, the {subject.quantity} keeps to the expected direction "
-                f"of {listed(kept['name'])}."
+                f"For {listed(kept['name'])}, the {subject.quantity} never goes the wrong way in any "
+                f"{subject.labels.noun} tried."
             )
         return " ".join(told)
 

@@ -24,10 +24,11 @@ class Fidelity(Result[FidelityPart]):
     def _describe(self, part: FidelityPart) -> str:
         count, share = len(part.table), part.table["share"].iloc[-1]
         those = "The one curve reproduces" if count == 1 else f"Added up, the {count:,} curves reproduce"
-        text = f"{those} {percent(share) if share > 0 else 'none'} of the variation in the {part.subject.quantity}."
-        if part.complete and 0 < share < 0.999:
-            return f"{text} The rest comes from features that act together."
-        return f"{text} Features act together in this model." if part.complete and share <= 0 else text
+        amount = percent(share) if share > 0 else "none"
+        text = f"{those} {amount} of the variation in the {part.subject.quantity}."
+        if part.complete and share < 0.999:
+            return f"{text} What is left comes from features that act together."
+        return text
 
     def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
         """Draw the share that is reproduced as the curves are added.

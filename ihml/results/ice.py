@@ -71,8 +71,8 @@ class IndividualConditionalExpectation(Result[IcePart]):
             return f"{opening} are parallel, so the average speaks for each of them."
         text = (
             f"{opening} differ {'most ' if curves[1:] else ''}in shape for {labels.name(curve.grid.feature)}: "
-            f"they typically stray {subject.distance(gap)} from an average that spans "
-            f"{subject.distance(curve.span if curve.span > gap * PARALLEL else 0)}."
+            f"in the {subject.quantity}, they typically stray {subject.distance(gap)} from an average that "
+            f"spans {subject.distance(curve.span if curve.span > gap * PARALLEL else 0)}."
         )
         reversals = part.about_reversals(curve)
         return f"{text} There, {reversals}." if reversals else text

@@ -57,18 +57,10 @@ class ProfilePart(CurvesPart):
         if spans.min() >= UNLIKE * spans.max():
             return ""
         return (
-            f"The effect of {self.name} spans {subject.distance(spans.max())} where {other} is "
-            f"{spans.idxmax()}, but {subject.distance(spans.min())} where {other} is {spans.idxmin()}."
+            f"The effect of {self.name} is larger where {other} is {spans.idxmax()} "
+            f"({subject.distance(spans.max())}) than where {other} is {spans.idxmin()} "
+            f"({subject.distance(spans.min())})."
         )
-
-    def about_direction(self) -> str:
-        if self.directions is None:
-            return ""
-        line, labels = self.directions.table.iloc[0], self.subject.labels
-        expected = f"More {self.name} should {'raise' if line['direction'] == 'increasing' else 'lower'} the prediction"
-        if not line["share"]:
-            return f"{expected}, and no {labels.noun} tried goes against that."
-        return f"{expected}, but single {labels.plural} go back by up to {self.directions.worst_step(line['feature'])}."
 
     def about_fit(self) -> str:
         """The widest miss that neither chance nor the model's overall bias accounts for."""
@@ -86,8 +78,9 @@ class ProfilePart(CurvesPart):
         if not news.any():
             return ""
         worst = bins.loc[misses[news].abs().idxmax()]
+        where = str(worst["value"]).replace(MISSING, "missing")
         return (
-            f"Where {self.name} is {str(worst['value']).replace(MISSING, 'missing')}, the predictions clearly miss: they average "
+            f"Where {self.name} is {where}, the predictions clearly miss: they average "
             f"{level(subject, worst['predicted'])} against an actual {level(subject, worst['actual'])}."
         )
 
@@ -125,12 +118,11 @@ class FeatureProfile(Result[CurvesPart]):
 
     def _describe(self, part: ProfilePart) -> str:
         reading = widest_course(part.subject, part.curves, f"the average {part.subject.quantity}")
-        return " ".join(
-            filter(None, [reading, part.about_partner(), part.about_direction(), part.about_fit()])
-        )
+        expected = part.directions.about(part.curves[0].grid.feature) if part.directions else ""
+        return " ".join(filter(None, [reading, part.about_partner(), expected, part.about_fit()]))
 
     def _contrast(self, part: CurvesPart, other: CurvesPart) -> str:
-        return f"In {other.subject.model}, {course(other.subject, other.curves[0], 'the curve')}."
+        return f"In {other.subject.model}, {course(other.subject, other.curves[0], 'the average')}."
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the effect, the effect by its partner, the distribution, and actual against predicted.

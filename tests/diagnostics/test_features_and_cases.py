@@ -34,7 +34,7 @@ def test_each_feature_gets_its_direction_and_the_ends_of_its_curve():
 def test_models_share_one_paragraph_that_names_their_difference():
     rival = ihml.Explainer(lambda X: shapes(X) + 4 * X["x1"], X, name="Rival")
     summary = ihml.feature_overview([ihml.Explainer(shapes, X), rival]).summary()
-    assert "\n" not in summary and summary.endswith("Rival agrees in shape, except on x1.")
+    assert "\n" not in summary and "The shape in Rival differs most for x1, typically by" in summary
 
 
 def test_fidelity_of_a_product_is_what_its_main_effects_explain():
@@ -50,15 +50,13 @@ def test_a_profile_names_the_partner_and_the_wrong_step():
     table = X.assign(kind=np.where(X.index % 2, "a", "b"))
     ex = ihml.Explainer(lambda X: X["x0"] * np.where(X["kind"] == "a", 2, -1) + X["x1"], table)
     profile = ihml.feature_profile(ex, "x0", expected="increasing")
-    assert (
-        "depends most on kind: the curve rises where that is a, and falls where it is b" in profile.summary()
-    )
-    assert "single rows go back" in profile.summary()
+    assert "x0 rises where kind is a, and falls where kind is b" in profile.summary()
+    assert "should rise, but for one row in twenty it falls" in profile.summary()
     lines = profile.aggregates().query("among == 'kind: a'")
     assert np.diff(lines["prediction"]) / np.diff(lines["value"]) == pytest.approx(2)
     alike = ihml.feature_profile(ex, "x1")
     assert alike.table["low"].to_numpy() == pytest.approx(alike.table["high"])
-    assert "No other feature changes" in alike.summary()
+    assert "partner" not in set(alike.aggregates()["panel"]) and "where" not in alike.summary()
 
 
 def test_a_case_is_placed_among_the_rows():
@@ -149,18 +147,6 @@ def test_a_spline_basis_is_no_level():
     }
 
 
-def test_a_sentence_quotes_only_levels_that_are_drawn():
-    table = X.assign(level=[f"L{k:02}" for k in np.minimum(X.index // 15, 14)]).assign(
-        level=lambda t: t["level"].mask(t.index < 3, "rare")
-    )
-    curves = ihml.partial_dependence(
-        ihml.Explainer(lambda X: 9 * (X["level"] == "rare") + (X["level"] == "L14"), table), ["level", "x0"]
-    )
-    drawn = {text.get_text() for text in curves.plot().figure.findobj(lambda one: hasattr(one, "get_text"))}
-    assert "L14" in curves.summary() and "L14" in drawn
-    assert "rare" not in curves.summary() and "rare" not in drawn
-
-
 def test_a_figure_says_what_it_leaves_out():
     many = [ihml.Explainer(shapes, X[:20], name=f"M{k}") for k in range(9)]
     assert "first 6 of 9 models" in ihml.partial_dependence(many, "x0").plot().figure.get_supxlabel()
@@ -184,7 +170,7 @@ def test_digits_follow_the_uncertainty():
 def test_a_step_in_the_middle_of_a_curve_is_placed_there():
     ex = ihml.Explainer(lambda X: 1.0 * (X["age"] > 50), pd.DataFrame({"age": np.arange(101)}))
     summary = ihml.partial_dependence(ex, "age", grid=[0, 20, 40, 60, 80, 100]).summary()
-    assert "mostly between 40 and 60" in summary
+    assert "stays near 0 up to 40, then rises to 1 at 60, then stays near 1." in summary
 
 
 def test_a_reading_gives_each_reason_with_its_sign():

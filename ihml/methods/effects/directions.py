@@ -48,8 +48,7 @@ def expected_directions(
     ExpectedDirections
         Its table has feature, direction, share (of rows with a wrong step), worst_step (the largest in any
         row), average_step (the largest in the partial dependence) and reversal (how far a curve goes the
-        wrong
-        way in all, in one row in twenty).
+        wrong way in all, in one row in twenty).
 
     Notes
     -----
