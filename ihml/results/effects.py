@@ -13,8 +13,8 @@ from ihml.core.rounding import rounding_error
 from ihml.core.rows import Floats
 from ihml.core.wording import listed
 from ihml.results.base import Part, Result
-from ihml.results.reading import contrast_curves, widest_course
-from ihml.text.phrases import capped, point
+from ihml.results.reading import contrast_curves, levels_tried, widest_course
+from ihml.text.phrases import point
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,9 +42,14 @@ class SurfacePart(Part):
         names = [subject.labels.name(grid.feature) for grid in self.grids]
         quantity = f"average {subject.quantity}"
         if np.ptp(surface) <= rounding_error(surface):
-            return f"Whatever the values of {listed(names)}, the {quantity} stays at {subject.about(surface.mean())}."
+            return (
+                f"Whatever the values of {listed(names)}, the {quantity} stays at "
+                f"{subject.about(surface.mean())}."
+            )
         places = zip(names, self.grids, np.unravel_index(surface.argmax(), surface.shape), strict=True)
-        where = listed(f"{name} is {point(subject, grid, index)}" for name, grid, index in places)
+        where = listed(
+            f"{name} is {point(subject, grid, index)}{levels_tried(grid)}" for name, grid, index in places
+        )
         return f"The {quantity} is highest, {subject.about(surface.max())}, where {where}."
 
     def about_first_feature(self) -> str:
@@ -108,9 +113,7 @@ class PartialDependence(Result[CurvesPart | SurfacePart]):
         subject = part.subject
         if isinstance(part, CurvesPart):
             return widest_course(subject, part.curves[:MOST_PANELS], f"the average {subject.quantity}")
-        return (
-            f"{part.about_peak()} Over its range, {part.about_first_feature()}.{capped(subject, part.grids)}"
-        )
+        return f"{part.about_peak()} Over its range, {part.about_first_feature()}."
 
     def _contrast(self, part: Any, other: Any) -> str:
         if isinstance(other, SurfacePart):

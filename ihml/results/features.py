@@ -112,7 +112,8 @@ class FeatureOverview(Result[OverviewPart]):
         private = [name for name in sizes.index[:TOLD] if name in labels.privacy.private and sizes[name] > 0]
         if private:
             told.append(
-                f"The leading features include {listed(map(labels.name, private))}, of which no value may be shown."
+                f"The leading features include {listed(map(labels.name, private))}, of which no value may "
+                "be shown."
             )
             openings[0] = "Of the others, the model relies most on"
         for place, (name, opening) in enumerate(zip(part.leading, openings, strict=False)):

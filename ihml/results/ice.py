@@ -70,7 +70,8 @@ class IndividualConditionalExpectation(Result[IcePart]):
         if not (gap := part.spread_of_shapes(curve)):
             return f"{opening} are parallel, so the average speaks for each of them."
         text = (
-            f"{opening} differ {'most ' if curves[1:] else ''}in shape for {labels.name(curve.grid.feature)}: "
+            f"{opening} differ {'most ' if curves[1:] else ''}in shape for "
+            f"{labels.name(curve.grid.feature)}: "
             f"in the {subject.quantity}, they typically stray {subject.distance(gap)} from an average that "
             f"spans {subject.distance(curve.span if curve.span > gap * PARALLEL else 0)}."
         )

@@ -130,7 +130,7 @@ def in_stretches(found: Sequence[Stretch], heights: Sequence[str], values: Seque
 def levels_tried(grid: Grid) -> str:
     if not grid.left_out:
         return ""
-    return f" (among the {grid.known:,} most frequent of {grid.known + grid.left_out:,} levels)"
+    return f" (among {grid.known:,} of {grid.known + grid.left_out:,} levels)"
 
 
 def widest_course(subject: Subject, curves: Sequence[Curve], quantity: str, *, signed: bool = False) -> str:

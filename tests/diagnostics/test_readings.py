@@ -101,7 +101,7 @@ def test_the_overview_says_when_an_average_misleads():
     table = pd.DataFrame(random.normal(size=(400, 2)), columns=["dose", "size"])
     table = table.assign(sign=np.where(table.index % 4, 1, -1), twin=table["size"] + table["dose"] / 100)
     text = ihml.feature_overview(ihml.Explainer(lambda X: 9 * X["dose"] * X["sign"] + 3 * X["size"], table))
-    dose, size = text.summary().split("size: ")
+    dose, size, _ = re.split("Next comes size: |Then comes ", text.summary())
     assert "about 25% of the rows go the other way" in dose and "tied" not in dose
     assert "size is closely tied to twin" in size and "other way" not in size
 
@@ -110,7 +110,7 @@ def test_the_overview_says_when_an_average_misleads():
 def test_a_profile_reports_a_local_miss_but_no_overall_bias(bias):
     random = np.random.default_rng(0)
     table = pd.DataFrame({"shop": list("abcdefgh") * 200, "z": random.normal(size=1600)})
-    actual = table["z"] + bias + random.normal(0, 0.1, 1600)
+    actual = table["z"].to_numpy() + bias + random.normal(0, 0.1, 1600)
 
     def summary(actual):
         return ihml.feature_profile(ihml.Explainer(lambda X: X["z"], table, actual), "shop").summary()
@@ -128,4 +128,6 @@ def test_a_wrong_direction_is_told_with_its_size(every, said):
     table = pd.DataFrame({"debt": np.arange(200) % 4, "slope": np.where(np.arange(200) % every, 1, -2)})
     ex = ihml.Explainer(lambda X: X["debt"] * X["slope"], table)
     text = ihml.expected_directions(ex, {"debt": "increasing", "slope": "increasing"}).summary()
-    assert said in text and text.endswith("For slope, the prediction never goes the wrong way in any row tried.")
+    assert said in text and text.endswith(
+        "For slope, the prediction never goes the wrong way in any row tried."
+    )

@@ -59,7 +59,7 @@ def test_the_summary_says_which_way_and_the_table_has_every_feature(loans):
     assert re.search(
         r"relies most on x0: .*? rises from .*? Next comes x1: .*? falls", words(report / "index.html")
     )
-    assert re.search("curves reproduce (over 99.9|100)%", words(report / "index.html"))
+    assert re.search("curves reproduce (over 99.9|100)%", words(report / "features.html"))
     table = BeautifulSoup((report / "features.html").read_text("utf-8"), "html.parser").select_one(
         "table.features"
     )

@@ -14,7 +14,7 @@ from ihml.core.curves import Grid
 from ihml.core.errors import IhmlError, require_choice, require_count, unknown
 from ihml.core.features import kind_of
 from ihml.core.quantiles import as_numbers, distribution, from_numbers, quantile_positions
-from ihml.core.rows import Column, Floats, Rows, side_by_side
+from ihml.core.rows import Column, Floats, Ints, Rows, side_by_side
 from ihml.explainer import Explainer
 
 GridSetting = int | Sequence[Any] | Mapping[str, Any]
@@ -61,14 +61,9 @@ def spaced_grid(rows: Rows, name: str, count: int, spacing: str, within: tuple[f
     """``spacing`` may also be "edges": quantiles however few the distinct values are."""
     series = rows.frame[name]
     if kind_of(series) == "categorical":
-        codes = pd.Categorical(series).codes
-        known = np.flatnonzero(codes >= 0)
-        mass = np.bincount(codes[known], rows.weights[known]).astype(float)
-        example = np.zeros(len(mass), dtype=np.intp)
-        example[codes[known]] = known
-        present = int(np.count_nonzero(mass))
-        kept = np.sort(np.argsort(-mass, kind="stable")[: min(present, max(count, MOST_LEVELS))])
-        return finished(rows, name, series.take(example[kept]), mass[kept], series[:0], present - len(kept))
+        levels, mass, _ = levels_of(rows, name)
+        frequent = np.argsort(-mass, kind="stable")[: max(count, MOST_LEVELS)]
+        return level_grid(rows, name, levels, mass, np.sort(frequent))
     numbers = as_numbers(series)
     values, mass = distribution(np.where(np.isfinite(numbers), numbers.clip(*within), np.nan), rows.weights)
     points = values
@@ -83,6 +78,21 @@ def spaced_grid(rows: Rows, name: str, count: int, spacing: str, within: tuple[f
         return grid
     ends = np.unique(values[quantile_positions(mass, np.r_[TAILS, 1 - TAILS])])
     return replace(grid, beyond=tuple(ends[(ends < points[0]) | (ends > points[-1])].tolist()))
+
+
+def levels_of(rows: Rows, name: str) -> tuple[pd.Series, Floats, Ints]:
+    """The levels that have any weight, in their order, with that weight and their number of rows."""
+    series = rows.frame[name]
+    codes = pd.Categorical(series).codes
+    known = np.flatnonzero(codes >= 0)
+    mass = np.bincount(codes[known], rows.weights[known]).astype(float)
+    example = np.zeros(len(mass), dtype=np.intp)
+    example[codes[known]] = known
+    return series.take(example[mass > 0]), mass[mass > 0], np.bincount(codes[known])[mass > 0]
+
+
+def level_grid(rows: Rows, name: str, levels: pd.Series, mass: Floats, kept: Ints) -> Grid:
+    return finished(rows, name, levels.take(kept), mass[kept], levels[:0], len(levels) - len(kept))
 
 
 def with_tails(rows: Rows, grid: Grid, added: Sequence[float]) -> Grid:

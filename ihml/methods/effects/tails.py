@@ -1,9 +1,10 @@
-"""A method's grids: a quantile grid leaves out the tails, unless the model changes in one."""
+"""A method's grids: they leave out the tails and the rarer levels, unless the model stands out there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ihml.core.curves import Grid
 from ihml.core.quantiles import as_numbers, from_numbers
@@ -11,7 +12,7 @@ from ihml.core.rounding import rounding_error
 from ihml.core.rows import Floats, side_by_side
 from ihml.engines.base import Output, Swap
 from ihml.explainer import Explainer
-from ihml.methods.effects.grids import GridSetting, grid_of, with_tails
+from ihml.methods.effects.grids import GridSetting, grid_of, level_grid, levels_of, with_tails
 from ihml.sampling import probe_sample, snap_outputs
 
 INNER_POINTS = 5
@@ -40,7 +41,25 @@ def grids_of(ex: Explainer, names: Sequence[str], grid: GridSetting, spacing: st
         for one, probe, means in zip(new, probes, tried(ex, probes, every), strict=True):
             added = [point for side in (-1, 1) for point in tail_point(ex, probe, means, side)]
             known[id(one)] = with_tails(ex.rows, one, added) if added else one
+    for one in grids:
+        if one.left_out and id(one) not in known:
+            known[id(one)] = with_extreme_levels(ex, one, every)
     return [known.get(id(one), one) for one in grids]
+
+
+def with_extreme_levels(ex: Explainer, grid: Grid, out: Output) -> Grid:
+    """The grid with the highest and the lowest of all the levels that have enough rows to be shown."""
+    name, privacy = grid.feature, ex.labels.privacy
+    levels, mass, counts = levels_of(ex.rows, name)
+    kept = levels.isin(grid.values).to_numpy(copy=True)
+    tested = np.flatnonzero(kept | ((counts >= privacy.rows_per_mean) & ~privacy.is_rare(name, levels)))
+    if name in privacy.private or kept[tested].all():
+        return grid
+    (means,) = mean_predictions(ex, {name: levels.take(tested)}, out)
+    for heights in (*means.T, *-means.T):
+        if heights.max() > heights[kept[tested]].max() + rounding_error(means):
+            kept[tested[heights.argmax()]] = True
+    return level_grid(ex.rows, name, levels, mass, np.flatnonzero(kept))
 
 
 def probe_of(grid: Grid) -> Probe:
@@ -52,9 +71,13 @@ def probe_of(grid: Grid) -> Probe:
 
 
 def tried(ex: Explainer, probes: Sequence[Probe], out: Output) -> list[Floats]:
-    """Per probe, (points, o): the mean prediction. All come from one question to the engine."""
-    rows, sizes = probe_sample(ex, out), [len(probe.points) for probe in probes]
-    donors = side_by_side({name: from_numbers(points, ex.X[name]) for name, points, _ in probes})
+    return mean_predictions(ex, {name: from_numbers(points, ex.X[name]) for name, points, _ in probes}, out)
+
+
+def mean_predictions(ex: Explainer, values: Mapping[str, pd.Series], out: Output) -> list[Floats]:
+    """Per feature, (values, o). All come from one question to the engine."""
+    rows, sizes = probe_sample(ex, out), [len(own) for own in values.values()]
+    donors = side_by_side(values)
     if ex.engine.adds_up(out):
         means = ex.engine.curves(donors, sizes, rows, out)
     else:
