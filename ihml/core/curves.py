@@ -70,7 +70,7 @@ class Grid:
 
     @property
     def runs_off(self) -> bool:
-        """Whether the last point lies too far out to be drawn to scale. A tail that was added is there to be seen."""
+        """Whether the last point lies too far out to be drawn to scale. An added tail never does."""
         if self.categorical or self.known < max(10, len(self)) or self.tails:
             return False
         first, *_, before, last = as_numbers(self.values)

@@ -10,11 +10,7 @@ from ihml.core.curves import Curve
 from ihml.core.subject import Subject
 from ihml.core.wording import Markup, counted, listed, percent
 from ihml.results.base import Part, Result
-from ihml.results.reading import (
-    contrast_curves,
-    course,
-    heights_in_words,
-)
+from ihml.results.reading import contrast_curves, course, heights_in_words
 from ihml.results.tables import curve_table
 
 if TYPE_CHECKING:
@@ -87,8 +83,9 @@ class FeatureOverview(Result[OverviewPart]):
         for rank, line in enumerate(part.table.to_dict("records"), 1):
             subject, curve = part.of(line["feature"])
             hidden = line["feature"] in subject.labels.privacy.private
-            steady = line["direction"] in ("rises", "falls")
-            heights = curve.mean[[0, curve.grid.known - 1]] if steady else (line["lowest"], line["highest"])
+            low, high = curve.mean[list(curve.extremes)]
+            steady = {"rises": (low, high), "falls": (high, low)}
+            heights = steady.get(line["direction"], (line["lowest"], line["highest"]))
             ends = dict.fromkeys(heights_in_words(subject, heights))
             share = max(0, line["importance"]) / largest if largest > 0 else 0
             lines.append(
