@@ -160,6 +160,8 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
         actual_and_predicted(
             panel, table.rename(columns={"value": "bin", "actual": "value"}), {0: table["predicted"]}, subject
         )
+        if curves[0].grid.by_level:
+            panel.lines[0].set(linestyle="", marker="_", markersize=14, markeredgewidth=1.7)
         name_ticks(panel, list(map(str, table["value"])), 44)
         panel.set(
             title="Actual against predicted",

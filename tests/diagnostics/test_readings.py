@@ -113,7 +113,9 @@ def test_a_profile_reports_a_local_miss_but_no_overall_bias(bias):
     actual = table["z"].to_numpy() + bias + random.normal(0, 0.1, 1600)
 
     def summary(actual):
-        return ihml.feature_profile(ihml.Explainer(lambda X: X["z"], table, actual), "shop").summary()
+        return ihml.feature_profile(
+            ihml.Explainer(lambda X: X["z"], table, np.array(actual)), "shop"
+        ).summary()
 
     assert "Where shop is c, the predictions clearly miss" in summary(actual + 20 * (table["shop"] == "c"))
     if bias:
