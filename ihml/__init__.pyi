@@ -74,16 +74,15 @@ from .results.data import Correlation as Correlation
 from .results.data import DataDescription as DataDescription
 from .results.data import Drift as Drift
 from .results.data import TargetOverTime as TargetOverTime
+from .results.directions import ExpectedDirections as ExpectedDirections
 from .results.effects import AccumulatedLocalEffects as AccumulatedLocalEffects
-from .results.effects import ExpectedDirections as ExpectedDirections
-from .results.effects import IndividualConditionalExpectation as IndividualConditionalExpectation
 from .results.effects import PartialDependence as PartialDependence
-from .results.features import EngineeredFeatures as EngineeredFeatures
+from .results.engineered import EngineeredFeatures as EngineeredFeatures
 from .results.features import FeatureOverview as FeatureOverview
-from .results.features import FeatureProfile as FeatureProfile
 from .results.fidelity import Fidelity as Fidelity
 from .results.findings import Findings as Findings
 from .results.groups import GroupPerformance as GroupPerformance
+from .results.ice import IndividualConditionalExpectation as IndividualConditionalExpectation
 from .results.importance import OobImportance as OobImportance
 from .results.importance import PDImportance as PDImportance
 from .results.importance import PermutationImportance as PermutationImportance
@@ -95,6 +94,7 @@ from .results.lime import Lime as Lime
 from .results.lime import LimeImage as LimeImage
 from .results.lime import LimeText as LimeText
 from .results.performance import Performance as Performance
+from .results.profile import FeatureProfile as FeatureProfile
 from .results.segments import WeakSegments as WeakSegments
 from .results.shapley import Shapley as Shapley
 from .results.weight_effects import WeightEffects as WeightEffects

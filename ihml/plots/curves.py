@@ -50,10 +50,10 @@ class Panel:
 
     def __init__(self, curves: Sequence[Curve], labels: Labels, columns: int, most_levels: int) -> None:
         grids, self.characters = [curve.grid for curve in curves], CHARACTERS // columns - 4
-        self.ruler = Ruler(grids, labels, most_levels, curves[0].extremes)
+        self.ruler = Ruler(grids, labels, most_levels, quoted=curves[0].extremes)
         self.sideways = grids[0].has_levels and not self.ruler.fits_across(self.characters)
         if self.sideways:
-            self.ruler = Ruler(grids, labels, most_levels, curves[0].extremes, curves[0].mean)
+            self.ruler = Ruler(grids, labels, most_levels, curves[0].mean, quoted=curves[0].extremes)
 
     @property
     def height(self) -> float:

@@ -35,8 +35,9 @@ class Ruler:
         grids: Sequence[Grid],
         labels: Labels,
         most_levels: int,
-        quoted: Sequence[int] = (),
         heights: Floats | None = None,
+        *,
+        quoted: Sequence[int] = (),
     ) -> None:
         """The ``quoted`` levels are sure of a place. Those without an order go by ``heights``, if given."""
         self.grid = grid = grids[0]

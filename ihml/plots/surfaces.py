@@ -142,7 +142,8 @@ def map_panels(
 ) -> Axes:
     most = min(20, levels_drawn(len(cells)))
     rulers = [
-        Ruler([grids[k] for _, grids, _ in cells], labels, most, [peak(cells[0][2])[k]]) for k in (0, 1)
+        Ruler([grids[k] for _, grids, _ in cells], labels, most, quoted=[peak(cells[0][2])[k]])
+        for k in (0, 1)
     ]
     height = (4.0 if len(cells) == 1 else 2.7) + 0.7 * rulers[0].grid.has_levels
     axes = panels(ax, len(cells), columns=columns, height=height)

@@ -44,7 +44,7 @@ class IcePart(CurvesPart):
         lines = self.by_feature[average.grid.feature].lines
         low, high = (0, lines.shape[1] - 1) if average.known.is_flat else average.extremes
         changes = lines[:, high] - lines[:, low]
-        least = max(SLIGHT * np.sqrt(self.shares @ changes**2), rounding_error(lines))
+        least = max(SLIGHT * float(np.sqrt(self.shares @ changes**2)), rounding_error(lines))
         share = float(self.shares @ (changes < -least))
         if share < MANY_REVERSED:
             return ""
