@@ -17,7 +17,7 @@ from ihml.methods.effects.ice import affordable_rows, row_curves
 from ihml.methods.effects.tails import grids_of
 from ihml.methods.interactions.friedman import variance
 from ihml.methods.method import feature_names, method
-from ihml.results.effects import DirectionsPart, ExpectedDirections
+from ihml.results.directions import DirectionsPart, ExpectedDirections
 
 
 @method
@@ -48,8 +48,7 @@ def expected_directions(
     ExpectedDirections
         Its table has feature, direction, share (of rows with a wrong step), worst_step (the largest in any
         row), average_step (the largest in the partial dependence) and reversal (how far a curve goes the
-        wrong
-        way in all, in one row in twenty).
+        wrong way in all, in one row in twenty).
 
     Notes
     -----
