@@ -1,5 +1,7 @@
 """Which rows and random draws an explainer's methods use. Sizes come from counts, never from a clock."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from functools import cached_property

@@ -30,7 +30,6 @@ from ihml.results.features import TOLD, FeatureOverview, OverviewPart
 from ihml.results.ice import IcePart
 from ihml.results.profile import FeatureProfile, Partner, ProfilePart
 from ihml.results.reading import direction
-from ihml.text.notes import about_ranking
 
 BAND = 0.1, 0.9  # the quantiles of the rows' own curves
 BAND_ROWS = 20_000
@@ -280,3 +279,13 @@ def partner_of(ex: Explainer, name: str, rows: IcePart) -> Partner | None:
         if (codes == code).sum() >= ex.labels.privacy.rows_per_mean
     }
     return Partner(partner, curves) if len(curves) > 1 else None
+
+
+def about_ranking(result: Result[Any]) -> str:
+    """Completes "in order of"."""
+    table, loss = result.subject.labels.table or "the table", getattr(result.parts[0], "loss", "")
+    return (
+        f"the rise in the {loss} on {table} when each is shuffled"
+        if loss
+        else f"their {result.title} on {table}"
+    )

@@ -1,5 +1,7 @@
 """A raw score that is a sum of products of single columns, so that its means need no hybrid rows."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 

@@ -1,5 +1,7 @@
 """Trees behind a step that mixes columns. Only the mixed ones are made again for each hybrid row."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any

@@ -87,12 +87,15 @@ def name_ticks(ax: Axes, names: Sequence[str], characters: int) -> None:
 
 
 def actual_and_predicted(
-    ax: Axes, actual: pd.DataFrame, predicted: Mapping[int, pd.Series], subject: Subject
+    ax: Axes, actual: pd.DataFrame, predicted: Mapping[int, pd.Series], subject: Subject, joined: bool = True
 ) -> None:
     """``actual`` has a value, a low and a high for each place on the axis."""
     places = np.arange(len(actual))
     for index, values in predicted.items():
-        ax.plot(places, values, color=colour(index), linewidth=1.7, marker="o" if len(places) == 1 else "")
+        if joined and len(places) > 1:
+            ax.plot(places, values, color=colour(index), linewidth=1.7)
+        else:
+            ax.hlines(values, places - 0.35, places + 0.35, color=colour(index), linewidth=1.7)
     ax.vlines(places, actual["low"], actual["high"], color=FAINT, linewidth=1.3, zorder=1.5)
     ax.plot(places, actual["value"], **ACTUAL)
     if subject.classifier:
@@ -120,7 +123,7 @@ def band_panels(
         predicted = {
             index: one.set_index(column)["predicted"].reindex(first[column]) for index, one in tables.items()
         }
-        actual_and_predicted(panel, actual, predicted, subject)
+        actual_and_predicted(panel, actual, predicted, subject, joined=column == "band")
         name_ticks(panel, list(map(str, first[column])), 90 if alone else 44)
         panel.set(title=titles[place], xlabel=wrapped(label, 70 if alone else 40))
         if place % 2 == 0:

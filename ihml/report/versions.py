@@ -1,5 +1,7 @@
 """The two sides of a comparison, as its chapters see them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import chain
@@ -21,7 +23,7 @@ from ihml.diagnostics.model import chosen_settings, describe_model, withheld_set
 from ihml.explainer import Explainer
 from ihml.models.unwrap import default_name, unwrap
 from ihml.results.comparison import ScoreComparison
-from ihml.text.scores import cut_off
+from ihml.results.scores import cut_off
 
 if TYPE_CHECKING:
     from ihml.report.book import Book

@@ -1,5 +1,7 @@
 """The half of a `Book` that writes a page."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager

@@ -1,5 +1,7 @@
 """The ranks that several methods give the same features."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

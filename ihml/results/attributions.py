@@ -1,5 +1,7 @@
 """Results about single rows: contributions that lead from a baseline to each prediction."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar

@@ -1,5 +1,7 @@
 """Actual against predicted: by score band, along a column, and period by period."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,8 +13,8 @@ from ihml.core.metrics import MEAN_PREDICTION, Metric
 from ihml.core.thresholds import STABILITY
 from ihml.core.wording import counted, listed
 from ihml.results.base import Part, Result
-from ihml.text.phrases import rows_of, some_of
-from ihml.text.scores import in_a_sentence, level, score
+from ihml.results.phrases import rows_of, some_of
+from ihml.results.scores import in_a_sentence, level, score
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

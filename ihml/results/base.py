@@ -1,5 +1,7 @@
 """What every result has: numbers, sentences, a figure, and a record of how it was made."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,13 +13,17 @@ import pandas as pd
 from ihml.core.choices import Scale
 from ihml.core.errors import require_count
 from ihml.core.subject import MOST_SERIES, Subject, shared_quantity
-from ihml.core.wording import counted
-from ihml.text.contrasts import contrast_rankings, what_is_new
-from ihml.text.notes import ALL_CLASSES, about_sampling, about_scale
-from ihml.text.phrases import row_names
+from ihml.core.wording import counted, listed
+from ihml.results.phrases import other_leaders, row_names, rows_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+SCALES = {
+    "logit": "The numbers here are log-odds: 0 is a probability of 0.5, −2 is 0.12 and +2 is 0.88.",
+    "softmax": "The numbers here are margins: the class with the largest margin is the likeliest.",
+    "log": "The numbers here are logs: +0.1 raises the prediction by about 10%, and +0.7 doubles it.",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,14 @@ class Part:
     def ranking(self) -> pd.DataFrame | None:
         """By feature, the ``size`` of its importance and the ``noise`` in that; None if it ranks none."""
         return None
+
+    def leaders(self) -> list[str]:
+        """The names of the features that have any importance, the most important first."""
+        ranking = self.ranking()
+        sizes = (
+            pd.Series() if ranking is None else ranking["size"].sort_values(ascending=False, kind="stable")
+        )
+        return list(map(self.subject.labels.name, sizes.index[sizes > 0]))
 
 
 class Summary(str):
@@ -151,7 +165,9 @@ class Result[PartType: Part](ABC):
         paragraphs = []
         for part, *others in list(by_class.values())[:MOST_SERIES]:
             whose = [part.subject.model] * bool(others) + [part.subject.class_title] * (len(by_class) > 1)
-            own = [self._describe(part), *[ALL_CLASSES] * part.subject.covers_all_classes]
+            own = [self._describe(part)]
+            if part.subject.covers_all_classes:
+                own.append("This covers all classes at once.")
             paragraphs.append(
                 (", ".join(whose), " ".join([*own, *(self._contrast(part, one) for one in others)]))
             )
@@ -165,9 +181,11 @@ class Result[PartType: Part](ABC):
 
     def _contrast(self, part: Any, other: Any) -> str:
         """How another model's answer differs from the first one's."""
+        model = other.subject.model
         if part.ranking() is not None:
-            return contrast_rankings(part, other)
-        return what_is_new(other.subject.model, self._describe(part), self._describe(other))
+            return other_leaders(model, part.leaders(), other.leaders(), "no feature that matters")
+        text = self._describe(other)
+        return f"The same holds for {model}." if text == self._describe(part) else f"For {model}: {text}"
 
     def scale_note(self) -> str:
         """Say how to read numbers on the link scale.
@@ -177,7 +195,7 @@ class Result[PartType: Part](ABC):
         str
             The explanation; empty on the response scale.
         """
-        return about_scale(self.subject)
+        return SCALES.get(self.subject.link, "") if self.scale == "link" else ""
 
     def sampling_note(self) -> str:
         """Say whether the numbers are exact, and on which samples they rest.
@@ -187,7 +205,11 @@ class Result[PartType: Part](ABC):
         str
             One sentence.
         """
-        return about_sampling(self)
+        rows = rows_of(self.parts[0], self.rows_used)
+        if self.exact:
+            return f"These numbers are exact, and rest on {rows}."
+        sizes = listed([rows, *(f"{size:,} {name}" for name, size in self.samples.items())])
+        return f"These numbers are approximate, and rest on {sizes} (seed {self.seed})."
 
     @abstractmethod
     def _describe(self, part: Any) -> str: ...

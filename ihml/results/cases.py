@@ -1,5 +1,7 @@
 """One row: where it stands, and what would happen if its values changed."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +16,7 @@ from ihml.core.subject import Subject
 from ihml.core.wording import PROBABILITY, listed, number, percent, rounded, sentence_case
 from ihml.results.base import Part, Result
 from ihml.results.effects import CurvesPart
-from ihml.text.scores import cut_off
+from ihml.results.scores import cut_off
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

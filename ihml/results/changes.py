@@ -1,5 +1,7 @@
 """How a new model's predictions differ from an old one's."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,8 +16,8 @@ from ihml.core.rows import Floats
 from ihml.core.subject import Subject
 from ihml.core.wording import listed, percent
 from ihml.results.base import Part, Result
+from ihml.results.phrases import rows_of
 from ihml.results.reading import heights_in_words
-from ihml.text.phrases import rows_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,5 +1,7 @@
 """A linear model's coefficients."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

@@ -1,5 +1,7 @@
 """Whether one model predicts better than another."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -11,8 +13,8 @@ from ihml.core.intervals import Estimate
 from ihml.core.metrics import COST, LOG_LOSS, ROC_AUC, Metric
 from ihml.core.wording import counted, listed
 from ihml.results.base import Part, Result
-from ihml.text.phrases import rows_of
-from ihml.text.scores import in_a_sentence, unit_of, with_interval
+from ihml.results.phrases import rows_of
+from ihml.results.scores import in_a_sentence, unit_of, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

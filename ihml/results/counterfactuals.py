@@ -1,5 +1,7 @@
 """The changes that would bring single rows to a goal."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

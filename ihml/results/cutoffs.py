@@ -1,5 +1,7 @@
 """What each cut-off selects, catches and costs, and whether another would be cheaper."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,8 +10,8 @@ import pandas as pd
 from ihml.core.intervals import Answer, Estimate, answer
 from ihml.core.wording import number, percent, within
 from ihml.results.base import Part, Result
-from ihml.text.phrases import rows_of
-from ihml.text.scores import cut_off, interval
+from ihml.results.phrases import rows_of
+from ihml.results.scores import cut_off, interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

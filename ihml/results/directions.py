@@ -1,5 +1,7 @@
 """Whether predictions go the way that is expected of each feature."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -7,7 +9,7 @@ from typing import TYPE_CHECKING
 from ihml.core.curves import Grid
 from ihml.core.wording import listed
 from ihml.results.base import Part, Result
-from ihml.text.phrases import row_names
+from ihml.results.phrases import row_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,5 +1,7 @@
 """Partial dependence and accumulated local effects."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,8 +15,8 @@ from ihml.core.rounding import rounding_error
 from ihml.core.rows import Floats
 from ihml.core.wording import listed
 from ihml.results.base import Part, Result
+from ihml.results.phrases import point
 from ihml.results.reading import contrast_curves, levels_tried, widest_course
-from ihml.text.phrases import point
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,5 +1,7 @@
 """The features that a Pipeline makes."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

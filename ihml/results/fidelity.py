@@ -1,5 +1,7 @@
 """How much of a model its curves reproduce."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

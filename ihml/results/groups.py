@@ -1,5 +1,7 @@
 """How a model does in each group, and whether the groups differ."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -27,8 +29,8 @@ from ihml.core.metrics import (
 from ihml.core.thresholds import FOUR_FIFTHS, SMALL
 from ihml.core.wording import counted, listed, number, percent, sentence_case
 from ihml.results.base import Part, Result
-from ihml.text.phrases import rows_of
-from ihml.text.scores import cut_off, ratio_interval, score, with_interval
+from ihml.results.phrases import rows_of
+from ihml.results.scores import cut_off, ratio_interval, score, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,5 +1,7 @@
 """A curve for each row."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 

@@ -1,5 +1,7 @@
 """Rankings of the features."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -12,8 +14,8 @@ from ihml.core.errors import require_choice, require_count
 from ihml.core.wording import listed, number, percent, rounded, within
 from ihml.results.base import Part, Result
 from ihml.results.effects import CurvesPart, PartialDependence
+from ihml.results.phrases import capped, row_names, rows_of, some_of, then
 from ihml.results.tables import curve_table
-from ihml.text.phrases import capped, row_names, rows_of, some_of, then
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

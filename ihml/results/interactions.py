@@ -1,5 +1,7 @@
 """Strengths of interaction."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
@@ -10,8 +12,7 @@ from ihml.core.curves import Grid
 from ihml.core.errors import require_choice
 from ihml.core.wording import counted, listed
 from ihml.results.base import Part, Result
-from ihml.text.contrasts import other_leaders
-from ihml.text.phrases import capped, row_names, then
+from ihml.results.phrases import capped, other_leaders, row_names, then
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

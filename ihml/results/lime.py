@@ -1,5 +1,7 @@
 """LIME's local models: of rows, of a text and of an image."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

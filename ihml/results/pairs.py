@@ -1,5 +1,7 @@
 """What pairs of features add to single predictions."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -11,8 +13,8 @@ from ihml.core.errors import require_count
 from ihml.core.rounding import snap_to_zero
 from ihml.core.rows import Floats, Ints
 from ihml.results.attributions import MOST_ROWS_TOLD, RowResult, RowsPart, row_by_row
+from ihml.results.phrases import row_names, rows_of
 from ihml.results.tables import ranked
-from ihml.text.phrases import row_names, rows_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,5 +1,7 @@
 """How well a model predicts, beside a constant."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,8 +22,8 @@ from ihml.core.metrics import (
 )
 from ihml.core.wording import percent, rounded
 from ihml.results.base import Part, Result
-from ihml.text.phrases import rows_of
-from ihml.text.scores import in_a_sentence, score, with_interval
+from ihml.results.phrases import rows_of
+from ihml.results.scores import in_a_sentence, score, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

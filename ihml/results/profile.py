@@ -1,5 +1,7 @@
 """One feature in depth."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,8 +17,8 @@ from ihml.results.base import Result
 from ihml.results.directions import DirectionsPart
 from ihml.results.effects import CurvesPart
 from ihml.results.reading import course, direction, widest_course
+from ihml.results.scores import level
 from ihml.results.tables import curve_table
-from ihml.text.scores import level
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,5 +1,7 @@
 """The parts of a table in which a model errs most."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -10,7 +12,7 @@ from ihml.core.intervals import Answer, Estimate, answer
 from ihml.core.thresholds import WEAK_RATIO
 from ihml.core.wording import counted, listed
 from ihml.results.base import Part, Result
-from ihml.text.scores import ratio_interval
+from ihml.results.scores import ratio_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,5 +1,7 @@
 """Shapley values, of a few rows or of many."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -16,8 +18,8 @@ from ihml.core.wording import listed
 from ihml.results.attributions import MOST_ROWS_TOLD, Attribution, AttributionPart, row_by_row
 from ihml.results.base import Result
 from ihml.results.importance import sizes
+from ihml.results.phrases import row_names, rows_of
 from ihml.results.tables import ranked, spread_table
-from ihml.text.phrases import row_names, rows_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

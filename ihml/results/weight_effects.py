@@ -1,5 +1,7 @@
 """A linear model's weight effects."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, get_args
@@ -14,8 +16,8 @@ from ihml.core.rows import Floats
 from ihml.core.wording import listed
 from ihml.models.terms import Term
 from ihml.results.base import Part, Result
+from ihml.results.phrases import rows_of
 from ihml.results.tables import spread_table
-from ihml.text.phrases import rows_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,7 +10,7 @@ from ihml.diagnostics.drift import drift
 from ihml.diagnostics.time import period_of, periods, times_of
 from ihml.methods.outcomes import outcomes, read_times, scored_rows
 from ihml.results.findings import Finding
-from ihml.text.scores import level, with_interval
+from ihml.results.scores import level, with_interval
 
 OF_FIT = ("calibration", "baseline", "overfitting")
 FAR_OUTSIDE = 0.2  # of the test rows

@@ -19,7 +19,7 @@ from ihml.diagnostics.choices import Options, Place, extreme_rows
 from ihml.explainer import Explainer
 from ihml.methods.method import Explainers, counterpart, method
 from ihml.results.findings import Finding, Findings, FindingsPart
-from ihml.text.scores import TOO_FEW
+from ihml.results.scores import TOO_FEW
 
 
 class Limit(NamedTuple):

@@ -22,7 +22,7 @@ from ihml.diagnostics.segments import weak_segments
 from ihml.explainer import Explainer
 from ihml.models.unwrap import unwrap
 from ihml.results.groups import GroupsPart
-from ihml.text.scores import in_a_sentence, in_hundredths, interval, level, score, with_interval
+from ihml.results.scores import in_a_sentence, in_hundredths, interval, level, score, with_interval
 
 USEFUL_GINI, USEFUL_GAIN = 0.2, 0.03  # a model that may have this much is not called useless
 SLOPES = (0.8, 1.25)  # of actual on predicted values

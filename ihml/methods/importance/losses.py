@@ -30,7 +30,7 @@ from ihml.core.quantiles import quantile_positions
 from ihml.core.rows import Floats, Ints
 from ihml.explainer import Explainer
 from ihml.methods.outcomes import own_loss
-from ihml.text.scores import in_a_sentence
+from ihml.results.scores import in_a_sentence
 
 MOST_COPIES = 20  # per row, where weights are passed to a function as repeated rows
 

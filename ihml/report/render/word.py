@@ -1,5 +1,7 @@
 """The book as a Word file: pandoc converts it, and python-docx gives it its look and its tables' widths."""
 
+from __future__ import annotations
+
 import io
 import re
 import subprocess

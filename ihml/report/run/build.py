@@ -1,5 +1,7 @@
 """From settings to a finished folder."""
 
+from __future__ import annotations
+
 import errno
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""The sentences of each result's ``summary``, and the wording of numbers and lists for a chapter's own."""
+"""The book's wording of numbers and lists, for a chapter of your own."""
 
 from ihml.core.wording import Markup, counted, listed, number, percent
 

@@ -9,6 +9,8 @@ from ihml.core.curves import Grid
 from ihml.core.subject import Subject
 from ihml.core.wording import counted, listed
 
+LEADERS = 3
+
 
 def point(subject: Subject, grid: Grid, index: Any) -> str:
     """A grid point in a sentence."""
@@ -20,8 +22,7 @@ def point(subject: Subject, grid: Grid, index: Any) -> str:
 def capped(subject: Subject, grids: Sequence[Grid]) -> str:
     """A sentence on the levels that were left out, with a space before it; nothing if none were."""
     cut = [
-        f"the {grid.known:,} most frequent of the {grid.known + grid.left_out:,} levels of "
-        + subject.labels.name(grid.feature)
+        f"{grid.known:,} of the {grid.known + grid.left_out:,} levels of " + subject.labels.name(grid.feature)
         for grid in grids
         if grid.left_out
     ]
@@ -48,3 +49,13 @@ def rows_of(part: Any, count: int | None = None) -> str:
 def then(names: Sequence[str]) -> str:
     """A sentence on the runners-up, with a space before it."""
     return f" Next come{'s' * (len(names) == 1)} {listed(names)}." if len(names) else ""
+
+
+def other_leaders(model: str, first: Sequence[str], other: Sequence[str], lacking: str) -> str:
+    """A second model's leading names, given both models' in order. ``lacking`` is what one without any has."""
+    first, other = first[:LEADERS], other[:LEADERS]
+    if not other:
+        return f"{model} has {lacking}."
+    if first == other:
+        return f"{model} has the same {'leaders' if first[1:] else 'leader'}."
+    return f"{model} is led by {listed(other)}."
