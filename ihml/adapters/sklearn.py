@@ -256,7 +256,7 @@ class Sklearn(Adapter):
         found = Linear(slopes, np.zeros(len(slopes)) + getattr(model, "intercept_", 0.0))
         if self._is("LogisticRegression") and len(self.classes) == 2:
             inverse = getattr(model, "C", None)  # which alpha replaces, from scikit-learn 1.10
-            free = (1 / inverse if isinstance(inverse, Real) else model.alpha) <= NO_PENALTY
+            free = (1 / float(inverse) if isinstance(inverse, Real) else model.alpha) <= NO_PENALTY
             found = found._replace(fit="logistic")
         elif self._is("LinearRegression", "Ridge", "Lasso", "ElasticNet") or (
             self.family().power and link_of(model) == "log"

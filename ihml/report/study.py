@@ -156,6 +156,8 @@ def name_rows(study: Study) -> None:
     """Give each table its name, and each explained row its own: by its id, else its date, else its place."""
     data = study.settings.data
     column = data.id_column or data.time_column
+    if not data.id_column and column in study.explainers[0].labels.privacy.private:
+        column = None
     own_columns = [ex.table[column] for ex in study.by_table().values() if column and column in ex.table]
     for table, explainers in [(None, study.explainers), *study.tables.items()]:
         first = explainers[0]
@@ -164,9 +166,12 @@ def name_rows(study: Study) -> None:
         for row in (row for own, row in study.rows if own == table):
             rows[row] = f"row {row}" if table is None else f"row {row} of {called}"
             if column and column in first.table and pd.notna(value := first.table[column].iloc[row]):
-                name = f"{first.labels.name(column)} {spelling(value).removesuffix(' 00:00:00')}"
                 is_shared = sum(int((values == value).sum()) for values in own_columns) > 1
-                rows[row] = f"{name} ({rows[row]})" if is_shared else name
+                name = f"{first.labels.name(column)} {spelling(value).removesuffix(' 00:00:00')}"
+                if data.id_column:
+                    rows[row] = f"{name} ({rows[row]})" if is_shared else name
+                else:
+                    rows[row] = f"{rows[row]} ({name})" if is_shared else f"the {first.labels.noun} of {name}"
         for ex in explainers:
             ex.labels = replace(ex.labels, table=called, rows=rows)
 

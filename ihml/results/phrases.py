@@ -52,7 +52,7 @@ def then(names: Sequence[str]) -> str:
 
 
 def other_leaders(model: str, first: Sequence[str], other: Sequence[str], lacking: str) -> str:
-    """A second model's leading names, given both models' in order. ``lacking`` is what one without any has."""
+    """A second model's leaders, from both models' names in order. ``lacking`` is what one without any has."""
     first, other = first[:LEADERS], other[:LEADERS]
     if not other:
         return f"{model} has {lacking}."
