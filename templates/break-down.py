@@ -105,6 +105,8 @@ for place, case in enumerate(book.cases):
             if way == "up":
                 book.heading(case.title)
                 book.say(steps.summary())
+                if book.explainers[1:] and not book.teaching:
+                    book.aside(f"The steps are those of {book.ex.name}.")
                 book.aside(steps.scale_note())
             caption = (
                 f"Break Down of {case.name} in {listed(steps.table['model'].unique())}, "

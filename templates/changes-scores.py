@@ -27,13 +27,18 @@ if not versions.tests:
 for position, (name, pair) in enumerate(versions.tests.items(), 1):
     book.heading(f"On {name}")
     book.say(
-        f"{counted(versions.left_out[name], 'row')} of {name} are left out, since one "
-        "of the models was fitted on them."
+        f"{counted(versions.left_out[name], 'row')} of {name} are left out, since they "
+        "match a model’s training rows by their id or their values."
         if versions.left_out[name]
         else f"No row of {name} was found in either training table, by its id or its values."
     )
     if gap := versions.scores.get(name):
         book.say(gap.summary())
+        if costs := book.settings.decision.costs:
+            book.aside(
+                f"A row that is wrongly selected costs {costs.false_positive:g}, and a "
+                f"missed one {costs.false_negative:g}."
+            )
         book.export(f"gap-{position}", gap)
         book.export(f"verdicts-{position}", gap.overall)
     else:
@@ -44,7 +49,8 @@ for position, (name, pair) in enumerate(versions.tests.items(), 1):
         f"scores-{position}",
         scores.worded(),
         f"Scores on {name}, with 95% intervals. The baseline is a constant from the "
-        "new model’s training data.",
+        "new model’s training data"
+        + (", and always chooses the commonest class." if new.classes else "."),
         save=False,
     )
     book.aside(scores.interval_note())

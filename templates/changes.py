@@ -91,7 +91,7 @@ section(
     *(one.summary() for one in versions.scores.values()),
     *in_groups,
     *(
-        f"Left out of {name}, since a model was fitted on them: "
+        f"Left out of {name}, since they match a model’s training rows: "
         f"{counted(count, 'row')}."
         for name, count in versions.left_out.items()
         if count

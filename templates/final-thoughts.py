@@ -25,7 +25,10 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %%
 overall = ihml.agreement(book.rankings())
 book.say(overall.summary())
-caption = f"The rank that each method gives the leading features, on {book.data_name}."
+caption = (
+    f"The rank that each method gives the leading features, on {book.data_name}. "
+    "Partial dependence ranks by its curve’s standard deviation, and not its range."
+)
 if (ranked_on := book.ranking.subject.labels.table) != book.data_name:
     caption += f" The book’s order can differ, since it rests on {ranked_on}."
 book.figure("agreement", overall.plot(), overall, caption)
@@ -43,10 +46,7 @@ for case in book.cases:
     book.heading(case.title)
     book.say(local.summary())
     if not any(isinstance(result, ihml.Lime) for result in results.values()):
-        book.aside(
-            f"LIME is left out: even when tuned, it fits {case.name} too poorly for at "
-            "least one model."
-        )
+        book.aside(f"LIME is left out, since a fit around {case.name} is too poor.")
     book.figure(
         f"agreement-{case.key}",
         local.plot(),

@@ -222,11 +222,20 @@ caption = (
     "How well each local model fits. R² is the share of the variation that it "
     "reproduces, and stability the share of its weight that another draw keeps."
 )
-if not book.teaching:
-    columns = {key: columns[key] for key in ("case", "settings", "r2", "stability")}
+table = pd.concat(tables)
+if not book.teaching:  # only the better of the two fits
+    table = table.reset_index(drop=True)
+    best = (
+        table["r2"]
+        .fillna(0)
+        .groupby([table["case"], table["model"]], sort=False)
+        .idxmax()
+    )
+    table = table.loc[best]
+    columns = {key: columns[key] for key in ("case", "r2", "stability")}
 if brief:
     with book.fold("How well LIME fits"):
-        book.table("lime-fits", pd.concat(tables), caption, columns)
+        book.table("lime-fits", table, caption, columns)
 else:
-    book.table("lime-fits", pd.concat(tables), caption, columns)
+    book.table("lime-fits", table, caption, columns)
 book.flags("lime")

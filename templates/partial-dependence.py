@@ -109,13 +109,6 @@ book.export("ale", local_effects)
 # %% tags=["setup"]
 book.flags("partial-dependence")
 
-# %% tags=["setup"]
-if parted := dependence.differs_from(local_effects):
-    book.say(
-        "Partial dependence and ALE part for "
-        f"{listed(map(book.ex.labels.name, parted))}: go by ALE there."
-    )
-
 # %% [markdown] tags=["teaching"]
 # ## Flatness as importance
 #

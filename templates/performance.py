@@ -57,7 +57,8 @@ book.table(
     "scores",
     worded[~worded["Measure"].isin(of_scorecards)],
     f"Scores on {where}, with 95% intervals. The baseline predicts the same for all "
-    f"{book.ex.labels.plural}.",
+    f"{book.ex.labels.plural}"
+    + (", and always chooses the commonest class." if book.ex.classes else "."),
     save=False,
 )
 
@@ -209,7 +210,7 @@ with book.if_applicable():
 
 # %% tags=["optional"]
 if scored[1:] and book.sample.held_out and len(book.ex.outputs) == 1:
-    with book.if_applicable(), book.fold("Double lift"):
+    with book.fold("Double lift"), book.if_applicable():
         lift = ihml.double_lift(scored[0], scored[1])
         book.say(lift.summary())
         book.figure(
@@ -232,7 +233,8 @@ if time:
                 periods.plot(),
                 periods,
                 f"Scores by period on {sample.name}, with intervals that hold together "
-                "at 95%.",
+                "at 95%. The stability index says how far the predictions have shifted "
+                "since the first period.",
             )
 
 # %% [markdown]

@@ -145,8 +145,8 @@ book.figure(
     many.plot(kind="beeswarm", top=10),
     many.details("beeswarm"),
     f"Each dot is one {book.ex.labels.noun}’s contribution, coloured by its value of "
-    "the feature. The order is that of the mean contribution, and so may differ from "
-    "the book’s.",
+    "the feature. The order is that of the mean size of the contributions in all "
+    "panels, and so may differ from the book’s.",
 )
 along = many.details("dependence", book.top_features[:2])
 book.export("shapley-dependence", along)

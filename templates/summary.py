@@ -39,6 +39,7 @@ if ex.has_target:
     worded = scores.worded(intervals=False).set_index("Measure")
     measure = "MAE" if "MAE" in worded.index else worded.index[0]
     name = "average error" if measure == "MAE" else measure
+    name += ", averaged over the classes," if len(ex.classes) > 2 else ""
     tiles += [worded.loc[measure].iloc[0], f"{name} on {book.sample.name}"]
 for sample in {one.name: one for one in (book.samples[0], book.sample)}.values():
     period = f", {sample.period}" if sample.period else ""

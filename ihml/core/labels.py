@@ -14,7 +14,7 @@ from ihml.core.wording import MISSING, counted, is_year_like, number
 
 # Levels that mean nothing without their column's name.
 AFFIRMATIVE = frozenset({"yes", "y", "true", "1"})
-BARE = AFFIRMATIVE | {"no", "n", "false"}
+NEGATIVE = frozenset({"no", "n", "false", "0"})
 STEPS_IN_RANGE = 100  # values that differ by one such step must print apart
 
 
@@ -86,7 +86,11 @@ class Labels:
     def level(self, column: str, value: Any) -> str:
         """A level in a sentence that need not name its column: ``“north”``, but ``afam = yes``."""
         text = self.value(column, value)
-        is_telling = isinstance(value, str) and text.casefold() not in BARE and any(map(str.isalpha, text))
+        is_telling = (
+            isinstance(value, str)
+            and text.casefold() not in AFFIRMATIVE | NEGATIVE
+            and any(map(str.isalpha, text))
+        )
         if not pd.isna(value) and (is_telling or self._word(column, value)):
             return f"“{text}”"
         return self.equation(column, value)

@@ -9,6 +9,7 @@ from ihml.core.rows import Floats
 # As shares of the curve's range:
 MISS = 0.2  # how far it may lie from a stretch's straight line, or go against the stretch's way
 LEVEL = 0.1  # how far it may move within a level stretch
+TURN = 0.01  # how far short of its stretch's peak or trough a quoted turn may lie
 SPREAD_ENDS = 30  # on a finer grid, a stretch ends at one of so many points, or at an extreme
 
 
@@ -35,7 +36,12 @@ def stretches(places: Floats, heights: Floats) -> list[Stretch]:
 
     level, rise = np.ptp(along, axis=2) <= LEVEL, change[..., 0]
     has_way = (setback <= MISS) & (np.abs(rise) > setback)
-    fits = (ends[:, None] < ends) & (miss <= MISS) & (level | has_way)
+    # A stretch turns at its own extremes, and a level one is as long as can be.
+    is_first, is_last = ends[:, None] == 0, ends == ends[-1]
+    has_way &= is_first | (forwards[..., 0] - forwards.min(axis=2) <= TURN)
+    has_way &= is_last | (forwards.max(axis=2) - forwards[..., -1] <= TURN)
+    is_whole = is_last | ~np.roll(level, -1, axis=1)
+    fits = (ends[:, None] < ends) & (miss <= MISS) & np.where(level, is_whole, has_way)
     # Setbacks count, so that a turn is put at the very peak or trough.
     cost = np.where(fits, miss + 2 * setback * ~level, np.inf)
 

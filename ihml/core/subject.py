@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ihml.core.choices import Scale
-from ihml.core.labels import Labels
+from ihml.core.labels import NEGATIVE, Labels
 from ihml.core.levels import spelling
 from ihml.core.wording import PROBABILITY, as_points, number, rounded
 
@@ -68,7 +68,10 @@ class Subject:
     def decision(self, label: Any) -> str:
         """What it is called when the model chooses this class: the owner's word, else the class."""
         word = self.labels.decisions.get(spelling(label))
-        return f"“{word}”" if word else self.name_of(label)
+        if word:
+            return f"“{word}”"
+        is_negative = self.target and self.labels.value(self.target, label).casefold() in NEGATIVE
+        return f"no {self.target_name}" if is_negative and self.link == "logit" else self.name_of(label)
 
     @property
     def quantity(self) -> str:

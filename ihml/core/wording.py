@@ -127,7 +127,7 @@ def percent(share: float) -> str:
         return "under 0.1%"
     if 0.999 < share < 1:
         return "over 99.9%"
-    near_an_end = 0 < abs(share) < 0.095 or 0.99 < share < 1
+    near_an_end = 0 < abs(share) < 0.0995 or 0.99 < share < 1
     return f"{share:.{1 if near_an_end else 0}%}".replace("-", MINUS)
 
 

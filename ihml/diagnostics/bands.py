@@ -157,7 +157,7 @@ def double_lift(ex: Explainer, other: Explainer, bands: int = 10) -> DoubleLift:
     if not np.array_equal(first.happened, second.happened):
         raise NotApplicable("The models are not scored on the same rows and class.")
     if min(first.expected.min(), second.expected.min()) <= 0:
-        raise NotApplicable("A double lift chart needs predictions above zero.")
+        raise NotApplicable("A model predicts zero or less for some rows, so there is no double lift chart.")
     codes = in_bands(ex, first, first.expected / second.expected, bands)
     return combine(
         [

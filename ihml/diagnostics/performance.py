@@ -125,7 +125,7 @@ def performance(ex: Explainer, reference: Explainers | None = None, time: str | 
             seen.votes is not None,
         )
     else:
-        rounding = 1e-10 * baseline[RMSE]
+        rounding = 1e-7 * baseline[RMSE]  # of models that compute in single precision
         found[MEAN_ERROR] = Estimate(*(end * (abs(end) > rounding) + 0.0 for end in found[MEAN_ERROR]))
         baseline[MEAN_ERROR] = baseline[MEAN_ERROR] * (abs(baseline[MEAN_ERROR]) > rounding) + 0.0
         if found[MEAN_ERROR].low == found[MEAN_ERROR].high:
@@ -183,7 +183,7 @@ def _resampled(ex: Explainer, seen: Outcomes) -> str:
     count = len(np.unique(seen.clusters))
     if seen.ids is not None:
         return f"the {count:,} values of {ex.labels.name(str(ex.id_column))}, each with all its rows"
-    return f"{count} runs of {ex.labels.name(str(ex.time_column))}, since rows near in time tend to err alike"
+    return f"{count} blocks of rows that follow each other in time, since neighbours tend to err alike"
 
 
 def _metrics(ex: Explainer, seen: Outcomes) -> list[Metric]:

@@ -12,7 +12,7 @@ from ihml.core.levels import recognised, spelling
 from ihml.core.wording import MISSING
 from ihml.models.names import folded
 
-BASE = "(base level)"  # of rows in which no dummy is set, as after drop_first
+BASE = "(none of these)"  # of rows in which no dummy is set, as after drop_first
 
 
 def from_sources(names: Sequence[str], lacking: Collection[str], table: pd.DataFrame) -> dict[str, Made]:

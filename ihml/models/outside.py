@@ -208,7 +208,7 @@ def with_dummies_gathered(model: Any, table: pd.DataFrame, roles: Roles) -> Any:
     levels = {name: sorted_levels(whole[name]) for name in gathered}
     step = Columns(list(dict.fromkeys(one.source for one in made)), made, levels, as_array=not takes)
     note = (
-        f"The table’s dummies of {listed(gathered)} are explained as one "
-        f"feature{' each' if len(gathered) > 1 else ''}."
+        "Each set of 0/1 columns counts as one feature: "
+        f"{listed(f'{name}_… as {name}' for name in gathered)}."
     )
     return Prepared((step,), model, notes=(note,), gathered=gathered)

@@ -209,6 +209,8 @@ class ReasonsPart(SelectionPart):
         subject, names = self.subject, self.named(place).index
         start = f"For {subject.labels.row(self.rows[place])}"
         effect = f"{'raises' if self.raises else 'lowers'} the {subject.quantity}"
+        if subject.classifier:
+            effect = f"counts {'towards' if self.raises else 'against'} {subject.class_name}"
         if names.empty:
             return f"{start}, nothing {effect}."
         return f"{start}, what {effect} most is {', then '.join(names)}."

@@ -54,12 +54,13 @@ class BandsPart(Part):
             if np.isnan(room):
                 return f"There are too few rows to tell whether the predictions miss in any {noun}{among}."
             return (
-                f"No {noun}{among} shows a miss beyond chance, though one could be up to "
-                f"{subject.distance(room)}."
+                f"No {noun}{among} shows a miss beyond chance, though one of up to {subject.distance(room)} "
+                "cannot be ruled out."
             )
         worst = clear.loc[(clear["predicted"] - clear["actual"]).abs().idxmax()]
+        which = "of these, most widely" if len(clear) > 1 else "namely"
         return (
-            f"The predictions clearly miss in {some_of(len(clear), len(means), noun)}{among}, most widely "
+            f"The predictions clearly miss in {some_of(len(clear), len(means), noun)}{among}; {which} "
             f"{where(worst)}: {level(subject, worst['predicted'])} against an actual "
             f"{level(subject, worst['actual'])}."
         )
@@ -164,7 +165,9 @@ class ScoreBands(Result[BandsPart]):
             ax,
             panels,
             ["Predicted"] if len(panels) == 1 else list(self._named),
-            self.parts[0].measured,
+            "share of the class"
+            if len({one.subject.output for one in self.parts}) > 1
+            else self.parts[0].measured,
             self.subject,
         )
 
@@ -178,7 +181,7 @@ class ActualVsPredicted(Result[BandsPart]):
         return part.about_columns()
 
     def _contrast(self, part: BandsPart, other: BandsPart) -> str:
-        return other.in_brief("bin")
+        return ""  # the figure has only the first model's intervals
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a panel for each column: actual values with their intervals, and each model's predictions.
@@ -292,7 +295,7 @@ class PerformanceOverTime(Result[PeriodsPart]):
         return " ".join(told)
 
     def _contrast(self, part: PeriodsPart, other: PeriodsPart) -> str:
-        return other.in_brief("period")
+        return ""  # the figure has only the first model's intervals
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the main score, actual against predicted, and the stability index, period by period.

@@ -165,12 +165,8 @@ class Result[PartType: Part](ABC):
         paragraphs = []
         for part, *others in list(by_class.values())[:MOST_SERIES]:
             whose = [part.subject.model] * bool(others) + [part.subject.class_title] * (len(by_class) > 1)
-            own = [self._describe(part)]
-            if part.subject.covers_all_classes:
-                own.append("This covers all classes at once.")
-            paragraphs.append(
-                (", ".join(whose), " ".join([*own, *(self._contrast(part, one) for one in others)]))
-            )
+            told = [self._describe(part), *(self._contrast(part, one) for one in others)]
+            paragraphs.append((", ".join(whose), " ".join(filter(None, told))))
         if len(by_class) > MOST_SERIES:
             paragraphs.append(
                 ("", f"The table has {counted(len(by_class) - MOST_SERIES, 'more class', 'more classes')}.")

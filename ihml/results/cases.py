@@ -45,8 +45,10 @@ def place_among(labels: Labels, line: Any) -> str:
     if line.outside:
         return "never seen" if np.isnan(line.percentile) else f"{'above' if line.percentile else 'below'} all"
     lower, higher = line.percentile - line.share / 2, 1 - line.percentile - line.share / 2
-    if np.isnan(line.percentile) or line.share > max(lower, higher):
+    if np.isnan(line.percentile) or line.share > 0.2:
         return f"as in {percent(line.share)}"
+    if max(lower, higher) > 0.999:
+        return f"among the {'highest' if lower > higher else 'lowest'}"
     return f"above {percent(lower)}" if lower >= higher else f"below {percent(higher)}"
 
 
@@ -148,9 +150,10 @@ class CaseDescription(Result[CasePart]):
         part, subject, labels = self.parts[0], self.subject, self.subject.labels
         share, side = max((part.lower, "lower"), (part.higher, "higher"))
         others = [one for one in self.parts[1:] if one.subject.output == subject.output]
+        of_class = f" for {subject.class_name}" if subject.link == "softmax" else ""
         tiles = [
             (part.amount, f"{subject.quantity}, from {subject.model}" if others else subject.quantity),
-            (percent(share), f"of {labels.plural} score {side}"),
+            (percent(share), f"of {labels.plural} score {side}{of_class}"),
         ]
         if part.decision is not None:
             rule = "" if part.threshold is None else f", at a cut-off of {cut_off(part.threshold)}"

@@ -136,6 +136,8 @@ class Counterfactuals(RowResult[CounterfactualsPart]):
                 if not option["plausible"].iat[0]:
                     changes += " (hardly seen in the data)"
                 amount, _ = part.beside_goal(prediction)
+                if subject.link == "softmax" and part.goal is None:
+                    amount += f", deciding {subject.decision(option['decision'].iat[0])}"
                 lines.append([subject.labels.row(row), str(number), changes, amount])
         table = pd.DataFrame(lines, columns=["Row", "Option", "Changes", sentence_case(subject.quantity)])
         return table if len(part.rows) > 1 else table.drop(columns="Row")

@@ -126,7 +126,7 @@ class FeatureOverview(Result[OverviewPart]):
         if len(part.leading) > 1:
             first, second = part.leading[:2]
             if sizes[first] - part.noise[first] < sizes[second] + part.noise[second]:
-                told.append("The order of the first two could be chance.")
+                told.append("Which feature comes first could be chance.")
         clear = int((sizes > part.noise).sum())
         if clear < min(TOLD, len(part.leading)):
             told.append(

@@ -151,13 +151,12 @@ class GroupsPart(Part):
         least, most = np.sort((actual[0] - actual[1]) * (caught - alarms) / whole).clip(0, 1)
         if math.isnan(most):
             return []
-        share = " to ".join(dict.fromkeys(map(percent, (least, most))))
-        rest = (
-            f"; the rest arises among {self.subject.labels.plural} with the same outcome" if least < 1 else ""
+        share = (
+            "all" if least == 1 else f"at least {percent(least)}" if most == 1 else f"at most {percent(most)}"
         )
         return [
             f"In fact, {percent(actual[0])} and {percent(actual[1])} of those groups "
-            f"{self.subject.is_in_class}. That accounts for {share} of the gap in decisions{rest}."
+            f"{self.subject.is_in_class}, which explains {share if most else 'none'} of the gap in decisions."
         ]
 
     def about_other_gaps(self, limit: float = FOUR_FIFTHS) -> list[str]:
@@ -166,9 +165,7 @@ class GroupsPart(Part):
         told = []
         name = self.subject.labels.name(self.column)
         if open_ := [self.measure(gap).split(" (")[0] for found, gap in widest if found is Answer.TOO_FEW]:
-            told.append(
-                f"By {name}, there are too few rows to tell whether the gap is large in {listed(open_)}."
-            )
+            told.append(f"By {name}, there are too few rows to compare {listed(open_)}.")
         small = []
         for gap in (gap for found, gap in widest if found is Answer.NO):
             most = max(one.size.high for one in self.gaps if one.metric is gap.metric)
@@ -177,9 +174,9 @@ class GroupsPart(Part):
                 if gap.metric is MEAN_ERROR
                 else f"a ratio of {number(most, digits=2)}"
             )
-            small.append(f"{self.measure(gap).split(' (')[0]} (it could still be {amount})")
+            small.append(f"{self.measure(gap).split(' (')[0]} (though {amount} cannot be ruled out)")
         if small:
-            told.append(f"By {name}, no large gap is found in {listed(small)}.")
+            told.append(f"By {name}, the gap is within the limit for {listed(small)}.")
         return told
 
     def about_levels(self) -> list[str]:

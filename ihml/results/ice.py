@@ -51,7 +51,7 @@ class IcePart(CurvesPart):
         if share < MANY_REVERSED:
             return ""
         return (
-            f"the average hides opposite effects: about {percent(share)} of the "
+            f"the average hides opposite effects: at least {percent(share)} of the "
             f"{self.subject.labels.plural} go the other way"
         )
 

@@ -172,8 +172,6 @@ class Performance(Result[PerformancePart]):
         def cell(part: PerformancePart, metric: Metric, found: Estimate) -> str:
             if math.isnan(found.value):
                 return "–"
-            if metric is MEAN_ERROR and abs(found.value) < 1e-6 * part.estimates[part.main].value:
-                found = found._replace(value=0.0)  # rounding error, on the rows that were fitted
             value, low, high = (
                 f"{one:.1%}" if metric.is_share else score(part.subject, metric, one) for one in found
             )
@@ -214,9 +212,8 @@ def headline(part: PerformancePart) -> str:
         )
     members = replace(subject, output=part.decision.covered).members
     return (
-        f"the model gives the higher probability to the right one in {percent(found[ROC_AUC].value)} of "
-        "pairs "
-        f"(one of the {members}, and one of the others); guessing gets 50%"
+        f"the model scores one of the {members} higher than one of the others "
+        f"{percent(found[ROC_AUC].value)} of the time, where guessing gets 50%"
     )
 
 
@@ -239,5 +236,5 @@ def about_classes(part: PerformancePart) -> list[str]:
         return ["Only one class occurs, so the ranking cannot be judged."]
     auc = with_interval(part.subject, ROC_AUC, part.estimates[ROC_AUC])
     if len(part.decision.classes) > 2:
-        return [f"The ROC AUC, which is 0.5 for guessing and 1 for a perfect ranking, is {auc}."]
+        return [f"Averaged over the classes, the ROC AUC is {auc}; guessing scores 0.5."]
     return [f"That share is the ROC AUC: {auc}."]

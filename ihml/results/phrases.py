@@ -57,5 +57,5 @@ def other_leaders(model: str, first: Sequence[str], other: Sequence[str], lackin
     if not other:
         return f"{model} has {lacking}."
     if first == other:
-        return f"{model} has the same {'leaders' if first[1:] else 'leader'}."
+        return f"{model} has the same {counted(len(first), 'leader') if first[1:] else 'leader'}."
     return f"{model} is led by {listed(other)}."

@@ -59,9 +59,9 @@ class ProfilePart(CurvesPart):
         if spans.min() >= UNLIKE * spans.max():
             return ""
         return (
-            f"The effect of {self.name} is larger where {other} is {spans.idxmax()} "
-            f"({subject.distance(spans.max())}) than where {other} is {spans.idxmin()} "
-            f"({subject.distance(spans.min())})."
+            f"The curve of {self.name} spans {subject.distance(spans.max())} where {other} is "
+            f"{spans.idxmax()}, "
+            f"and {subject.distance(spans.min())} where {other} is {spans.idxmin()}."
         )
 
     def about_fit(self) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from ihml.core.curves import Curve, Grid
 from ihml.core.quantiles import as_numbers
 from ihml.core.rounding import rounding_error
-from ihml.core.stretches import Stretch, stretches
+from ihml.core.stretches import MISS, Stretch, stretches
 from ihml.core.subject import Subject
 from ihml.core.wording import PROBABILITY, listed, number, sentence_case
 
@@ -48,10 +48,14 @@ def shape(curve: Curve) -> list[Stretch]:
     return stretches(places, curve.known.mean)
 
 
-def steady_way(curve: Curve) -> str:
-    """The way that every step goes, if there is one."""
-    steps, rounding = np.diff(curve.known.mean), rounding_error(curve.mean)
-    return "rises" if steps.min() >= -rounding else "falls" if steps.max() <= rounding else "uneven"
+def steady_way(curve: Curve, setback: float = 0.0) -> str:
+    """The way that the curve goes, if it never turns back by more than this share of its range."""
+    heights = curve.known.mean
+    allowed = max(setback * np.ptp(heights), rounding_error(curve.mean))
+    for way, forwards in (("rises", heights), ("falls", -heights)):
+        if (np.maximum.accumulate(forwards) - forwards).max() <= allowed:
+            return way
+    return "uneven"
 
 
 def direction(subject: Subject, curve: Curve) -> str:
@@ -64,7 +68,7 @@ def direction(subject: Subject, curve: Curve) -> str:
     if grid.by_level:
         return f"highest for {subject.labels.level(grid.feature, grid.values.iloc[curve.extremes[1]])}"
     ways = [way for way, _ in groupby(one.way for one in shape(curve) if one.way != "level")]
-    return ", then ".join(ways) or steady_way(curve)
+    return ", then ".join(ways) or steady_way(curve, MISS)
 
 
 def course(subject: Subject, curve: Curve, quantity: str, name: str = "", *, signed: bool = False) -> str:
@@ -99,10 +103,12 @@ def course(subject: Subject, curve: Curve, quantity: str, name: str = "", *, sig
         if found:
             moves = in_stretches(found, heights, values)
         elif (way := steady_way(curve)) == "uneven":
-            moves = (
-                f"goes up and down, between a low of {heights[0]} at {values[0]} and a high of "
-                f"{heights[1]} at {values[1]}"
-            )
+            low, high = f"a low of {heights[0]} at {values[0]}", f"a high of {heights[1]} at {values[1]}"
+            moves = {
+                "rises": f"mostly rises, from {low} to {high}",
+                "falls": f"mostly falls, from {high} to {low}",
+                "uneven": f"goes up and down, between {low} and {high}",
+            }[steady_way(curve, MISS)]
         else:
             start, end = heights[:2] if way == "rises" else heights[1::-1]
             moves = f"{way} unevenly from {start} to {end}"
@@ -164,7 +170,14 @@ def contrast_curves(subject: Subject, curves: Sequence[Curve], others: Mapping[s
         return f"The curves of {subject.model} run over other values."
     if not gaps.any():
         return f"{subject.model} has the same shape for {listed(map(subject.labels.name, gaps.index), 4)}."
+    furthest = []
+    for name in gaps.index:
+        curve, other = shared[name], others[name]
+        places = pd.Index(other.grid.values.astype(object)).get_indexer(curve.grid.values.astype(object))
+        point = int(np.argmax(np.where(places >= 0, np.abs(curve.mean - other.mean[places]), -1)))
+        furthest.append((name, curve.grid.values.iloc[point], other.mean[places[point]], curve.mean[point]))
+    name, value, *heights = max(furthest, key=lambda one: abs(one[2] - one[3]))
+    own, first = heights_in_words(subject, heights)
     return (
-        f"The shape in {subject.model} differs {'most ' if len(gaps) > 1 else ''}for "
-        f"{subject.labels.name(str(gaps.idxmax()))}, typically by {subject.distance(gaps.max())}."
+        f"{subject.model} differs most at {subject.labels.equation(name, value)}, with {own} against {first}."
     )

@@ -25,7 +25,8 @@ def level(subject: Subject, value: float) -> str:
 
 
 def cut_off(threshold: float) -> str:
-    return f"{100 * threshold:.4g}%"
+    """In full if it is a short decimal, since its last digit may decide a row."""
+    return f"{100 * threshold:.{8 if round(threshold, 8) == threshold else 4}g}%"
 
 
 def in_a_sentence(metric: Metric) -> str:
@@ -55,7 +56,7 @@ def ratio_interval(found: Estimate, tests: int, noun: str = "") -> str:
     ends = (
         f"{shown(found.low)} to {shown(found.high)}"
         if found.high < UNBOUNDED
-        else f"from {shown(found.low)} up"
+        else f"{shown(found.low)} or more"
     )
     return f"{value} ({'joint ' if tests > 1 else ''}95% interval {ends})"
 

@@ -34,7 +34,7 @@ def test_each_feature_gets_its_direction_and_the_ends_of_its_curve():
 def test_models_share_one_paragraph_that_names_their_difference():
     rival = ihml.Explainer(lambda X: shapes(X) + 4 * X["x1"], X, name="Rival")
     summary = ihml.feature_overview([ihml.Explainer(shapes, X), rival]).summary()
-    assert "\n" not in summary and "The shape in Rival differs most for x1, typically by" in summary
+    assert "\n" not in summary and "Rival differs most at x1 = " in summary
 
 
 def test_fidelity_of_a_product_is_what_its_main_effects_explain():

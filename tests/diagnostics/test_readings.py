@@ -43,6 +43,8 @@ def test_stretches_follow_the_curve():
             else:
                 setback = max(own[: k + 1].max() - own[k] for k in range(len(own)))
                 assert own[-1] - own[0] > setback and setback <= 0.2001 * span
+                assert end == points[-1] or own[-1] >= own.max() - 0.0101 * span
+                assert start == 0 or own[0] <= own.min() + 0.0101 * span
     assert counts == {0, 1, 2, 3}
 
 
@@ -57,8 +59,11 @@ def test_the_numbers_of_a_reading_lie_on_the_curve(seed):
     def near(value):
         return pytest.approx(value, rel=0.006)
 
-    if "up and down" in moves:
+    if "a low of" in moves:
         low, high = heights.argmin(), heights.argmax()
+        if "mostly falls" in moves:
+            low, high = high, low
+        assert "up and down" in moves or low < high
         assert numbers(moves) == near([heights[low], places[low], heights[high], places[high]])
         return
     start, way = 0, ""

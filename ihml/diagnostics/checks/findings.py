@@ -113,7 +113,7 @@ CHECKS = {
         "Poor or unstable LIME",
         Limit(
             POOR_FIT,
-            "Even when tuned, an explained row has an R² under {:g}, or a fit that may not be quoted.",
+            "For an explained row, no fit, tuned or not, is stable and has an R² of {:g} or more.",
         ),
         "Do not quote LIME’s weights for these rows. Use their Shapley values, which add up to the "
         "prediction.",

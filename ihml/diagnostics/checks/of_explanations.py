@@ -39,8 +39,8 @@ def lime_fit(given: Evidence, limit: float) -> Verdict:
         best = best or max(fits, key=lambda name: fits[name].fit["r2"].fillna(0).iloc[0])
         used, how = fits[best], "when tuned" if best == "Tuned LIME" else "without bins"
         fit = used.fit.iloc[0]
-        text = f"{fit['r2']:.2f} ".replace("nan", "undefined") + f"for {case.name}"
-        text += f" {how} ({usual.fit['r2'].iloc[0]:.2f} untuned)" * (used is not usual)
+        text = f"{fit['r2']:.3f} ".replace("nan", "undefined") + f"for {case.name}"
+        text += f" {how} ({usual.fit['r2'].iloc[0]:.3f} untuned)" * (used is not usual)
         text += f", with a stability of {percent(fit['stability'])}" * bool(
             fit["stability"] < LEAST_STABILITY
         )
@@ -66,7 +66,9 @@ def disagreement(given: Evidence, limit: float) -> Verdict:
         text += (
             f". For each explained row, Shapley values and Break Down share {_shared(found[1:], 'at least ')}"
         )
-    return Verdict(Answer.NO, f"{text}. No method clearly rejects {percent(limit)} of another’s.")
+    return Verdict(
+        Answer.NO, f"{text}. No method finds {percent(limit)} of another’s leaders clearly weaker."
+    )
 
 
 def _shared(found: list[Agreement], hedge: str = "") -> str:

@@ -109,7 +109,10 @@ def calibration(given: Evidence, limit: float) -> Verdict:
     if not others:
         return found[first]
     also = listed(ex.subject.name_of(ex.classes[ex.outputs[place]]) for place in others)
-    return found[first]._replace(evidence=f"{found[first].evidence} The verdict is the same for {also}.")
+    verdicts = {Answer.YES: "fails", Answer.NO: "passes", Answer.TOO_FEW: "has too few rows to tell"}
+    return found[first]._replace(
+        evidence=f"{found[first].evidence} The check also {verdicts[gravest]} for {also}."
+    )
 
 
 def calibration_of(given: Evidence, seen: Outcomes, subject: Subject, limit: float) -> Verdict:
@@ -128,18 +131,20 @@ def calibration_of(given: Evidence, seen: Outcomes, subject: Subject, limit: flo
     is_cautious = slope.low > 1 and not given.sample.held_out
     if math.isfinite(slope.value) and not is_cautious:
         answers.append(answer(slope.plus(-1).size, abs(SLOPES[slope.value > 1] - 1), tests))
-        tilt = f"slope of actual on predicted values is {interval(slope, tests=tests)}, where 1 is ideal"
+        tilt = (
+            f"actual values rise {interval(slope, tests=tests, noun='times')} as fast as the predicted ones"
+        )
         if answers == [Answer.NO, Answer.YES]:
-            told = [f"{start} too {'cautious' if slope.value > 1 else 'extreme'}: the {tilt}"]
+            told = [f"{start} too {'cautious' if slope.value > 1 else 'extreme'}: {tilt}"]
         else:
-            told.append(f"The {tilt}")
+            told.append(sentence_case(tilt))
     if (
         Answer.YES not in answers
         and not is_cautious
         and (by_band := band_misses(ex, seen, subject, allowed, tests))
     ):
         answers.append(Answer.YES)
-        told.append(by_band)
+        told = [f"{start} off {by_band}"]
     if setting := ex.model.class_weights:
         cause = f"A likely cause is {setting}: weighing the classes shifts every probability."
     return Verdict(Answer.gravest(answers), ". ".join(told) + ".", cause=cause)
@@ -163,7 +168,7 @@ def slope_of(ex: Explainer, seen: Outcomes, tests: int) -> Estimate:
 
 
 def band_misses(ex: Explainer, seen: Outcomes, subject: Subject, allowed: float, tests: int) -> str:
-    """A sentence if the bands miss by the limit on average, and one of them beyond chance."""
+    """A clause if the bands miss by the limit on average, and one of them beyond chance."""
     codes = in_bands(ex, seen, seen.expected / seen.units, coarse_bins(len(seen) // 6, 10))
     bands = means_in(by_bin(seen, codes, ex.labels.privacy.smallest_group), tests)
     misses = (bands["predicted"] - bands["actual"]).abs()
@@ -172,7 +177,7 @@ def band_misses(ex: Explainer, seen: Outcomes, subject: Subject, allowed: float,
         return ""
     worst = bands.loc[misses[is_clear].idxmax()]
     return (
-        f"Band by band they miss by {subject.distance(typical)} on average: where the model says "
+        f"by {subject.distance(typical)} in an average band of predictions: where the model says "
         f"{level(subject, worst['predicted'])}, the actual value is {level(subject, worst['actual'])}"
     )
 
