@@ -154,15 +154,22 @@ if leading_pairs:
 pairs, first_pair = list(book.settings.explain.pairs), set()
 if interacting:
     every_pair = ihml.h_pairwise(book.ex)
-    shown = every_pair.table[["feature", "feature_2"]]
+    by_strength = every_pair.table.sort_values(
+        "strength", ascending=False, kind="stable"
+    )
+    shown = by_strength[["feature", "feature_2"]]
     shown = shown[~shown.isin(book.ex.labels.privacy.private).any(axis=1)]
     if not book.teaching and every_pair.table["h"].max() > 1e-4:
         book.export("h-pairs", every_pair)
         book.table(
             "h-pairs",
-            every_pair.table.query("h > 1e-4").head(5),
-            f"The strongest pairs found in {book.ex.name}, for the "
-            f"{every_pair.subject.quantity}.",
+            by_strength.query("h > 1e-4").head(5),
+            f"The strongest pairs found in {book.ex.name}"
+            + (
+                "."
+                if book.ex.outputs[1:]
+                else f", for the {every_pair.subject.quantity}."
+            ),
             {"feature": "Feature", "feature_2": "With", "strength": "Strength"},
             unit=every_pair.subject.unit,
             save=False,

@@ -17,7 +17,7 @@ import pandas as pd
 from sklearn.linear_model import LinearRegression
 
 import ihml
-from ihml.text import listed
+from ihml.text import listed, percent
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
@@ -116,10 +116,10 @@ book.table(
 )
 
 # %%
-fits, brief = [], book.additive and not book.teaching
+fits, tried, brief = [], [], book.additive and not book.teaching
 if brief:
     book.say(
-        "Here the features’ effects simply add up, so no simpler imitation is needed."
+        "Here the features’ effects add up on the model’s own scale, so no imitation is needed."
     )
 for place, case in enumerate(book.cases):
     asked = {"rows": [case.row], **book.options("lime")}
@@ -133,6 +133,13 @@ for place, case in enumerate(book.cases):
     }
     if not tuned.sound and (unbinned := book.rankings(case).get("LIME without bins")):
         ways["lime-unbinned"] = (unbinned, ", without bins")
+    for name, label in {
+        "lime": "Usual",
+        "lime-tuned": "Tuned",
+        "lime-unbinned": "Without bins",
+    }.items():
+        if name in ways and (name == "lime" or not usual.sound):
+            tried.append(ways[name][0].fit.assign(case=case.name, settings=label))
     for name, (fit, _) in ways.items():
         book.export(f"{name}-{case.key}", fit)
     if not book.teaching:
@@ -222,17 +229,10 @@ caption = (
     "How well each local model fits. R² is the share of the variation that it "
     "reproduces, and stability the share of its weight that another draw keeps."
 )
-table = pd.concat(tables)
-if not book.teaching:  # only the better of the two fits
-    table = table.reset_index(drop=True)
-    best = (
-        table["r2"]
-        .fillna(0)
-        .groupby([table["case"], table["model"]], sort=False)
-        .idxmax()
-    )
-    table = table.loc[best]
-    columns = {key: columns[key] for key in ("case", "r2", "stability")}
+table = pd.concat(tables if book.teaching else tried)
+table["stability"] = table["stability"].map(percent, na_action="ignore")
+if not book.teaching:
+    columns = {key: columns[key] for key in ("case", "settings", "r2", "stability")}
 if brief:
     with book.fold("How well LIME fits"):
         book.table("lime-fits", table, caption, columns)

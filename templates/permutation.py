@@ -139,7 +139,7 @@ if book.held_out is book.tests:
     else:
         remark = (
             f"The book’s order does not follow {elsewhere}, where a leading feature "
-            "has drifted far."
+            "has drifted far or none clearly helps."
         )
     if book.teaching:
         caption = f"The same on {elsewhere}. {remark}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ihml.core.choices import Scale
-from ihml.core.labels import NEGATIVE, Labels
+from ihml.core.labels import Labels
 from ihml.core.levels import spelling
 from ihml.core.wording import PROBABILITY, as_points, number, rounded
 
@@ -62,16 +62,18 @@ class Subject:
     @property
     def selects(self) -> str:
         """What the model does at or over the cut-off: ``decides “decline”``, ``predicts deny``."""
-        verb = "decides" if self.labels.decisions else "predicts"
-        return f"{verb} {self.decision(self.output)}"
+        return (
+            f"decides {self.decision(self.output)}"
+            if self.labels.decisions
+            else f"predicts {self.class_name}"
+        )
 
     def decision(self, label: Any) -> str:
         """What it is called when the model chooses this class: the owner's word, else the class."""
         word = self.labels.decisions.get(spelling(label))
         if word:
             return f"“{word}”"
-        is_negative = self.target and self.labels.value(self.target, label).casefold() in NEGATIVE
-        return f"no {self.target_name}" if is_negative and self.link == "logit" else self.name_of(label)
+        return self.labels.level(self.target, label) if self.target else self.name_of(label)
 
     @property
     def quantity(self) -> str:

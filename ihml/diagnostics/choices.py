@@ -203,15 +203,17 @@ class Choices:
     def drivers(self) -> PermutationImportance | PDImportance:
         """The same on held-out rows, where a feature that was only overfitted counts for nothing.
 
-        Not if a leading feature has drifted far: a trend that hardly varies in a later period would look
-        idle.
+        Not if a leading feature has drifted far, since a trend that hardly varies in a later period would look
+        idle; nor if no feature clearly helps there, since their order would be noise.
         """
         if not (self.test and self.test.has_target):
             return self.ranking
         drifted = drifted_features(drift(self.ex, self.test).table, FAR_DRIFTED)["feature"]
         if drifted.isin(self.leaders(self.ranking, "importance")[:6]).any():
             return self.ranking
-        return permutation_importance(self.tests, **self.arguments("permutation"))
+        held_out = permutation_importance(self.tests, **self.arguments("permutation"))
+        first = held_out.parts[0]
+        return held_out if (first.table["low"] > first.is_ratio).any() else self.ranking
 
     def leaders(self, result: Result[Any], column: str, of: str = "feature") -> list[str]:
         """The first model's features that may be shown, from the largest ``column`` down."""

@@ -123,7 +123,7 @@ def _lorenz(ax: Axes, tables: Tables, subject: Subject) -> None:
     for index, table in enumerate(tables.values()):
         ax.plot(table["exposure"], table["actual"], color=colour(index), linewidth=1.7)
     ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle=(0, (4, 3)), zorder=1)
-    ax.set(xlabel="Share of exposure, from the lowest predicted rate up")
+    ax.set(xlabel=wrapped("Share of the rows or their exposure, from the lowest predicted rate up", 40))
     ax.set(ylabel=wrapped(f"Share of actual {subject.target_name}", 38))
     share_axis(ax.xaxis)
     share_axis(ax.yaxis)

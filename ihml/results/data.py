@@ -64,7 +64,7 @@ class DataPart(Part):
             least = labels.counted(labels.privacy.smallest_group)
             measures.append(f"levels of {listed(map(labels.name, pooled), 4)} with under {least} are pooled")
         if labels.privacy.smallest_group > 1:
-            measures.append("the ends of ranges are rounded")
+            measures.append("ranges are widened to round numbers")
         return f"So that no {labels.noun} can be singled out, {'; '.join(measures)}." if measures else ""
 
 

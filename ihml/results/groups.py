@@ -46,7 +46,10 @@ SHOWN_FOR_CLASSES = (
 SHOWN_FOR_AMOUNTS = MEAN_PREDICTION, MEAN_ACTUAL, ACTUAL_TO_PREDICTED, MEAN_ERROR, MAE
 # What a sentence calls each measure that is tested; for a share, also its complement.
 MEASURES = {
-    SELECTION_RATE: ("the share for which the model {selects}", "the share that the model does not select"),
+    SELECTION_RATE: (
+        "the share for which the model {selects}",
+        "the share for which the model does not {select}",
+    ),
     FALSE_POSITIVE_RATE: (
         "the false positive rate (the share wrongly selected, of {others})",
         "the true negative rate (the share rightly not selected, of {others})",
@@ -113,7 +116,12 @@ class GroupsPart(Part):
         if not subject.classifier:
             return words
         others = re.sub("^are ", "are not ", re.sub("^have ", "do not have ", subject.is_in_class))
-        return words.format(selects=subject.selects, members=subject.members, others=f"those that {others}")
+        return words.format(
+            selects=subject.selects,
+            select=subject.selects.replace("s ", " ", 1),
+            members=subject.members,
+            others=f"those that {others}",
+        )
 
     def about_gap(self, gap: Gap) -> str:
         high, low = (
@@ -156,7 +164,8 @@ class GroupsPart(Part):
         )
         return [
             f"In fact, {percent(actual[0])} and {percent(actual[1])} of those groups "
-            f"{self.subject.is_in_class}, which explains {share if most else 'none'} of the gap in decisions."
+            f"{self.subject.is_in_class}, and at equal error rates that would cause "
+            f"{share if most else 'none'} of the gap in decisions."
         ]
 
     def about_other_gaps(self, limit: float = FOUR_FIFTHS) -> list[str]:

@@ -67,7 +67,8 @@ class IndividualConditionalExpectation(Result[IcePart]):
         if part.rows_used == 1:
             return widest_course(subject, curves, f"this {labels.noun}’s {quantity}", signed=part.centred)
         opening = "" if part.centred else widest_course(subject, curves, f"the average {quantity}") + " "
-        opening += f"The curves of the {labels.counted(part.rows_used)}"
+        among = f"Among these {len(curves)} features, the" if curves[1:] else "The"
+        opening += f"{among} curves of the {labels.counted(part.rows_used)}"
         curve = part.most_varied
         if not (gap := part.spread_of_shapes(curve)):
             return f"{opening} are parallel, so the average speaks for each of them."

@@ -196,13 +196,14 @@ class Performance(Result[PerformancePart]):
 
 def headline(part: PerformancePart) -> str:
     """The score that needs no statistics, in a clause."""
-    found, subject, labels = part.estimates, part.subject, part.subject.labels
+    found, subject = part.estimates, part.subject
     if part.decision is None:
         if MAE not in found:
             return f"the model removes {percent(part.skill.value)} of the loss of a constant prediction"
+        usual = "quantile" if part.main.family and part.main.family.quantile is not None else "average"
         return (
             f"a prediction is off by {subject.about(found[MAE].value)} on average, against "
-            f"{subject.about(part.baseline[MAE])} for the same prediction for every {labels.noun}"
+            f"{subject.about(part.baseline[MAE])} for always predicting the training {usual}"
         )
     if len(part.decision.classes) > 2 or ROC_AUC not in found:
         return (

@@ -9,21 +9,23 @@ import pandas as pd
 from ihml.core.curves import Curve, Grid
 from ihml.core.quantiles import as_numbers
 from ihml.core.rounding import rounding_error
-from ihml.core.stretches import MISS, Stretch, stretches
+from ihml.core.stretches import LEVEL, MISS, Stretch, stretches
 from ihml.core.subject import Subject
 from ihml.core.wording import PROBABILITY, listed, number, sentence_case
 
 
-def heights_in_words(subject: Subject, heights: Iterable[float], *, signed: bool = False) -> list[str]:
-    """With the fewest digits that tell the different ones apart."""
+def heights_in_words(
+    subject: Subject, heights: Iterable[float], *, signed: bool = False, apart: float = 0.0
+) -> list[str]:
+    """With the fewest digits that tell apart those which differ by over the share ``apart`` of their range."""
     values = np.array(list(heights))
-    distinct = 1 + np.count_nonzero(np.diff(np.sort(values)) > rounding_error(values))
+    differ = np.abs(values[:, None] - values) > max(rounding_error(values), apart * np.ptp(values))
     texts = [subject.about(value, signed=signed) for value in values]
     unit = subject.unit
     if unit == PROBABILITY:
         values, unit = 100 * values, "points" if signed else "%"
     for digits in range(3, 16):
-        if len(set(texts)) >= distinct:
+        if not (differ & np.equal.outer(np.array(texts), np.array(texts))).any():
             break
         texts = [number(value, unit, signed=signed, digits=digits) for value in values]
     return texts
@@ -87,7 +89,9 @@ def course(subject: Subject, curve: Curve, quantity: str, name: str = "", *, sig
     found = [] if grid.by_level or curve.known.is_flat else shape(curve)
     points = [0, *(one.end for one in found)] if found else list(curve.extremes)
     gap = list(range(grid.known, len(grid)))
-    heights = heights_in_words(subject, curve.mean[points + gap], signed=signed)
+    bounds = [end(curve.mean[one.start : one.end + 1]) for one in found for end in (np.min, np.max)]
+    quoted = [*curve.mean[points], *bounds, *curve.mean[gap]]
+    heights = heights_in_words(subject, quoted, signed=signed, apart=LEVEL if found else 0.0)
     if curve.known.is_flat:
         text = f"wherever {name} is known, {quantity} is {heights[0]}"
     elif grid.by_level:
@@ -119,11 +123,15 @@ def course(subject: Subject, curve: Curve, quantity: str, name: str = "", *, sig
 
 
 def in_stretches(found: Sequence[Stretch], heights: Sequence[str], values: Sequence[str]) -> str:
-    """``heights`` and ``values`` are those of the first point, and then of each stretch's end."""
-    told = []
+    """``values`` are those of the first point, and then of each stretch's end.
+
+    So are ``heights``, which go on with each stretch's lowest and highest.
+    """
+    told, bounds = [], heights[len(found) + 1 :]
     for place, stretch in enumerate(found):
         if stretch.way == "level":
-            words, link = f"stays near {heights[place]}", "up to"
+            low, high = bounds[2 * place : 2 * place + 2]
+            words, link = f"stays at {low}" if low == high else f"stays between {low} and {high}", "up to"
         elif place and stretch.way == found[place - 1].way:
             words, link = f"on to {heights[place + 1]}", "at"
         else:
@@ -147,7 +155,10 @@ def widest_course(subject: Subject, curves: Sequence[Curve], quantity: str, *, s
     if widest.is_flat:
         return f"All {len(curves):,} curves are flat."
     name = subject.labels.name(widest.grid.feature)
-    return f"The widest curve is that of {name}: {course(subject, widest, quantity, 'it', signed=signed)}."
+    return (
+        f"Of these {len(curves)} curves, that of {name} is widest: "
+        f"{course(subject, widest, quantity, 'it', signed=signed)}."
+    )
 
 
 def gap_in_shape(curve: Curve, other: Curve) -> float:

@@ -72,7 +72,9 @@ def test_the_numbers_of_a_reading_lie_on_the_curve(seed):
         end = list(places).index(numbers(place[1])[0]) if place else len(places) - 1
         quoted = numbers(clause[: place.start()] if place else clause)
         if clause.startswith("stays"):
-            assert quoted == near([heights[start]])
+            assert [quoted[0], quoted[-1]] == near(
+                [end_of(heights[start : end + 1]) for end_of in (min, max)]
+            )
         else:
             assert quoted == near([heights[start], heights[end]][-len(quoted) :])
             way = way if clause.startswith("on to") else clause.split()[0]

@@ -288,9 +288,9 @@ def test_error_rates_are_tested_where_decisions_are_alike():
 @pytest.mark.parametrize(
     ("other", "words"),
     [
-        ([80, 20, 90, 810], "explains all of the gap"),  # the same error rates, and fewer events
-        ([200, 300, 10, 490], "explains none of the gap"),  # as many events
-        ([60, 40, 45, 855], "explains at most 81% of the gap"),  # 0.4 * 0.55 and 0.4 * 0.7, of 0.345
+        ([80, 20, 90, 810], "would cause all of the gap"),  # the same error rates, and fewer events
+        ([200, 300, 10, 490], "would cause none of the gap"),  # as many events
+        ([60, 40, 45, 855], "would cause at most 81% of the gap"),  # 0.4 * 0.55 and 0.4 * 0.7, of 0.345
     ],
 )
 def test_a_gap_in_decisions_is_split_between_outcomes_and_model(other, words):

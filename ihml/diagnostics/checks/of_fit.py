@@ -48,10 +48,11 @@ def baseline(given: Evidence, limit: float) -> Verdict:
         found = flat if not flat.low > limit and scores.skill.low > limit else scores.skill
         own, constant = (score(subject, main, one) for one in (main(seen), scores.baseline[main]))
         loss = "squared error" if main is RMSE else "loss"
-        against = f"the {loss} of its own average prediction" if found is flat else f"the constant’s {loss}"
+        against = "its own average prediction" if found is flat else "the constant"
+        size, way = (found, "smaller") if found.value > 0 else (found.negated(), "larger")
         text = (
             f"The {in_a_sentence(main)} is {own} {given.where}, against {constant} for a constant. The "
-            f"model removes {interval(in_hundredths(found), '%')} of {against}."
+            f"model’s {loss} is {interval(in_hundredths(size), '%')} {way} than that of {against}."
         )
         cause = transformed_target(given.ex)
     if found.low > limit:
@@ -134,6 +135,10 @@ def calibration_of(given: Evidence, seen: Outcomes, subject: Subject, limit: flo
         tilt = (
             f"actual values rise {interval(slope, tests=tests, noun='times')} as fast as the predicted ones"
         )
+        if ex.model.family.power:
+            tilt += ", in a fit that weighs high predictions less"
+        if slope.value < 0.1 and slope.low <= 0:
+            tilt = "higher predictions do not clearly go with higher actual values"
         if answers == [Answer.NO, Answer.YES]:
             told = [f"{start} too {'cautious' if slope.value > 1 else 'extreme'}: {tilt}"]
         else:
