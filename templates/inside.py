@@ -177,7 +177,7 @@ for position, ex in enumerate(trees, 1):
     book.say(splits.summary())
     if "weight" in splits.table:
         book.aside(
-            "Gain is how much splits improve the fit, and weight their number."
+            "Gain is how much splits improve the fit, and “Weight” is their number."
             + (
                 " Cover is how many rows reach them."
                 if splits.table.filter(like="cover").notna().any(axis=None)

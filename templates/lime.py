@@ -131,7 +131,8 @@ for place, case in enumerate(book.cases):
         "lime": (usual, ""),
         "lime-tuned": (tuned, ", with the settings that do best on fresh rows"),
     }
-    if not tuned.sound and (unbinned := book.rankings(case).get("LIME without bins")):
+    if not (usual.sound or tuned.sound) and book.ex.model.link != "identity":
+        unbinned = ihml.lime(case.explainers, **asked | {"n_bins": None})
         ways["lime-unbinned"] = (unbinned, ", without bins")
     for name, label in {
         "lime": "Usual",

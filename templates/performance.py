@@ -58,7 +58,11 @@ book.table(
     worded[~worded["Measure"].isin(of_scorecards)],
     f"Scores on {where}, with 95% intervals. The baseline predicts the same for all "
     f"{book.ex.labels.plural}"
-    + (", and always chooses the commonest class." if book.ex.classes else "."),
+    + (
+        ", and always chooses the commonest class."
+        if book.ex.classes
+        else ". A mean error under 0 means that predictions are too low."
+    ),
     save=False,
 )
 

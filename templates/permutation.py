@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import ihml
-from ihml.text import number
+from ihml.text import listed, number
 
 book = ihml.open_book(config, model=model, data=data, target=target, settings=settings)
 
@@ -185,6 +185,10 @@ with book.if_applicable():
             **book.options("permutation"),
         )
         caption = f"The importance of related features, shuffled together, on {where}."
+        for name, members in groups.items():
+            if len(members) > 3:
+                named = listed(map(book.ex.labels.name, members), 8)
+                caption += f" The group “{name}” holds {named}."
         if book.teaching:
             book.say(grouped.summary())
             book.figure("permutation-groups", grouped.plot(top=10), grouped, caption)

@@ -17,6 +17,7 @@ class Stretch(NamedTuple):
     way: Literal["rises", "falls", "level"]
     start: int
     end: int
+    is_steady: bool  # whether it never visibly goes the other way
 
 
 def stretches(places: Floats, heights: Floats) -> list[Stretch]:
@@ -54,6 +55,7 @@ def stretches(places: Floats, heights: Floats) -> list[Stretch]:
                     "level" if level[a, b] else "rises" if rise[a, b] > 0 else "falls",
                     int(ends[a]),
                     int(ends[b]),
+                    bool(setback[a, b] <= TURN),
                 )
                 for a, b in zip([0, *turns], [*turns, last], strict=True)
             ]

@@ -203,8 +203,8 @@ class Choices:
     def drivers(self) -> PermutationImportance | PDImportance:
         """The same on held-out rows, where a feature that was only overfitted counts for nothing.
 
-        Not if a leading feature has drifted far, since a trend that hardly varies in a later period would look
-        idle; nor if no feature clearly helps there, since their order would be noise.
+        Not if a leading feature has drifted far, since a trend that hardly varies in a later period would
+        look idle; nor if no feature clearly helps there, since their order would be noise.
         """
         if not (self.test and self.test.has_target):
             return self.ranking

@@ -28,6 +28,8 @@ class Fidelity(Result[FidelityPart]):
         those = "The one curve reproduces" if count == 1 else f"Added up, the {count:,} curves reproduce"
         amount = percent(share) if share > 0 else "none"
         text = f"{those} {amount} of the variation in the {part.subject.quantity}."
+        if part.subject.classifier and part.subject.scale == "link":
+            text = f"{text[:-1]}, which is the model’s score before it becomes a probability."
         if part.complete and share < 0.999:
             return f"{text} What is left comes from features that act together."
         return text

@@ -59,9 +59,9 @@ class ProfilePart(CurvesPart):
         if spans.min() >= UNLIKE * spans.max():
             return ""
         return (
-            f"The curve of {self.name} spans {subject.distance(spans.max())} where {other} is "
-            f"{spans.idxmax()}, "
-            f"and {subject.distance(spans.min())} where {other} is {spans.idxmin()}."
+            f"A change in {self.name} moves the average by up to {subject.distance(spans.max())} where "
+            f"{other} is "
+            f"{spans.idxmax()}, but by only {subject.distance(spans.min())} where it is {spans.idxmin()}."
         )
 
     def about_fit(self) -> str:

@@ -17,7 +17,7 @@ from ihml.core.wording import PROBABILITY, listed, number, sentence_case
 def heights_in_words(
     subject: Subject, heights: Iterable[float], *, signed: bool = False, apart: float = 0.0
 ) -> list[str]:
-    """With the fewest digits that tell apart those which differ by over the share ``apart`` of their range."""
+    """With the fewest digits that tell apart any two that differ by the share ``apart`` of the range."""
     values = np.array(list(heights))
     differ = np.abs(values[:, None] - values) > max(rounding_error(values), apart * np.ptp(values))
     texts = [subject.about(value, signed=signed) for value in values]
@@ -132,11 +132,12 @@ def in_stretches(found: Sequence[Stretch], heights: Sequence[str], values: Seque
         if stretch.way == "level":
             low, high = bounds[2 * place : 2 * place + 2]
             words, link = f"stays at {low}" if low == high else f"stays between {low} and {high}", "up to"
-        elif place and stretch.way == found[place - 1].way:
+        elif place and stretch.way == found[place - 1].way and stretch.is_steady:
             words, link = f"on to {heights[place + 1]}", "at"
         else:
             start = "" if place else f" from {heights[0]}"
-            words, link = f"{stretch.way}{start} to {heights[place + 1]}", "at"
+            way = stretch.way if stretch.is_steady else f"mostly {stretch.way}"
+            words, link = f"{way}{start} to {heights[place + 1]}", "at"
         told.append(words if stretch is found[-1] else f"{words} {link} {values[place + 1]}")
     return ", then ".join(told)
 

@@ -36,13 +36,14 @@ def test_stretches_follow_the_curve():
         points = [0, *(one.end for one in found)]
         assert [one.start for one in found] == points[:-1] and points[-1] == len(places) - 1
         assert np.abs(np.interp(places, places[points], heights[points]) - heights).max() <= 0.2001 * span
-        for way, start, end in found:
+        for way, start, end, is_steady in found:
             own = heights[start : end + 1] * (-1 if way == "falls" else 1)
             if way == "level":
                 assert np.ptp(own) <= 0.1001 * span
             else:
                 setback = max(own[: k + 1].max() - own[k] for k in range(len(own)))
                 assert own[-1] - own[0] > setback and setback <= 0.2001 * span
+                assert is_steady == (setback <= 0.01 * span)
                 assert end == points[-1] or own[-1] >= own.max() - 0.0101 * span
                 assert start == 0 or own[0] <= own.min() + 0.0101 * span
     assert counts == {0, 1, 2, 3}
@@ -77,7 +78,7 @@ def test_the_numbers_of_a_reading_lie_on_the_curve(seed):
             )
         else:
             assert quoted == near([heights[start], heights[end]][-len(quoted) :])
-            way = way if clause.startswith("on to") else clause.split()[0]
+            way = way if clause.startswith("on to") else clause.removeprefix("mostly ").split()[0]
             assert way == ("rises" if heights[end] > heights[start] else "falls")
         start = end
     assert start == len(places) - 1

@@ -115,7 +115,8 @@ CHECKS = {
             POOR_FIT,
             "For an explained row, no fit, tuned or not, is stable and has an R² of {:g} or more.",
         ),
-        "Do not quote LIME’s weights for these rows. Use their Shapley values, which add up to the "
+        "Do not quote LIME’s weights for a row that is named here. Use their Shapley values, which add "
+        "up to the "
         "prediction.",
         is_note=True,
         shown_in="table-lime-fits",

@@ -37,17 +37,20 @@ def lime_fit(given: Evidence, limit: float) -> Verdict:
         usual = fits["LIME"]
         best = next((name for name in fits if fits[name].sound), None)
         best = best or max(fits, key=lambda name: fits[name].fit["r2"].fillna(0).iloc[0])
-        used, how = fits[best], "when tuned" if best == "Tuned LIME" else "without bins"
+        used, how = fits[best], "with tuned settings" if best == "Tuned LIME" else "in a fit without bins"
         fit = used.fit.iloc[0]
         text = f"{fit['r2']:.3f} ".replace("nan", "undefined") + f"for {case.name}"
-        text += f" {how} ({usual.fit['r2'].iloc[0]:.3f} untuned)" * (used is not usual)
+        if used is not usual:
+            text += f" {how}"
         text += f", with a stability of {percent(fit['stability'])}" * bool(
             fit["stability"] < LEAST_STABILITY
         )
         told.append((used.sound and not fit["r2"] < limit, text))
     poor = [text for sound, text in told if not sound]
     return Verdict(
-        flag_if(bool(poor)), f"The local model’s R² is {listed(poor or [text for _, text in told], 4)}."
+        flag_if(bool(poor)),
+        "The share of the variation that LIME’s simple imitation reproduces (R²) is "
+        f"{listed(poor or [text for _, text in told], 4)}.",
     )
 
 
@@ -64,10 +67,11 @@ def disagreement(given: Evidence, limit: float) -> Verdict:
     text = f"The global methods share {_shared(found[:1])}"
     if found[1:]:
         text += (
-            f". For each explained row, Shapley values and Break Down share {_shared(found[1:], 'at least ')}"
+            ". For each explained row, on the model’s own scale, Shapley values and Break Down share "
+            f"{_shared(found[1:], 'at least ')}"
         )
     return Verdict(
-        Answer.NO, f"{text}. No method finds {percent(limit)} of another’s leaders clearly weaker."
+        Answer.NO, f"{text}. No two methods clearly disagree on as many as {percent(limit)} of them."
     )
 
 
