@@ -163,7 +163,13 @@ if interacting:
         book.export("h-pairs", every_pair)
         book.table(
             "h-pairs",
-            by_strength.query("h > 1e-4").head(5),
+            by_strength.query("h > 1e-4")
+            .head(5)
+            .assign(
+                strength=lambda pairs: pairs["strength"].map(
+                    every_pair.subject.distance
+                )
+            ),
             f"The strongest pairs found in {book.ex.name}"
             + (
                 "."

@@ -147,7 +147,11 @@ if book.held_out is book.tests:
     else:
         book.export(name, other)
         both = importance.table.merge(other.table, on=["model", "feature"])
-        leading = pd.DataFrame({"feature": book.leaders(importance, "importance")[:6]})
+        names = [
+            *book.leaders(importance, "importance")[:6],
+            *book.leaders(other, "importance")[:3],
+        ]
+        leading = pd.DataFrame({"feature": list(dict.fromkeys(names))})
         book.table(
             name,
             leading.merge(both),

@@ -9,7 +9,7 @@ from ihml.core.rows import Floats
 # As shares of the curve's range:
 MISS = 0.2  # how far it may lie from a stretch's straight line, or go against the stretch's way
 LEVEL = 0.1  # how far it may move within a level stretch
-TURN = 0.01  # how far short of its stretch's peak or trough a quoted turn may lie
+VISIBLE = 0.01  # how far it may go against a stretch that is called steady
 SPREAD_ENDS = 30  # on a finer grid, a stretch ends at one of so many points, or at an extreme
 
 
@@ -39,8 +39,8 @@ def stretches(places: Floats, heights: Floats) -> list[Stretch]:
     has_way = (setback <= MISS) & (np.abs(rise) > setback)
     # A stretch turns at its own extremes, and a level one is as long as can be.
     is_first, is_last = ends[:, None] == 0, ends == ends[-1]
-    has_way &= is_first | (forwards[..., 0] - forwards.min(axis=2) <= TURN)
-    has_way &= is_last | (forwards.max(axis=2) - forwards[..., -1] <= TURN)
+    has_way &= is_first | (forwards[..., 0] == forwards.min(axis=2))
+    has_way &= is_last | (forwards[..., -1] == forwards.max(axis=2))
     is_whole = is_last | ~np.roll(level, -1, axis=1)
     fits = (ends[:, None] < ends) & (miss <= MISS) & np.where(level, is_whole, has_way)
     # Setbacks count, so that a turn is put at the very peak or trough.
@@ -55,7 +55,7 @@ def stretches(places: Floats, heights: Floats) -> list[Stretch]:
                     "level" if level[a, b] else "rises" if rise[a, b] > 0 else "falls",
                     int(ends[a]),
                     int(ends[b]),
-                    bool(setback[a, b] <= TURN),
+                    bool(setback[a, b] <= VISIBLE),
                 )
                 for a, b in zip([0, *turns], [*turns, last], strict=True)
             ]

@@ -44,8 +44,8 @@ def test_stretches_follow_the_curve():
                 setback = max(own[: k + 1].max() - own[k] for k in range(len(own)))
                 assert own[-1] - own[0] > setback and setback <= 0.2001 * span
                 assert is_steady == (setback <= 0.01 * span)
-                assert end == points[-1] or own[-1] >= own.max() - 0.0101 * span
-                assert start == 0 or own[0] <= own.min() + 0.0101 * span
+                assert end == points[-1] or own[-1] == own.max()
+                assert start == 0 or own[0] == own.min()
     assert counts == {0, 1, 2, 3}
 
 

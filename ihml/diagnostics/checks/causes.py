@@ -51,7 +51,7 @@ def with_one_cause(given: Evidence, flags: Mapping[str, Verdict]) -> Finding | N
     if "overfitting" in fit and len(fit) > 1:
         return Finding(
             sorted(checks, key=lambda name: name != "overfitting"),
-            "The model fits its training rows, and does not carry over to new ones",
+            "The model does clearly worse on new rows than on its training rows",
             evidence,
             "Quote only the test scores, and try a simpler or more strongly regularised model.",
         )

@@ -64,15 +64,16 @@ def disagreement(given: Evidence, limit: float) -> Verdict:
     ]
     if poor := [one for one in found if one.overlaps["worst"].min() <= 1 - limit]:
         return Verdict(Answer.YES, poor[0].summary())
-    text = f"The global methods share {_shared(found[:1])}"
+    text = (
+        f"The global methods all share {_shared(found[:1])}. Between any two of them, under "
+        f"{percent(limit)} of the top features clearly differ."
+    )
     if found[1:]:
         text += (
-            ". For each explained row, on the model’s own scale, Shapley values and Break Down share "
-            f"{_shared(found[1:], 'at least ')}"
+            " For each explained row, on the model’s own scale, Shapley values and Break Down share "
+            f"{_shared(found[1:], 'at least ')}."
         )
-    return Verdict(
-        Answer.NO, f"{text}. No two methods clearly disagree on as many as {percent(limit)} of them."
-    )
+    return Verdict(Answer.NO, text)
 
 
 def _shared(found: list[Agreement], hedge: str = "") -> str:
