@@ -152,7 +152,7 @@ with book.if_applicable():
         segments.table.groupby("model", sort=False)
         .head(5)
         .assign(rows=lambda lines: lines["rows"].map("{:,}".format)),
-        "The weakest segment of five features, and its error as a multiple of that "
+        "The weakest segment of each of up to five features, and its error as a multiple of that "
         "of other rows with similar predictions. “At least” is the lower end of its "
         "interval.",
         {
@@ -188,7 +188,7 @@ with book.if_applicable():
             bands.worded(),
             f"The {bands.subject.quantity} from {book.ex.name}, in bands. Lift is the "
             "actual value as a multiple of that in all rows. Caught is the share of "
-            "the actual total in this band and those above it.",
+            "the actual total in this band and all with higher predictions.",
             save=False,
         )
         if len(others := worded[worded["Measure"].isin(of_scorecards)]):

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SCALES = {
-    "logit": "The numbers here are log-odds: 0 is a probability of 0.5, −2 is 0.12 and +2 is 0.88.",
+    "logit": "The numbers here are in log-odds: a change of +0.7 doubles the odds, and −0.7 halves them.",
     "softmax": "The numbers here are margins: the class with the largest margin is the likeliest.",
-    "log": "The numbers here are logs: +0.1 raises the prediction by about 10%, and +0.7 doubles it.",
+    "log": "The numbers here are logs: a change of +0.1 raises the prediction by about 10%, and +0.7 doubles it.",
 }
 
 

@@ -46,7 +46,7 @@ class SegmentsPart(Part):
         if found is Answer.TOO_FEW and math.isinf(worst["high"]):
             return (
                 f"None of {tried} is shown to be weak. Where {worst['segment']}, there are too few rows "
-                "to tell."
+                "or events to tell."
             )
         if found is Answer.TOO_FEW:
             return f"None of {tried} is shown to be weak, but some have too few rows to tell. Where {text}."

@@ -122,8 +122,8 @@ class WeightEffects(Result[WeightEffectsPart]):
             return f"No term moves the {subject.quantity} from {start}."
         if len(effects) > 1:
             return (
-                f"Over {rows_of(part, len(effects))}, the {subject.quantity} is moved furthest from {start} "
-                f"by {leaders}, on average."
+                f"On average over {rows_of(part, len(effects))}, and counting each level separately, the "
+                f"model’s output is moved most by {leaders}."
             )
         own = effects.iloc[0]
         prediction = float(snap_to_zero(part.baseline + own.sum(), own.abs().sum()))

@@ -37,11 +37,14 @@ def lime_fit(given: Evidence, limit: float) -> Verdict:
         usual = fits["LIME"]
         best = next((name for name in fits if fits[name].sound), None)
         best = best or max(fits, key=lambda name: fits[name].fit["r2"].fillna(0).iloc[0])
-        used, how = fits[best], "with tuned settings" if best == "Tuned LIME" else "in a fit without bins"
+        used, how = (
+            fits[best],
+            "with tuned settings" if best == "Tuned LIME" else "without grouping values into bins",
+        )
         fit = used.fit.iloc[0]
         text = f"{fit['r2']:.3f} ".replace("nan", "undefined") + f"for {case.name}"
         if used is not usual:
-            text += f" {how}"
+            text += f" ({how}; {usual.fit['r2'].fillna(0).iloc[0]:.3f} in the usual fit)"
         text += f", with a stability of {percent(fit['stability'])}" * bool(
             fit["stability"] < LEAST_STABILITY
         )

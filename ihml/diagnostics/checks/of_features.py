@@ -24,7 +24,11 @@ def correlated(given: Evidence, limit: float) -> Verdict:
         for pair in pairs[: max(1, close)].itertuples()
     ]
     if not close:
-        return Verdict(Answer.NO, f"The closest pair with a leading feature is {named[0]}.")
+        return Verdict(
+            Answer.NO,
+            "Among pairs with a feature of at least a tenth of the top importance, the closest is "
+            f"{named[0]}.",
+        )
     paired = pairs[["feature", "feature_2"]][:close].to_numpy().ravel().tolist()
     return Verdict(Answer.YES, f"Leading features move closely with others: {listed(named, 4)}.", paired)
 

@@ -90,7 +90,7 @@ def overlap(given: Evidence, limit: float) -> Verdict:
         raise Lacking("no test table was given")
     count, total = given.overlap(given.test)
     rows, how = counted(total, "test row"), "id or values" if given.ex.id_column else "values"
-    text = f"Going by their {how}, none of the {rows} is a training row, beyond matches that chance explains."
+    text = f"Of the {rows}, no more match a training row in their {how} than chance explains."
     if count:
         verb = "matches" if count == 1 else "match"
         text = f"Of the {rows}, {count:,} ({percent(count / total)}) {verb} a training row in their {how}."
