@@ -43,8 +43,8 @@ def stretches(places: Floats, heights: Floats) -> list[Stretch]:
     has_way &= is_last | (forwards[..., -1] == forwards.max(axis=2))
     is_whole = is_last | ~np.roll(level, -1, axis=1)
     fits = (ends[:, None] < ends) & (miss <= MISS) & np.where(level, is_whole, has_way)
-    # Setbacks count, so that a turn is put at the very peak or trough.
-    cost = np.where(fits, miss + 2 * setback * ~level, np.inf)
+    # Of equally few stretches, the straightest win, and those that stay level longest.
+    cost = np.where(fits, miss + 2 * setback * ~level - level * (ends - ends[:, None]) / len(heights), np.inf)
 
     last = len(ends) - 1
     for total in (cost[0, last], cost[0] + cost[:, last], cost[0, :, None] + cost + cost[:, last]):

@@ -53,13 +53,9 @@ class BandsPart(Part):
             room = means[["low", "high"]].sub(means["predicted"], axis=0).abs().max(axis=None)
             if np.isnan(room):
                 return f"There are too few rows to tell whether the predictions miss in any {noun}{among}."
-            widest = means.loc[
-                means[["low", "high"]].sub(means["predicted"], axis=0).abs().max(axis=1).idxmax()
-            ]
             return (
-                f"No {noun}{among} shows a miss beyond chance. The least certain is "
-                f"{where(widest).removeprefix('in ')}: "
-                f"there a miss of {subject.distance(room)} cannot be ruled out."
+                f"No {noun}{among} shows a miss beyond chance, though the widest interval leaves room for "
+                f"one of {subject.distance(room)}."
             )
         worst = clear.loc[(clear["predicted"] - clear["actual"]).abs().idxmax()]
         which = "of these, most widely" if len(clear) > 1 else "namely"

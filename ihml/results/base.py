@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 SCALES = {
     "logit": "The numbers here are in log-odds: a change of +0.7 doubles the odds, and −0.7 halves them.",
     "softmax": "The numbers here are margins: the class with the largest margin is the likeliest.",
-    "log": "The numbers here are logs: a change of +0.1 raises the prediction by about 10%, and +0.7 doubles it.",
+    "log": "The numbers here are logs: adding 0.1 raises the prediction by about 10%, and 0.7 doubles it.",
 }
 
 

@@ -85,10 +85,7 @@ class FeatureOverview(Result[OverviewPart]):
         for rank, line in enumerate(part.table.to_dict("records"), 1):
             subject, curve = part.of(line["feature"])
             hidden = line["feature"] in subject.labels.privacy.private
-            low, high = curve.mean[list(curve.extremes)]
-            steady = {"rises": (low, high), "falls": (high, low)}
-            heights = steady.get(line["direction"], (line["lowest"], line["highest"]))
-            ends = dict.fromkeys(heights_in_words(subject, heights))
+            ends = dict.fromkeys(heights_in_words(subject, (line["lowest"], line["highest"])))
             share = max(0, line["importance"]) / largest if largest > 0 else 0
             lines.append(
                 {
@@ -98,7 +95,7 @@ class FeatureOverview(Result[OverviewPart]):
                     **({"Class": subject.class_title} if "class" in line else {}),
                     "Curve": "" if hidden else Markup(f"![Curve]({sparkline(curve, widest)})"),
                     "Direction": line["direction"],
-                    "Range": "" if hidden else " to ".join(ends),
+                    "Lowest to highest": "" if hidden else " to ".join(ends),
                 }
             )
         return pd.DataFrame(lines, dtype=object)

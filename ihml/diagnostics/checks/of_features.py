@@ -26,7 +26,7 @@ def correlated(given: Evidence, limit: float) -> Verdict:
     if not close:
         return Verdict(
             Answer.NO,
-            "Among pairs with a feature of at least a tenth of the top importance, the closest is "
+            "Only features with a tenth of the top importance or more are checked. Their closest tie is "
             f"{named[0]}.",
         )
     paired = pairs[["feature", "feature_2"]][:close].to_numpy().ravel().tolist()
