@@ -28,7 +28,7 @@ book.table(
     "every-feature",
     overview.worded()[:1000],
     f"The {'first 1,000 ' if len(ex.features) > 1000 else ''}features of {ex.name}, in "
-    f"order of {overview.ranked_by}. Importance is that as a share of the largest. The "
+    f"order of {overview.ranked_by}. Importance is that, if any, as a share of the largest. The "
     f"curve is the average {quantity} if every {ex.labels.noun} had the same value, on "
     "one scale for all. Levels are dots, as is a missing value on the far right.",
     style="features",

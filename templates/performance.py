@@ -119,7 +119,7 @@ captions = {
         f"Predicted against actual values on {where}. Perfect "
         "predictions lie on the diagonal."
     )
-    + (f" Each dot is the mean of {least} similar rows." if least > 1 else ""),
+    + (f" Each dot is the mean of at least {least} similar rows." if least > 1 else ""),
     "errors": "The distribution of the errors: prediction minus actual value.",
     "lorenz": (
         "The Lorenz curve: rows from the lowest predicted rate up, and their share "

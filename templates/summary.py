@@ -89,6 +89,41 @@ if unchecked := [one.name for one in book.explainers if not one.reproduced]:
         "that the table is prepared here as it was for the model."
     )
 
+
+# %% tags=["setup"]
+def show_findings():
+    checks = book.findings.table
+    book.export("findings", checks)
+    book.heading("Findings")
+    book.flags(most=3)
+    told = (
+        ["No check shows a fault of the model."] if book.findings.faults.empty else []
+    )
+    untold = checks[book.findings.too_few & (checks["model"] == ex.name)]
+    if len(untold):
+        names = (f"{one.number} ({one.title.lower()})" for one in untold.itertuples())
+        told.append(
+            f"There are too few rows to tell for check{'s' if len(untold) > 1 else ''} "
+            f"{listed(names, 14)}."
+        )
+    if isinstance(link := book.link("checks", "See every check."), Markup):
+        book.write("%s %s", " ".join(told), link)
+    elif told:
+        book.say(" ".join(told))
+
+
+# %% tags=["review", "setup"]
+show_findings()
+if missing := book.settings.statements.missing:
+    link = book.link("statements", "See the statements.")
+    book.box(
+        "gap",
+        "Gaps in the statements",
+        "The author has not stated %s. %s",
+        listed(missing),
+        link if isinstance(link, Markup) else "",
+    )
+
 # %% tags=["setup"]
 book.heading("What drives the predictions")
 overview = book.overview
@@ -105,34 +140,8 @@ if overview.leading:
         "same value of one feature. The most important feature comes first.",
     )
 
-# %% tags=["setup"]
-checks = book.findings.table
-book.export("findings", checks)
-book.heading("Findings")
-book.flags(most=3)
-told = ["No check shows a fault of the model."] if book.findings.faults.empty else []
-untold = checks[book.findings.too_few & (checks["model"] == ex.name)]
-if len(untold):
-    names = (f"{one.number} ({one.title.lower()})" for one in untold.itertuples())
-    told.append(
-        f"There are too few rows to tell for check{'s' if len(untold) > 1 else ''} "
-        f"{listed(names, 14)}."
-    )
-if isinstance(link := book.link("checks", "See every check."), Markup):
-    book.write("%s %s", " ".join(told), link)
-elif told:
-    book.say(" ".join(told))
-
-# %% tags=["review", "setup"]
-if missing := book.settings.statements.missing:
-    link = book.link("statements", "See the statements.")
-    book.box(
-        "gap",
-        "Gaps in the statements",
-        "The author has not stated %s. %s",
-        listed(missing),
-        link if isinstance(link, Markup) else "",
-    )
+# %% tags=["documentation", "teaching", "setup"]
+show_findings()
 
 # %% tags=["setup"]
 book.other_formats()

@@ -10,7 +10,7 @@ from ihml.core.outcomes import Outcomes
 from ihml.core.quantiles import quantiles
 from ihml.core.rows import Column, Floats, Ints, Rows
 from ihml.core.wording import number
-from ihml.diagnostics.refitting import Fit, better_reading, clearly_positive
+from ihml.diagnostics.refitting import Fit, better_reading, clearly_larger, clearly_positive
 from ihml.engines.base import Swap
 from ihml.explainer import Explainer
 from ihml.methods.outcomes import outcomes, scored_rows
@@ -117,7 +117,9 @@ def wrong_amounts(ex: Explainer, seen: Outcomes, positions: Ints) -> IhmlError |
     actual, predicted, weights = seen.actual, seen.predicted[:, 0], seen.weights
     level, own_level = mean(actual, weights), mean(predicted, weights)
     errors, spread = np.square(predicted - actual), np.square(actual - level)
-    if not np.ptp(actual) or not clearly_positive(errors - spread, weights):
+    if not np.ptp(actual) or not (
+        mean(errors - spread, weights) > 0 and clearly_larger(errors, spread, weights)
+    ):
         return None
     if ex.model.link != "log" and is_a_quantile(seen):
         return None

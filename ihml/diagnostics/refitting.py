@@ -37,6 +37,12 @@ def clearly_positive(values: Floats, weights: Floats) -> bool:
     return Resampling(weights, tests=STRICT).interval(values).low > 0
 
 
+def clearly_larger(losses: Floats, others: Floats, weights: Floats) -> bool:
+    """On average, in their roots, or in most rows: a few wild predictions would drown the rest in a mean."""
+    gaps = losses - others, np.sqrt(losses) - np.sqrt(others), np.sign(losses - others)
+    return any(clearly_positive(gap, weights) for gap in gaps)
+
+
 class Fit:
     """Predictions for the sampled rows. Amounts are compared with the target, or its best transform."""
 
@@ -82,9 +88,7 @@ class Fit:
         return is_useful and self.loss < (1 - needed) * other.loss and self.is_clearly_ahead_of(other)
 
     def is_clearly_ahead_of(self, other: Fit) -> bool:
-        """By the loss, or by its root, in which a few wild predictions do not drown the rest."""
-        gaps = other.losses - self.losses, np.sqrt(other.losses) - np.sqrt(self.losses)
-        return any(clearly_positive(gap, self.seen.weights) for gap in gaps)
+        return clearly_larger(other.losses, self.losses, self.seen.weights)
 
 
 def better_reading(ex: Explainer) -> MissingSteps | None:

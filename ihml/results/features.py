@@ -10,7 +10,7 @@ import pandas as pd
 
 from ihml.core.curves import Curve
 from ihml.core.subject import Subject
-from ihml.core.wording import Markup, counted, listed, percent
+from ihml.core.wording import Markup, listed, percent
 from ihml.results.base import Part, Result
 from ihml.results.reading import contrast_curves, course, heights_in_words
 from ihml.results.tables import curve_table
@@ -124,12 +124,11 @@ class FeatureOverview(Result[OverviewPart]):
             first, second = part.leading[:2]
             if sizes[first] - part.noise[first] < sizes[second] + part.noise[second]:
                 told.append("Which feature comes first could be chance.")
-        clear = int((sizes > part.noise).sum())
-        if clear < min(TOLD, len(part.leading)):
-            told.append(
-                f"The importance is beyond chance for {f'only {clear}' if clear else 'none'} of the "
-                f"{counted(len(sizes), 'feature')}."
-            )
+        clear = sizes.index[sizes > part.noise]
+        if clear.empty and part.leading:
+            told.append("The importance of every feature could be chance.")
+        elif not set(part.leading[:TOLD]) <= set(clear):
+            told.append(f"The importance is beyond chance only for {listed(map(labels.name, clear), 4)}.")
         return " ".join(told)
 
     def _contrast(self, part: OverviewPart, other: OverviewPart) -> str:

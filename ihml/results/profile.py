@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ihml.core.binning import OTHER
 from ihml.core.curves import Curve
 from ihml.core.rows import Floats
 from ihml.core.wording import MISSING
@@ -48,7 +49,8 @@ class ProfilePart(CurvesPart):
         if self.partner is None:
             return ""
         subject, other = self.subject, self.subject.labels.name(self.partner.feature)
-        curves = {group.replace(MISSING, "missing"): one.known for group, one in self.partner.curves.items()}
+        words = {MISSING: "missing", OTHER: "one of its rarer levels"}
+        curves = {words.get(group, group): one.known for group, one in self.partner.curves.items()}
         ways = {direction(subject, curve): group for group, curve in curves.items()}
         if {"rises", "falls"} <= ways.keys():
             return (

@@ -50,10 +50,7 @@ class SegmentsPart(Part):
             )
         if found is Answer.TOO_FEW:
             return f"None of {tried} is shown to be weak, but some have too few rows to tell. Where {text}."
-        return (
-            f"None of {tried} reaches {limit:g} times the usual error on these rows. At the worst, where "
-            f"{text}."
-        )
+        return f"None of {tried} is weak on these rows. At the worst, where {text}."
 
 
 def judged(ratio: Estimate, limit: float, tests: int) -> Answer:

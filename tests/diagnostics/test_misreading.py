@@ -36,7 +36,7 @@ PLANS = encoded(Ridge()).fit(T[["plan", *NUMBERS]], T["spend"])
         (Ridge().fit(X, PRICE), 40 * X + 300, PRICE, "fitted on scaled columns"),
         (
             Ridge().fit(X, PRICE),
-            X.assign(a=np.exp(3 * X["a"]), b=-X["b"]),
+            X.assign(a=-4 * X["a"]),
             PRICE,
             "cleaning that was done outside",
         ),

@@ -202,4 +202,4 @@ def test_private_columns_that_the_model_does_not_use_split_no_rows(tmp_path):
     assert marks_in(tmp_path / "report") == {}
     assert "so its periods are not shown" in words(tmp_path / "report/index.html")
     assert "so its groups are not shown" in words(tmp_path / "report/groups.html")
-    assert (tmp_path / "report/figures/distributions.svg").exists()
+    assert (tmp_path / "report/figures/target.svg").exists()

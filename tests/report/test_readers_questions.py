@@ -57,7 +57,7 @@ def loans(tmp_path_factory):
 def test_the_summary_says_which_way_and_the_table_has_every_feature(loans):
     report = loans[0] / "report"
     assert re.search(
-        r"relies most on x0: .*? rises from .*? Next comes x1: .*? falls", words(report / "index.html")
+        r"relies most on x0: .*? rises .*? Next comes x1: .*? falls", words(report / "index.html")
     )
     assert re.search("curves reproduce (over 99.9|100)%", words(report / "features.html"))
     table = BeautifulSoup((report / "features.html").read_text("utf-8"), "html.parser").select_one(
@@ -148,7 +148,7 @@ def test_a_thousand_features_without_a_target(tmp_path):
         {"m": Ridge().fit(X, X["x5"] * 9)},
         X,
         chapters=CHAPTERS,
-        explain={"top_features": 2, "goal": [0, 1]},
+        explain={"top_features": 2, "goal": [-15, 15]},
     )
     run(tmp_path, "report")
     assert "relies most on x5" in words(tmp_path / "report/index.html")

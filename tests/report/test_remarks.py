@@ -37,7 +37,7 @@ def test_the_untuned_score_is_that_of_the_authors_settings(book, explainer):
 
 
 def test_a_lime_fit_that_must_not_be_quoted_is_not_ranked(book):
-    assert "should not be quoted" in words(book / "lime.html")
+    assert "Do not quote" in words(book / "lime.html")
     assert "LIME is left out" in words(book / "final-thoughts.html")
     assert "LIME" not in "".join(pd.read_csv(book / "tables/agreement-0.csv"))
 

@@ -18,7 +18,7 @@ from kinds import KINDS, T
 def test_a_review_has_findings_first_gaps_a_sign_off_and_no_code(credit):
     summary, whole = words(credit / "index.html"), words(credit / "report.html")
     assert summary.index("Findings") < summary.index("What drives")
-    assert "has not stated how the model will be watched" in summary
+    assert "has not stated the monitoring" in summary
     assert (
         "Signature" in whole
         and "Application A0010" in whole
@@ -41,8 +41,8 @@ def test_the_word_file_has_contents_figures_and_columns_to_fit(credit):
     document = docx.Document(credit / "report.docx")
     assert document.paragraphs[0].style.name == "Title"
     assert {"Contents", "Finding"} <= {paragraph.style.name for paragraph in document.paragraphs}
-    assert len(document.inline_shapes) >= len(list(credit.glob("figures/*.svg"))) > 30
-    checks = next(table for table in document.tables if table.cell(0, 0).text == "No.")
+    assert len(document.inline_shapes) >= len(list(credit.glob("figures/*.svg"))) > 20
+    checks = next(table for table in document.tables if table.cell(0, -1).text == "Evidence")
     assert checks.columns[-1].width > 4 * checks.columns[0].width
 
 

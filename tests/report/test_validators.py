@@ -59,8 +59,9 @@ def test_a_champion_beside_a_smaller_challenger_on_several_samples(table, tmp_pa
     shares = read("shapley-test2-150").set_index("feature")["contribution"]
     assert shares.to_dict() == pytest.approx(expected.to_dict())
     summary = words(tmp_path / "report/index.html")
-    for said in ("Challenger does not use strongest", "cut-off of 30%", "response. Known *before* the loan."):
+    for said in ("cut-off of 30%", "response. Known *before* the loan."):
         assert said in summary
+    assert "does not use strongest" in words(tmp_path / "report/model-and-data.html")
     assert "“decline” for a selected row" in words(tmp_path / "report/decisions.html")
     files = (
         "--model champion.joblib --model challenger.joblib --data train.csv --test test.csv --test later.csv"
@@ -74,7 +75,7 @@ def test_training_rows_give_no_verdict_between_models(table, tmp_path):
     both = [ihml.Explainer(model.fit(X, y), X, y) for model in models]
     first = ihml.build_report(both, tmp_path / "book", chapters=["summary", "performance"])
     assert "better than that of" not in words(first) + words(first.with_name("performance.html"))
-    assert "does not say which model is better" in words(first)
+    assert "the models cannot be ranked" in words(first)
 
 
 def test_a_table_without_the_target_serves_drift_alone(table, tmp_path):
@@ -84,5 +85,5 @@ def test_a_table_without_the_target_serves_drift_alone(table, tmp_path):
     first = ihml.build_report(ex, tmp_path / "book", test=tests, chapters=["summary"])
     found = pd.read_csv(first.with_name("tables") / "findings.csv").set_index("check")
     assert found.loc["drift", "status"] == "flagged"
-    assert list(found.index[found["evidence"].str.contains("Live")]) == ["drift"]
+    assert list(found.index[found["evidence"].str.contains("Live")]) == ["drift", "overlap"]
     assert "Holdout" in found.loc["baseline", "evidence"]

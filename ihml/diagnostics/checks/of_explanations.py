@@ -67,16 +67,14 @@ def disagreement(given: Evidence, limit: float) -> Verdict:
     ]
     if poor := [one for one in found if one.overlaps["worst"].min() <= 1 - limit]:
         return Verdict(Answer.YES, poor[0].summary())
-    text = (
-        f"The global methods all share {_shared(found[:1])}. Between any two of them, under "
-        f"{percent(limit)} of the top features clearly differ."
-    )
+    text = f"The global methods share {_shared(found[:1])}."
     if found[1:]:
+        quantity = "prediction" if found[1].scale == "response" else "raw score"
         text += (
-            " For each explained row, on the model’s own scale, Shapley values and Break Down share "
+            f" For each explained row’s {quantity}, Shapley values and Break Down share "
             f"{_shared(found[1:], 'at least ')}."
         )
-    return Verdict(Answer.NO, text)
+    return Verdict(Answer.NO, text + " Any differences are too few or too narrow to be flagged.")
 
 
 def _shared(found: list[Agreement], hedge: str = "") -> str:

@@ -62,8 +62,8 @@ def about_leaks(ex: Explainer, names: Sequence[str], limit: float) -> tuple[list
     if not leaks and others.max() > 0:
         told.append(
             f"Of the {'other ' if lags else ''}most important features, {name(others.index[0])} alone "
-            "explains "
-            f"the largest share of the target’s variance: {percent(others.max())}."
+            f"explains the largest share of the target’s variance in training: {percent(others.max())}, "
+            "cross-validated."
         )
     return told, leaks
 
