@@ -20,6 +20,10 @@
     }
   }
 
+  // The theme would turn its icons' titles into words that contradict their button's name.
+  document.addEventListener("readystatechange", () => {
+    for (const icon of document.querySelectorAll("i.theme-switch")) icon.removeAttribute("title");
+  });
   addEventListener("load", () => (markScrolling(), unfoldTarget()));
   addEventListener("resize", markScrolling);
   addEventListener("toggle", markScrolling, true);

@@ -40,7 +40,7 @@ PLUMBING = {
     "Explainer": {"cases", "output", "require_target", "subjects", "whole_subject"},
     "Result": {"part_names"},
 }
-PUBLIC = {name: getattr(ihml, name) for name in ihml.__all__} | {
+PUBLIC = {name: getattr(ihml, name) for name in ihml.__all__ if name != "text"} | {
     f"text.{name}": getattr(ihml.text, name) for name in ihml.text.__all__
 }
 

@@ -1,3 +1,4 @@
+from . import text as text
 from .core.errors import IhmlError as IhmlError
 from .core.errors import NotApplicable as NotApplicable
 from .diagnostics.agreement import agreement as agreement

@@ -73,8 +73,9 @@ class PermutationImportance(Result[PermutationPart]):
             first[["importance", "low", "high"]],
             "" if part.is_ratio else part.unit,
         )
+        loss = f"{part.loss} over all classes" if part.subject.covers_all_classes else part.loss
         effect = (
-            f"{'multiplies' if part.is_ratio else 'raises'} the error ({part.loss}: "
+            f"{'multiplies' if part.is_ratio else 'raises'} the error ({loss}: "
             f"{number(rounded(part.baseline, 3), part.unit)}) by {rise} (95% interval {low} to {high})"
         )
         rivals = others[(others["importance"] > unmoved) & (others["high"] >= first["low"])]

@@ -70,7 +70,7 @@ def test_rows_that_tie_with_a_case_are_neither_above_nor_below_it():
     table = pd.DataFrame({"a": [0] * 6 + [1] * 4, "b": [1, 1, *range(2, 10)], "c": [9] * 3 + [0] * 7})
     case = ihml.describe_case(ihml.Explainer(lambda X: X["c"], table), 0)
     assert case.lower == pytest.approx(0.7)
-    assert case.worded().iloc[:, -1].tolist() == ["as in 60%", "below 80%", "above 70%"]
+    assert case.worded().iloc[:, -1].tolist() == ["as in 60%", "below 80%", "as in 30%"]
 
 
 def test_a_row_is_unusual_by_its_values_or_by_their_combination():
@@ -170,7 +170,7 @@ def test_digits_follow_the_uncertainty():
 def test_a_step_in_the_middle_of_a_curve_is_placed_there():
     ex = ihml.Explainer(lambda X: 1.0 * (X["age"] > 50), pd.DataFrame({"age": np.arange(101)}))
     summary = ihml.partial_dependence(ex, "age", grid=[0, 20, 40, 60, 80, 100]).summary()
-    assert "stays near 0 up to 40, then rises to 1 at 60, then stays near 1." in summary
+    assert "stays at 0 up to 40, then rises to 1 at 60, then stays at 1." in summary
 
 
 def test_a_reading_gives_each_reason_with_its_sign():

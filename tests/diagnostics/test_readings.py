@@ -110,7 +110,7 @@ def test_the_overview_says_when_an_average_misleads():
     table = table.assign(sign=np.where(table.index % 4, 1, -1), twin=table["size"] + table["dose"] / 100)
     text = ihml.feature_overview(ihml.Explainer(lambda X: 9 * X["dose"] * X["sign"] + 3 * X["size"], table))
     dose, size, _ = re.split("Next comes size: |Then comes ", text.summary())
-    assert "about 25% of the rows go the other way" in dose and "tied" not in dose
+    assert "at least 25% of the rows go the other way" in dose and "tied" not in dose
     assert "size is closely tied to twin" in size and "other way" not in size
 
 

@@ -49,7 +49,9 @@ def test_the_sentence_names_the_decision_that_the_printed_value_gets(loans, row)
     value, decision, chance = re.search(pattern, ihml.counterfactuals(ex, [row]).summary()).groups()
     before, after = model.predict_proba(pd.DataFrame({"debt": [ex.X["debt"][row], read(value)]}))[:, 1]
     assert (before >= 0.2) != (after >= 0.2) == (read(chance) >= 20)
-    assert decision == ("deny" if after >= 0.2 else "deny = no") and after == pytest.approx(0.2, abs=0.002)
+    assert decision == ("deny = yes" if after >= 0.2 else "deny = no") and after == pytest.approx(
+        0.2, abs=0.002
+    )
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)

@@ -22,7 +22,7 @@ data:
 decision: {threshold: 0.3, labels: [approve, decline], costs: {false_positive: 1, false_negative: 4}}
 explain: {rows: [{id: L850}]}
 review: {limits: {leak: 0.01}, responses: {leak: Known *before* the loan.}}
-chapters: [summary, performance, decisions, partial-dependence, shapley]
+chapters: [summary, model-and-data, performance, decisions, partial-dependence, shapley]
 """
 
 
