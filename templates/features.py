@@ -28,9 +28,15 @@ book.table(
     "every-feature",
     overview.worded()[:1000],
     f"The {'first 1,000 ' if len(ex.features) > 1000 else ''}features of {ex.name}, in "
-    f"order of {overview.ranked_by}. Importance is that, if any, as a share of the largest. The "
+    f"order of {overview.ranked_by}. Importance is that measure as a share of the largest, and 0% where "
+    "it is negative. The "
     f"curve is the average {quantity} if every {ex.labels.noun} had the same value, on "
-    "one scale for all. Levels are dots, as is a missing value on the far right.",
+    "one scale for all. Levels are dots."
+    + (
+        " A last dot after a line is for a missing value."
+        if ex.X.isna().any(axis=None)
+        else ""
+    ),
     style="features",
     save=False,
 )

@@ -69,9 +69,13 @@ book.table(
 # %% tags=["setup"]
 if book.ex.classes:
     book.aside(
-        "The log loss and the Brier score grow as probabilities miss what happened. "
-        "Precision is how often a chosen class is right, and recall how much of a "
-        "class is found."
+        "The log loss and the Brier score grow as probabilities miss what happened."
+    )
+if len(book.ex.classes) == 2:
+    subject = book.ex.subject
+    book.aside(
+        f"Precision is the share of the selected {subject.labels.plural} that "
+        f"{subject.is_in_class}, and recall the share of all those that is selected."
     )
 
 # %% tags=["optional"]

@@ -63,7 +63,8 @@ class ProfilePart(CurvesPart):
         return (
             f"A change in {self.name} moves the average by up to {subject.distance(spans.max())} where "
             f"{other} is "
-            f"{spans.idxmax()}, but by only {subject.distance(spans.min())} where it is {spans.idxmin()}."
+            f"{spans.idxmax()}, but by only {subject.distance(spans.min())} where {other} is "
+            f"{spans.idxmin()}."
         )
 
     def about_fit(self) -> str:

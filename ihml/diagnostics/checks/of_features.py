@@ -26,8 +26,8 @@ def correlated(given: Evidence, limit: float) -> Verdict:
     if not close:
         return Verdict(
             Answer.NO,
-            "Only features with a tenth of the top importance or more are checked. Their closest tie is "
-            f"{named[0]}.",
+            "The closest tie between a leading feature (one with a tenth of the top importance or more) "
+            f"and any other is {named[0]}.",
         )
     paired = pairs[["feature", "feature_2"]][:close].to_numpy().ravel().tolist()
     return Verdict(Answer.YES, f"Leading features move closely with others: {listed(named, 4)}.", paired)

@@ -82,6 +82,8 @@ def overfitting(given: Evidence, limit: float) -> Verdict:
         f"{name} is {number(old.value)} on the training data and {number(new.value)} {given.where}: a "
         f"{'fall' if fall.value >= 0 else 'rise'} of {interval(fall.size)}."
     )
+    if 0 < fall.value < limit:
+        text += f" That is under the limit of {limit:g}."
     return Verdict(answer(fall, limit), text)
 
 
