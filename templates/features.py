@@ -31,7 +31,7 @@ book.table(
     f"order of {overview.ranked_by}. Importance is that measure as a share of the largest, and 0% where "
     "it is negative. The "
     f"curve is the average {quantity} if every {ex.labels.noun} had the same value, on "
-    "one scale for all. Levels are dots."
+    "one scale for all. Its lowest and highest are among the points drawn. Levels are dots."
     + (
         " A last dot after a line is for a missing value."
         if ex.X.isna().any(axis=None)

@@ -75,7 +75,8 @@ if len(book.ex.classes) == 2:
     subject = book.ex.subject
     book.aside(
         f"Precision is the share of the selected {subject.labels.plural} that "
-        f"{subject.is_in_class}, and recall the share of all those that is selected."
+        f"{subject.is_in_class}, and recall "
+        f"the share of the {subject.members} that are selected."
     )
 
 # %% tags=["optional"]
@@ -156,7 +157,8 @@ with book.if_applicable():
         segments.table.groupby("model", sort=False)
         .head(5)
         .assign(rows=lambda lines: lines["rows"].map("{:,}".format)),
-        "The weakest segment of each of up to five features, and its error as a multiple of that "
+        "For each of up to five features, its segment with the largest errors, and its error as a "
+        "multiple of that "
         "of other rows with similar predictions. “At least” is the lower end of its "
         "interval.",
         {

@@ -20,7 +20,7 @@ if len(ex.classes) > 2:
 elif ex.classes and ex.target and subject.class_name.startswith("“"):
     role = f"gives the probability that {subject.target_name} is {subject.class_name},"
 elif ex.classes:
-    role = f"gives the {subject.quantity}"
+    role = f"gives the {subject.quantity},"
 book.heading(book.settings.heading, level=1)
 book.write(
     "%s %s from %s.",

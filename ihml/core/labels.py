@@ -96,8 +96,8 @@ class Labels:
         return self.equation(column, value)
 
     def outcome(self, column: str, value: Any) -> str:
-        """One of two classes. "yes", 1 and True take their column's name."""
-        if self.value(column, value).casefold() in AFFIRMATIVE:
+        """One of two classes. The owner's name for the column stands for its "yes", 1 or True."""
+        if column in self.names and self.value(column, value).casefold() in AFFIRMATIVE:
             return self.name(column)
         return self.level(column, value)
 

@@ -31,7 +31,7 @@ class Subject:
         return self.labels.name(self.target) if self.target else "the target"
 
     def name_of(self, label: Any) -> str:
-        """A class in a sentence: ``“bad”``, ``deny``, ``deny = no`` or ``grade = 3``."""
+        """A class in a sentence: ``“bad”``, ``deny = yes`` or ``grade = 3``."""
         if not self.target:
             return f"“{label}”" if isinstance(label, str) else f"class {label}"
         if self.link == "logit":
@@ -61,7 +61,7 @@ class Subject:
 
     @property
     def selects(self) -> str:
-        """What the model does at or over the cut-off: ``decides “decline”``, ``predicts deny``."""
+        """What the model does from the cut-off up: ``decides “decline”``, or ``predicts “bad”``."""
         return (
             f"decides {self.decision(self.output)}"
             if self.labels.decisions

@@ -54,8 +54,8 @@ class BandsPart(Part):
             if np.isnan(room):
                 return f"There are too few rows to tell whether the predictions miss in any {noun}{among}."
             return (
-                f"No {noun}{among} shows a miss beyond chance, though the intervals leave room for one of "
-                f"{subject.distance(room)}."
+                f"No {noun}{among} shows a miss beyond chance, though a miss as large as "
+                f"{subject.distance(room)} cannot be ruled out."
             )
         worst = clear.loc[(clear["predicted"] - clear["actual"]).abs().idxmax()]
         which = "of these, most widely" if len(clear) > 1 else "namely"

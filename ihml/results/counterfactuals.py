@@ -54,7 +54,7 @@ class CounterfactualsPart(SelectionPart):
         start = f"For {labels.row(self.rows[place])}"
         now, goal = self.beside_goal(self.predictions[place])
         if self.met[place]:
-            return f"{start}, the {subject.quantity} of {now} meets the goal already."
+            return f"{start}, the {subject.quantity} is {now}, which meets the goal already."
         if not self.varied:
             return f"{start}, no feature may change."
         if not options:
@@ -67,7 +67,7 @@ class CounterfactualsPart(SelectionPart):
             effect = f"bring the {subject.quantity} to {new}, which meets {goal}"
         else:
             decision = subject.decision(first["decision"])
-            effect = f"alter the decision to {decision}, with a {subject.quantity} of {new}"
+            effect = f"alter the decision to {decision}, with the {subject.quantity} at {new}"
         doubt = "" if first["plausible"] else f"; but the data hardly has such {labels.plural}"
         return f"{start}, changing {steps} would {effect}{doubt}."
 

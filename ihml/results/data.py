@@ -290,7 +290,7 @@ def describe_drift(part: Part, limit: float = DRIFTED) -> str:
         reading = (
             f"under {limit:g} is slight"
             if table["psi"].iloc[0] < limit
-            else "with so few rows, chance can give that"
+            else f"over {limit:g} would count as a shift, but with so few rows chance can give that"
         )
         return (
             f"From training to test data, {feature} shifts most, with a population stability index of {psi}; "

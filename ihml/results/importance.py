@@ -78,7 +78,7 @@ class PermutationImportance(Result[PermutationPart]):
             f"{'multiplies' if part.is_ratio else 'raises'} the error ({loss}: "
             f"{number(rounded(part.baseline, 3), part.unit)}) by {rise} (95% interval {low} to {high})"
         )
-        rivals = others[(others["importance"] > unmoved) & (others["high"] >= first["low"])]
+        rivals = others[(others["low"] > unmoved) & (others["high"] >= first["low"])]
         if len(rivals):
             text = (
                 f"{where}, shuffling {names[0]} does most harm: it {effect}. "
@@ -205,8 +205,8 @@ class TreeImportance(Result[SplitsPart]):
         what = "total gain from" if part.has("total_gain") else "change in prediction at"
         share = percent(round(leaders.sum() / sizes.sum(), 12))
         text = f"Of the {what} the trees’ splits, {share} goes to {listed(leaders.index)}."
-        if unused := int((sizes == 0).sum()):
-            text += f" None goes to {some_of(unused, len(sizes), 'feature')}."
+        if len(unused := sizes.index[sizes == 0]):
+            text += f" The trees gain nothing from {listed(unused, 4)}."
         return text
 
     def plot(self, ax: Axes | None = None, measures: Sequence[str] | None = None, top: int = 15) -> Axes:

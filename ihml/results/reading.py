@@ -131,7 +131,7 @@ def in_stretches(found: Sequence[Stretch], heights: Sequence[str], values: Seque
     for place, stretch in enumerate(found):
         if stretch.way == "level":
             low, high = bounds[2 * place : 2 * place + 2]
-            words, link = f"stays at {low}" if low == high else f"stays between {low} and {high}", "up to"
+            words, link = f"stays near {low}" if low == high else f"stays near {low} to {high}", "up to"
         elif place and stretch.way == found[place - 1].way and stretch.is_steady:
             words, link = f"on to {heights[place + 1]}", "at"
         else:

@@ -38,7 +38,7 @@ def in_a_sentence(metric: Metric) -> str:
 def interval(found: Estimate, unit: str = "", *, tests: int = 1, noun: str = "") -> str:
     """``0.21 (95% interval 0.12 to 0.34)``. One of several ``tests`` is called joint."""
     value, low, high = within(found.high - found.low, found, unit)
-    value = f"{value} {noun}".strip()
+    value = f"{value} {noun.removesuffix('s') if value == '1' else noun}".strip()
     if not found.low < found.high:
         return value
     return f"{value} ({'joint ' if tests > 1 else ''}95% interval {low} to {high})"

@@ -45,8 +45,8 @@ class SegmentsPart(Part):
             return f"Where {text}.{others}"
         if found is Answer.TOO_FEW and math.isinf(worst["high"]):
             return (
-                f"None of {tried} is shown to be weak. Where {worst['segment']}, there are too few rows "
-                "or events to tell."
+                f"Of {tried} large enough to test, none is shown to be weak, but there are too few rows "
+                "to tell."
             )
         if found is Answer.TOO_FEW:
             return f"None of {tried} is shown to be weak, but some have too few rows to tell. Where {text}."

@@ -25,8 +25,8 @@ def classifier(classes, seed=0, **options):
 @pytest.mark.parametrize(
     ("classes", "options", "quantity"),
     [
-        (["no", "yes"], {}, "probability of deny"),
-        ([0, 1], {}, "probability of deny"),
+        (["no", "yes"], {}, "probability of deny = yes"),
+        ([0, 1], {}, "probability of deny = 1"),
         ([False, True], {"names": {"deny": "a denial"}}, "probability of a denial"),
         (["no", "yes"], {"output": "no"}, "probability of deny = no"),
         ([2, 4], {}, "probability of deny = 4"),

@@ -45,7 +45,9 @@ def loans():
 @pytest.mark.parametrize("row", range(4))
 def test_the_sentence_names_the_decision_that_the_printed_value_gets(loans, row):
     ex, model = loans
-    pattern = f"to ({NUMBER}) would alter the decision to (.+), with a probability of deny of ({NUMBER})%"
+    pattern = (
+        f"to ({NUMBER}) would alter the decision to (.+), with the probability of deny = yes at ({NUMBER})%"
+    )
     value, decision, chance = re.search(pattern, ihml.counterfactuals(ex, [row]).summary()).groups()
     before, after = model.predict_proba(pd.DataFrame({"debt": [ex.X["debt"][row], read(value)]}))[:, 1]
     assert (before >= 0.2) != (after >= 0.2) == (read(chance) >= 20)

@@ -69,7 +69,7 @@ def disagreement(given: Evidence, limit: float) -> Verdict:
         return Verdict(Answer.YES, poor[0].summary())
     text = f"The global methods share {_shared(found[:1])}."
     if found[1:]:
-        quantity = "prediction" if found[1].scale == "response" else "raw score"
+        quantity = found[1].subject.quantity.split(" of ")[0] if found[1].scale == "link" else "prediction"
         text += (
             f" For each explained row’s {quantity}, Shapley values and Break Down share "
             f"{_shared(found[1:], 'at least ')}."

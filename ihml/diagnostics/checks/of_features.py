@@ -26,11 +26,12 @@ def correlated(given: Evidence, limit: float) -> Verdict:
     if not close:
         return Verdict(
             Answer.NO,
-            "The closest tie between a leading feature (one with a tenth of the top importance or more) "
-            f"and any other is {named[0]}.",
+            f"The closest tie between a feature that matters in training and any other is {named[0]}.",
         )
     paired = pairs[["feature", "feature_2"]][:close].to_numpy().ravel().tolist()
-    return Verdict(Answer.YES, f"Leading features move closely with others: {listed(named, 4)}.", paired)
+    return Verdict(
+        Answer.YES, f"Features that matter in training move closely with others: {listed(named, 4)}.", paired
+    )
 
 
 def unused(given: Evidence, limit: float) -> Verdict:

@@ -61,9 +61,9 @@ def about_leaks(ex: Explainer, names: Sequence[str], limit: float) -> tuple[list
         told.append(f"{listed(map(name, lags))} {verb} of the target, and so no leak.")
     if not leaks and others.max() > 0:
         told.append(
-            f"Of the {'other ' if lags else ''}most important features, {name(others.index[0])} alone "
-            f"explains the largest share of the target’s variance in training: {percent(others.max())}, "
-            "cross-validated."
+            f"Fitted to one of the {'other ' if lags else ''}leading features alone, a separate and "
+            "flexible model explains at most "
+            f"{percent(others.max())} of the target’s variance in training, with {name(others.index[0])}."
         )
     return told, leaks
 
