@@ -40,7 +40,8 @@ book.export("checks", checks)
 book.table(
     "checks",
     pd.DataFrame(cells, columns=header, dtype=object),
-    f"Every check, with the evidence for {names[0]}.",
+    f"Every check, with the evidence for {names[0]}. Checks 4 to 8 are about the "
+    "explanations, so what they flag is a note and no fault of the model.",
     style="checks",
     save=False,
 )

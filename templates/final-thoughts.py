@@ -27,8 +27,7 @@ overall = ihml.agreement(book.rankings())
 book.say(overall.summary())
 caption = (
     f"The rank that each method gives the leading features, on {book.data_name}. "
-    "Partial dependence ranks a column of numbers, even of 0 and 1, by the standard deviation of its "
-    "curve’s points, and any other by a quarter of their range."
+    "Partial dependence ranks by how much a feature’s curve varies."
 )
 if (ranked_on := book.ranking.subject.labels.table) != book.data_name:
     caption += f" The book’s order can differ, since it rests on {ranked_on}."

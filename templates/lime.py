@@ -24,7 +24,8 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 # %% [markdown] tags=["documentation", "review"]
 # LIME invents rows around one case, and fits a small linear model to their predictions
 # ([Ribeiro et al. 2016](references.bib#ribeiro2016)). A weight is the effect of sharing the case’s range or
-# level, and deserves belief only as far as that model fits.
+# level (or, where it says so, of a rise by one standard deviation), and deserves belief only as far as that
+# model fits.
 
 # %% [markdown] tags=["teaching"]
 # ## The concept

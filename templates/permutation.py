@@ -137,10 +137,13 @@ if book.held_out is book.tests:
     if on_test:
         remark = "A feature that matters more in training may have been overfitted."
     else:
-        remark = (
-            f"The book’s order does not follow {elsewhere}, where a leading feature "
-            "has drifted far or none clearly helps."
+        unclear = not (other.parts[0].table["low"] > other.parts[0].is_ratio).any()
+        why = (
+            "no feature clearly helps"
+            if unclear
+            else "a leading feature has drifted far"
         )
+        remark = f"The book’s order does not follow {elsewhere}, where {why}."
     if book.teaching:
         caption = f"The same on {elsewhere}. {remark}"
         book.figure(name, other.plot(top=10), other, caption)

@@ -150,7 +150,7 @@ def ranking_of(ex: Explainer, importance: Any) -> tuple[pd.Series, pd.Series]:
         raise IhmlError(f"importance must rank every feature of {ex.name!r}, as permutation_importance does.")
     means = pd.concat(rankings).groupby(level=0, sort=False).mean()
     means = means.sort_values("size", ascending=False, kind="stable")
-    return means["size"], means["noise"]
+    return means["size"], means.get("below", means["noise"])
 
 
 def feature_profile(

@@ -35,7 +35,8 @@ def sizes(table: pd.DataFrame, column: str, origin: float = 0.0) -> pd.DataFrame
     """A part's ``ranking``, from one column of its table and the interval, if that has one."""
     table = table.set_index("feature")
     noise = ((table["high"] - table["low"]) / 2).fillna(0) if "low" in table else 0.0
-    return pd.DataFrame({"size": table[column] - origin, "noise": noise})
+    below = (table[column] - table["low"]).fillna(0) if "low" in table else 0.0
+    return pd.DataFrame({"size": table[column] - origin, "noise": noise, "below": below})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,11 +79,12 @@ class PermutationImportance(Result[PermutationPart]):
             f"{'multiplies' if part.is_ratio else 'raises'} the error ({loss}: "
             f"{number(rounded(part.baseline, 3), part.unit)}) by {rise} (95% interval {low} to {high})"
         )
-        rivals = others[(others["low"] > unmoved) & (others["high"] >= first["low"])]
+        rivals = others[(others["importance"] > unmoved) & (others["high"] >= first["low"])]
         if len(rivals):
             text = (
                 f"{where}, shuffling {names[0]} does most harm: it {effect}. "
-                f"Within the intervals, {listed(row_names(part.subject, rivals), 4)} may matter as much."
+                f"Its interval overlaps that of {listed(row_names(part.subject, rivals), 3)}, so first "
+                "place could be chance."
             )
         else:
             text = f"{where}, the model relies most on {names[0]}: shuffling it {effect}."

@@ -44,14 +44,15 @@ class Interactions(Result[InteractionPart]):
                 return f"The {subject.quantity} shows no interaction in {examined}."
             return f"No feature interacts with another: the {subject.quantity} is a sum of separate effects."
         names, largest = row_names(subject, found), found["strength"].iloc[0]
-        tied = int((found["strength"] >= CLOSE * largest).sum())
-        leaders = f"{listed(names[:tied], 4)} {'interacts' if tied == 1 else 'interact'} most"
-        text = (
-            f"{f'Of {examined}' if of_pairs else 'Of all features'}, {leaders}, with a strength of "
-            f"{'about ' if tied > 1 else ''}{subject.distance(largest)} in the {subject.quantity}."
-        )
-        if not of_pairs:
-            text += then(names[tied:3])
+        strength = f"a strength of {subject.distance(largest)} in the {subject.quantity}"
+        if of_pairs:
+            tied = int((found["strength"] >= CLOSE * largest).sum())
+            text = f"Of {examined}, {names[0]} interacts most, with {strength}."
+            if tied > 1:
+                text += f" Close behind: {listed(names[1:tied], 3)}."
+        else:
+            text = f"With all the other features together, {names[0]} interacts most, with {strength}."
+            text += then(names[1:3])
         if len(part.table) < part.possible:
             text += f" Only pairs among the features with the {part.chosen_by} were examined."
         if not part.exact and part.rows_used < STEADY_ROWS and len(found) > 1:

@@ -61,7 +61,7 @@ class ProfilePart(CurvesPart):
         if spans.min() >= UNLIKE * spans.max():
             return ""
         return (
-            f"A change in {self.name} moves the average by about {subject.distance(spans.max())} where "
+            f"Over its range, {self.name} moves the average by about {subject.distance(spans.max())} where "
             f"{other} is "
             f"{spans.idxmax()}, but by only {subject.distance(spans.min())} where {other} is "
             f"{spans.idxmin()}."

@@ -105,7 +105,7 @@ def course(subject: Subject, curve: Curve, quantity: str, name: str = "", *, sig
     else:
         first, *values, last = points_in_words(subject, grid, [0, *points, grid.known - 1])
         if found:
-            moves = in_stretches(found, heights, values)
+            moves = in_stretches(found, heights, values, labels.name(grid.feature))
         elif (way := steady_way(curve)) == "uneven":
             low, high = f"a low of {heights[0]} at {values[0]}", f"a high of {heights[1]} at {values[1]}"
             moves = {
@@ -122,7 +122,7 @@ def course(subject: Subject, curve: Curve, quantity: str, name: str = "", *, sig
     return text + levels_tried(grid)
 
 
-def in_stretches(found: Sequence[Stretch], heights: Sequence[str], values: Sequence[str]) -> str:
+def in_stretches(found: Sequence[Stretch], heights: Sequence[str], values: Sequence[str], name: str) -> str:
     """``values`` are those of the first point, and then of each stretch's end.
 
     So are ``heights``, which go on with each stretch's lowest and highest.
@@ -138,7 +138,8 @@ def in_stretches(found: Sequence[Stretch], heights: Sequence[str], values: Seque
             start = "" if place else f" from {heights[0]}"
             way = stretch.way if stretch.is_steady else f"mostly {stretch.way}"
             words, link = f"{way}{start} to {heights[place + 1]}", "at"
-        told.append(words if stretch is found[-1] else f"{words} {link} {values[place + 1]}")
+        end = values[place + 1] if place else f"{name} = {values[1]}"
+        told.append(words if stretch is found[-1] else f"{words} {link} {end}")
     return ", then ".join(told)
 
 

@@ -122,8 +122,9 @@ class WeightEffects(Result[WeightEffectsPart]):
             return f"No term moves the {subject.quantity} from {start}."
         if len(effects) > 1:
             return (
-                f"On average over {rows_of(part, len(effects))}, and counting each level separately, the "
-                f"model’s output is moved most by {leaders}."
+                f"On average over {rows_of(part, len(effects))}, the terms that move the model’s output "
+                "most are "
+                f"{leaders}."
             )
         own = effects.iloc[0]
         prediction = float(snap_to_zero(part.baseline + own.sum(), own.abs().sum()))

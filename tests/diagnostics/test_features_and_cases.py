@@ -170,7 +170,7 @@ def test_digits_follow_the_uncertainty():
 def test_a_step_in_the_middle_of_a_curve_is_placed_there():
     ex = ihml.Explainer(lambda X: 1.0 * (X["age"] > 50), pd.DataFrame({"age": np.arange(101)}))
     summary = ihml.partial_dependence(ex, "age", grid=[0, 20, 40, 60, 80, 100]).summary()
-    assert "stays near 0 up to 40, then rises to 1 at 60, then stays near 1." in summary
+    assert "stays near 0 up to age = 40, then rises to 1 at 60, then stays near 1." in summary
 
 
 def test_a_reading_gives_each_reason_with_its_sign():

@@ -69,7 +69,7 @@ def test_the_numbers_of_a_reading_lie_on_the_curve(seed):
         return
     start, way = 0, ""
     for clause in moves.split(", then "):
-        place = re.search(rf"(?:at|up to) ({NUMBER})$", clause)
+        place = re.search(rf"(?:at|up to) (?:age = )?({NUMBER})$", clause)
         end = list(places).index(numbers(place[1])[0]) if place else len(places) - 1
         quoted = numbers(clause[: place.start()] if place else clause)
         if clause.startswith("stays"):

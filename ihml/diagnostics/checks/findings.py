@@ -147,15 +147,16 @@ CHECKS = {
         Limit(
             0.25,
             "Beyond chance, predictions are off by {:.0%} of the RMSE or a tenth of the mean, "
-            "overall or band by band, or have a "
+            "overall or on average over ten bands, or have a "
             f"slope outside {of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
         ),
         "Do not take the predictions at face value. Recalibrate them on held-out data, or refit on data more "
         "like the test data.",
         for_classes=Limit(
             0.1,
-            "Beyond chance, probabilities miss by {:.0%} of the rarer outcome’s share, overall or band by "
-            f"band, or have a slope outside {of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
+            "Beyond chance, probabilities miss by {:.0%} of the rarer outcome’s share, overall or on "
+            "average over ten "
+            "bands, or have a slope outside {of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
         ),
         each_sample=True,
         shown_in="figure-score-bands",
@@ -214,7 +215,10 @@ CHECKS = {
         of_fit.overlap,
         "performance",
         "Test rows that are training rows",
-        Limit(OVERLAPPING, "{:.0%} of a test table’s rows are also in the training table."),
+        Limit(
+            OVERLAPPING,
+            "{:.0%} of a test table’s rows match a training row, and chance does not explain that.",
+        ),
         "The scores on this table are too good. Take those rows out of it, or split the data again by id.",
         each_sample=True,
         needs_target=False,

@@ -26,7 +26,8 @@ def correlated(given: Evidence, limit: float) -> Verdict:
     if not close:
         return Verdict(
             Answer.NO,
-            f"The closest tie between a feature that matters in training and any other is {named[0]}.",
+            f"Of {listed(given.names(given.leading))}, on which the model relies most in training, the "
+            f"closest tie to any feature is {named[0]}.",
         )
     paired = pairs[["feature", "feature_2"]][:close].to_numpy().ravel().tolist()
     return Verdict(

@@ -134,9 +134,8 @@ def calibration_of(given: Evidence, seen: Outcomes, subject: Subject, limit: flo
     is_cautious = slope.low > 1 and not given.sample.held_out
     if math.isfinite(slope.value) and not is_cautious:
         answers.append(answer(slope.plus(-1).size, abs(SLOPES[slope.value > 1] - 1), tests))
-        tilt = (
-            f"actual values rise {interval(slope, tests=tests, noun='times')} as fast as the predicted ones"
-        )
+        step, actual = ("probability is 1 point", "share") if ex.classes else ("prediction is 1", "value")
+        tilt = f"where the {step} higher, the actual {actual} is higher by {interval(slope, tests=tests)}"
         if ex.model.family.power:
             tilt += ", in a fit that weighs high predictions less"
         if slope.value < 0.1 and slope.low <= 0:
