@@ -157,10 +157,9 @@ with book.if_applicable():
         segments.table.groupby("model", sort=False)
         .head(5)
         .assign(rows=lambda lines: lines["rows"].map("{:,}".format)),
-        "For each of up to five features, its segment with the largest errors, and its error as a "
-        "multiple of that "
-        "of other rows with similar predictions. “At least” is the lower end of its "
-        "interval.",
+        "For up to five features, the weakest of its segments that hold 5% to 50% of "
+        "the rows, and its error as a multiple of that of other rows with similar "
+        "predictions. “At least” is the lower end of its interval.",
         {
             "segment": "Segment",
             "rows": "Rows",

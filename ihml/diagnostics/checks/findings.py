@@ -156,7 +156,7 @@ CHECKS = {
             0.1,
             "Beyond chance, probabilities miss by {:.0%} of the rarer outcome’s share, overall or on "
             "average over ten "
-            "bands, or have a slope outside {of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
+            f"bands, or have a slope outside {of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
         ),
         each_sample=True,
         shown_in="figure-score-bands",
