@@ -45,7 +45,7 @@ def place_among(labels: Labels, line: Any) -> str:
     if line.outside:
         return "never seen" if np.isnan(line.percentile) else f"{'above' if line.percentile else 'below'} all"
     lower, higher = line.percentile - line.share / 2, 1 - line.percentile - line.share / 2
-    if np.isnan(line.percentile) or line.share > 0.2:
+    if np.isnan(line.percentile) or line.share > 0.1:
         return f"as in {percent(line.share)}"
     if max(lower, higher) > 0.999:
         return f"among the {'highest' if lower > higher else 'lowest'}"

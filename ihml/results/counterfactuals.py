@@ -68,7 +68,7 @@ class CounterfactualsPart(SelectionPart):
         else:
             decision = subject.decision(first["decision"])
             effect = f"alter the decision to {decision}, with the {subject.quantity} at {new}"
-        doubt = "" if first["plausible"] else f"; but the data hardly has such {labels.plural}"
+        doubt = "" if first["plausible"] else f"; but that is far from any {labels.noun} in the data"
         return f"{start}, changing {steps} would {effect}{doubt}."
 
     def scope(self) -> list[str]:
@@ -134,7 +134,7 @@ class Counterfactuals(RowResult[CounterfactualsPart]):
                 changes = "; ".join(change(subject.labels, line) for line in option.itertuples())
                 number, prediction = option["option"].iat[0], option["prediction"].iat[0]
                 if not option["plausible"].iat[0]:
-                    changes += " (hardly seen in the data)"
+                    changes += " (far from any row in the data)"
                 amount, _ = part.beside_goal(prediction)
                 if subject.link == "softmax" and part.goal is None:
                     amount += f", deciding {subject.decision(option['decision'].iat[0])}"

@@ -9,9 +9,11 @@ import pandas as pd
 from ihml.core.curves import Curve, Grid
 from ihml.core.quantiles import as_numbers
 from ihml.core.rounding import rounding_error
-from ihml.core.stretches import LEVEL, MISS, Stretch, stretches
+from ihml.core.stretches import LEVEL, Stretch, stretches
 from ihml.core.subject import Subject
 from ihml.core.wording import PROBABILITY, listed, number, sentence_case
+
+MOSTLY = 0.3  # of its range, by which a curve that mostly goes one way may turn back
 
 
 def heights_in_words(
@@ -68,9 +70,11 @@ def direction(subject: Subject, curve: Curve) -> str:
     if curve.known.is_flat:
         return f"{'higher' if curve.mean[-1] > curve.mean[0] else 'lower'} where missing"
     if grid.by_level:
-        return f"highest for {subject.labels.level(grid.feature, grid.values.iloc[curve.extremes[1]])}"
+        is_shared = np.count_nonzero(curve.known.mean >= curve.known.mean.max() - 0.01 * curve.span) > 1
+        end, point = ("lowest", curve.extremes[0]) if is_shared else ("highest", curve.extremes[1])
+        return f"{end} for {subject.labels.level(grid.feature, grid.values.iloc[point])}"
     ways = [way for way, _ in groupby(one.way for one in shape(curve) if one.way != "level")]
-    return ", then ".join(ways) or steady_way(curve, MISS)
+    return ", then ".join(ways) or steady_way(curve, MOSTLY)
 
 
 def course(subject: Subject, curve: Curve, quantity: str, name: str = "", *, signed: bool = False) -> str:
@@ -112,7 +116,7 @@ def course(subject: Subject, curve: Curve, quantity: str, name: str = "", *, sig
                 "rises": f"mostly rises, from {low} to {high}",
                 "falls": f"mostly falls, from {high} to {low}",
                 "uneven": f"goes up and down, between {low} and {high}",
-            }[steady_way(curve, MISS)]
+            }[steady_way(curve, MOSTLY)]
         else:
             start, end = heights[:2] if way == "rises" else heights[1::-1]
             moves = f"{way} unevenly from {start} to {end}"

@@ -43,14 +43,14 @@ class SegmentsPart(Part):
         if found is Answer.YES:
             others = f" Also weak, of {tried}: {listed(lines['segment'][1:], 3)}." if len(lines) > 1 else ""
             return f"Where {text}.{others}"
-        if found is Answer.TOO_FEW and math.isinf(worst["high"]):
-            return (
-                f"Of {tried} large enough to test, none is shown to be weak, but there are too few rows "
+        verdict = f"Of {tried} that could be tested, none is weak on these rows."
+        if found is Answer.TOO_FEW:
+            verdict = (
+                f"Of {tried} that could be tested, none is shown to be weak, but there are too few rows "
                 "to tell."
             )
-        if found is Answer.TOO_FEW:
-            return f"None of {tried} is shown to be weak, but some have too few rows to tell. Where {text}."
-        return f"None of {tried} is weak on these rows. At the worst, where {text}."
+        is_telling = worst["ratio"] > 1 and math.isfinite(worst["high"])
+        return f"{verdict} Where {text}." if is_telling else verdict
 
 
 def judged(ratio: Estimate, limit: float, tests: int) -> Answer:

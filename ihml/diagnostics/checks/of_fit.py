@@ -135,7 +135,10 @@ def calibration_of(given: Evidence, seen: Outcomes, subject: Subject, limit: flo
     if math.isfinite(slope.value) and not is_cautious:
         answers.append(answer(slope.plus(-1).size, abs(SLOPES[slope.value > 1] - 1), tests))
         step, actual = ("probability is 1 point", "share") if ex.classes else ("prediction is 1", "value")
-        tilt = f"where the {step} higher, the actual {actual} is higher by {interval(slope, tests=tests)}"
+        tilt = (
+            f"where the {step} higher, the actual {actual} is higher by "
+            f"{interval(slope, tests=tests, noun='points' if ex.classes else '')}"
+        )
         if ex.model.family.power:
             tilt += ", in a fit that weighs high predictions less"
         if slope.value < 0.1 and slope.low <= 0:
