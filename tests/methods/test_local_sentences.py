@@ -94,7 +94,7 @@ def test_a_plausible_option_comes_before_a_smaller_one():
     row = pd.DataFrame({"a": [0.2], "free": 0.1, "twin": 0.2})
     found = ihml.counterfactuals(ex, row, (1.2, None), max_changes=1)
     assert found.table[["feature", "plausible"]].to_numpy().tolist() == [["free", True], ["a", False]]
-    assert "hardly has" in ihml.counterfactuals(ex, row, (1.2, None), {"a": "any"}).summary()
+    assert "far from any row" in ihml.counterfactuals(ex, row, (1.2, None), {"a": "any"}).summary()
 
 
 @pytest.mark.parametrize("method", [ihml.shapley, ihml.break_down])
