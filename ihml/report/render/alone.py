@@ -33,9 +33,27 @@ def with_drawings(html: str, folder: Path) -> str:
         svg = re.sub(r"<[^>]*(?: id=|#)[^>]*>", lambda tag: OWN_ID.sub(rf"\g<0>{name}-", tag[0]), svg)
         svg = re.sub(r' (width|height)="[^"]*"', "", svg, count=2)
         svg = f'<svg role="img" aria-label="{label}" ' + svg.removeprefix("<svg ")
-        return f'<div class="drawing">{svg}</div>'
+        style = "drawing whole" if ends_in_amounts(svg) else "drawing"
+        return f'<div class="{style}">{svg}</div>'
 
     return FIGURE.sub(drawing, html)
+
+
+def ends_in_amounts(svg: str) -> bool:
+    """Whether a column of labels stands at the right edge, as in a waterfall, to be read with the names."""
+    width = float(re.findall(r'viewBox="\S+ \S+ (\S+)', svg)[0])
+    ends = Counter(re.findall(r'<text [^>]*text-anchor: end[^>]* x="([\d.]+)"', svg))
+    return any(float(end) > 0.95 * width and labels > 1 for end, labels in ends.items())
+
+
+def with_numbers(html: str, folder: Path) -> str:
+    """Each link to a CSV file of the book carries that file."""
+
+    def carried(link: re.Match[str]) -> str:
+        file = folder / link[2]
+        return f'{link[1]} download="{file.name}" href="{embedded(file)}"' if file.exists() else link[0]
+
+    return re.sub(r'(<a\b[^>]*) href="(tables/[\w-]+\.csv)"', carried, html)
 
 
 def as_document(title: str, body: str, sheets: Sequence[Path] = (), scripted: bool = True) -> str:

@@ -143,7 +143,8 @@ def finish(app: Sphinx, error: Exception | None) -> None:
     if error or app.builder.name != "html":
         return
     out = Path(app.outdir)
-    (out / "searchindex.js").write_bytes(index_script(app.config.ihml_articles).encode())
+    index = index_script(app.config.ihml_articles, Path(app.srcdir).parent)
+    (out / "searchindex.js").write_bytes(index.encode())
     shutil.copyfile(BOOK / "search.js", out / "_static" / "searchtools.js")
     if (tables := Path(app.srcdir).parent / "tables").is_dir() and tables != out / "tables":
         shutil.copytree(tables, out / "tables", dirs_exist_ok=True)  # for a `jupyter-book build` by hand

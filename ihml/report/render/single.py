@@ -11,7 +11,7 @@ import yaml
 
 from ihml.core.errors import IhmlError
 from ihml.report.chapters import METHODS
-from ihml.report.render.alone import FIGURE, as_document, embedded, with_drawings
+from ihml.report.render.alone import FIGURE, as_document, embedded, with_drawings, with_numbers
 
 # The pages' markup is Sphinx's own, in which users' text has no bare "<", ">" or quotation mark.
 ONLY_ON_PAGES = re.compile(r'<a class="headerlink".*?</a>|<div class="formats[^>]*>.*?</div>', re.S)
@@ -46,7 +46,7 @@ def write(folder: Path, articles: Mapping[str, str], formats: Sequence[str], cov
         + chapters(pages, parts)
     )
     (folder / "report.html").write_bytes(
-        as_document(cover.title, with_drawings(on_screen, folder), sheets).encode()
+        as_document(cover.title, with_drawings(with_numbers(on_screen, folder), folder), sheets).encode()
     )
 
     if cover.appendix:

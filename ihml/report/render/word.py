@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import re
 import subprocess
 import tempfile
 import zipfile
+from collections.abc import Iterable, Sequence
 from html import unescape
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import docx
+import numpy as np
 import pypandoc
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Cm, Emu, Pt, RGBColor
+from PIL import ImageFont
+
+from ihml.report.resources import FONTS
 
 if TYPE_CHECKING:
     from ihml.report.render.single import Cover
@@ -26,7 +32,8 @@ if TYPE_CHECKING:
 MATHS = re.compile(r'<(span|div) class="math" role="img" aria-label="([^"]*)">.*?</svg></\1>', re.S)
 INK, MUTED = RGBColor(0x1D, 0x27, 0x33), RGBColor(0x5B, 0x67, 0x75)
 FIGURE_WIDTH, FIGURE_HEIGHT = 0.76, Cm(9)  # a share of the text's width, and the most
-PADDING = 3  # of a cell, in letters
+PADDING = 12  # of a cell, in points
+SMALL_TYPE = 7  # points; a table goes below it only to keep its headers whole
 # The page's classes that become styles, with the size, colour and shading of each where a template has none.
 STYLES = {
     "cover": ("Cover", 12, INK, ""),
@@ -157,8 +164,9 @@ def lay_out(document: Any) -> None:
     for picture in document.inline_shapes:
         scale = min(1, FIGURE_WIDTH * width / picture.width, FIGURE_HEIGHT / picture.height)
         picture.width, picture.height = int(scale * picture.width), int(scale * picture.height)
+    sizes = [document.styles[name].font.size for name in ("Compact", "Normal") if name in document.styles]
     for table in document.tables:
-        fit_table(table, width)
+        fit_table(table, width, next(filter(None, sizes), Pt(11)).pt)
     signing = False
     for paragraph, following in pairwise(document.paragraphs):
         style, form = paragraph.style.name, paragraph.paragraph_format
@@ -172,18 +180,40 @@ def lay_out(document: Any) -> None:
             following.paragraph_format.page_break_before = True
 
 
-def fit_table(table: Any, width: int) -> None:
-    """Each column gets room for its longest word, and the rest goes to those with most text."""
+@functools.cache
+def ruler() -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(FONTS / "SourceSans3-Semibold.ttf", 100)
+
+
+def widest(texts: Iterable[str]) -> float:
+    """In ems, with a margin for a reader whose font is wider than ours."""
+    return 1.15 * max(map(ruler().getlength, texts), default=0) / ruler().size
+
+
+def column_widths(columns: Sequence[Sequence[str]], width: float, size: float) -> tuple[list[float], float]:
+    """The widths, and the size of type that fits them, in points.
+
+    Room goes to the headers' words first, then to numbers, then to the other words, then to whole cells.
+    """
+    needs = []
+    for header, *cells in columns:
+        words = " ".join(cells).split()
+        numbers = [word for word in words if not re.search(r"[^\W\d]{2}", word)]
+        lines = [cell or "to be filled in" for cell in cells]
+        needs.append([max(1, widest(header.split())), widest(numbers), widest(words), widest(lines)])
+    stages = np.maximum.accumulate(needs, axis=1)
+    totals, room = stages.sum(axis=0), width - PADDING * len(columns)
+    fitting = min(size, room / totals[0], max(SMALL_TYPE, room / totals[2]))
+    fitting = max(1, int(2 * fitting) / 2)  # Word knows half points
+    ems = np.array([np.interp(room / fitting, totals, own) for own in stages])
+    return list(PADDING + room * ems / ems.sum()), fitting
+
+
+def fit_table(table: Any, width: int, size: float) -> None:
     rows = [row.cells for row in table.rows]
-    least, wanted = [], []
-    for cells in zip(*rows, strict=True):
-        texts = [cell.text or " " * 12 for cell in cells]
-        least.append(PADDING + max(len(word) for text in texts for word in text.split() or [text]))
-        wanted.append(max(least[-1], PADDING + max(map(len, texts[1:] or texts))))
-    room = width / Pt(5.2)  # in letters
-    spare = min(1, max(0, room - sum(least)) / ((sum(wanted) - sum(least)) or 1))
-    letters = [low + spare * (high - low) for low, high in zip(least, wanted, strict=True)]
-    widths = [Emu(int(width * one / sum(letters))) for one in letters]
+    columns = [[cell.text for cell in cells] for cells in zip(*rows, strict=True)]
+    points, fitting = column_widths(columns, Emu(width).pt, size)
+    widths = [Pt(one) for one in points]
     table.autofit = False
     for column, own in zip(table.columns, widths, strict=True):
         column.width = own
@@ -201,3 +231,6 @@ def fit_table(table: Any, width: int) -> None:
                 paragraph.paragraph_format.keep_with_next = place < (len(rows) - 1 if len(rows) < 8 else 2)
                 for run in paragraph.runs if not place else ():
                     run.bold = True
+    if fitting < size:
+        for run in table._tbl.xpath(".//w:r"):  # those of links too
+            run.get_or_add_rPr().sz_val = Pt(fitting)
