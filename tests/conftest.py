@@ -36,6 +36,22 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
 
 
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    """Through Selenium, since Playwright drives only its own build. It saves files in ``downloads``."""
+    from selenium import webdriver
+
+    options, downloads = webdriver.FirefoxOptions(), tmp_path_factory.mktemp("downloads")
+    options.binary_location = shutil.which("firefox-esr") or shutil.which("firefox") or lacking("Firefox")
+    options.add_argument("--headless")
+    options.set_preference("browser.download.folderList", 2)  # the folder that is named next
+    options.set_preference("browser.download.dir", str(downloads))
+    service = webdriver.FirefoxService(shutil.which("geckodriver") or lacking("geckodriver"))
+    with webdriver.Firefox(options, service) as driver:
+        driver.downloads = downloads
+        yield driver
+
+
 @pytest.fixture(scope="session")
 def credit(tmp_path_factory, pango):
     """The credit study in every format."""

@@ -1,7 +1,6 @@
 """The credit book in a browser, from disk: on a desk and on a phone, by day and by night."""
 
 import re
-from urllib.parse import unquote, urlparse
 
 import pandas as pd
 import pytest
@@ -9,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 
 SCREENS = [(1400, "light"), (1400, "dark"), (390, "light"), (390, "dark")]
 PAGES = ["index", "features", "cases", "performance", "groups", "shapley", "reproducibility", "report"]
-SMALLEST_LABEL = """Math.min(...[...document.querySelectorAll(".drawing svg text")]
+SMALLEST_LABEL = """Math.min(...[...document.querySelectorAll(".drawing:not(.whole) svg text")]
     .map(text => [parseFloat(getComputedStyle(text).fontSize), text.getScreenCTM()])
     .map(([size, { a, b }]) => size * Math.hypot(a, b)))"""
 UNMARKED = """[...document.querySelectorAll(".drawing, .pst-scrollable-table-container")]
@@ -58,8 +57,8 @@ def test_a_search_leads_to_its_section(page):
     first = page.locator("ul.search li").first
     assert "calibrat" in first.locator("mark").first.inner_text().lower()
     first.locator("a").click()
-    wait_until_near_the_top(page, ":target")
-    assert "calibrat" in page.inner_text(":target").lower()
+    wait_until_near_the_top(page, ".found")
+    assert "calibrat" in page.text_content(".found").lower()
 
 
 def test_every_page_is_legible_and_has_no_serious_fault_of_access(page, credit):
@@ -67,10 +66,11 @@ def test_every_page_is_legible_and_has_no_serious_fault_of_access(page, credit):
         page.goto((credit / f"{name}.html").as_uri())
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
         assert page.evaluate(SMALLEST_LABEL) >= 9 and not page.evaluate(UNMARKED), name
-        if name != "report":  # it holds the other pages, and takes minutes
-            violations = Axe().run(page).response["violations"]
-            serious = [one for one in violations if one["impact"] in ("serious", "critical")]
-            assert [(one["id"], one["nodes"][0]["html"]) for one in serious] == [], name
+        # A drawing is one image to a reader, and axe would take minutes over its strokes.
+        context = {"exclude": [["svg[role=img] > *"], [".math > svg"]]}
+        violations = Axe().run(page, context, {"resultTypes": ["violations"]}).response["violations"]
+        serious = [one for one in violations if one["impact"] in ("serious", "critical")]
+        assert [(one["id"], one["nodes"][0]["html"]) for one in serious] == [], name
 
 
 def test_on_this_page_closes_once_it_is_used(browser, credit):
@@ -100,7 +100,7 @@ def test_every_caption_links_to_numbers(browser, credit):
     page = browser.new_page()
     page.goto((credit / "report.html").as_uri())
     links = page.eval_on_selector_all(
-        "figcaption, caption", "all => all.map(one => one.querySelector('a.numbers')?.href)"
+        "figcaption, caption", "all => all.map(one => one.querySelector('a.numbers')?.download)"
     )
     assert len(links) > 40 and all(links)
-    assert all((credit / "tables" / unquote(urlparse(link).path).split("/")[-1]).exists() for link in links)
+    assert all((credit / "tables" / link).exists() for link in links)

@@ -1,0 +1,194 @@
+"""Searching, narrow screens, printing and the single file, each in Chromium and in Firefox."""
+
+import base64
+import io
+import re
+import shutil
+import statistics
+from urllib.parse import urlencode
+
+import pypdf
+import pytest
+from bs4 import BeautifulSoup
+from selenium.webdriver.support.wait import WebDriverWait
+
+from ihml.report.blocks import Fold, Table, Text
+from ihml.report.render.alone import as_document, as_html
+from ihml.report.render.search import index_script
+from ihml.report.resources import BOOK
+
+
+class Chromium:
+    def __init__(self, browser):
+        self.page = browser.new_page()
+        self.run, self.pdf, self.close = self.page.evaluate, self.page.pdf, self.page.close
+
+    def open(self, address, width=1400):
+        self.page.set_viewport_size({"width": width, "height": 800})
+        self.page.goto(address)
+
+    def wait(self, condition):
+        self.page.wait_for_function(condition)
+
+    def download(self, selector):
+        with self.page.expect_download() as download:
+            self.page.click(selector)
+        return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+class Firefox:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def open(self, address, width=1400):
+        # A window cannot be as narrow as a phone, but its viewport can.
+        self.driver.browsing_context.set_viewport(
+            context=self.driver.current_window_handle, viewport={"width": width, "height": 800}
+        )
+        self.driver.get(address)
+
+    def run(self, expression):
+        return self.driver.execute_script(f"return {expression}")
+
+    def wait(self, condition):
+        WebDriverWait(self.driver, 30, 0.1).until(lambda _: self.run(condition))
+
+    def pdf(self):
+        return base64.b64decode(self.driver.print_page())
+
+    def download(self, selector):
+        self.driver.find_element("css selector", selector).click()
+        folder = self.driver.downloads
+        WebDriverWait(self.driver, 30, 0.1).until(
+            lambda _: any(file.stat().st_size for file in folder.glob("*.csv"))
+        )
+        (file,) = folder.glob("*.csv")
+        return file.name, file.read_bytes()
+
+    def close(self):
+        self.driver.get("about:blank")
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def tab(request):
+    kind, fixture = (Chromium, "browser") if request.param == "chromium" else (Firefox, "firefox")
+    tab = kind(request.getfixturevalue(fixture))
+    assert tab.run("1 + 1") == 2
+    yield tab
+    tab.close()
+
+
+def each(selector, expression):
+    return f"[...document.querySelectorAll('{selector}')].map(one => {expression})"
+
+
+def search(tab, folder, query):
+    tab.open(f"{(folder / 'search.html').as_uri()}?{urlencode({'q': query})}")
+    return tab.run(each("ul.search li", "[one.querySelector('mark').textContent, one.firstChild.href]"))
+
+
+def test_search_takes_whole_words_first_and_knows_other_names(tab, tmp_path):
+    lines = ["causal", "usage usage", "country_usa", "a cut-off", "stability index", "R² is", "LivingArea"]
+    lines += ["colour", "calibrated", "東京都"]
+    body = "".join(f'<section id="s{n}"><h2>Part</h2><p>{line}</p></section>' for n, line in enumerate(lines))
+    body += '<table id="t"><caption>Levels <a class="numbers" href="tables/t.csv">Numbers</a></caption>'
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/t.csv").write_text("level,rows\ngbr,12\n")
+    scripts = index_script({"page": body}, tmp_path) + (BOOK / "search.js").read_text("utf-8")
+    page = f'<meta charset="utf-8"><script>{scripts}</script><div id="search-results"></div>'
+    (tmp_path / "search.html").write_text(page, "utf-8")
+    expected = {
+        "usa": ["s2", "s1"],
+        "cutoff": ["s3"],
+        "Threshold": ["s3"],
+        "cut off": ["s3"],
+        "PSI": ["s4"],
+        "R2": ["s5"],
+        "r-squared": ["s5"],
+        "area": ["s6"],
+        "color": ["s7"],
+        "calibration": ["s8"],
+        "京都": ["s9"],
+        "gbr": ["t"],
+        "a( [-": [],
+    }
+    for query, anchors in expected.items():
+        assert [link.split("#")[1] for _, link in search(tab, tmp_path, query)] == anchors, query
+        assert tab.run("document.querySelector('[role=status]').textContent"), query
+
+
+@pytest.mark.parametrize(("query", "tag"), [("other features", "text"), ("PSI", "TR"), ("freelance", "")])
+def test_a_result_lands_on_its_line(tab, credit, query, tag):
+    tags = set()
+    for word, link in search(tab, credit, query)[:4]:
+        tab.open(link)
+        tab.wait(each(".found", "one.getBoundingClientRect()") + ".some(box => box.top > 0 && box.top < 700)")
+        [[text, name, folded]] = tab.run(
+            each(".found", "[one.textContent, one.tagName, !!one.closest('details:not([open])')]")
+        )
+        assert word in text and not folded
+        tags.add(name)
+    assert tag in tags if tag else tags
+
+
+def test_the_single_file_needs_no_other(tab, credit, tmp_path):
+    tab.open(shutil.copy(credit / "report.html", tmp_path / "report.html").as_uri())
+    links = tab.run(each("a[href]", "one.getAttribute('href').slice(0, 200)"))
+    anchors = {f"#{name}" for name in tab.run(each("[id]", "one.id"))}
+    assert {link for link in links if not link.startswith(("data:", "http"))} <= anchors
+    numbers = (credit / "tables/drivers.csv").read_bytes()
+    assert tab.download("#index--figure-drivers a.numbers") == ("drivers.csv", numbers)
+    assert not any(tab.run(each(".pst-scrollable-table-container", "one.matches('.scrolls')")))
+
+
+def test_on_a_phone_a_waterfall_is_whole(tab, credit):
+    tab.open((credit / "cases.html").as_uri(), 390)
+    boxes = tab.run(each("[id^=figure-reasons] text", "one.getBoundingClientRect().toJSON()"))
+    assert len(boxes) > 20 and all(box["left"] >= 0 and box["right"] <= 390 for box in boxes)
+
+
+def test_a_wide_table_wraps_on_a_desk_and_keeps_its_names_on_a_phone(tab, tmp_path):
+    line = ["required_car_parking_spaces_of_the_previous_booking"] * 2 + ["0.738 (0.610 to 0.812)"] * 6
+    right = [False] * 2 + [True] * 6
+    table = Table(name="t", caption="Wide", header=["Name"] * 8, lines=[line], flush_right=right)
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/t.csv").touch()
+    (file := tmp_path / "t.html").write_text(as_document("Wide", as_html([table], tmp_path)), "utf-8")
+    edges = each("td", "one.getBoundingClientRect().toJSON()")
+    tab.open(file.as_uri())
+    assert tab.run(edges)[-1]["right"] <= tab.run(each("main", "one.getBoundingClientRect().right"))[0] + 1
+    tab.open(f"{file.as_uri()}?phone", 390)
+    tab.run("document.querySelector('.scrolls').scrollLeft = 9999")
+    name, *_, number = tab.run(edges)
+    assert 0 <= name["left"] < name["right"] <= number["left"] < number["right"] <= 390
+
+
+def printed(pdf):
+    """The text, and the brightness of the ink of each piece of it."""
+    ink, inks = 0, []
+
+    def note(operator, operands, *_):
+        nonlocal ink
+        if operator in (b"rg", b"g"):
+            ink = statistics.mean(map(float, operands))
+        if operator in (b"Tj", b"TJ"):
+            inks.append(ink)
+
+    pages = pypdf.PdfReader(io.BytesIO(pdf)).pages
+    return "".join("".join(page.extract_text(visitor_operand_before=note) for page in pages).split()), inks
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_print_is_dark_on_white_and_unfolds_all_but_code(tab, credit, tmp_path, theme):
+    folds = [Fold(title=title, blocks=[Text(markdown=f"{title}within")]) for title in ("Code", "More")]
+    (alone := tmp_path / "t.html").write_text(as_document("Folds", as_html(folds, tmp_path)), "utf-8")
+    checks = BeautifulSoup((credit / "checks.html").read_bytes(), "html.parser")
+    rule = re.findall(r"\w+", checks.select("details td")[-1].get_text())
+    for file, wanted in ((credit / "checks.html", r"\W*".join(rule[:4])), (alone, "Morewithin")):
+        tab.open(file.as_uri())
+        tab.run(f"document.documentElement.dataset.theme = '{theme}'")
+        text, inks = printed(tab.pdf())
+        assert re.search(wanted, text) and "Codewithin" not in text
+        assert max(inks) < 0.5
+        tab.wait(f"document.documentElement.dataset.theme == '{theme}'")
+        assert not any(tab.run(each(".bd-article details", "one.open")))
