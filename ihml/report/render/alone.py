@@ -1,6 +1,8 @@
 """A page that needs no other file: its frame, and blocks as HTML without Jupyter Book."""
 
 import base64
+import functools
+import io
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -18,10 +20,19 @@ OWN_ID = re.compile(r' id="|href="#|url\(#')  # which other figures of the page 
 
 
 def embedded(file: Path) -> str:
-    kind = {".ttf": "font/ttf", ".svg": "image/svg+xml", ".csv": "text/csv"}.get(
-        file.suffix, f"image/{file.suffix[1:]}"
-    )
+    kind = {".svg": "image/svg+xml", ".csv": "text/csv"}.get(file.suffix, f"image/{file.suffix[1:]}")
     return f"data:{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
+
+
+@functools.cache
+def embedded_font(name: str) -> str:
+    """As WOFF, which is half the size."""
+    from fontTools.ttLib import TTFont
+
+    with TTFont(FONTS / name, recalcTimestamp=False) as font:
+        font.flavor = "woff"
+        font.save(stream := io.BytesIO())
+    return f"data:font/woff;base64,{base64.b64encode(stream.getvalue()).decode()}"
 
 
 def with_drawings(html: str, folder: Path) -> str:
@@ -59,7 +70,7 @@ def with_numbers(html: str, folder: Path) -> str:
 def as_document(title: str, body: str, sheets: Sequence[Path] = (), scripted: bool = True) -> str:
     sheets = [*sheets, BOOK / "style.css", Path(__file__).with_name("single.css")]
     css = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
-    css = re.sub(r'url\("(.*?)"\)', lambda url: f'url("{embedded(FONTS / url[1])}")', css)
+    css = re.sub(r'url\("(.*?)"\)', lambda url: f'url("{embedded_font(url[1])}")', css)
     script = f"<script>{(BOOK / 'page.js').read_text(encoding='utf-8')}</script>" * scripted
     return (
         f'<!DOCTYPE html>\n<html lang="en" data-theme="light"><head><meta charset="utf-8">{MARK}\n'
