@@ -15,6 +15,10 @@
       for (const box of boxes.filter(overflows)) box.classList.add(step);
     }
     for (const box of document.querySelectorAll(".scrolls")) box.tabIndex = 0;
+    // The names stay in place. Where the lines are numbered, they are the second column.
+    for (const table of document.querySelectorAll(".scrolls table")) {
+      table.classList.toggle("numbered", table.querySelector("th")?.textContent.trim() === "No.");
+    }
   }
 
   let frame;

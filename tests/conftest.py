@@ -44,6 +44,7 @@ def firefox(tmp_path_factory):
     options, downloads = webdriver.FirefoxOptions(), tmp_path_factory.mktemp("downloads")
     options.binary_location = shutil.which("firefox-esr") or shutil.which("firefox") or lacking("Firefox")
     options.add_argument("--headless")
+    options.enable_bidi = True  # to set the viewport
     options.set_preference("browser.download.folderList", 2)  # the folder that is named next
     options.set_preference("browser.download.dir", str(downloads))
     service = webdriver.FirefoxService(shutil.which("geckodriver") or lacking("geckodriver"))

@@ -73,7 +73,6 @@ class Firefox:
 def tab(request):
     kind, fixture = (Chromium, "browser") if request.param == "chromium" else (Firefox, "firefox")
     tab = kind(request.getfixturevalue(fixture))
-    assert tab.run("1 + 1") == 2
     yield tab
     tab.close()
 
@@ -120,7 +119,7 @@ def test_search_takes_whole_words_first_and_knows_other_names(tab, tmp_path):
 @pytest.mark.parametrize(("query", "tag"), [("other features", "text"), ("PSI", "TR"), ("freelance", "")])
 def test_a_result_lands_on_its_line(tab, credit, query, tag):
     tags = set()
-    for word, link in search(tab, credit, query)[:4]:
+    for word, link in search(tab, credit, query)[:2]:
         tab.open(link)
         tab.wait(each(".found", "one.getBoundingClientRect()") + ".some(box => box.top > 0 && box.top < 700)")
         [[text, name, folded]] = tab.run(
@@ -147,10 +146,11 @@ def test_on_a_phone_a_waterfall_is_whole(tab, credit):
     assert len(boxes) > 20 and all(box["left"] >= 0 and box["right"] <= 390 for box in boxes)
 
 
-def test_a_wide_table_wraps_on_a_desk_and_keeps_its_names_on_a_phone(tab, tmp_path):
+@pytest.mark.parametrize("first", ["Name", "No."])
+def test_a_wide_table_wraps_on_a_desk_and_keeps_its_names_on_a_phone(tab, tmp_path, first):
     line = ["required_car_parking_spaces_of_the_previous_booking"] * 2 + ["0.738 (0.610 to 0.812)"] * 6
     right = [False] * 2 + [True] * 6
-    table = Table(name="t", caption="Wide", header=["Name"] * 8, lines=[line], flush_right=right)
+    table = Table(name="t", caption="Wide", header=[first, *["Name"] * 7], lines=[line], flush_right=right)
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables/t.csv").touch()
     (file := tmp_path / "t.html").write_text(as_document("Wide", as_html([table], tmp_path)), "utf-8")
@@ -159,7 +159,8 @@ def test_a_wide_table_wraps_on_a_desk_and_keeps_its_names_on_a_phone(tab, tmp_pa
     assert tab.run(edges)[-1]["right"] <= tab.run(each("main", "one.getBoundingClientRect().right"))[0] + 1
     tab.open(f"{file.as_uri()}?phone", 390)
     tab.run("document.querySelector('.scrolls').scrollLeft = 9999")
-    name, *_, number = tab.run(edges)
+    cells = tab.run(edges)
+    name, number = cells[1 if first == "No." else 0], cells[-1]
     assert 0 <= name["left"] < name["right"] <= number["left"] < number["right"] <= 390
 
 

@@ -36,6 +36,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("builder-inited", lambda app: setattr(app.builder, "imagedir", "figures"))
     app.connect("html-page-context", link_figures)
     app.connect("html-page-context", bind_signs)
+    app.connect("html-page-context", list_references)
     app.add_config_value("ihml_articles", {}, "", types=[dict])
     app.connect("html-page-context", keep_article)
     app.connect("html-page-context", draw_figures)
@@ -68,6 +69,12 @@ def bind_signs(app: Sphinx, page: str, template: str, context: dict[str, Any], d
     """A browser may break a line between a minus and a currency sign, and the amount then looks positive."""
     if "body" in context:
         context["body"] = re.sub(r"([−+])(?=[$€£¥₹]\d)", "\\1\u2060", context["body"])
+
+
+def list_references(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    """Docutils gives them a role that ARIA has withdrawn, which leaves their list empty to a screen reader."""
+    if "body" in context:
+        context["body"] = context["body"].replace(' role="doc-biblioentry">', ' role="listitem">')
 
 
 def keep_article(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
