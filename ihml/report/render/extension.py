@@ -72,7 +72,7 @@ def bind_signs(app: Sphinx, page: str, template: str, context: dict[str, Any], d
 
 
 def list_references(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
-    """Docutils gives them a role that ARIA has withdrawn, which leaves their list empty to a screen reader."""
+    """Docutils gives them a role that ARIA has withdrawn, so their list is empty to a screen reader."""
     if "body" in context:
         context["body"] = context["body"].replace(' role="doc-biblioentry">', ' role="listitem">')
 
