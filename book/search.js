@@ -33,9 +33,9 @@ document.addEventListener("DOMContentLoaded", () => {
   const known = NAMES.flat().sort((one, other) => other.length - one.length).map(spelt).join("|");
   const terms = query.toLowerCase().match(new RegExp(`(?:${known})(?!\\S)|\\S+`, "gu")).map((word) => {
     const names = NAMES.find((line) => line.some((name) => new RegExp(`^${spelt(name)}s?$`, "u").test(word)));
-    // A long word also finds its other forms: "calibration" finds "calibrated".
+    // A long word also finds its other forms: "calibration" finds "miscalibrated".
     const stem = word.replace(/(?<=\p{L}{5})(ions?|ing|ed|e?s|e)$/u, "");
-    const forms = spelt(stem) + (/\p{L}{5}$/u.test(stem) ? "(?:ions?|ing|ed|e?s|e)?" : "");
+    const forms = /\p{L}{5}$/u.test(stem) ? `(?:mis|un)?${spelt(stem)}(?:ions?|ing|ed|e?s|e)?` : spelt(stem);
     return new RegExp(names ? `(?:${names.map(spelt).join("|")})s?` : forms, "giu");
   });
 

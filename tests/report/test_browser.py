@@ -12,6 +12,7 @@ SMALLEST_LABEL = """Math.min(...[...document.querySelectorAll(".drawing:not(.who
     .map(text => [parseFloat(getComputedStyle(text).fontSize), text.getScreenCTM()])
     .map(([size, { a, b }]) => size * Math.hypot(a, b)))"""
 UNMARKED = """[...document.querySelectorAll(".drawing, .pst-scrollable-table-container")]
+    .filter(box => box.checkVisibility())
     .filter(box => box.scrollWidth > box.clientWidth + 1 && !box.classList.contains("scrolls")).length"""
 
 

@@ -88,7 +88,7 @@ def search(tab, folder, query):
 
 def test_search_takes_whole_words_first_and_knows_other_names(tab, tmp_path):
     lines = ["causal", "usage usage", "country_usa", "a cut-off", "stability index", "R² is", "LivingArea"]
-    lines += ["colour", "calibrated", "東京都"]
+    lines += ["colour", "miscalibrated", "東京都"]
     body = "".join(f'<section id="s{n}"><h2>Part</h2><p>{line}</p></section>' for n, line in enumerate(lines))
     body += '<table id="t"><caption>Levels <a class="numbers" href="tables/t.csv">Numbers</a></caption>'
     (tmp_path / "tables").mkdir()
