@@ -36,6 +36,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("builder-inited", lambda app: setattr(app.builder, "imagedir", "figures"))
     app.connect("html-page-context", link_figures)
     app.connect("html-page-context", bind_signs)
+    app.connect("html-page-context", list_references)
     app.add_config_value("ihml_articles", {}, "", types=[dict])
     app.connect("html-page-context", keep_article)
     app.connect("html-page-context", draw_figures)
@@ -68,6 +69,12 @@ def bind_signs(app: Sphinx, page: str, template: str, context: dict[str, Any], d
     """A browser may break a line between a minus and a currency sign, and the amount then looks positive."""
     if "body" in context:
         context["body"] = re.sub(r"([−+])(?=[$€£¥₹]\d)", "\\1\u2060", context["body"])
+
+
+def list_references(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    """Docutils gives them a role that ARIA has withdrawn, so their list is empty to a screen reader."""
+    if "body" in context:
+        context["body"] = context["body"].replace(' role="doc-biblioentry">', ' role="listitem">')
 
 
 def keep_article(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
@@ -143,7 +150,8 @@ def finish(app: Sphinx, error: Exception | None) -> None:
     if error or app.builder.name != "html":
         return
     out = Path(app.outdir)
-    (out / "searchindex.js").write_bytes(index_script(app.config.ihml_articles).encode())
+    index = index_script(app.config.ihml_articles, Path(app.srcdir).parent)
+    (out / "searchindex.js").write_bytes(index.encode())
     shutil.copyfile(BOOK / "search.js", out / "_static" / "searchtools.js")
     if (tables := Path(app.srcdir).parent / "tables").is_dir() and tables != out / "tables":
         shutil.copytree(tables, out / "tables", dirs_exist_ok=True)  # for a `jupyter-book build` by hand
