@@ -45,6 +45,30 @@ if new.classes:
         save=False,
     )
 
+# %% tags=["optional"]
+if len(flips := changes.flips):
+    book.say(changes.note("flips", labels))
+    book.export("flips", flips)
+    flips = flips.groupby(["old", "new"], sort=False).head(3)
+    for side in ("old", "new"):
+        flips[side] = [new.subject.decision(one).strip("“”") for one in flips[side]]
+    for share in ("share", "share_of_all"):
+        flips[share] = flips[share].map(percent)
+    book.table(
+        "flips",
+        flips,
+        "Whose decision changes: the quartiles or levels that are most over-represented "
+        "in each change. They overlap, and need not be its cause.",
+        {
+            "old": "Old",
+            "new": "New",
+            "segment": "Segment",
+            "share": "Share of the change",
+            "share_of_all": "Share of all rows",
+        },
+        save=False,
+    )
+
 # %% [markdown]
 # ## Predictions
 

@@ -101,6 +101,7 @@ section(
     "Who is affected?",
     "changes-rows",
     changes.note("decisions", labels),
+    changes.note("flips", labels),
     changes.note("scores"),
     changes.note("segments"),
 )

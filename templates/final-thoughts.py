@@ -31,6 +31,7 @@ caption = (
 )
 if (ranked_on := book.ranking.subject.labels.table) != book.data_name:
     caption += f" The book’s order can differ, since it rests on {ranked_on}."
+caption += book.limit_note("agreement")
 book.figure("agreement", overall.plot(), overall, caption)
 
 # %%

@@ -37,9 +37,9 @@ if review.directions:
     book.say(directions.summary())
     book.figure(
         "directions",
-        directions.plot(),
+        directions.plot(limit=book.limit("directions")),
         directions,
-        "The share of rows that violate each direction.",
+        "How far predictions go against each expected direction.",
     )
 
 # %% tags=["setup"]
@@ -74,7 +74,8 @@ for position, column in enumerate(review.groups, 1):
             f"groups-{position}",
             groups.worded(),
             f"Results by {name}."
-            + (" Means are per unit of exposure." if book.ex.exposure else ""),
+            + (" Means are per unit of exposure." if book.ex.exposure else "")
+            + book.limit_note("groups"),
             save=False,
         )
 

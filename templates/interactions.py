@@ -116,6 +116,16 @@ else:
 leading_pairs = []
 
 # %% tags=["setup"]
+if book.limit_note("interactions"):
+    shares = ihml.h_statistic(book.explainers, scale=book.scale)
+    with book.fold("As shares of the variance"):
+        book.figure(
+            "h-share",
+            shares.plot(top=8, measure="h2", limit=book.limit("interactions")),
+            shares,
+            "The share of the predictions’ variance that each feature’s interactions "
+            "make up.",
+        )
 book.flags("interactions")
 
 # %% tags=["optional"]

@@ -230,7 +230,7 @@ columns |= {"stability": "Stability", "effective_size": "Effective rows"}
 caption = (
     "How well each local model fits. R² is the share of the variation that it "
     "reproduces, and stability the share of its weight that another draw keeps."
-)
+) + book.limit_note("lime")
 table = pd.concat(tables if book.teaching else tried)
 table["stability"] = table["stability"].map(percent, na_action="ignore")
 if not book.teaching:

@@ -94,6 +94,7 @@ if book.ex.has_target and book.settings.data.time_column:
             series,
             f"The target, {book.ex.subject.target_name}, over time.",
         )
+        book.export("target-over-time", series.points)
 
 # %% tags=["teaching"]
 book.figure(
@@ -115,14 +116,14 @@ with book.if_applicable():
     correlation = ihml.correlation(book.ex)
     book.say(correlation.summary())
     book.export("correlation", correlation)
-    if correlation.groups or book.teaching:
+    if correlation.groups or book.teaching or book.limit_note("correlation"):
         book.figure(
             "correlation",
             correlation.plot(kind="matrix"),
             correlation,
             "Spearman’s correlation of ranks. Where levels have no order, it says "
             "from 0 to 1 how well one feature tells the other (Cramér’s V, or the "
-            "correlation ratio).",
+            "correlation ratio)." + book.limit_note("correlation"),
         )
 
 # %% tags=["optional"]
@@ -135,7 +136,7 @@ for position, (test, *_) in enumerate(book.tables.values()):
     if drift.drifted or book.teaching or "drift" in book.settings.review.limits:
         book.figure(
             name,
-            drift.plot(),
+            drift.plot(limit=book.limit("drift")),
             drift,
             f"How far each feature’s distribution shifts in {test.labels.table}: "
             "0 is not at all, under 0.1 slightly, and over 0.25 much.",

@@ -104,6 +104,7 @@ book.figure(
     "ALE; far beyond them, trust neither. Both show how the model responds, which need "
     "not be what a change in the world would bring.",
 )
+book.export("partial-dependence", dependence.table_beside(local_effects))
 book.export("ale", local_effects)
 
 # %% tags=["setup"]

@@ -62,7 +62,8 @@ book.table(
         ", and always chooses the commonest class."
         if book.ex.classes
         else ". A mean error under 0 means that predictions are too low."
-    ),
+    )
+    + book.limit_note("baseline"),
     save=False,
 )
 
@@ -103,7 +104,7 @@ if book.samples[1:] and book.ex.has_target:
             .drop(index=of_scorecards, errors="ignore")
             .fillna("–")
             .reset_index(names="Measure"),
-            f"The scores of {ex.name} on each sample.",
+            f"The scores of {ex.name} on each sample." + book.limit_note("overfitting"),
             save=False,
         )
 
@@ -143,7 +144,7 @@ for kind in (one for one in scores.kinds if one not in skipped):
     book.figure(
         kind.replace("_", "-"),
         scores.plot(kind=kind),
-        scores.details(kind),
+        scores.points(kind),
         captions[kind],
     )
 
@@ -159,7 +160,8 @@ with book.if_applicable():
         .assign(rows=lambda lines: lines["rows"].map("{:,}".format)),
         "For up to five features, the weakest of its segments that hold 5% to 50% of "
         "the rows, and its error as a multiple of that of other rows with similar "
-        "predictions. “At least” is the lower end of its interval.",
+        "predictions. “At least” is the lower end of its interval."
+        + book.limit_note("segments"),
         {
             "segment": "Segment",
             "rows": "Rows",
@@ -185,7 +187,8 @@ with book.if_applicable():
         bands.plot(),
         bands,
         f"Actual values and predictions in bands of {where}. The intervals hold together "
-        "at 95%, so a prediction outside one misses beyond chance.",
+        "at 95%, so a prediction outside one misses beyond chance."
+        + book.limit_note("calibration"),
     )
     with book.fold("Lift, Gini and KS" if len(book.ex.classes) == 2 else "Lift"):
         book.table(

@@ -149,7 +149,10 @@ if book.held_out is book.tests:
         book.figure(name, other.plot(top=10), other, caption)
     else:
         book.export(name, other)
-        both = importance.table.merge(other.table, on=["model", "feature"])
+        keys = ["model", "feature"]
+        ranked = importance.table[[*keys, "importance"]]
+        both = other.table.merge(ranked, "left", keys, suffixes=("", "_for_order"))
+        book.export(name, both)
         names = [
             *book.leaders(importance, "importance")[:6],
             *book.leaders(other, "importance")[:3],
@@ -161,8 +164,8 @@ if book.held_out is book.tests:
             f"Permutation importance on both tables. {remark}",
             {
                 "feature": "Shuffled",
-                "importance_x": f"On {where}",
-                "importance_y": f"On {elsewhere}",
+                "importance_for_order": f"On {where}",
+                "importance": f"On {elsewhere}",
             },
             unit=unit,
             save=False,

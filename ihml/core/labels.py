@@ -33,6 +33,9 @@ class Labels:
     noun: str = "row"
     plural: str = "rows"
     places: Mapping[str, int] = field(default_factory=dict)  # the decimals that a column's range calls for
+    # A book's models and classes, in the order of their colours.
+    models: tuple[str, ...] = ()
+    classes: tuple[Any, ...] = ()
 
     def worded(self, levels: Mapping[str, Mapping[Any, str]], row: str | Sequence[str] | None) -> Labels:
         """With words for some levels, and with what a row is: a noun, or a noun and its plural."""

@@ -11,6 +11,7 @@ from ihml.core.wording import PROBABILITY, as_points, number, rounded
 
 Link = Literal["identity", "log", "logit", "softmax"]
 MOST_SERIES = 6  # models or classes in one figure
+COLOURS = 8  # that the look has for them
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,34 @@ class Subject:
     @property
     def covers_all_classes(self) -> bool:
         return self.link == "softmax" and self.output is None
+
+
+class SeriesName(str):
+    """The name of a model or class in a figure, with the place of its colour."""
+
+    place: int = 0
+
+    def at(self, place: int) -> SeriesName:
+        name = SeriesName(self)
+        name.place = place
+        return name
+
+
+def series_names(names: Sequence[str], subjects: Sequence[Subject]) -> list[SeriesName]:
+    """In a book, the models take the first colours and their classes the next. Elsewhere they go in order."""
+    by_class = len({subject.output for subject in subjects}) > 1
+
+    def place(subject: Subject, position: int) -> int:
+        models, classes = subject.labels.models, subject.labels.classes
+        if subject.model not in models or (by_class and subject.output not in classes):
+            return position
+        before = len(models) * (1 + classes.index(subject.output)) if by_class else 0
+        return (before + models.index(subject.model)) % COLOURS
+
+    places = [place(subject, position) for position, subject in enumerate(subjects)]
+    if len(set(places[:MOST_SERIES])) < len(places[:MOST_SERIES]):  # a book with more series than colours
+        places = list(range(len(places)))
+    return [SeriesName(name).at(at) for name, at in zip(names, places, strict=True)]
 
 
 def shared_quantity(subjects: Sequence[Subject]) -> tuple[str, str]:

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from ihml.core import limits
 from ihml.core.binning import merged, quantile_codes, split
 from ihml.core.errors import NotApplicable, require_count
+from ihml.core.intervals import LEVEL
 from ihml.core.metrics import MEAN_ACTUAL, MEAN_PREDICTION, MISS, by_bin
 from ihml.core.outcomes import Outcomes
 from ihml.core.rows import Floats, Ints
@@ -44,7 +46,8 @@ def score_bands(ex: Explainer, bands: int = 10) -> ScoreBands:
     exposure, bands are by predicted rate, weight is the exposure, and both are totals divided by it.
 
     An interval comes from the rows' own errors, and those of all bands hold together at 95%. So a prediction
-    outside its band's interval misses beyond chance.
+    outside its band's interval misses beyond chance. For a share of independent, unweighted rows, it is never
+    wider than the exact binomial interval.
 
     Examples
     --------
@@ -191,14 +194,27 @@ def shown(ex: Explainer, seen: Outcomes, codes: Ints) -> dict[int, Outcomes]:
     return by_bin(seen, codes, ex.labels.privacy.smallest_group)
 
 
+def widest_interval(seen: Outcomes, tests: int) -> tuple[float, float]:
+    """For a share of independent, unweighted rows, Clopper and Pearson's. Else all that the mean can be."""
+    if not seen.covered:
+        return 0 if seen.event_size else -np.inf, np.inf
+    if seen.ids is not None or seen.times is not None or np.ptp(seen.weights):
+        return 0, 1
+    events, tail = int(seen.happened.sum()), LEVEL / 2 / tests
+    others = len(seen) - events
+    return (
+        special.betaincinv(events, others + 1, tail) if events else 0,
+        special.betaincinv(events + 1, others, 1 - tail) if others else 1,
+    )
+
+
 def means_in(bins: Mapping[int, Outcomes], families: int = 1) -> pd.DataFrame:
     """Actual against predicted in each bin, with intervals that hold together over so many such tables."""
     lines = []
     for own in bins.values():
         predicted = MEAN_PREDICTION(own)
         _, *ends = MISS.estimate(own, families * len(bins)).plus(predicted)
-        lowest = 0 if own.covered or own.event_size else -np.inf
-        ends = np.clip(ends, lowest, 1 if own.covered else np.inf).tolist()
+        ends = np.clip(ends, *widest_interval(own, families * len(bins))).tolist()
         lines.append((np.sum(own.weights * own.units), predicted, MEAN_ACTUAL(own), *ends))
     columns = ["weight", "predicted", "actual", "low", "high"]
     return pd.DataFrame(lines, np.array(list(bins), dtype=int), columns, dtype=float)

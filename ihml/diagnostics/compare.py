@@ -20,6 +20,7 @@ from ihml.results.shapley import ShapleyPart
 from ihml.results.tables import ranked
 
 SEGMENT_ROWS = 50_000
+MOST_MOVES = 6  # from one decision to another, whose rows are described
 
 
 def compare(
@@ -76,7 +77,7 @@ def compare(
     sides = (old, old.rows.take(scored.positions, scored.weights)), (new, scored)
     before, after = (one.engine.predict(own, one.output()) for one, own in sides)
     decided = [decisions_of(*side) for side in sides] if new.classes else []
-    parts = []
+    flips, parts = flipping_segments(sides, decided), []
     for k, (was, now) in enumerate(zip(*contributions(old, new, rows, scale), strict=True)):
         size = max(np.abs(one.contributions.to_numpy()).max() + abs(one.baseline) for one in (was, now))
         changes = now.contributions.sub(was.contributions, fill_value=0)
@@ -106,6 +107,7 @@ def compare(
             weights=scored.weights,
             decisions=decision_table(new, scored, decided, new.outputs[k]),
             segments=segments(sides, before[:, k], after[:, k]),
+            flips=flips,
             added=[name for name in new.features if name not in old.features],
             dropped=[name for name in old.features if name not in new.features],
         )
@@ -194,6 +196,31 @@ def decision_table(new: Explainer, rows: Rows, decided: list[pd.Series], output:
         actual = mean(1.0 * (y[known] == output), rows.weights[known]) if enough else np.nan
         lines.append((labels[was], labels[now], len(at), actual))
     return pd.DataFrame(lines, columns=["old", "new", "rows", "actual"])
+
+
+def flipping_segments(sides: tuple[tuple[Explainer, Rows], ...], decided: list[pd.Series]) -> pd.DataFrame:
+    """For each change of decision and each feature, the quartile or level that it most over-represents."""
+    (new, rows), lines = sides[-1], []
+    enough, classes = new.labels.privacy.enough, {str(label): label for label in new.classes}
+    moves: dict[Any, Any] = pd.DataFrame(dict(enumerate(decided))).groupby([0, 1]).indices if decided else {}
+    flipped = [(was, now, at) for (was, now), at in moves.items() if was != now and enough(len(at))]
+    flipped = sorted(flipped, key=lambda move: -len(move[2]))[:MOST_MOVES]
+    columns = {name: (ex.labels, own.frame[name]) for ex, own in sides for name in ex.features if flipped}
+    for name, (labels, column) in columns.items():
+        codes, names = split(column, labels, 4, LEVELS, rows.weights)
+        overall = np.bincount(codes) / len(codes)
+        for was, now, at in flipped:
+            inside = np.bincount(codes[at], minlength=len(overall))
+            # The rows outside a segment follow by subtraction, so they must not be few either.
+            shown = enough(inside) & ((inside == len(at)) | enough(len(at) - inside))
+            excess = np.where(shown, inside / len(at) - overall, 0)
+            if excess[best := excess.argmax()] > 0:
+                segment = segment_name(labels, name, names[best])
+                counts = len(at), inside[best], inside[best] / len(at), overall[best]
+                lines.append((classes[was], classes[now], name, segment, *counts))
+    header = ["old", "new", "feature", "segment", "flipped", "rows", "share", "share_of_all"]
+    lines.sort(key=lambda line: (-line[4], str(line[:2]), line[7] - line[6]))
+    return pd.DataFrame(lines, columns=header)
 
 
 def segments(sides: tuple[tuple[Explainer, Rows], ...], before: Floats, after: Floats) -> pd.DataFrame:

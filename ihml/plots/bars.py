@@ -10,7 +10,6 @@ from ihml.core.wording import sentence_case
 from ihml.plots.axes import name_rows, say_cut, with_unit
 from ihml.plots.look import (
     BAR_HEIGHT,
-    DATA,
     FAINT,
     INK,
     LOWERS,
@@ -36,13 +35,13 @@ def ranked_bars(
     origin: float = 0.0,
     signed: bool = False,
     ranked: bool = True,
-    neutral: bool = False,
+    limit: float | None = None,
 ) -> Axes:
     """The ``top`` items by distance from ``origin``, with a bar per series.
 
     Each table has the columns ``name`` and ``value``, and may have ``low`` and ``high``. Where ``signed``,
     negative values rank by their size too, and a single series is coloured by sign. Unless ``ranked``, the
-    items keep their order. ``neutral`` bars take no model's colour.
+    items keep their order. A ``limit`` is drawn as a dashed line.
     """
     tables = [table.drop_duplicates("name").set_index("name") for table in series.values()]
     lengths = pd.concat([table["value"] - origin for table in tables], axis=1)
@@ -55,17 +54,22 @@ def ranked_bars(
     (axes,) = panels(ax, height=len(names) * row_height + 0.45 + 0.25 * (len(tables) > 1))
     thickness = 0.72 / len(tables)
     handles = []
-    for index, table in enumerate(tables):
+    for index, (name, table) in enumerate(zip(series, tables, strict=True)):
         shown = table.reindex(names)
         places = np.arange(len(names)) + (index - (len(tables) - 1) / 2) * thickness
         length = shown["value"].to_numpy(dtype=float) - origin
-        by_sign, own = signed and len(tables) == 1, DATA if neutral else colour(index)
-        fill = [RAISES if value > 0 else LOWERS for value in length] if by_sign else own
+        by_sign = signed and len(tables) == 1
+        fill = [RAISES if value > 0 else LOWERS for value in length] if by_sign else colour(name)
         handles.append(axes.barh(places, length, thickness * 0.92, left=origin, color=fill))
         if "low" in shown:
             axes.hlines(places, shown["low"], shown["high"], color=INK, linewidth=1)
     axes.axvline(origin, color=FAINT, linewidth=0.8)
     name_rows(axes, names, unit)
+    if limit is not None:
+        axes.axvline(limit, color=INK, linewidth=1, linestyle=(0, (3, 3)))
+        axes.annotate(
+            "Limit", (limit, 1), (0, 2), axes.get_xaxis_transform(), "offset points", ha="center", size=9.5
+        )
     say_cut(axes, len(names), len(order))
     axes.set_xlabel(wrapped(sentence_case(with_unit(label, unit)), 70))
     if len(tables) > 1:

@@ -9,7 +9,6 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
 
 from ihml.core.curves import MOST_PANELS, Curve, levels_drawn
 from ihml.core.labels import Labels
@@ -204,17 +203,19 @@ def curve_panels(
     axes = laid_out(ax, plans, titles, columns, limits_of(drawn), label, unit)
     places = dict(zip(features, zip(axes, plans, strict=True), strict=True))
     for group, style in ((dashed, DASHED), (series, {})):
-        for index, curves in enumerate(group.values()):
+        for index, (name, curves) in enumerate(group.items()):
             offset = (index - (len(series) - 1) / 2) * min(0.2, 0.6 / len(series))
             for curve in curves:
                 if curve.grid.feature in places:
                     panel, plan = places[curve.grid.feature]
-                    tint = INK if style and len(series) == 1 else colour(index)
+                    tint = INK if style and len(series) == 1 else colour(name)
                     plan.line(panel, curve, offset=offset, color=tint, **style)
-    keys = {name: Line2D([], [], color=colour(k)) for k, name in enumerate(series)} if len(series) > 1 else {}
+    keys = {name: Line2D([], [], color=colour(name)) for name in series} if len(series) > 1 else {}
     if dashed:
         marker = "o" if any(plan.ruler.grid.has_levels for plan in plans) else ""
-        keys["Partial dependence"] = Line2D([], [], color=MUTED if keys else colour(0), marker=marker)
+        keys["Partial dependence"] = Line2D(
+            [], [], color=MUTED if keys else colour(next(iter(series))), marker=marker
+        )
         keys["ALE"] = Line2D([], [], color=MUTED if len(series) > 1 else INK, marker=marker, **DASHED)
     if keys:
         with rc_context({"legend.handlelength": 3} if dashed else {}):  # room for the dashes
@@ -228,36 +229,29 @@ def ice_panels(ax: Axes | None, series: Series, labels: Labels, label: str, unit
     """A panel per feature and series, with the rows' curves under the mean of all ``rows``."""
     features = list(by_feature(series))
     cells = [
-        (index, name, curve)
+        (name, curve)
         for feature in features
-        for index, (name, curves) in enumerate(series.items())
+        for name, curves in series.items()
         for curve in curves
         if curve.grid.feature == feature
     ]
     total, cells = len(cells), cells[:MOST_PANELS]
     columns = min(len(cells), 3 if len(series) in (3, 5, 6) else 2)
-    plans = [Panel([curve], labels, columns, levels_drawn(len(features))) for _, _, curve in cells]
+    plans = [Panel([curve], labels, columns, levels_drawn(len(features))) for _, curve in cells]
     titles = [
         name if len(series) > 1 else plan.ruler.title if len(cells) > 1 else ""
-        for (_, name, _), plan in zip(cells, plans, strict=True)
+        for (name, _), plan in zip(cells, plans, strict=True)
     ]
-    lines = [curve.lines for _, _, curve in cells]
+    lines = [curve.lines for _, curve in cells]
     axes = laid_out(ax, plans, titles, columns, limits_of(lines + [c.mean for *_, c in cells]), label, unit)
-    for panel, plan, (index, _, curve) in zip(axes, plans, cells, strict=True):
-        plan.bundle(panel, curve, colour(index))
-        plan.line(panel, curve, join=True, color=INK if rows > 1 else colour(index), markersize=4)
+    for panel, plan, (name, curve) in zip(axes, plans, cells, strict=True):
+        plan.bundle(panel, curve, colour(name))
+        plan.line(panel, curve, join=True, color=INK if rows > 1 else colour(name), markersize=4)
     if rows > 1:
         keys = [
-            Line2D([], [], color=MUTED if len(series) > 1 else colour(0), linewidth=0.8),
+            Line2D([], [], color=MUTED if len(series) > 1 else colour(cells[0][0]), linewidth=0.8),
             Line2D([], [], color=INK),
         ]
         each = f"Each {labels.noun}" if len(lines[0]) == rows else f"{len(lines[0])} of the {labels.plural}"
         legend(axes[0], keys, [each, f"Average of {labels.counted(rows)}"], own_figure=ax is None)
     return say_left_out(axes[0], MOST_PANELS, total, "panels")
-
-
-def as_shares(ax: Axes) -> Axes:
-    """Let bars run from 0% to 100%."""
-    ax.set_xlim(0, 1)
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return ax

@@ -34,7 +34,7 @@ from ihml.plots.palettes import VALUES
 from ihml.plots.validation import ACTUAL, actual_and_predicted, name_ticks
 
 
-def model_lines(panel: Axes, plan: Panel, curves: list[Curve | None]) -> None:
+def model_lines(panel: Axes, plan: Panel, names: Sequence[str], curves: list[Curve | None]) -> None:
     """The first model on top, and the others lighter."""
     for index, curve in reversed(list(enumerate(curves))):
         if curve is not None:
@@ -43,7 +43,7 @@ def model_lines(panel: Axes, plan: Panel, curves: list[Curve | None]) -> None:
                 panel,
                 curve,
                 offset=offset,
-                color=colour(index),
+                color=colour(names[index]),
                 lw=1.3 if index else 2.2,
                 ms=4 if index else 5,
             )
@@ -76,7 +76,7 @@ def small_curves(
     quantity, unit = shared_quantity(list(subjects.values()))
     axes = laid_out(ax, plans, titles, columns, limits, quantity, unit, small=True)
     for panel, plan, own, subject in zip(axes, plans, curves, subjects.values(), strict=True):
-        model_lines(panel, plan, own)
+        model_lines(panel, plan, list(series), own)
         if threshold:
             (panel.axvline if plan.sideways else panel.axhline)(
                 threshold, color=MUTED, lw=0.9, ls=(0, (3, 3))
@@ -92,7 +92,7 @@ def small_curves(
     if len(series) > 1:
         legend(
             axes[0],
-            [Line2D([], [], color=colour(k)) for k in range(len(series))],
+            [Line2D([], [], color=colour(name)) for name in series],
             list(series),
             own_figure=ax is None,
         )
@@ -113,7 +113,7 @@ class Profile(NamedTuple):
 def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profile) -> Axes:
     subject, curves = profile.subject, list(series.values())
     labels, name = subject.labels, curves[0].grid.feature
-    partner = profile.partner
+    partner, first = profile.partner, next(iter(series))
     fit = profile.fit if profile.fit and len(profile.fit[0]) else None
     plan = Panel(curves, labels, 2, levels_drawn(2))
     axes = iter(every := panels(ax, 2 + bool(partner) + bool(fit), height=max(2.25, plan.height)))
@@ -131,8 +131,8 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
         return panel
 
     effect = along(next(axes), "Effect")
-    plan.band(effect, curves[0], profile.band, colour(0))
-    model_lines(effect, plan, list(curves))
+    plan.band(effect, curves[0], profile.band, colour(first))
+    model_lines(effect, plan, list(series), list(curves))
     if profile.wrong:
         mark_reversals(effect, plan, curves[0], *profile.wrong)
     if partner:
@@ -158,7 +158,10 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
     if fit:
         panel, (table, quantity) = next(axes), fit
         actual_and_predicted(
-            panel, table.rename(columns={"value": "bin", "actual": "value"}), {0: table["predicted"]}, subject
+            panel,
+            table.rename(columns={"value": "bin", "actual": "value"}),
+            {first: table["predicted"]},
+            subject,
         )
         if curves[0].grid.by_level:
             panel.lines[0].set(linestyle="", marker="_", markersize=14, markeredgewidth=1.7)
@@ -167,10 +170,10 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
             title="Actual against predicted",
             ylabel=wrapped(sentence_case(with_unit(quantity, subject.unit)), 24),
         )
-        keys = [Line2D([], [], **ACTUAL), Line2D([], [], color=colour(0))]
+        keys = [Line2D([], [], **ACTUAL), Line2D([], [], color=colour(first))]
         key_above(panel, keys, ["Actual", "Predicted"])
     if len(series) > 1:
-        key_above(effect, [Line2D([], [], color=colour(k)) for k in range(len(series))], list(series))
+        key_above(effect, [Line2D([], [], color=colour(one)) for one in series], list(series))
     return every[0]
 
 
@@ -211,9 +214,9 @@ def running_shares(ax: Axes | None, series: Mapping[str, pd.Series], label: str,
     """A panel for each series, since each adds the features in its own order."""
     steps = min(top, max(map(len, series.values())))
     axes = panels(ax, len(series), height=steps * BAR_HEIGHT + 0.6)
-    for index, (panel, (name, shares)) in enumerate(zip(axes, series.items(), strict=True)):
+    for panel, (name, shares) in zip(axes, series.items(), strict=True):
         shown = shares[:top]
-        panel.barh(range(len(shown)), shown, 0.66, color=colour(index))
+        panel.barh(range(len(shown)), shown, 0.66, color=colour(name))
         name_rows(panel, [f"+ {one}" if place else str(one) for place, one in enumerate(shown.index)])
         say_cut(panel, len(shown), len(shares))
         panel.axvline(1, color=FAINT, linewidth=0.8)

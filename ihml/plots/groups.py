@@ -25,14 +25,12 @@ def group_intervals(
     height = len(names) * (0.2 + 0.1 * len(series)) + 0.75
     axes = panels(ax, len(metrics), columns=3, height=height, sharey=True)
     for panel, metric in zip(axes, metrics, strict=True):
-        for index, table in enumerate(series.values()):
+        for index, (name, table) in enumerate(series.items()):
             shown = table[table["metric"] == metric].set_index("group").reindex(groups["group"])
             places = np.arange(len(names)) + (index - (len(series) - 1) / 2) * 0.6 / len(series)
-            fill = np.where(groups["small"], "white", colour(index))
-            panel.hlines(places, shown["low"], shown["high"], color=colour(index), linewidth=1.3, alpha=0.6)
-            panel.scatter(
-                shown["value"], places, 30, fill, edgecolors=colour(index), linewidths=1.2, zorder=3
-            )
+            fill = np.where(groups["small"], "white", colour(name))
+            panel.hlines(places, shown["low"], shown["high"], color=colour(name), linewidth=1.3, alpha=0.6)
+            panel.scatter(shown["value"], places, 30, fill, edgecolors=colour(name), linewidths=1.2, zorder=3)
         name_rows(panel, names)
         panel.set_title(wrapped(with_unit(metric, subject.unit * (metric != ACTUAL_TO_PREDICTED.name)), 22))
         if metric == ACTUAL_TO_PREDICTED.name:
@@ -45,9 +43,7 @@ def group_intervals(
         if metric == MEAN_ERROR.name:
             panel.axvline(0, color=FAINT, linewidth=0.8)
     axes[0].set_ylabel(wrapped(f"{subject.labels.name(column)} (rows)", max(14, int(12 * height))))
-    keys = {
-        name: Line2D([], [], color=colour(i), marker="o") for i, name in enumerate(series) if len(series) > 1
-    }
+    keys = {name: Line2D([], [], color=colour(name), marker="o") for name in series if len(series) > 1}
     if groups["small"].any():
         keys["Small group"] = Line2D([], [], color=MUTED, marker="o", markerfacecolor="white", linestyle="")
     if keys:

@@ -14,20 +14,27 @@ import matplotlib.pyplot as plt
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 
-from ihml.core.subject import MOST_SERIES
+from ihml.core.subject import MOST_SERIES, SeriesName
 from ihml.core.wording import numbered, one_line
+from ihml.plots.layout import SpacedLayout
 
 INK, MUTED, FAINT, GRID = "#1d2733", "#5b6775", "#a9b2bd", "#e6e9ed"
 # A colour means one thing. Models or classes, told apart under the common kinds of colour blindness:
 SERIES = ("#1f6aa5", "#d9731a", "#8a5bb5", "#b8960c", "#5fb0dc", "#6b4a3a", "#e48fc0", "#4a5563")
 LOWERS, RAISES = "#12897d", "#c4304f"  # the sign of an effect, and of a correlation
 DATA = "#7d8b9b"  # rows as they are, with no model
+UNNAMED = (
+    DATA,
+    INK,
+    "#7ad151",
+    "#440154",
+    "#2a788e",
+)  # for a user's own figure, which takes no model's colour
 
 WIDTH = 7.2  # inches: the page's text column
 PANEL_HEIGHT = 2.3
 BAR_HEIGHT = LEGEND_LINE = 0.25
 LONGEST_LABEL = 40
-SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 
 FONTS = Path(__file__).parent / "fonts"
 # For pictures. In a book's pages the browser draws the text, in any script.
@@ -56,7 +63,7 @@ def style() -> dict[Any, Any]:
         "svg.hashsalt": "ihml",
         "text.color": INK,
         "text.hinting": "no_hinting",  # a third of the drawing time, for nothing at the book's resolution
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=SERIES),
+        "axes.prop_cycle": mpl.rcsetup.cycler(color=UNNAMED),
         "axes.titlesize": 11,
         "axes.titleweight": "bold",
         "axes.titley": 1.0,  # spares a search for the title's place, which is slow
@@ -170,12 +177,19 @@ def wrapped(text: str, width: int) -> str:
     return "\n".join(plain(line, width + 1) for line in lines)
 
 
-def colour(index: int) -> str:
-    return SERIES[index % len(SERIES)]
+def colour(name: str) -> str:
+    """That of a model or class. Whatever else is named is grey."""
+    return SERIES[name.place % len(SERIES)] if isinstance(name, SeriesName) else DATA
 
 
 def panels(
-    ax: Axes | None, count: int = 1, *, columns: int = 2, height: float = PANEL_HEIGHT, sharey: bool = False
+    ax: Axes | None,
+    count: int = 1,
+    *,
+    columns: int = 2,
+    height: float = PANEL_HEIGHT,
+    sharey: bool = False,
+    width: float = WIDTH,
 ) -> list[Axes]:
     """``count`` panels, each ``height`` inches: in a new figure, or in the place of the user's ``ax``."""
     if ax is not None and count == 1:
@@ -183,7 +197,7 @@ def panels(
     columns = min(columns, count)
     rows = math.ceil(count / columns)
     if ax is None:
-        figure: Any = plt.figure(figsize=(WIDTH, rows * height + 0.3), layout="constrained")
+        figure: Any = plt.figure(figsize=(width, rows * height + 0.3), layout=SpacedLayout())
         grid = figure.add_gridspec(rows, columns)
     else:
         figure, place = ax.figure, ax.get_subplotspec()

@@ -10,16 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 
-from ihml.core.subject import MOST_SERIES, Subject
+from ihml.core.subject import MOST_SERIES, Subject, series_names
 from ihml.core.wording import number
 from ihml.plots.axes import amount_axis, with_unit
 from ihml.plots.data import along_time, share_axis
 from ihml.plots.heatmaps import heatmap
+from ihml.plots.layout import SLANTED
 from ihml.plots.look import (
     FAINT,
     INK,
     MUTED,
-    SLANTED,
     colour,
     fit_across,
     legend,
@@ -70,7 +70,7 @@ def performance_panels(
         elif kind in CURVES:
             _curves(panel, tables, kind, subject, keys)
         else:
-            keys.update({model: colour(index) for index, model in enumerate(models)})
+            keys.update({model: colour(model) for model in models})
             if kind == "time":
                 keys["Actual"] = FAINT
                 _time(panel, tables, subject, str(time))
@@ -87,13 +87,13 @@ def performance_panels(
 
 
 def _fit(ax: Axes, tables: Tables, subject: Subject) -> None:
-    for index, table in enumerate(tables.values()):
+    for name, table in tables.items():
         size, alpha = (16, 0.7) if len(table) < 300 else (8, 0.4)
         ax.scatter(
             table["actual"],
             table["predicted"],
             size,
-            colour(index),
+            colour(name),
             alpha=alpha,
             linewidths=0,
             rasterized=len(table) > 300,
@@ -103,16 +103,16 @@ def _fit(ax: Axes, tables: Tables, subject: Subject) -> None:
     ax.set(xlim=ends, ylim=ends)
     for axis, word in ((ax.xaxis, "Actual"), (ax.yaxis, "Predicted")):
         amount_axis(axis, subject.unit)
-        name = f"{word} {subject.target_name if subject.target else 'value'}"
-        axis.set_label_text(wrapped(with_unit(name, subject.unit), 38))
+        quantity = f"{word} {subject.target_name if subject.target else 'value'}"
+        axis.set_label_text(wrapped(with_unit(quantity, subject.unit), 38))
 
 
 def _errors(ax: Axes, tables: Tables, subject: Subject) -> None:
-    for index, table in enumerate(tables.values()):
+    for name, table in tables.items():
         edges = np.append(table["low"], table["high"].iloc[-1])
-        shade = to_rgba(colour(index), 0.85 if len(tables) == 1 else 0.2)
+        shade = to_rgba(colour(name), 0.85 if len(tables) == 1 else 0.2)
         density = table["share"].to_numpy() / np.diff(edges)
-        ax.stairs(density, edges, fill=True, facecolor=shade, edgecolor=colour(index), linewidth=1.4)
+        ax.stairs(density, edges, fill=True, facecolor=shade, edgecolor=colour(name), linewidth=1.4)
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.set_yticks([])
     amount_axis(ax.xaxis, subject.unit)
@@ -120,8 +120,8 @@ def _errors(ax: Axes, tables: Tables, subject: Subject) -> None:
 
 
 def _lorenz(ax: Axes, tables: Tables, subject: Subject) -> None:
-    for index, table in enumerate(tables.values()):
-        ax.plot(table["exposure"], table["actual"], color=colour(index), linewidth=1.7)
+    for name, table in tables.items():
+        ax.plot(table["exposure"], table["actual"], color=colour(name), linewidth=1.7)
     ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle=(0, (4, 3)), zorder=1)
     ax.set(xlabel=wrapped("Share of the rows or their exposure, from the lowest predicted rate up", 40))
     ax.set(ylabel=wrapped(f"Share of actual {subject.target_name}", 38))
@@ -132,7 +132,7 @@ def _lorenz(ax: Axes, tables: Tables, subject: Subject) -> None:
 def _time(ax: Axes, tables: Tables, subject: Subject, time: str) -> None:
     first = next(iter(tables.values()))
     lines = [(first["time"], first["actual"], FAINT)]
-    lines += [(table["time"], table["predicted"], colour(i)) for i, table in enumerate(tables.values())]
+    lines += [(table["time"], table["predicted"], colour(name)) for name, table in tables.items()]
     along_time(ax, lines, subject.labels.axis(time), subject.target_name, subject.unit)
 
 
@@ -143,10 +143,17 @@ def _curves(ax: Axes, tables: Tables, kind: str, subject: Subject, keys: dict[st
     ]
     classes = {output for _, output, _ in series}
     say_left_out(ax, MOST_SERIES, len(series), "curves")
-    for model, output, table in series[:MOST_SERIES]:
-        label = replace(subject, output=output).class_title
-        name = model if len(classes) == 1 else label if len(tables) == 1 else f"{model}: {label}"
-        shade = keys.setdefault(name, colour(len(keys)))
+    subjects = [replace(subject, model=model, output=output) for model, output, _ in series]
+    names = [
+        one.model
+        if len(classes) == 1
+        else one.class_title
+        if len(tables) == 1
+        else f"{one.model}: {one.class_title}"
+        for one in subjects
+    ]
+    for name, (*_, table) in zip(series_names(names, subjects), series[:MOST_SERIES], strict=False):
+        shade = keys.setdefault(name, colour(name))
         if kind == "calibration":
             ax.vlines(table[x], table["low"], table["high"], color=shade, linewidth=1, alpha=0.5)
         steps = "steps-pre" if kind == "precision_recall" else "default"

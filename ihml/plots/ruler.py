@@ -13,7 +13,8 @@ from ihml.core.curves import Grid
 from ihml.core.labels import Labels
 from ihml.core.rows import Floats
 from ihml.plots.axes import Amounts, with_unit
-from ihml.plots.look import MUTED, SLANTED, fit_across, plain, shortened
+from ihml.plots.layout import SLANTED
+from ihml.plots.look import MUTED, fit_across, plain, shortened
 
 GAP = 0.16  # between the largest value and missing, as a share of the axis
 TAIL_SHOWN = 0.3

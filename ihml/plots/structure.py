@@ -17,11 +17,11 @@ from ihml.core.wording import MISSING, sentence_case
 from ihml.plots.axes import amount_axis, name_rows, with_unit
 from ihml.plots.bars import ranked_bars
 from ihml.plots.data import placed
+from ihml.plots.layout import SLANTED
 from ihml.plots.look import (
     BAR_HEIGHT,
     DATA,
     FAINT,
-    SLANTED,
     at_most,
     colour,
     legend,
@@ -183,16 +183,14 @@ def measure_panels(ax: Axes | None, tables: Tables, top: int) -> Axes:
     height = len(names) * BAR_HEIGHT * (0.6 + 0.4 * len(tables)) + 0.6
     axes = panels(ax, len(measures), columns=4, height=height, sharey=True)
     for panel, measure in zip(axes, measures, strict=True):
-        for index, table in enumerate(tables.values()):
+        for index, (name, table) in enumerate(tables.items()):
             values = table[measure].groupby(level=0).sum()
             values = 100 * values / (values.sum() or 1) if several else values
             places = np.arange(len(names)) + (index - (len(tables) - 1) / 2) * 0.72 / len(tables)
-            panel.barh(places, values.reindex(names), 0.66 / len(tables), color=colour(index))
+            panel.barh(places, values.reindex(names), 0.66 / len(tables), color=colour(name))
         name_rows(panel, names)
         amount_axis(panel.xaxis, ticks=3)
         panel.set(title=wrapped(measure, 17), xlabel="Share (%)" if several else "")
     if several:
-        legend(
-            axes[0], [Patch(color=colour(i)) for i in range(len(tables))], list(tables), own_figure=ax is None
-        )
+        legend(axes[0], [Patch(color=colour(name)) for name in tables], list(tables), own_figure=ax is None)
     return axes[0]

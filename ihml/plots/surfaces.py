@@ -17,7 +17,7 @@ from ihml.core.rows import Floats, Ints
 from ihml.core.wording import sentence_case
 from ihml.plots.axes import Amounts, amount_axis, with_unit
 from ihml.plots.curves import CHARACTERS, Panel, laid_out, limits_of
-from ihml.plots.look import FAINT, INK, colour, few_series, legend, panels, plain, styled, wrapped
+from ihml.plots.look import FAINT, INK, few_series, legend, panels, plain, styled, wrapped
 from ihml.plots.palettes import SEQUENTIAL, VALUES
 from ihml.plots.ruler import GAP, Ruler
 
@@ -86,10 +86,7 @@ def line_panels(
     )
     names = [labels.value(second.feature, value) for value in second.values.take(shown)]
     ramp = np.linspace(0, 1, len(shown))
-    tints: list[Any] = [
-        FAINT if point >= second.known else VALUES(ramp[k]) if second.ordered else colour(k)
-        for k, point in enumerate(shown)
-    ]
+    tints: list[Any] = [FAINT if point >= second.known else VALUES(ramp[k]) for k, point in enumerate(shown)]
     plans = [
         Panel([Curve(grids[0], surface.max(axis=1))], labels, columns, 12) for _, grids, surface in cells
     ]

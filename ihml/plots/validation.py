@@ -13,11 +13,11 @@ from ihml.core.subject import Subject
 from ihml.core.wording import sentence_case
 from ihml.plots.axes import amount_axis, share_scale, with_unit
 from ihml.plots.data import share_axis
+from ihml.plots.layout import SLANTED
 from ihml.plots.look import (
     FAINT,
     INK,
     MUTED,
-    SLANTED,
     at_most,
     colour,
     few_series,
@@ -44,7 +44,7 @@ class Panel(NamedTuple):
     title: str
     label: str
     column: str  # that names the bins
-    tables: dict[int, pd.DataFrame]  # by the model's colour; all have the same actual values
+    tables: dict[str, pd.DataFrame]  # by model or class; all have the same actual values
 
 
 @few_series
@@ -56,9 +56,9 @@ def cut_off_panels(
     titles = SHARES | ({"cost": "Mean cost of a row"} if priced else {})
     axes = panels(ax, len(titles), columns=2 if priced else 3, height=2.2)
     for panel, (column, title) in zip(axes, titles.items(), strict=True):
-        for index, (table, threshold) in enumerate(drawn.values()):
+        for name, (table, threshold) in drawn.items():
             dots = "o" if len(table) < 4 else ""  # so few points may make no line
-            panel.plot(table["threshold"], table[column], color=colour(index), linewidth=1.7, marker=dots)
+            panel.plot(table["threshold"], table[column], color=colour(name), linewidth=1.7, marker=dots)
             panel.axvline(threshold, color=MUTED, linewidth=0.8, linestyle=(0, (3, 3)))
         panel.set(
             title=title,
@@ -71,7 +71,7 @@ def cut_off_panels(
     if len(drawn) > 1:
         legend(
             axes[0],
-            [Line2D([], [], color=colour(k)) for k in range(len(drawn))],
+            [Line2D([], [], color=colour(name)) for name in drawn],
             list(drawn),
             own_figure=ax is None,
         )
@@ -87,15 +87,15 @@ def name_ticks(ax: Axes, names: Sequence[str], characters: int) -> None:
 
 
 def actual_and_predicted(
-    ax: Axes, actual: pd.DataFrame, predicted: Mapping[int, pd.Series], subject: Subject, joined: bool = True
+    ax: Axes, actual: pd.DataFrame, predicted: Mapping[str, pd.Series], subject: Subject, joined: bool = True
 ) -> None:
     """``actual`` has a value, a low and a high for each place on the axis."""
     places = np.arange(len(actual))
-    for index, values in predicted.items():
+    for name, values in predicted.items():
         if joined and len(places) > 1:
-            ax.plot(places, values, color=colour(index), linewidth=1.7)
+            ax.plot(places, values, color=colour(name), linewidth=1.7)
         else:
-            ax.hlines(values, places - 0.35, places + 0.35, color=colour(index), linewidth=1.7)
+            ax.hlines(values, places - 0.35, places + 0.35, color=colour(name), linewidth=1.7)
     ax.vlines(places, actual["low"], actual["high"], color=FAINT, linewidth=1.3, zorder=1.5)
     ax.plot(places, actual["value"], **ACTUAL)
     if subject.classifier:
@@ -104,9 +104,10 @@ def actual_and_predicted(
         amount_axis(ax.yaxis, subject.unit, ticks=4)
 
 
-def key(ax: Axes, names: Sequence[str], own_figure: bool) -> None:
-    handles = [Line2D([], [], **ACTUAL), *(Line2D([], [], color=colour(k)) for k in range(len(names)))]
-    legend(ax, handles, ["Actual", *names], own_figure=own_figure)
+def key(ax: Axes, names: Sequence[str], alone: str, own_figure: bool) -> None:
+    """A single series is called ``alone``."""
+    handles = [Line2D([], [], **ACTUAL), *(Line2D([], [], color=colour(name)) for name in names)]
+    legend(ax, handles, ["Actual", *(names if names[1:] else [alone])], own_figure=own_figure)
 
 
 @at_most(12, "panels")
@@ -121,7 +122,7 @@ def band_panels(
         first = next(iter(tables.values()))
         actual = first[["actual", "low", "high"]].rename(columns={"actual": "value"})
         predicted = {
-            index: one.set_index(column)["predicted"].reindex(first[column]) for index, one in tables.items()
+            name: one.set_index(column)["predicted"].reindex(first[column]) for name, one in tables.items()
         }
         actual_and_predicted(panel, actual, predicted, subject, joined=column == "band")
         name_ticks(panel, list(map(str, first[column])), 90 if alone else 44)
@@ -130,7 +131,7 @@ def band_panels(
             panel.set_ylabel(wrapped(sentence_case(with_unit(quantity, subject.unit)), 24))
     if drawn[0].column == "band":
         share_scale(axes, "y")
-    key(axes[0], names, ax is None)
+    key(axes[0], names, "Predicted", ax is None)
     return axes[0]
 
 
@@ -147,16 +148,16 @@ def period_panels(
 ) -> Axes:
     axes, places = panels(ax, 3, columns=1, height=1.75), np.arange(len(actual))
     for panel, tables in ((axes[0], scores), (axes[2], stability)):
-        for index, table in enumerate(map(tables.__getitem__, scores)):
-            table, at = table.reindex(actual.index), places + 0.12 * (index - (len(scores) - 1) / 2)
-            panel.vlines(at, table["low"], table["high"], color=colour(index), linewidth=1.3, alpha=0.4)
-            panel.plot(at, table["value"], color=colour(index), linewidth=1.5, marker="o", markersize=3.5)
+        for index, name in enumerate(scores):
+            table, at = tables[name].reindex(actual.index), places + 0.12 * (index - (len(scores) - 1) / 2)
+            panel.vlines(at, table["low"], table["high"], color=colour(name), linewidth=1.3, alpha=0.4)
+            panel.plot(at, table["value"], color=colour(name), linewidth=1.5, marker="o", markersize=3.5)
         amount_axis(panel.yaxis, ticks=3)
-    lines = {index: predicted[name]["value"].reindex(actual.index) for index, name in enumerate(scores)}
+    lines = {name: predicted[name]["value"].reindex(actual.index) for name in scores}
     actual_and_predicted(axes[1], actual, lines, subject)
     for panel, title in zip(axes, titles, strict=True):
         name_ticks(panel, list(actual.index), 90)
         panel.set_title(plain(sentence_case(title), 70))
         panel.tick_params(labelbottom=panel is axes[-1])
-    key(axes[0], list(scores) if len(scores) > 1 else ["Model"], ax is None)
+    key(axes[0], list(scores), "Model", ax is None)
     return axes[0]

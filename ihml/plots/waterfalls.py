@@ -1,5 +1,6 @@
 """Figures of single rows: waterfalls and signed bars."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,11 +13,13 @@ from numpy.typing import ArrayLike
 from ihml.core.rows import Floats
 from ihml.core.subject import Subject
 from ihml.core.wording import counted, sentence_case
-from ihml.plots.axes import name_rows, share_scale, with_unit
+from ihml.plots.axes import amount_axis, name_rows, share_scale, with_unit
 from ihml.plots.look import FAINT, INK, LOWERS, MUTED, RAISES, at_most, panels, plain, styled, wrapped
 
 ROW_HEIGHT = 0.225
 THICKNESS = 0.68
+NARROW = 4.9  # inches: at the width of a phone, a point is then a pixel
+CHARACTERS = 30  # on a line of a name, a title or an axis label at that width
 
 
 class Waterfall(NamedTuple):
@@ -84,7 +87,9 @@ def compare_models(axes: Sequence[Axes], subjects: Sequence[Subject]) -> None:
 def waterfalls(ax: Axes | None, drawn: Sequence[Waterfall]) -> Axes:
     """From the average at the top, step by step, to the prediction at the bottom."""
     lines = max(len(one.steps) + bool(one.others) for one in drawn) + 2
-    axes = panels(ax, len(drawn), columns=1, height=lines * ROW_HEIGHT + 0.6)
+    is_long = any(len(name) > CHARACTERS for one in drawn for name in one.steps["name"])
+    height = lines * ROW_HEIGHT * (1.45 if is_long else 1) + 0.75
+    axes = panels(ax, len(drawn), columns=1, height=height, width=NARROW)
     for panel, (title, subject, baseline, prediction, steps, others, lumped) in zip(axes, drawn, strict=True):
         names, amounts, errors = (steps[column].tolist() for column in ("name", "amount", "error"))
         if others:
@@ -108,13 +113,16 @@ def waterfalls(ax: Axes | None, drawn: Sequence[Waterfall]) -> Axes:
             path[[0, -1]], [0, last], s=30, c=["white", INK], edgecolors=INK, linewidths=1.1, zorder=3
         )
         name_rows(panel, ["Average", *names, "Prediction"], subject.unit)
+        folded = [textwrap.fill(label.get_text(), CHARACTERS) for label in panel.get_yticklabels()]
+        panel.set_yticklabels(folded, linespacing=1)
+        amount_axis(panel.xaxis, subject.unit, ticks=4)
         for tick in (0, last):
             panel.get_yticklabels()[tick].set_fontweight("bold")
         signed = [subject.amount(amount, signed=True) for amount in amounts]
         beside(panel, [subject.amount(baseline), *signed, subject.amount(prediction)], strong=(0, last))
-        panel.set_title(plain(title, 50))
+        panel.set_title(wrapped(title, CHARACTERS))
     compare_models(axes, [one.subject for one in drawn])
-    label_amounts(axes, [one.subject for one in drawn])
+    label_amounts(axes, [one.subject for one in drawn], width=CHARACTERS + 10)
     return axes[0]
 
 

@@ -24,7 +24,7 @@ from ihml.methods.method import combine, shared_scale
 from ihml.plots.look import style
 from ihml.report import query
 from ihml.report.chapters import templates_of
-from ihml.report.flags import Flag, flag_box, flag_title, flags_of, label_of, notes_of
+from ihml.report.flags import NUMBERS, Flag, flag_box, flag_title, flags_of, label_of, notes_of
 from ihml.report.folder.manifest import versions
 from ihml.report.folder.sources import require_inputs
 from ihml.report.markdown import escape, fill
@@ -290,9 +290,7 @@ class Book(Writer):
         most : int, optional
             How many findings get a box. The others are only named.
         """
-        if (chapter or feature) and {"summary", "checks"}.isdisjoint(
-            templates_of(self.settings)
-        ):  # a book without findings
+        if (chapter or feature) and not self._has_findings:
             return
         if feature:
             own = self.findings.about(feature).itertuples()
@@ -310,10 +308,49 @@ class Book(Writer):
         for flag in flags[:most]:
             if chapter and flag.check == "leak":
                 self._show_leaks(flag)
+            if chapter and "overlap" in flag.finding.checks:
+                self._show_overlap()
             self._page.show(flag_box(flag, self._page, len(self.explainers) > 1, bool(chapter)))
         if most is not None and flags[most:]:
             titles = [flag_title(flag, self._page, len(self.explainers) > 1) for flag in flags[most:]]
             self.write("**Also found.** %s.", Markup(". ".join(titles)))
+
+    @property
+    def _has_findings(self) -> bool:
+        return not {"summary", "checks"}.isdisjoint(templates_of(self.settings))
+
+    def limit(self, check: str) -> float:
+        """Get the limit at which a check is flagged, to draw it.
+
+        Parameters
+        ----------
+        check : str
+            Its name, such as "drift".
+
+        Returns
+        -------
+        float
+            That of ``review.limits``, or else the usual one.
+        """
+        return CHECKS[check].limit_for(self.ex, self.settings.review.limits.get(check)).value
+
+    def limit_note(self, check: str) -> str:
+        """State a flagged check's limit, for the caption of its evidence.
+
+        Parameters
+        ----------
+        check : str
+            Its name, such as "segments".
+
+        Returns
+        -------
+        str
+            A sentence with a space before it; empty unless the book flags the check.
+        """
+        if not (self._has_findings and any(part.flagged_on.get(check) for part in self.findings.parts)):
+            return ""
+        words = self.findings.limits.set_index("number")["limit"][NUMBERS[check]]
+        return f" Check {NUMBERS[check]} is flagged when {words[0].lower()}{words[1:]}"
 
     @property
     def _flags(self) -> list[Flag]:
@@ -330,7 +367,19 @@ class Book(Writer):
         table = pd.DataFrame(
             lines, columns=["Feature", "Distinct values", "Variance of the target that it explains"]
         )
-        self.table("alone", table, f"The suspect features of {ex.name}, on {len(ex.X):,} rows.")
+        caption = f"The suspect features of {ex.name}, on {len(ex.X):,} rows.{self.limit_note('leak')}"
+        self.table("alone", table, caption)
+
+    def _show_overlap(self) -> None:
+        """Nor does any show this one."""
+        counts = {own[0].labels.table: self._choices.overlap(own[0]) for own in self.tables.values()}
+        lines = [
+            [name, f"{rows:,}", f"{found:,}", percent(found / rows)] for name, (found, rows) in counts.items()
+        ]
+        if "table-overlap" not in self._page.labels:
+            table = pd.DataFrame(lines, columns=["Table", "Rows", "Also in training", "Share"])
+            caption = f"Test rows that match a training row of {self.ex.name}.{self.limit_note('overlap')}"
+            self.table("overlap", table, caption)
 
     def evidence(self, check: str, text: str) -> str:
         """Make a link to the figure or table that shows a check's evidence, if it has been shown.

@@ -45,6 +45,8 @@ def side_by_side(old: Study, new: Study) -> Study:
         "plural": second.labels.plural,
         "privacy": privacy,
         "rows": {},
+        "models": ("New", "Old"),
+        "classes": second.labels.classes,
     }
     counts, kept = {}, {}
     for table in new.tables:

@@ -132,7 +132,17 @@ def study_from(
         study.select(text)
     protect(study)
     name_rows(study)
+    order_colours(study)
     return study
+
+
+def order_colours(study: Study) -> None:
+    """So that a model or class has one colour in every figure. The explained classes come first."""
+    first, models = study.explainers[0], tuple(ex.name for ex in study.explainers)
+    explained = [first.classes[at] for at in first.outputs] if first.classes else []
+    classes = tuple(dict.fromkeys([*explained, *first.classes]))
+    for ex in (ex for own in (study.explainers, *study.tables.values()) for ex in own):
+        ex.labels = replace(ex.labels, models=models, classes=classes)
 
 
 def protect(study: Study) -> None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ihml.core.metrics import MEAN_PREDICTION, Metric
+from ihml.core.subject import series_names
 from ihml.core.thresholds import STABILITY
 from ihml.core.wording import counted, listed
 from ihml.results.base import Part, Result
@@ -157,14 +158,14 @@ class ScoreBands(Result[BandsPart]):
                 name if len(self.parts) > 1 else "",
                 "Band, from the lowest prediction up",
                 "band",
-                {index: part.table},
+                {name: part.table},
             )
-            for index, (name, part) in enumerate(self._named.items())
+            for name, part in self._named.items()
         ]
         return band_panels(
             ax,
             panels,
-            ["Predicted"] if len(panels) == 1 else list(self._named),
+            list(self._named),
             "share of the class"
             if len({one.subject.output for one in self.parts}) > 1
             else self.parts[0].measured,
@@ -198,7 +199,8 @@ class ActualVsPredicted(Result[BandsPart]):
         """
         from ihml.plots.validation import Panel, band_panels
 
-        models = list(dict.fromkeys(part.subject.model for part in self.parts))
+        subjects = {part.subject.model: replace(part.subject, output=None) for part in self.parts}
+        models = dict(zip(subjects, series_names(list(subjects), list(subjects.values())), strict=True))
         several = len({part.subject.output for part in self.parts}) > 1
         panels: dict[str, Panel] = {}
         for part in self.parts:
@@ -206,14 +208,13 @@ class ActualVsPredicted(Result[BandsPart]):
                 title = part.subject.labels.name(str(name)) + (
                     f": {part.subject.class_name}" if several else ""
                 )
-                panels.setdefault(title, Panel(title, "", "value", {})).tables[
-                    models.index(part.subject.model)
-                ] = table
-        names = models if len(models) > 1 else ["Predicted"]
+                panels.setdefault(title, Panel(title, "", "value", {})).tables[models[part.subject.model]] = (
+                    table
+                )
         return band_panels(
             ax,
             list(panels.values()),
-            names,
+            list(models.values()),
             "share of the class" if several else self.parts[0].measured,
             self.subject,
         )
@@ -249,8 +250,8 @@ class DoubleLift(Result[BandsPart]):
         from ihml.plots.validation import Panel, band_panels
 
         label = "Band, by the ratio of {} to {}".format(*self.part_names)
-        panel = Panel("", label, "band", dict(enumerate(part.table for part in self.parts)))
-        return band_panels(ax, [panel], self.part_names, self.parts[0].measured, self.subject)
+        panel = Panel("", label, "band", {name: part.table for name, part in self._named.items()})
+        return band_panels(ax, [panel], list(self._named), self.parts[0].measured, self.subject)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ihml.core.choices import Scale
 from ihml.core.errors import require_count
-from ihml.core.subject import MOST_SERIES, Subject, shared_quantity
+from ihml.core.subject import MOST_SERIES, Subject, series_names, shared_quantity
 from ihml.core.wording import counted, listed
 from ihml.results.phrases import other_leaders, row_names, rows_of
 
@@ -115,7 +115,8 @@ class Result[PartType: Part](ABC):
 
     @property
     def _named(self) -> dict[str, PartType]:
-        return dict(zip(self.part_names, self.parts, strict=True))
+        names = series_names(self.part_names, [part.subject for part in self.parts])
+        return dict(zip(names, self.parts, strict=True))
 
     @property
     def _quantity(self) -> tuple[str, str]:

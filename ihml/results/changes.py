@@ -22,7 +22,7 @@ from ihml.results.reading import heights_in_words
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Topic = Literal["decisions", "scores", "segments", "reasons"]
+Topic = Literal["decisions", "flips", "scores", "segments", "reasons"]
 BINS = 30
 MOST = 0.8  # of the change, which the features that a sentence names make up
 
@@ -37,6 +37,7 @@ class ChangesPart(Part):
     weights: Floats
     decisions: pd.DataFrame
     segments: pd.DataFrame
+    flips: pd.DataFrame
     added: Sequence[str]
     dropped: Sequence[str]
 
@@ -48,15 +49,28 @@ class ChangesPart(Part):
     def unchanged(self) -> bool:
         return not self.moved.any() and self.flipped.empty
 
+    def move(self, old: Any, new: Any, labels: Sequence[str] | None) -> str:
+        subject = self.response
+        was, now = (
+            f"“{labels[bool(one == subject.output)]}”" if labels else subject.decision(one)
+            for one in (old, new)
+        )
+        return f"from {was} to {now}"
+
+    def about_flips(self, labels: Sequence[str] | None = None) -> str:
+        return " ".join(
+            f"The {self.response.labels.plural} where {line.segment} are {percent(line.share_of_all)} of "
+            "all, "
+            f"but {line.rows:,} of the {line.flipped:,} that go {self.move(line.old, line.new, labels)}."
+            for line in self.flips.drop_duplicates(["old", "new"])[:2].itertuples()
+        )
+
     def about_decisions(self, labels: Sequence[str] | None = None) -> str:
         subject, flipped, total = self.response, self.flipped, len(self.moved)
         if self.decisions.empty:
             return ""
         if flipped.empty:
             return f"No decision changes among the {rows_of(self, total)}."
-
-        def called(decision: Any) -> str:
-            return f"“{labels[bool(decision == subject.output)]}”" if labels else subject.decision(decision)
 
         count, moves = int(flipped["rows"].sum()), []
         for line in flipped.sort_values("rows", ascending=False, kind="stable")[:3].itertuples():
@@ -65,7 +79,7 @@ class ChangesPart(Part):
                 if np.isnan(line.actual)
                 else f", of which {percent(line.actual)} turned out as {subject.class_name}"
             )
-            moves.append(f"{line.rows:,} from {called(line.old)} to {called(line.new)}{outcome}")
+            moves.append(f"{line.rows:,} {self.move(line.old, line.new, labels)}{outcome}")
         return (
             f"The decision changes for {count:,} of the {rows_of(self, total)} ({percent(count / total)})"
             f"{': ' if len(flipped) <= 3 else ', most often '}{'; and '.join(moves)}."
@@ -140,6 +154,15 @@ class Changes(Result[ChangesPart]):
         return self._stacked([part.decisions for part in self.parts])
 
     @property
+    def flips(self) -> pd.DataFrame:
+        """Whose decision changes: for each ``old`` and ``new`` one and each feature, a ``segment``.
+
+        It is the most over-represented: it holds so many ``rows`` of the ``flipped``, which is their
+        ``share``, against its ``share_of_all`` rows. Rows are counted without weights.
+        """
+        return self.parts[0].flips.copy()
+
+    @property
     def segments(self) -> pd.DataFrame:
         """For each feature, the ``segment`` that moved most, with its ``old`` and ``new`` mean prediction."""
         return self._stacked([part.segments for part in self.parts])
@@ -175,7 +198,7 @@ class Changes(Result[ChangesPart]):
 
         Parameters
         ----------
-        topic : {"decisions", "scores", "segments", "reasons"}
+        topic : {"decisions", "flips", "scores", "segments", "reasons"}
             Which part.
         labels : list of str, optional
             For two classes, what to call the decision for a row that is not selected, and for one that is.
@@ -187,8 +210,9 @@ class Changes(Result[ChangesPart]):
         """
         part = self.parts[0]
         topics = {"scores": part.about_scores, "segments": part.about_segments, "reasons": part.about_reasons}
-        require_choice("topic", topic, ["decisions", *topics])
-        return part.about_decisions(labels) if topic == "decisions" else topics[topic]()
+        of_decisions = {"decisions": part.about_decisions, "flips": part.about_flips}
+        require_choice("topic", topic, [*of_decisions, *topics])
+        return of_decisions[topic](labels) if topic in of_decisions else topics[topic]()
 
     def _describe(self, part: ChangesPart) -> str:
         if part.unchanged:
@@ -227,7 +251,8 @@ class Changes(Result[ChangesPart]):
         for name, part in self._named.items():
             marks = dict.fromkeys(part.added, " (added)") | dict.fromkeys(part.dropped, " (dropped)")
             names = [part.subject.labels.name(one) + marks.get(one, "") for one in part.table["feature"]]
-            series[name] = part.table.assign(name=names, value=part.table["importance"])
+            key = name if len(self.parts) > 1 else ""  # a difference is neither model's
+            series[key] = part.table.assign(name=names, value=part.table["importance"])
         quantity, unit = self._quantity
         return ranked_bars(
             ax, series, f"mean absolute change in contribution to the {quantity}", unit=unit, top=top

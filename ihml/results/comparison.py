@@ -114,6 +114,8 @@ class ScoreComparison(Result[ComparisonPart]):
         names = table["model"] + " less " + table["other"]
         if first.by:
             bars = {name: part.table.assign(name=part.table["group"]) for name, part in self._named.items()}
+            if len(bars) == 1:  # a difference is neither model's
+                bars = {"": next(iter(bars.values()))}
         else:
             bars = {"": table.assign(name=names)}
         label = f"Difference in {first.metric.name}" + (f": {names.iloc[0]}" if first.by else "")

@@ -166,6 +166,13 @@ class TargetOverTime(Result[SeriesPart]):
 
     title = "The target over time"
 
+    @property
+    def points(self) -> pd.DataFrame:
+        """The table in the finer periods that the figure draws."""
+        part = self.parts[0]
+        drawn = pd.concat([table.assign(data=name) for name, table in part.drawn.items()])
+        return self._stacked([drawn[part.table.columns]])
+
     def _describe(self, part: SeriesPart) -> str:
         subject, told = part.subject, []
         for name, table in part.drawn.items():
@@ -325,7 +332,7 @@ class Drift(Result[Part]):
     def _describe(self, part: Part) -> str:
         return describe_drift(part)
 
-    def plot(self, ax: Axes | None = None, top: int = 10) -> Axes:
+    def plot(self, ax: Axes | None = None, top: int = 10, *, limit: float | None = DRIFTED) -> Axes:
         """Draw each feature's population stability index as a bar.
 
         Parameters
@@ -334,6 +341,8 @@ class Drift(Result[Part]):
             Where to draw. By default, a new figure.
         top : int
             How many to show, largest first.
+        limit : float, optional
+            Where to draw a dashed line.
 
         Returns
         -------
@@ -345,5 +354,5 @@ class Drift(Result[Part]):
         table = self.table  # models that are compared share their data, so one bar serves all
         bars = pd.DataFrame({"name": table["feature"].map(self.subject.labels.name), "value": table["psi"]})
         return ranked_bars(
-            ax, {"": bars}, "Population stability index, from training to test data", top=top, neutral=True
+            ax, {"": bars}, "Population stability index, from training to test data", top=top, limit=limit
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ihml.core.curves import Grid
-from ihml.core.wording import listed
+from ihml.core.wording import PROBABILITY, listed
 from ihml.results.base import Part, Result
 from ihml.results.phrases import row_names
 
@@ -69,8 +69,8 @@ class ExpectedDirections(Result[DirectionsPart]):
             return f"{subject.model} goes against the expected direction of {listed(broken)}."
         return f"{subject.model} keeps to every expected direction."
 
-    def plot(self, ax: Axes | None = None, *, top: int = 15) -> Axes:
-        """Draw a bar for each feature: the share of rows whose curve goes the wrong way somewhere.
+    def plot(self, ax: Axes | None = None, *, top: int = 15, limit: float | None = None) -> Axes:
+        """Draw a bar for each feature: its reversal, as a share of the predictions' standard deviation.
 
         Parameters
         ----------
@@ -78,18 +78,23 @@ class ExpectedDirections(Result[DirectionsPart]):
             Where to draw. By default, a new figure.
         top : int
             How many to show, largest first.
+        limit : float, optional
+            Where to draw a dashed line.
 
         Returns
         -------
         matplotlib.axes.Axes
             The axes, or the first of several panels.
         """
-        from ihml.plots.curves import as_shares
-
         parts = []
         for part in self.parts:
             names = zip(row_names(part.subject, part.table), part.table["direction"], strict=True)
             table = part.table.assign(feature=[f"{name} ({direction})" for name, direction in names])
             parts.append(replace(part, table=table))
-        label = f"{self.subject.labels.plural} that go against the expected direction"
-        return as_shares(self._with(parts)._bars(ax, "share", label, top))
+        label = (
+            f"reversal for one {self.subject.labels.noun} in twenty, as a share of the predictions’ standard "
+            "deviation"
+        )
+        axes = self._with(parts)._bars(ax, "relative_reversal", label, top, unit=PROBABILITY, limit=limit)
+        axes.set_xlim(0, max(axes.get_xlim()[1], 1.05 * (limit or 0.1)))
+        return axes

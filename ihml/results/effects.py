@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from ihml.core.curves import MOST_PANELS, Curve, Grid
 from ihml.core.errors import IhmlError, require_choice
@@ -17,6 +18,7 @@ from ihml.core.wording import listed
 from ihml.results.base import Part, Result
 from ihml.results.phrases import point
 from ihml.results.reading import contrast_curves, levels_tried, widest_course
+from ihml.results.tables import curve_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -164,6 +166,29 @@ class PartialDependence(Result[CurvesPart | SurfacePart]):
         curves = {name: part.curves for name, part in parts.items()}
         dashed = {} if beside is None else {name: shifted(beside, part) for name, part in parts.items()}
         return curve_panels(ax, curves, labels, f"average {quantity}", unit, dashed=dashed)
+
+    def table_beside(self, effects: AccumulatedLocalEffects) -> pd.DataFrame:
+        """Give the numbers that ``plot(beside=effects)`` draws.
+
+        Parameters
+        ----------
+        effects : AccumulatedLocalEffects
+            The `ale` of the same models, classes and scale.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The table with the column ale, shifted to the same mean. A point that only one curve has is
+            missing in the other.
+        """
+        tables = []
+        for part in self.parts:
+            if not isinstance(part, CurvesPart):
+                raise IhmlError("This needs curves of single features: pass a list of them, not a tuple.")
+            dashed, keys = curve_table(shifted(effects, part), "ale"), ["feature", "value"]
+            points = pd.concat([part.table[keys], dashed[keys]]).drop_duplicates()
+            tables.append(points.merge(part.table, "left", keys).merge(dashed[[*keys, "ale"]], "left", keys))
+        return self._stacked(tables)
 
     def differs_from(self, effects: AccumulatedLocalEffects) -> list[str]:
         """Find the features whose partial dependence and ALE differ where the data lie.

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ihml.core.curves import Grid
 from ihml.core.errors import require_choice
-from ihml.core.wording import counted, listed
+from ihml.core.wording import PROBABILITY, counted, listed
 from ihml.results.base import Part, Result
 from ihml.results.phrases import capped, other_leaders, row_names, then
 
@@ -70,7 +70,12 @@ class HStatistic(Interactions):
     title = "Interaction strength (Friedman’s H)"
 
     def plot(
-        self, ax: Axes | None = None, *, top: int = 15, measure: Literal["strength", "h"] = "strength"
+        self,
+        ax: Axes | None = None,
+        *,
+        top: int = 15,
+        measure: Literal["strength", "h", "h2"] = "strength",
+        limit: float | None = None,
     ) -> Axes:
         """Draw the strongest interactions as bars.
 
@@ -80,25 +85,32 @@ class HStatistic(Interactions):
             Where to draw. By default, a new figure.
         top : int
             How many to show, largest first.
-        measure : {"strength", "h"}, default "strength"
-            What the bars show. Either way, ``strength`` decides which are drawn.
+        measure : {"strength", "h", "h2"}, default "strength"
+            What the bars show. For "h" too, ``strength`` decides which are drawn.
+        limit : float, optional
+            Where to draw a dashed line.
 
         Returns
         -------
         matplotlib.axes.Axes
             The axes, or the first of several panels.
         """
-        require_choice("measure", measure, ("strength", "h"))
+        require_choice("measure", measure, ("strength", "h", "h2"))
         quantity, unit = self._quantity
         if measure == "strength":
-            return self._bars(ax, "strength", f"interaction strength in {quantity}", top, unit=unit)
+            return self._bars(
+                ax, "strength", f"interaction strength in {quantity}", top, unit=unit, limit=limit
+            )
+        if measure == "h2":
+            label = f"share of the variance of the {quantity}"
+            return self._bars(ax, "h2", label, top, unit=PROBABILITY, limit=limit)
         # The ratio is large for features that hardly matter, so strength chooses who is drawn.
         shown = pd.concat([part.table[:top] for part in self.parts]).filter(like="feature").drop_duplicates()
         parts = []
         for part in self.parts:
             table = part.table.assign(h=part.strongest["h"]).fillna({"h": 0})
             parts.append(replace(part, table=table.merge(shown)))
-        return self._with(parts)._bars(ax, "h", f"Friedman’s H for {quantity}", top)
+        return self._with(parts)._bars(ax, "h", f"Friedman’s H for {quantity}", top, limit=limit)
 
 
 class HPairwise(HStatistic):

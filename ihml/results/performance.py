@@ -85,6 +85,22 @@ class Performance(Result[PerformancePart]):
         """
         return self._stacked(self._details(kind))
 
+    def points(self, kind: FigureKind) -> pd.DataFrame:
+        """Give the very points that a figure draws, which for "fit" and "time" are finer than ``details``.
+
+        Parameters
+        ----------
+        kind : str
+            One of ``kinds``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            In a book, each point is a mean of at least ``privacy.smallest_group`` rows.
+        """
+        tables = zip(self.parts, self._details(kind), strict=True)
+        return self._stacked([part.drawn.get(kind, table) for part, table in tables])
+
     def _details(self, kind: str) -> list[pd.DataFrame]:
         if kind == "time" and "fit" in self.kinds and kind not in self.kinds:
             raise IhmlError("A figure over time needs the time column: call performance(ex, time=COLUMN).")
@@ -112,7 +128,7 @@ class Performance(Result[PerformancePart]):
 
         figures = {}
         for one in [kind] if isinstance(kind, str) else kind or self.kinds[:1]:
-            tables = zip(self.part_names, self.parts, self._details(one), strict=True)
+            tables = zip(self._named, self.parts, self._details(one), strict=True)
             figures[one] = {name: part.drawn.get(one, table) for name, part, table in tables}
         return performance_panels(ax, figures, self.subject, self.parts[0].time)
 

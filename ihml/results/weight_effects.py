@@ -235,9 +235,7 @@ class WeightEffects(Result[WeightEffectsPart]):
         if kind == "importance":
             columns = {"term": "name", "importance": "value"}
             series = {name: part.importance.rename(columns=columns) for name, part in parts.items()}
-            return ranked_bars(
-                ax, series, f"Mean absolute {label}", unit=subject.unit, top=top, neutral=len(series) == 1
-            )
+            return ranked_bars(ax, series, f"Mean absolute {label}", unit=subject.unit, top=top)
         if kind == "strips":
             leading = {name: part.effects[part.leading(top)] for name, part in parts.items()}
             return draw.strips(ax, leading, label, subject.unit)

@@ -105,7 +105,7 @@ CHECKS = {
         "One average curve misleads for these features. Read their ICE curves and two-way partial "
         "dependence.",
         is_note=True,
-        shown_in="figure-h-overall",
+        shown_in="figure-h-share",
     ),
     "lime": Check(
         of_explanations.lime_fit,
@@ -222,7 +222,7 @@ CHECKS = {
         "The scores on this table are too good. Take those rows out of it, or split the data again by id.",
         each_sample=True,
         needs_target=False,
-        shown_in="table-samples-{model}",
+        shown_in="table-overlap",
     ),
 }
 COLUMNS = ["number", "check", "title", "status", "evidence", "next_step", "chapter", "response"]

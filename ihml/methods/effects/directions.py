@@ -47,8 +47,9 @@ def expected_directions(
     -------
     ExpectedDirections
         Its table has feature, direction, share (of rows with a wrong step), worst_step (the largest in any
-        row), average_step (the largest in the partial dependence) and reversal (how far a curve goes the
-        wrong way in all, in one row in twenty).
+        row), average_step (the largest in the partial dependence), reversal (how far a curve goes the
+        wrong way in all, in one row in twenty) and relative_reversal (the same, over the standard deviation
+        of the predictions).
 
     Notes
     -----
@@ -103,6 +104,8 @@ def expected_directions(
         exposure = ex._exposures(rows)[:, None]
         predicted = predicted / exposure * (rows.shares @ exposure)
     spreads = np.sqrt(variance(predicted[None], rows)[0])
+    for table, spread in zip(tables, spreads, strict=True):
+        table["relative_reversal"] = table["reversal"] / (spread or 1)
     parts = [
         DirectionsPart(
             subject, table, len(rows), ex.seed, ex.sampling.is_whole(rows), steps=at, spread=float(spread)
