@@ -1,5 +1,7 @@
 """How a new model's predictions differ from an old one's: for whom, and because of which features."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 

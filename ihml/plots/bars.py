@@ -14,7 +14,7 @@ from ihml.plots.look import (
     INK,
     LOWERS,
     RAISES,
-    colour,
+    colour_of,
     few_series,
     legend,
     panels,
@@ -59,7 +59,7 @@ def ranked_bars(
         places = np.arange(len(names)) + (index - (len(tables) - 1) / 2) * thickness
         length = shown["value"].to_numpy(dtype=float) - origin
         by_sign = signed and len(tables) == 1
-        fill = [RAISES if value > 0 else LOWERS for value in length] if by_sign else colour(name)
+        fill = [RAISES if value > 0 else LOWERS for value in length] if by_sign else colour_of(name)
         handles.append(axes.barh(places, length, thickness * 0.92, left=origin, color=fill))
         if "low" in shown:
             axes.hlines(places, shown["low"], shown["high"], color=INK, linewidth=1)

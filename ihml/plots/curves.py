@@ -19,7 +19,7 @@ from ihml.plots.look import (
     INK,
     MUTED,
     PANEL_HEIGHT,
-    colour,
+    colour_of,
     few_series,
     legend,
     panels,
@@ -208,13 +208,13 @@ def curve_panels(
             for curve in curves:
                 if curve.grid.feature in places:
                     panel, plan = places[curve.grid.feature]
-                    tint = INK if style and len(series) == 1 else colour(name)
+                    tint = INK if style and len(series) == 1 else colour_of(name)
                     plan.line(panel, curve, offset=offset, color=tint, **style)
-    keys = {name: Line2D([], [], color=colour(name)) for name in series} if len(series) > 1 else {}
+    keys = {name: Line2D([], [], color=colour_of(name)) for name in series} if len(series) > 1 else {}
     if dashed:
         marker = "o" if any(plan.ruler.grid.has_levels for plan in plans) else ""
         keys["Partial dependence"] = Line2D(
-            [], [], color=MUTED if keys else colour(next(iter(series))), marker=marker
+            [], [], color=MUTED if keys else colour_of(next(iter(series))), marker=marker
         )
         keys["ALE"] = Line2D([], [], color=MUTED if len(series) > 1 else INK, marker=marker, **DASHED)
     if keys:
@@ -245,11 +245,11 @@ def ice_panels(ax: Axes | None, series: Series, labels: Labels, label: str, unit
     lines = [curve.lines for _, curve in cells]
     axes = laid_out(ax, plans, titles, columns, limits_of(lines + [c.mean for *_, c in cells]), label, unit)
     for panel, plan, (name, curve) in zip(axes, plans, cells, strict=True):
-        plan.bundle(panel, curve, colour(name))
-        plan.line(panel, curve, join=True, color=INK if rows > 1 else colour(name), markersize=4)
+        plan.bundle(panel, curve, colour_of(name))
+        plan.line(panel, curve, join=True, color=INK if rows > 1 else colour_of(name), markersize=4)
     if rows > 1:
         keys = [
-            Line2D([], [], color=MUTED if len(series) > 1 else colour(cells[0][0]), linewidth=0.8),
+            Line2D([], [], color=MUTED if len(series) > 1 else colour_of(cells[0][0]), linewidth=0.8),
             Line2D([], [], color=INK),
         ]
         each = f"Each {labels.noun}" if len(lines[0]) == rows else f"{len(lines[0])} of the {labels.plural}"

@@ -21,7 +21,7 @@ from ihml.plots.look import (
     FAINT,
     INK,
     MUTED,
-    colour,
+    colour_of,
     few_series,
     legend,
     panels,
@@ -43,7 +43,7 @@ def model_lines(panel: Axes, plan: Panel, names: Sequence[str], curves: list[Cur
                 panel,
                 curve,
                 offset=offset,
-                color=colour(names[index]),
+                color=colour_of(names[index]),
                 lw=1.3 if index else 2.2,
                 ms=4 if index else 5,
             )
@@ -92,7 +92,7 @@ def small_curves(
     if len(series) > 1:
         legend(
             axes[0],
-            [Line2D([], [], color=colour(name)) for name in series],
+            [Line2D([], [], color=colour_of(name)) for name in series],
             list(series),
             own_figure=ax is None,
         )
@@ -131,7 +131,7 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
         return panel
 
     effect = along(next(axes), "Effect")
-    plan.band(effect, curves[0], profile.band, colour(first))
+    plan.band(effect, curves[0], profile.band, colour_of(first))
     model_lines(effect, plan, list(series), list(curves))
     if profile.wrong:
         mark_reversals(effect, plan, curves[0], *profile.wrong)
@@ -170,10 +170,10 @@ def profile_panels(ax: Axes | None, series: Mapping[str, Curve], profile: Profil
             title="Actual against predicted",
             ylabel=wrapped(sentence_case(with_unit(quantity, subject.unit)), 24),
         )
-        keys = [Line2D([], [], **ACTUAL), Line2D([], [], color=colour(first))]
+        keys = [Line2D([], [], **ACTUAL), Line2D([], [], color=colour_of(first))]
         key_above(panel, keys, ["Actual", "Predicted"])
     if len(series) > 1:
-        key_above(effect, [Line2D([], [], color=colour(one)) for one in series], list(series))
+        key_above(effect, [Line2D([], [], color=colour_of(one)) for one in series], list(series))
     return every[0]
 
 
@@ -216,7 +216,7 @@ def running_shares(ax: Axes | None, series: Mapping[str, pd.Series], label: str,
     axes = panels(ax, len(series), height=steps * BAR_HEIGHT + 0.6)
     for panel, (name, shares) in zip(axes, series.items(), strict=True):
         shown = shares[:top]
-        panel.barh(range(len(shown)), shown, 0.66, color=colour(name))
+        panel.barh(range(len(shown)), shown, 0.66, color=colour_of(name))
         name_rows(panel, [f"+ {one}" if place else str(one) for place, one in enumerate(shown.index)])
         say_cut(panel, len(shown), len(shares))
         panel.axvline(1, color=FAINT, linewidth=0.8)

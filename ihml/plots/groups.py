@@ -12,7 +12,7 @@ from ihml.core.subject import Subject
 from ihml.core.wording import sentence_case
 from ihml.plots.axes import amount_axis, name_rows, with_unit
 from ihml.plots.data import share_axis
-from ihml.plots.look import FAINT, INK, MUTED, colour, few_series, legend, panels, styled, wrapped
+from ihml.plots.look import FAINT, INK, MUTED, colour_of, few_series, legend, panels, styled, wrapped
 
 
 @few_series
@@ -28,9 +28,11 @@ def group_intervals(
         for index, (name, table) in enumerate(series.items()):
             shown = table[table["metric"] == metric].set_index("group").reindex(groups["group"])
             places = np.arange(len(names)) + (index - (len(series) - 1) / 2) * 0.6 / len(series)
-            fill = np.where(groups["small"], "white", colour(name))
-            panel.hlines(places, shown["low"], shown["high"], color=colour(name), linewidth=1.3, alpha=0.6)
-            panel.scatter(shown["value"], places, 30, fill, edgecolors=colour(name), linewidths=1.2, zorder=3)
+            fill = np.where(groups["small"], "white", colour_of(name))
+            panel.hlines(places, shown["low"], shown["high"], color=colour_of(name), linewidth=1.3, alpha=0.6)
+            panel.scatter(
+                shown["value"], places, 30, fill, edgecolors=colour_of(name), linewidths=1.2, zorder=3
+            )
         name_rows(panel, names)
         panel.set_title(wrapped(with_unit(metric, subject.unit * (metric != ACTUAL_TO_PREDICTED.name)), 22))
         if metric == ACTUAL_TO_PREDICTED.name:
@@ -43,7 +45,7 @@ def group_intervals(
         if metric == MEAN_ERROR.name:
             panel.axvline(0, color=FAINT, linewidth=0.8)
     axes[0].set_ylabel(wrapped(f"{subject.labels.name(column)} (rows)", max(14, int(12 * height))))
-    keys = {name: Line2D([], [], color=colour(name), marker="o") for name in series if len(series) > 1}
+    keys = {name: Line2D([], [], color=colour_of(name), marker="o") for name in series if len(series) > 1}
     if groups["small"].any():
         keys["Small group"] = Line2D([], [], color=MUTED, marker="o", markerfacecolor="white", linestyle="")
     if keys:

@@ -1,11 +1,13 @@
-"""A layout in which no tick label touches the next."""
+"""A layout in which no tick label touches the next, and no legend a title."""
 
 from itertools import pairwise
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.text import Text
 from matplotlib.ticker import FixedFormatter, FixedLocator
+from matplotlib.transforms import ScaledTranslation
 
 SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 GAP = 4  # points, under which two labels read as one
@@ -16,6 +18,8 @@ class SpacedLayout(ConstrainedLayoutEngine):
     """Measures the labels once the panels have their widths, which no count of characters can foretell."""
 
     def execute(self, fig: Any) -> Any:
+        for ax in fig.axes:
+            lift_title(ax)
         grids = super().execute(fig)
         for _ in range(ROUNDS):
             crowded = [ax for own in fig.axes for ax in (own, *own.child_axes) if is_crowded(ax)]
@@ -25,6 +29,18 @@ class SpacedLayout(ConstrainedLayoutEngine):
                 make_room(ax)
             grids = super().execute(fig)
         return grids
+
+
+def lift_title(ax: Axes) -> None:
+    """Over a legend that stands on the panel."""
+    if (legend := ax.get_legend()) is None:
+        return
+    key, figure = legend.get_window_extent(), ax.figure
+    for text in ax.get_children():
+        is_title = isinstance(text, Text) and text.get_text() and text.get_text() == ax.get_title("left")
+        if is_title and key.y0 >= ax.bbox.y1 - 1 and (overlap := key.y1 - text.get_window_extent().y0) > 1:
+            lift = ScaledTranslation(0, overlap / figure.dpi, figure.dpi_scale_trans)
+            text.set_transform(text.get_transform() + lift)
 
 
 def is_crowded(ax: Axes) -> bool:

@@ -177,9 +177,13 @@ def wrapped(text: str, width: int) -> str:
     return "\n".join(plain(line, width + 1) for line in lines)
 
 
-def colour(name: str) -> str:
+def colour(index: int) -> str:
+    return SERIES[index % len(SERIES)]
+
+
+def colour_of(name: str) -> str:
     """That of a model or class. Whatever else is named is grey."""
-    return SERIES[name.place % len(SERIES)] if isinstance(name, SeriesName) else DATA
+    return colour(name.place) if isinstance(name, SeriesName) else DATA
 
 
 def panels(

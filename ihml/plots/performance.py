@@ -20,7 +20,7 @@ from ihml.plots.look import (
     FAINT,
     INK,
     MUTED,
-    colour,
+    colour_of,
     fit_across,
     legend,
     panels,
@@ -70,7 +70,7 @@ def performance_panels(
         elif kind in CURVES:
             _curves(panel, tables, kind, subject, keys)
         else:
-            keys.update({model: colour(model) for model in models})
+            keys.update({model: colour_of(model) for model in models})
             if kind == "time":
                 keys["Actual"] = FAINT
                 _time(panel, tables, subject, str(time))
@@ -93,7 +93,7 @@ def _fit(ax: Axes, tables: Tables, subject: Subject) -> None:
             table["actual"],
             table["predicted"],
             size,
-            colour(name),
+            colour_of(name),
             alpha=alpha,
             linewidths=0,
             rasterized=len(table) > 300,
@@ -110,9 +110,9 @@ def _fit(ax: Axes, tables: Tables, subject: Subject) -> None:
 def _errors(ax: Axes, tables: Tables, subject: Subject) -> None:
     for name, table in tables.items():
         edges = np.append(table["low"], table["high"].iloc[-1])
-        shade = to_rgba(colour(name), 0.85 if len(tables) == 1 else 0.2)
+        shade = to_rgba(colour_of(name), 0.85 if len(tables) == 1 else 0.2)
         density = table["share"].to_numpy() / np.diff(edges)
-        ax.stairs(density, edges, fill=True, facecolor=shade, edgecolor=colour(name), linewidth=1.4)
+        ax.stairs(density, edges, fill=True, facecolor=shade, edgecolor=colour_of(name), linewidth=1.4)
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.set_yticks([])
     amount_axis(ax.xaxis, subject.unit)
@@ -121,7 +121,7 @@ def _errors(ax: Axes, tables: Tables, subject: Subject) -> None:
 
 def _lorenz(ax: Axes, tables: Tables, subject: Subject) -> None:
     for name, table in tables.items():
-        ax.plot(table["exposure"], table["actual"], color=colour(name), linewidth=1.7)
+        ax.plot(table["exposure"], table["actual"], color=colour_of(name), linewidth=1.7)
     ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle=(0, (4, 3)), zorder=1)
     ax.set(xlabel=wrapped("Share of the rows or their exposure, from the lowest predicted rate up", 40))
     ax.set(ylabel=wrapped(f"Share of actual {subject.target_name}", 38))
@@ -132,7 +132,7 @@ def _lorenz(ax: Axes, tables: Tables, subject: Subject) -> None:
 def _time(ax: Axes, tables: Tables, subject: Subject, time: str) -> None:
     first = next(iter(tables.values()))
     lines = [(first["time"], first["actual"], FAINT)]
-    lines += [(table["time"], table["predicted"], colour(name)) for name, table in tables.items()]
+    lines += [(table["time"], table["predicted"], colour_of(name)) for name, table in tables.items()]
     along_time(ax, lines, subject.labels.axis(time), subject.target_name, subject.unit)
 
 
@@ -153,7 +153,7 @@ def _curves(ax: Axes, tables: Tables, kind: str, subject: Subject, keys: dict[st
         for one in subjects
     ]
     for name, (*_, table) in zip(series_names(names, subjects), series[:MOST_SERIES], strict=False):
-        shade = keys.setdefault(name, colour(name))
+        shade = keys.setdefault(name, colour_of(name))
         if kind == "calibration":
             ax.vlines(table[x], table["low"], table["high"], color=shade, linewidth=1, alpha=0.5)
         steps = "steps-pre" if kind == "precision_recall" else "default"

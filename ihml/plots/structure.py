@@ -23,7 +23,7 @@ from ihml.plots.look import (
     DATA,
     FAINT,
     at_most,
-    colour,
+    colour_of,
     legend,
     panels,
     plain,
@@ -187,10 +187,12 @@ def measure_panels(ax: Axes | None, tables: Tables, top: int) -> Axes:
             values = table[measure].groupby(level=0).sum()
             values = 100 * values / (values.sum() or 1) if several else values
             places = np.arange(len(names)) + (index - (len(tables) - 1) / 2) * 0.72 / len(tables)
-            panel.barh(places, values.reindex(names), 0.66 / len(tables), color=colour(name))
+            panel.barh(places, values.reindex(names), 0.66 / len(tables), color=colour_of(name))
         name_rows(panel, names)
         amount_axis(panel.xaxis, ticks=3)
         panel.set(title=wrapped(measure, 17), xlabel="Share (%)" if several else "")
     if several:
-        legend(axes[0], [Patch(color=colour(name)) for name in tables], list(tables), own_figure=ax is None)
+        legend(
+            axes[0], [Patch(color=colour_of(name)) for name in tables], list(tables), own_figure=ax is None
+        )
     return axes[0]

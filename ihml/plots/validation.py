@@ -19,7 +19,7 @@ from ihml.plots.look import (
     INK,
     MUTED,
     at_most,
-    colour,
+    colour_of,
     few_series,
     fit_across,
     legend,
@@ -58,7 +58,7 @@ def cut_off_panels(
     for panel, (column, title) in zip(axes, titles.items(), strict=True):
         for name, (table, threshold) in drawn.items():
             dots = "o" if len(table) < 4 else ""  # so few points may make no line
-            panel.plot(table["threshold"], table[column], color=colour(name), linewidth=1.7, marker=dots)
+            panel.plot(table["threshold"], table[column], color=colour_of(name), linewidth=1.7, marker=dots)
             panel.axvline(threshold, color=MUTED, linewidth=0.8, linestyle=(0, (3, 3)))
         panel.set(
             title=title,
@@ -71,7 +71,7 @@ def cut_off_panels(
     if len(drawn) > 1:
         legend(
             axes[0],
-            [Line2D([], [], color=colour(name)) for name in drawn],
+            [Line2D([], [], color=colour_of(name)) for name in drawn],
             list(drawn),
             own_figure=ax is None,
         )
@@ -93,9 +93,9 @@ def actual_and_predicted(
     places = np.arange(len(actual))
     for name, values in predicted.items():
         if joined and len(places) > 1:
-            ax.plot(places, values, color=colour(name), linewidth=1.7)
+            ax.plot(places, values, color=colour_of(name), linewidth=1.7)
         else:
-            ax.hlines(values, places - 0.35, places + 0.35, color=colour(name), linewidth=1.7)
+            ax.hlines(values, places - 0.35, places + 0.35, color=colour_of(name), linewidth=1.7)
     ax.vlines(places, actual["low"], actual["high"], color=FAINT, linewidth=1.3, zorder=1.5)
     ax.plot(places, actual["value"], **ACTUAL)
     if subject.classifier:
@@ -106,7 +106,7 @@ def actual_and_predicted(
 
 def key(ax: Axes, names: Sequence[str], alone: str, own_figure: bool) -> None:
     """A single series is called ``alone``."""
-    handles = [Line2D([], [], **ACTUAL), *(Line2D([], [], color=colour(name)) for name in names)]
+    handles = [Line2D([], [], **ACTUAL), *(Line2D([], [], color=colour_of(name)) for name in names)]
     legend(ax, handles, ["Actual", *(names if names[1:] else [alone])], own_figure=own_figure)
 
 
@@ -150,8 +150,8 @@ def period_panels(
     for panel, tables in ((axes[0], scores), (axes[2], stability)):
         for index, name in enumerate(scores):
             table, at = tables[name].reindex(actual.index), places + 0.12 * (index - (len(scores) - 1) / 2)
-            panel.vlines(at, table["low"], table["high"], color=colour(name), linewidth=1.3, alpha=0.4)
-            panel.plot(at, table["value"], color=colour(name), linewidth=1.5, marker="o", markersize=3.5)
+            panel.vlines(at, table["low"], table["high"], color=colour_of(name), linewidth=1.3, alpha=0.4)
+            panel.plot(at, table["value"], color=colour_of(name), linewidth=1.5, marker="o", markersize=3.5)
         amount_axis(panel.yaxis, ticks=3)
     lines = {name: predicted[name]["value"].reindex(actual.index) for name in scores}
     actual_and_predicted(axes[1], actual, lines, subject)

@@ -50,8 +50,9 @@ panels = ihml.new_axes(3, columns=1, height=1.3)
 for ax, column in zip(panels, weather, strict=True):
     ax.plot(days["date"], days[column], linewidth=0.8)
     ax.set_title(book.ex.labels.axis(column), loc="left")
-monthly = days.resample("MS", on="date")[weather].mean().reset_index()
-book.figure("bike-weather", panels[0], monthly, "The three weather measurements, day by day.")
+book.figure(
+    "bike-weather", panels[0], days[["date", *weather]], "The three weather measurements, day by day."
+)
 
 calendar = ["season", "mnth", "weekday", "holiday", "workingday", "weathersit"]
 panels = ihml.new_axes(6, height=1.9)
