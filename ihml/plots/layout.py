@@ -1,9 +1,11 @@
 """A layout in which no tick label touches the next, and no legend a title."""
 
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import count, pairwise
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.category import StrCategoryLocator
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 from matplotlib.ticker import FixedFormatter, FixedLocator
@@ -22,7 +24,7 @@ class SpacedLayout(ConstrainedLayoutEngine):
             lift_title(ax)
         grids = super().execute(fig)
         for _ in range(ROUNDS):
-            crowded = [ax for own in fig.axes for ax in (own, *own.child_axes) if is_crowded(ax)]
+            crowded = [ax for own in fig.axes for ax in (own, *own.child_axes) if touch(shown_labels(ax))]
             if not crowded:
                 break
             for ax in crowded:
@@ -43,25 +45,30 @@ def lift_title(ax: Axes) -> None:
             text.set_transform(text.get_transform() + lift)
 
 
-def is_crowded(ax: Axes) -> bool:
+def shown_labels(ax: Axes) -> list[Text]:
     low, high = sorted(ax.get_xlim())
-    labels = [one for one in ax.get_xticklabels() if one.get_text() and low <= one.get_position()[0] <= high]
-    if not ax.axison or len(labels) < 2 or labels[0].get_rotation():
+    labels = ax.get_xticklabels() if ax.axison else []
+    return [one for one in labels if one.get_text() and low <= one.get_position()[0] <= high]
+
+
+def touch(labels: Sequence[Text]) -> bool:
+    if len(labels) < 2 or labels[0].get_rotation():
         return False
     spans = sorted({tuple(one.get_window_extent().intervalx) for one in labels})
-    return any(right[0] - left[1] < GAP * ax.figure.dpi / 72 for left, right in pairwise(spans))
+    return any(right[0] - left[1] < GAP * labels[0].figure.dpi / 72 for left, right in pairwise(spans))
 
 
 def make_room(ax: Axes) -> None:
-    """Names are slanted, since each is needed. A scale keeps every other tick."""
-    places, labels = ax.get_xticks(), ax.get_xticklabels()
-    if isinstance(ax.xaxis.get_major_locator(), FixedLocator):
-        for label in labels:
+    """Names are slanted, since each is needed. A scale keeps every second or third tick, and its zero."""
+    if isinstance(ax.xaxis.get_major_locator(), FixedLocator | StrCategoryLocator):
+        for label in ax.get_xticklabels():
             label.set(**SLANTED)
         return
-    low, high = sorted(ax.get_xlim())
-    ticks = [(at, one.get_text()) for at, one in zip(places, labels, strict=True) if low <= at <= high]
-    zero = next((position for position, (at, _) in enumerate(ticks) if at == 0), 0)
-    kept, texts = zip(*ticks[zero % 2 :: 2], strict=True)
-    ax.xaxis.set_major_locator(FixedLocator(kept))
-    ax.xaxis.set_major_formatter(FixedFormatter(texts))
+    labels = shown_labels(ax)
+    zero = next((place for place, one in enumerate(labels) if one.get_position()[0] == 0), 0)
+    kept = next(some for step in count(2) if not touch(some := labels[zero % step :: step]))
+    places, texts = [one.get_position()[0] for one in kept], [one.get_text() for one in kept]
+    offset, formatter = ax.xaxis.get_major_formatter().get_offset(), FixedFormatter(texts)
+    formatter.set_offset_string(offset)
+    ax.xaxis.set_major_locator(FixedLocator(places))
+    ax.xaxis.set_major_formatter(formatter)

@@ -68,7 +68,7 @@ def test_overlap_has_a_table_of_its_own(book):
 
 
 def test_the_numbers_of_a_series_are_its_points(book):
-    assert numbers(book, "time")["rows"].tolist() == [5] * 72
+    assert numbers(book, "time")["rows"].tolist() == [5] * 72 * 2  # for each model
     assert numbers(book, "target-over-time")["rows"].tolist() == [5] * 192
 
 
