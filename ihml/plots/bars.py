@@ -51,7 +51,9 @@ def ranked_bars(
     firsts = sizes.iloc[:, 0].loc[order.index[:top]].sort_values(ascending=False, kind="stable")
     names = list(firsts.index if ranked else lengths.index[:top])
     row_height = BAR_HEIGHT * (1 + 0.4 * (len(tables) - 1))
-    (axes,) = panels(ax, height=len(names) * row_height + 0.45 + 0.25 * (len(tables) > 1))
+    label = wrapped(sentence_case(with_unit(label, unit)), 70)
+    more_lines = label.count("\n") + (limit is not None)
+    (axes,) = panels(ax, height=len(names) * row_height + 0.45 + 0.25 * (len(tables) > 1) + 0.2 * more_lines)
     thickness = 0.72 / len(tables)
     handles = []
     for index, (name, table) in enumerate(zip(series, tables, strict=True)):
@@ -71,7 +73,7 @@ def ranked_bars(
             "Limit", (limit, 1), (0, 2), axes.get_xaxis_transform(), "offset points", ha="center", size=9.5
         )
     say_cut(axes, len(names), len(order))
-    axes.set_xlabel(wrapped(sentence_case(with_unit(label, unit)), 70))
+    axes.set_xlabel(label)
     if len(tables) > 1:
         keys = [
             f"{name} (none)" if (table["value"] == origin).all() else name for name, table in series.items()
