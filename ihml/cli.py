@@ -168,6 +168,9 @@ def explain(
     id_: Annotated[str | None, option("ID", "The row's value in data.id_column.", "--id")] = None,
     row: Annotated[int | None, option("N", "Or its position, from 0.")] = None,
     data: Annotated[str | None, option("FILE", "Its table, if that is not one of the report's.")] = None,
+    assignments: Annotated[
+        list[str] | None, option("COLUMN=VALUE", "Also predict with this value. Repeatable.", "--set")
+    ] = None,
     config: Annotated[Path, option("FILE", "The settings (default: report.yml).", "--config", "-c")] = Path(
         "report.yml"
     ),
@@ -180,7 +183,10 @@ def explain(
         from ihml.report.run.explain import explain
         from ihml.report.settings import read_settings
 
-        typer.echo(f"Open {explain(read_settings(config), out, id_, row, data)}")
+        page, answer = explain(read_settings(config), out, id_, row, data, assignments or ())
+        if answer:
+            typer.echo(answer)
+        typer.echo(f"Open {page}")
 
 
 @app.command()

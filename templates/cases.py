@@ -85,7 +85,7 @@ def show_adverse_reasons(case, facts):
 
 
 def show_changes(case, facts):
-    """Returns the new values of the first option, by feature."""
+    """Returns each option's new values, by feature."""
     ex = case.explainers[0]
     book.heading("What would change it", level)
     with book.if_applicable():
@@ -100,28 +100,60 @@ def show_changes(case, facts):
         if changes.table["option"].nunique() > 1:
             caption = f"The changes found for {case.name}, each confirmed by {ex.name} itself."
             book.table(f"changes-{case.key}", changes.worded(), caption, save=False)
-        first = changes.table.query("option == 1")
-        return dict(zip(first["feature"], first["new_value"], strict=True))
-    return {}
+        return [
+            dict(zip(option["feature"], option["new_value"], strict=True))
+            for _, option in changes.table.groupby("option")
+        ]
+    return []
 
 
-def show_curves(case, leading, changed):
+def public(names):
+    private = book.ex.labels.privacy.private
+    return [name for name in dict.fromkeys(names) if name not in private]
+
+
+def show_curves(case, leading, options):
     ex = case.explainers[0]
-    private = ex.labels.privacy.private
-    changed = {name: changed[name] for name in changed if name not in private}
-    shown = [
-        name for name in dict.fromkeys([*changed, *leading]) if name not in private
-    ]
-    if shown:
-        curves = ihml.what_if(ex, case.row, shown[: max(3, len(changed))], changed)
+    changed = {
+        name: [option[name] for option in options if name in option]
+        for name in public(name for option in options for name in option)
+    }
+    cut_off = " and a dashed line at the cut-off." if ex.threshold else "."
+    if shown := public([*changed, *leading])[: max(3, len(changed))]:
+        curves = ihml.what_if(ex, case.row, shown, changed)
         book.figure(
             f"what-if-{case.key}",
             curves.plot(),
             curves,
             f"The {curves.subject.quantity} from {ex.name} for {case.name} as one "
-            "feature changes and all others stay, with a ring at its own value"
-            + (" and a dashed line at the cut-off." if ex.threshold else "."),
+            f"feature changes and all others stay, with a ring at its own value{cut_off}",
         )
+    # No curve of one change alone reaches the prediction that several give together.
+    if options and len(options[0]) > 1 and (shown := public(options[0])):
+        own = {name: ex.X[name].iloc[case.row] for name in shown}
+        curves = ihml.what_if(ex, case.row, shown, own, given=options[0])
+        which = "of option 1" if len(options) > 1 else "above"
+        book.figure(
+            f"what-if-changed-{case.key}",
+            curves.plot(),
+            curves,
+            f"The same for {case.name} after all the changes {which}, with a ring at "
+            f"each new value{cut_off}",
+        )
+
+
+def show_look_up(case, ranked):
+    ex = case.explainers[0]
+    if shown := public(name for name in [*ranked, *ex.features] if name in ex.features):
+        curves, most = ihml.what_if(ex, case.row, shown), None if alone else 100
+        note = f"One feature of {case.name} changes, and all others stay."
+        if most:
+            book.export(f"look-up-{case.key}", curves)
+            note += f" tables/look-up-{case.key}.csv has every line."
+        title = "its prediction with another value"
+        if most and len(shown) > most:
+            title += f", for the first {most} features"
+        book.look_up(title, note, curves.worded_values(most, levels=most))
 
 
 for case in book.cases:
@@ -130,11 +162,9 @@ for case in book.cases:
     reasons = ihml.shapley(
         case.explainers[0], [case.row], scale="response", groups=groups
     )
-    leading = [
-        name
-        for player in reasons.importance["feature"][:8]
-        for name in (groups or {}).get(player, [player])
-    ]
+    players = [(groups or {}).get(one, [one]) for one in reasons.importance["feature"]]
+    ranked = [name for names in players for name in names]
+    leading = [name for names in players[:8] for name in names]
     facts = ihml.describe_case(case.explainers, case.row, leading)
     show_facts(case, facts)
     show_reasons(case, facts, reasons)
@@ -144,7 +174,14 @@ for case in book.cases:
         show_curves(case, leading, show_changes(case, facts))
     elif alone or book.teaching:
         book.heading("What if", level)
-        show_curves(case, leading, {})
+        show_curves(case, leading, [])
+    show_look_up(case, ranked)
+book.write(
+    "To change several values at once, run `ihml explain "
+    + ("--id ID" if book.settings.data.id_column else "--row N")
+    + " --set COLUMN=VALUE`, with a `--set` for each.",
+    style="aside",
+)
 
 # %% [markdown]
 # ## How far to trust it

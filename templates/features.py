@@ -24,14 +24,21 @@ book = ihml.open_book(config, model=model, data=data, target=target, settings=se
 ex, overview = book.ex, book.overview
 quantity = ex.subject.quantity if len(ex.outputs) == 1 else "probability of the class"
 book.export("every-feature", overview)
+book.export("feature-values", overview.values)
+lines, values = overview.worded()[:1000], overview.worded_values(100, levels=100)
+links = book.look_up_links(values, "values")
+lines["Feature"] = [
+    links.get(name, label)
+    for name, label in zip(overview.table["feature"], lines["Feature"], strict=False)
+]
 book.table(
     "every-feature",
-    overview.worded()[:1000],
+    lines,
     f"The {'first 1,000 ' if len(ex.features) > 1000 else ''}features of {ex.name}, in "
     f"order of {overview.ranked_by}. Importance is that measure as a share of the largest, and 0% where "
     "it is negative. The "
     f"curve is the average {quantity} if every {ex.labels.noun} had the same value, on "
-    "one scale for all. Its lowest and highest are among the points drawn. Levels are dots."
+    "its own scale. Its lowest and highest are among the values tried. Levels are dots."
     + (
         " A last dot after a line is for a missing value."
         if ex.X.isna().any(axis=None)
@@ -39,6 +46,15 @@ book.table(
     ),
     style="features",
     save=False,
+)
+book.look_up(
+    "a value or level"
+    + (" of the first 100 features" if len(ex.features) > 100 else ""),
+    f"The average is over {book.data_name}, with every {ex.labels.noun} given that value. "
+    f"Beside a number, the count is of the {ex.labels.plural} nearest to it. "
+    "tables/feature-values.csv has every line.",
+    values,
+    "values",
 )
 
 # %% tags=["folded"]

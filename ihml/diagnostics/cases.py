@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ihml.core.curves import Curve, Grid, levels_drawn
+from ihml.core.curves import Curve, Grid
 from ihml.core.errors import IhmlError, require_choice
 from ihml.core.quantiles import as_numbers, quantiles
 from ihml.core.rows import Rows, RowSelection
 from ihml.engines.hybrids import joined
 from ihml.explainer import Explainer
-from ihml.methods.effects.grids import POINTS
+from ihml.methods.effects.every_level import level_counts
 from ihml.methods.effects.ice import row_curves
 from ihml.methods.effects.tails import grids_of
 from ihml.methods.local.levers import known_values, reference_rows
@@ -139,7 +139,11 @@ def remoteness(home: Explainer, case: Rows, names: Sequence[str]) -> float:
 
 @method
 def what_if(
-    ex: Explainer, rows: RowSelection, feature: str | Sequence[str], include: Mapping[str, Any] | None = None
+    ex: Explainer,
+    rows: RowSelection,
+    feature: str | Sequence[str],
+    include: Mapping[str, Any] | None = None,
+    given: Mapping[str, Any] | None = None,
 ) -> WhatIf:
     """Trace one row's prediction as each feature changes on its own, through the row's own value.
 
@@ -152,7 +156,9 @@ def what_if(
     feature : str or list of str
         A feature, or a list for one curve each.
     include : dict, optional
-        By feature, one more value that its curve passes through.
+        By feature, one more value that its curve passes through, or a list of them.
+    given : dict, optional
+        By feature, a value that the row takes in place of its own before any curve is traced.
 
     Returns
     -------
@@ -161,7 +167,7 @@ def what_if(
 
     Notes
     -----
-    These are the row's `ice` curves, on the default grid with its own value added.
+    These are the row's `ice` curves, on the default grid with its own value added, and with every level.
 
     Examples
     --------
@@ -172,12 +178,15 @@ def what_if(
     >>> ihml.what_if(ex, 0, "age").table["prediction"].tolist()
     [90.0, 80.0, 70.0, 60.0]
     """
-    case, out = one_row(ex, rows), ex.output()
-    usual = grids_of(ex.sampling.ex, feature_names(ex, feature), POINTS, "quantile", out)
+    original, out, names = one_row(ex, rows), ex.output(), feature_names(ex, feature)
+    case, home = with_values(ex, original, given) if given else original, ex.sampling.ex
+    usual = grids_of(home, names, level_counts(home, names), "quantile", out)
     wanted = {grid.feature: case.frame[grid.feature] for grid in usual}
     for name, value in (include or {}).items():
         require_choice("feature to include a value of", name, wanted)
-        wanted[name] = joined(wanted[name], pd.Series([value]).astype(ex.X[name].dtype))
+        wanted[name] = joined(
+            wanted[name], as_column(ex, name, value if isinstance(value, list) else [value])
+        )
     grids, own = zip(*(through(ex, grid, wanted[grid.feature]) for grid in usual), strict=True)
     lines, parts = list(row_curves(ex, grids, case, out)), []
     for k, subject in enumerate(ex.subjects(out)):
@@ -192,18 +201,37 @@ def what_if(
                 ex.seed,
                 curves=curves,
                 own=own,
-                row=int(case.positions[0]),
+                row=int(original.positions[0]),
                 threshold=ex.threshold,
             )
         )
     return WhatIf(tuple(parts))
 
 
+def as_column(ex: Explainer, name: str, values: Sequence[Any]) -> pd.Series:
+    """In the training table's type, since another table may lack a level or a gap."""
+    dtype, column = ex.sampling.ex.X[name].dtype, pd.Series(values, dtype=object)
+    if isinstance(dtype, pd.CategoricalDtype):
+        unseen = [one for one in column.dropna().unique() if one not in dtype.categories]
+        if unseen:
+            dtype = pd.CategoricalDtype([*dtype.categories, *unseen], dtype.ordered)
+    elif dtype.kind in "iu" and any(pd.isna(one) or one % 1 for one in values):
+        return column.astype(float)
+    return column.astype(dtype)
+
+
+def with_values(ex: Explainer, case: Rows, values: Mapping[str, Any]) -> Rows:
+    frame = case.frame.reset_index(drop=True)
+    for name, value in values.items():
+        require_choice("feature", name, frame.columns)
+        frame[name] = as_column(ex, name, [value])
+    return Rows(frame)
+
+
 def through(ex: Explainer, grid: Grid, wanted: pd.Series) -> tuple[Grid, int]:
-    """The grid with the ``wanted`` values, and the first one's place. No level is rare, or left undrawn."""
+    """The grid with the ``wanted`` values, and the first one's place. No other level is rare."""
     shown = np.flatnonzero(~ex.labels.privacy.is_rare(grid.feature, grid.values))
     grid = grid.take(shown)
-    grid = grid.take(grid.drawn(levels_drawn(2) - len(wanted)))
     values = joined(grid.values, wanted)
     kept = np.flatnonzero(
         ~values.astype(object).duplicated() & (values.notna() | ~values.isna().duplicated())
@@ -216,4 +244,7 @@ def through(ex: Explainer, grid: Grid, wanted: pd.Series) -> tuple[Grid, int]:
     marks = (points.isna() if pd.isna(value) else points.isin([value]) for value in wanted)
     places = tuple(int(mark.to_numpy().argmax()) for mark in marks)
     shares = np.append(grid.shares, np.zeros(len(wanted)))[order]
-    return replace(grid, values=points, shares=shares, tails=places), places[0]
+    shares[list(places)] = 2  # outbids every other level where a figure or a table lacks room
+    regained = len(points) - len(grid) if grid.categorical else 0
+    left_out = max(0, grid.left_out - regained)
+    return replace(grid, values=points, shares=shares, tails=places, left_out=left_out), places[0]

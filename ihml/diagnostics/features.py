@@ -17,7 +17,8 @@ from ihml.diagnostics.correlation import correlation
 from ihml.diagnostics.data import describe_data
 from ihml.explainer import Explainer
 from ihml.methods.effects.directions import expected_directions
-from ihml.methods.effects.grids import GridSetting
+from ihml.methods.effects.every_level import level_counts, rows_at
+from ihml.methods.effects.grids import GridSetting, grid_of
 from ihml.methods.effects.ice import affordable_rows, ice
 from ihml.methods.effects.partial_dependence import partial_dependence
 from ihml.methods.importance.pd_importance import pd_importance
@@ -71,7 +72,8 @@ def feature_overview(
     Notes
     -----
     The curve is the partial dependence. With several classes, a feature is shown for the class whose
-    probability it moves most, and the table names that as ``class``.
+    probability it moves most, and the table names that as ``class``. The table covers every level, whatever
+    the ``grid``, unless the levels are ids.
 
     The summary reads the first three curves. It says where a tenth of the rows go against the average, and
     where the feature has a correlation of 0.8 with another.
@@ -97,8 +99,14 @@ def feature_overview(
         curves[part.subject.output] |= part.by_feature  # these may rest on more rows
     subjects, lines = {part.subject.output: part.subject for part in every.parts}, []
     moved = {name: max(curves, key=lambda output: curves[output][name].span) for name in sizes.index}
+    whole = {name: curves[output][name] for name, output in moved.items()}
+    counts = level_counts(ex, shown)
+    cut = {name: count for name, count in counts.items() if grid_of(ex, name, grid, spacing).known < count}
+    for part in partial_dependence(ex, list(cut), cut).parts if cut else ():
+        assert isinstance(part, CurvesPart)
+        whole |= {name: own for name, own in part.by_feature.items() if moved[name] == part.subject.output}
     for name, output in moved.items():
-        curve = curves[output][name]
+        curve = whole[name]
         way = direction(subjects[output], curve) if name in shown else "not shown"
         lines.append((name, output, sizes[name], way, *(np.min(curve.mean), np.max(curve.mean))))
     table = pd.DataFrame(lines, columns=["feature", "class", "importance", "direction", "lowest", "highest"])
@@ -117,6 +125,8 @@ def feature_overview(
         every.exact,
         subjects=subjects,
         curves=curves,
+        whole=whole,
+        rows={name: rows_at(ex, whole[name].grid) for name in shown},
         moved=moved,
         leading=leading,
         noise=noise,

@@ -14,14 +14,14 @@ WIDTH, HEIGHT, MARGIN = 192, 48, 6  # pixels, of which a page shows two for one
 FINER = 3  # drawn this much larger, for smooth edges
 
 
-def sparkline(curve: Curve, span: float) -> str:
-    """A picture as a data address. Its height stands for ``span``; levels and a gap are dots."""
+def sparkline(curve: Curve) -> str:
+    """A picture as a data address, on the curve's own scale. Levels and a gap are dots."""
     if curve.grid.categorical:
         curve = curve.take(curve.grid.drawn(levels_drawn(2), curve.extremes))
     grid, known = curve.grid, curve.grid.known
     places = np.arange(known, dtype=float) if grid.categorical else as_numbers(grid.values)[:known]
     places = (places - places[:1]) / (np.ptp(places) or 1) if known else places
-    heights = 0.5 - (curve.mean - (curve.mean.max() + curve.mean.min()) / 2) / (span or 1)
+    heights = np.full(len(grid), 0.5) if curve.is_flat else (curve.mean.max() - curve.mean) / curve.span
     if not grid.ordered:
         heights[:known] = np.sort(heights[:known])[::-1]
     across = MARGIN + np.append(0.85 * places, [1.0] * (len(grid) - known)) * (WIDTH - 2 * MARGIN)

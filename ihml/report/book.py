@@ -27,6 +27,7 @@ from ihml.report.chapters import templates_of
 from ihml.report.flags import Flag, flag_box, flag_title, flags_of, label_of, notes_of
 from ihml.report.folder.manifest import versions
 from ihml.report.folder.sources import require_inputs
+from ihml.report.lookup import folds
 from ihml.report.markdown import escape, fill
 from ihml.report.pairing import study_of
 from ihml.report.run import session
@@ -263,6 +264,46 @@ class Book(Writer):
             Such as "Age is under 25".
         """
         return query.in_words(text, self.ex.labels)
+
+    def look_up(self, title: str, note: str, tables: Mapping[str, pd.DataFrame], anchor: str = "") -> None:
+        """Fold away a small table for each feature. The PDF and the Word file leave them out.
+
+        Parameters
+        ----------
+        title : str
+            What the reader clicks on, after the words "Look up".
+        note : str
+            What the tables hold.
+        tables : dict
+            By feature, as ``worded_values`` gives them.
+        anchor : str, optional
+            Small letters and hyphens, if `look_up_links` is to lead to the tables.
+        """
+        if tables:
+            with self.fold(f"Look up {title}"):
+                self.write("%s", note, style="aside")
+                for fold in folds(tables, self.ex.labels, anchor):
+                    self._page.show(fold)
+
+    def look_up_links(self, tables: Mapping[str, pd.DataFrame], anchor: str) -> dict[str, str]:
+        """Make links that open the tables of `look_up`.
+
+        Parameters
+        ----------
+        tables : dict
+            As given to `look_up`.
+        anchor : str
+            Likewise.
+
+        Returns
+        -------
+        dict
+            By feature, its name as markup.
+        """
+        return {
+            name: fill(f'<a class="look-up" href="#{anchor}-{place}">%s</a>', self.ex.labels.name(name))
+            for place, name in enumerate(tables, 1)
+        }
 
     def provenance(self) -> dict[str, Any]:
         """Say what the book is made from.

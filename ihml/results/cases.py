@@ -16,6 +16,7 @@ from ihml.core.subject import Subject
 from ihml.core.wording import PROBABILITY, listed, number, percent, rounded, sentence_case
 from ihml.results.base import Part, Result
 from ihml.results.effects import CurvesPart
+from ihml.results.lookup import look_up_table
 from ihml.results.scores import cut_off
 
 if TYPE_CHECKING:
@@ -241,6 +242,33 @@ class WhatIf(Result[WhatIfPart]):
     """What `what_if` returns."""
 
     title = "What-if curves"
+
+    def worded_values(
+        self, features: int | None = None, levels: int | None = None
+    ) -> dict[str, pd.DataFrame]:
+        """Word the curves of the first model and class, for `Book.look_up`.
+
+        Parameters
+        ----------
+        features : int, optional
+            How many features to word. By default, all.
+        levels : int, optional
+            How many levels of each: the commonest, with the row's own, the highest and the lowest. By
+            default, all.
+
+        Returns
+        -------
+        dict
+            A table for each feature, in which the row's own value is marked.
+        """
+        part, tables = self.parts[0], {}
+        subject, edges = part.subject, [part.threshold] if part.threshold else []
+        for curve, own in list(zip(part.curves, part.own, strict=True))[:features]:
+            heights = [amounts_apart(subject, height, edges)[0] for height in curve.mean]
+            table = look_up_table(subject, curve, sentence_case(subject.quantity), levels, {}, heights)
+            table.iloc[table.index == own, 0] += " (its own)"
+            tables[curve.grid.feature] = table
+        return tables
 
     def _describe(self, part: WhatIfPart) -> str:
         subject, table = part.subject, part.table.reset_index(drop=True)

@@ -6,12 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from ihml.core.curves import Curve
+from ihml.core.rows import Floats
 from ihml.core.subject import Subject
-from ihml.core.wording import Markup, listed, percent
+from ihml.core.wording import Markup, listed, percent, sentence_case
 from ihml.results.base import Part, Result
+from ihml.results.lookup import levels_covered, look_up_table
 from ihml.results.reading import contrast_curves, course, heights_in_words
 from ihml.results.tables import curve_table
 
@@ -25,6 +28,8 @@ TOLD = 3  # features that get a sentence each
 class OverviewPart(Part):
     subjects: Mapping[Any, Subject]  # by class
     curves: Mapping[Any, Mapping[str, Curve]]  # by class and feature
+    whole: Mapping[str, Curve]  # by feature, with every level
+    rows: Mapping[str, Floats]  # at each point of those that may be shown
     moved: Mapping[str, Any]  # by feature, the class that it moves most
     leading: Sequence[str]
     noise: pd.Series  # in each importance
@@ -68,6 +73,44 @@ class FeatureOverview(Result[OverviewPart]):
             tables.append(table.assign(importance=table["feature"].map(sizes)))
         return self._stacked(tables)
 
+    @property
+    def values(self) -> pd.DataFrame:
+        """The first model's whole curves: feature, value, prediction, and the rows at or nearest to it."""
+        part = self.parts[0]
+        if not part.rows:
+            return pd.DataFrame(columns=["feature", "value", "prediction", "rows"])
+        table = curve_table([part.whole[name] for name in part.rows], "prediction")
+        if len(part.subjects) > 1:
+            table.insert(0, "class", table["feature"].map(part.moved))
+        return table.assign(rows=pd.array(np.concatenate(list(part.rows.values())), dtype="Int64"))
+
+    def worded_values(
+        self, features: int | None = None, levels: int | None = None
+    ) -> dict[str, pd.DataFrame]:
+        """Word ``values``, for `Book.look_up`.
+
+        Parameters
+        ----------
+        features : int, optional
+            How many features to word, the most important first. By default, all.
+        levels : int, optional
+            How many levels of each: the commonest, with the highest and the lowest. By default, all.
+
+        Returns
+        -------
+        dict
+            A table for each feature whose values may be shown.
+        """
+        part, tables = self.parts[0], {}
+        for name in list(part.rows)[:features]:
+            subject = part.subjects[part.moved[name]]
+            few = f"under {subject.labels.privacy.smallest_group}"
+            rows = [few if np.isnan(count) else f"{count:,.0f}" for count in part.rows[name]]
+            header = f"Average {subject.quantity}"
+            more = {sentence_case(subject.labels.plural): rows}
+            tables[name] = look_up_table(subject, part.whole[name], header, levels, more)
+        return tables
+
     def worded(self) -> pd.DataFrame:
         """Word the features, for a table.
 
@@ -75,15 +118,14 @@ class FeatureOverview(Result[OverviewPart]):
         -------
         pandas.DataFrame
             A line for each feature of the first model. Its importance is a share of the largest, and its
-            curve a small picture in Markdown, on one scale for all.
+            curve a small picture in Markdown, on its own scale.
         """
         from ihml.plots.sparklines import sparkline
 
         part, lines = self.parts[0], []
         largest = part.table["importance"].max()
-        widest = (part.table["highest"] - part.table["lowest"]).max()
         for rank, line in enumerate(part.table.to_dict("records"), 1):
-            subject, curve = part.of(line["feature"])
+            subject, curve = part.of(line["feature"])[0], part.whole[line["feature"]]
             hidden = line["feature"] in subject.labels.privacy.private
             ends = dict.fromkeys(heights_in_words(subject, (line["lowest"], line["highest"])))
             share = max(0, line["importance"]) / largest if largest > 0 else 0
@@ -93,9 +135,9 @@ class FeatureOverview(Result[OverviewPart]):
                     "Feature": subject.labels.name(line["feature"]),
                     "Importance": percent(round(share, 2)).replace(".0%", "%"),
                     **({"Class": subject.class_title} if "class" in line else {}),
-                    "Curve": "" if hidden else Markup(f"![Curve]({sparkline(curve, widest)})"),
+                    "Curve": "" if hidden else Markup(f"![Curve]({sparkline(curve)})"),
                     "Direction": line["direction"],
-                    "Lowest to highest": "" if hidden else " to ".join(ends),
+                    "Lowest to highest": "" if hidden else " to ".join(ends) + levels_covered(curve.grid),
                 }
             )
         return pd.DataFrame(lines, dtype=object)
