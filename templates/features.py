@@ -27,10 +27,9 @@ book.export("every-feature", overview)
 book.export("feature-values", overview.values)
 lines, values = overview.worded()[:1000], overview.worded_values(100, levels=100)
 links = book.look_up_links(values, "values")
-lines["Feature"] = [
-    links.get(name, label)
-    for name, label in zip(overview.table["feature"], lines["Feature"], strict=False)
-]
+for place, name in enumerate(overview.table["feature"][: len(lines)]):
+    if name in links:
+        lines.at[place, "Feature"] = links[name]
 book.table(
     "every-feature",
     lines,

@@ -1,0 +1,87 @@
+"""A reader with one question: the look-ups in a browser, and `ihml explain --set`."""
+
+import json
+import shutil
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from books import run, words
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+ODD = "a|<b>*c*"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """The price is 100 + 10 kids + 20 beds, and 7 more for the odd meal."""
+    folder, draw = tmp_path_factory.mktemp("look-up"), np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"kids": np.arange(120) % 3, "beds": np.arange(120) % 4, "meal": draw.choice(["no", ODD], 120)}
+    )
+    X.loc[0, "meal"] = "no"
+    y = 100.0 + 10 * X["kids"] + 20 * X["beds"] + 7 * (X["meal"] == ODD)
+    encoder = make_column_transformer((OneHotEncoder(drop="first"), ["meal"]), remainder="passthrough")
+    joblib.dump(make_pipeline(encoder, LinearRegression()).fit(X, y), folder / "model.joblib")
+    X.assign(price=y).to_csv(folder / "train.csv", index=False)
+    settings = {
+        "models": {"Line": "model.joblib"},
+        "data": {"train": "train.csv", "target": "price"},
+        "explain": {"rows": [0], "goal": [175, None], "vary": {"kids": "up", "beds": "up"}},
+        "chapters": ["features", "cases"],
+        "effort": 0.1,
+    }
+    (folder / "report.yml").write_text(json.dumps(settings))
+    run(folder, "report", "--accept-poor-fit")
+    return folder
+
+
+def lines(page):
+    return [row.locator("td").all_inner_texts() for row in page.locator(".look-up tbody tr:visible").all()]
+
+
+@pytest.fixture
+def page(browser, folder, tmp_path):
+    page = browser.new_page()
+    shutil.copy(folder / "report/report.html", tmp_path)
+    page.goto((tmp_path / "report.html").as_uri())
+    yield page
+    page.close()
+
+
+def test_a_line_of_the_feature_table_opens_to_its_values(page, folder):
+    assert lines(page) == []
+    page.locator("table.features").get_by_role("link", name="kids").click()
+    page.locator(".look-up table:visible").wait_for()
+    table = pd.read_csv(folder / "train.csv")
+    without = (table["price"] - 10 * table["kids"]).mean()
+    found = np.array(lines(page), dtype=float)
+    assert found == pytest.approx(np.array([[kids, without + 10 * kids, 40] for kids in range(3)]), abs=0.51)
+
+
+def test_a_case_opens_to_its_own_predictions(page):
+    fold = page.locator("details", has_text="Look up its prediction")
+    fold.locator("summary").first.click()
+    fold.locator("summary", has_text="meal").click()
+    assert {level: float(price) for level, price in lines(page)} == {ODD: 107, "no (its own)": 100}
+
+
+def test_a_figure_passes_through_the_prediction_of_a_joint_change(folder):
+    assert "to 180" in words(folder / "report/cases.html")
+    rings = pd.read_csv(folder / "report/tables/what-if-changed-0.csv").query("own")
+    assert dict(zip(rings["feature"], rings["value"], strict=True)) == {"kids": 2, "beds": 3}
+    assert rings["prediction"].tolist() == pytest.approx([180, 180])
+
+
+def test_explain_answers_a_joint_question_and_says_how_to_ask(folder):
+    said = run(folder, "explain", "--row", 0, "--set", "kids=2", "--set", f"meal={ODD}").stdout.splitlines()[
+        0
+    ]
+    assert said == f"With kids = 2 and meal = {ODD}, the predicted price is 127, against 100 now."
+    assert said in words(folder / "case.html")
+    for page in ("case.html", "report/cases.html"):
+        assert "ihml explain --row N --set COLUMN=VALUE" in words(folder / page)
