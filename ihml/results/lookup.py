@@ -29,7 +29,10 @@ def look_up_table(
         grid.drawn(most_levels, curve.extremes) if grid.categorical and most_levels else np.arange(len(grid))
     )
     columns = [heights or [subject.amount(height) for height in curve.mean], *more.values()]
-    values = points_in_words(subject, grid, points.tolist())
+    if grid.has_levels:
+        values = [subject.labels.value(grid.feature, level) for level in grid.values.take(points)]
+    else:
+        values = points_in_words(subject, grid, points.tolist())
     lines = [[value, *(column[at] for column in columns)] for at, value in zip(points, values, strict=True)]
     name = subject.labels.name(grid.feature) + levels_covered(grid.take(points))
     return pd.DataFrame(lines, points, [name, header, *more], dtype=object)
