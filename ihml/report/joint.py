@@ -21,7 +21,8 @@ def joint_answer(case: Case, assignments: Sequence[str]) -> str:
     """What each model predicts after the ``assignments``, which are typed as COLUMN=VALUE."""
     values, labels = read_assignments(case.explainers, assignments), case.explainers[0].labels
     changes = [f"{labels.name(name)} = {in_full(labels, name, value)}" for name, value in values.items()]
-    told, outside, among = [], {}, ""
+    told: list[str] = []
+    outside: dict[str, None] = {}
     for ex in case.explainers:
         own = {name: value for name, value in values.items() if name in ex.X}
         judged = [name for name in own if name in ex.features] or list(ex.features[:1])
@@ -38,9 +39,8 @@ def joint_answer(case: Case, assignments: Sequence[str]) -> str:
             verb = "stays" if after.decision == before.decision else "becomes"
             told.append(f"The decision {verb} {after.subject.decision(after.decision)}.")
         outside |= dict.fromkeys(name for name in after.table.query("outside")["feature"] if name in own)
-        among = after.among
     if outside:
-        told.append(f"For {listed(map(labels.name, outside))}, that is beyond anything in {among}.")
+        told.append(f"For {listed(map(labels.name, outside))}, that is beyond anything in {after.among}.")
     return " ".join(told)
 
 
