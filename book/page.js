@@ -65,7 +65,7 @@
   addEventListener("beforeprint", () => {
     const { theme } = root.dataset;
     const folds = [...document.querySelectorAll(".bd-article details:not([open])")]
-      .filter((fold) => fold.querySelector("summary").textContent !== "Code");
+      .filter((fold) => fold.querySelector("summary").textContent !== "Code" && !fold.querySelector(".look-up"));
     root.dataset.theme = "light";
     for (const fold of folds) fold.open = true;
     fitWidths();

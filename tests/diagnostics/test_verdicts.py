@@ -180,7 +180,7 @@ def test_calibration_sees_bands_that_miss_both_ways():
         {"p": p, "y": 1 * (random.random(len(p)) < p + 0.15 * np.cos((p - 0.5) * 4 * np.pi / 0.6))}
     )
     found = check("calibration", given_scores(table))
-    assert found["status"] == "flagged" and "Band by band" in found["evidence"]
+    assert found["status"] == "flagged" and "in an average band" in found["evidence"]
 
 
 @pytest.mark.parametrize("name", ["baseline", "overfitting", "calibration", "segments"])

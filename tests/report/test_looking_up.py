@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 
 import joblib
 import numpy as np
@@ -36,7 +37,7 @@ def folder(tmp_path_factory):
         "effort": 0.1,
     }
     (folder / "report.yml").write_text(json.dumps(settings))
-    run(folder, "report", "--accept-poor-fit")
+    run(folder, "report", "--accept-poor-fit", "--format", "docx")
     return folder
 
 
@@ -85,3 +86,11 @@ def test_explain_answers_a_joint_question_and_says_how_to_ask(folder):
     assert said in words(folder / "case.html")
     for page in ("case.html", "report/cases.html"):
         assert "ihml explain --row N --set COLUMN=VALUE" in words(folder / page)
+
+
+def test_paper_has_the_features_and_no_look_up(folder, page):
+    text = zipfile.ZipFile(folder / "report/report.docx").read("word/document.xml").decode()
+    assert "kids" in text and "How far to trust it" in text
+    assert not [part for part in ("Look up", "(its own)", "values-1") if part in text]
+    page.emulate_media(media="print")
+    assert not page.get_by_text("Look up").first.is_visible()

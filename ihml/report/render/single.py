@@ -16,6 +16,9 @@ from ihml.report.render.alone import FIGURE, as_document, embedded, with_drawing
 # The pages' markup is Sphinx's own, in which users' text has no bare "<", ">" or quotation mark.
 ONLY_ON_PAGES = re.compile(r'<a class="headerlink".*?</a>|<div class="formats[^>]*>.*?</div>', re.S)
 ONLY_ON_SCREEN = re.compile(r'<details><summary>Code</summary>.*?</details>| <a class="numbers.*?</a>', re.S)
+LOOK_UPS = re.compile(
+    r'<details><summary>Look up .*?</details>\s*</details>|<a class="look-up"[^>]*>(.*?)</a>', re.S
+)
 APPENDIX = "Appendix: the methods"
 TITLE = re.compile(r"<h1>(.*?)</h1>", re.S)
 OPENING_TAG = re.compile(r"<(?!path )[a-z][^>]*>")
@@ -55,7 +58,7 @@ def write(folder: Path, articles: Mapping[str, str], formats: Sequence[str], cov
     if len(pages) > 1:  # a single chapter has no cover, and keeps the book's title
         pages[toc["root"]] = TITLE.sub(lambda title: f"<h1>{named(title[1], cover)}</h1>", pages[toc["root"]])
         front = title_page(cover) + contents(pages, parts, cover)
-    text = ONLY_ON_SCREEN.sub("", front + chapters(pages, parts))
+    text = ONLY_ON_SCREEN.sub("", LOOK_UPS.sub(r"\1", front + chapters(pages, parts)))
     text = re.sub(
         r"<details><summary>(.*?)</summary>", r'<div class="unfolded"><p><strong>\1</strong></p>', text
     )
