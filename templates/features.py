@@ -32,8 +32,8 @@ for place, name in enumerate(overview.table["feature"][: len(lines)]):
         lines.at[place, "Feature"] = links[name]
 book.table(
     "every-feature",
-    lines,
-    f"The {'first 1,000 ' if len(ex.features) > 1000 else ''}features of {ex.name}, in "
+    lines[:100],
+    f"The {'first 100 ' if len(ex.features) > 100 else ''}features of {ex.name}, in "
     f"order of {overview.ranked_by}. Importance is that measure as a share of the largest, and 0% where "
     "it is negative. The "
     f"curve is the average {quantity} if every {ex.labels.noun} had the same value, on "
@@ -46,6 +46,11 @@ book.table(
     style="features",
     save=False,
 )
+if len(lines) > 100:  # a browser need not lay out what is folded
+    with book.fold(f"Features 101 to {len(lines):,}"):
+        book.export("more-features", overview)
+        caption = "The next features, in the same order."
+        book.table("more-features", lines[100:], caption, style="features", save=False)
 book.look_up(
     "a value or level"
     + (" of the first 100 features" if len(ex.features) > 100 else ""),

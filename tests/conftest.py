@@ -59,3 +59,13 @@ def credit(tmp_path_factory, pango):
     folder = tmp_path_factory.mktemp("credit")
     run(folder, "demo", "credit", "--format", "pdf,docx")
     return folder / "ihml-credit"
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def tab(request):
+    from tabs import Chromium, Firefox
+
+    kind, fixture = (Chromium, "browser") if request.param == "chromium" else (Firefox, "firefox")
+    tab = kind(request.getfixturevalue(fixture))
+    yield tab
+    tab.close()

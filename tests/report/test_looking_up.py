@@ -13,6 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from tabs import each
 
 ODD = "a|<b>*c*"
 
@@ -41,8 +42,13 @@ def folder(tmp_path_factory):
     return folder
 
 
-def lines(page):
-    return [row.locator("td").all_inner_texts() for row in page.locator(".look-up tbody tr:visible").all()]
+def lines(tab):
+    cells = "one.checkVisibility() && [...one.cells].map(cell => cell.textContent.trim())"
+    return [line for line in tab.run(each(".look-up tbody tr", cells)) if line]
+
+
+def click(tab, selector, text):
+    tab.run(f"{each(selector, 'one')}.findLast(one => one.textContent.includes('{text}')).click()")
 
 
 @pytest.fixture
@@ -54,21 +60,22 @@ def page(browser, folder, tmp_path):
     page.close()
 
 
-def test_a_line_of_the_feature_table_opens_to_its_values(page, folder):
-    assert lines(page) == []
-    page.locator("table.features").get_by_role("link", name="kids").click()
-    page.locator(".look-up table:visible").wait_for()
+def test_a_line_of_the_feature_table_opens_to_its_values(tab, folder, tmp_path):
+    tab.open(shutil.copy(folder / "report/report.html", tmp_path / "report.html").as_uri())
+    assert lines(tab) == []
+    click(tab, "table.features a", "kids")
+    tab.wait(each(".look-up table", "one.checkVisibility()") + ".some(Boolean)")
     table = pd.read_csv(folder / "train.csv")
     without = (table["price"] - 10 * table["kids"]).mean()
-    found = np.array(lines(page), dtype=float)
+    found = np.array(lines(tab), dtype=float)
     assert found == pytest.approx(np.array([[kids, without + 10 * kids, 40] for kids in range(3)]), abs=0.51)
 
 
-def test_a_case_opens_to_its_own_predictions(page):
-    fold = page.locator("details", has_text="Look up its prediction")
-    fold.locator("summary").first.click()
-    fold.locator("summary", has_text="meal").click()
-    assert {level: float(price) for level, price in lines(page)} == {ODD: 107, "no (its own)": 100}
+def test_a_case_opens_to_its_own_predictions(tab, folder):
+    tab.open((folder / "report/cases.html").as_uri())
+    click(tab, "summary", "Look up its prediction")
+    click(tab, "summary", "meal")
+    assert {level: float(price) for level, price in lines(tab)} == {ODD: 107, "no (its own)": 100}
 
 
 def test_a_figure_passes_through_the_prediction_of_a_joint_change(folder):

@@ -1,6 +1,5 @@
 """Searching, narrow screens, printing and the single file, each in Chromium and in Firefox."""
 
-import base64
 import io
 import re
 import shutil
@@ -10,75 +9,12 @@ from urllib.parse import urlencode
 import pypdf
 import pytest
 from bs4 import BeautifulSoup
-from selenium.webdriver.support.wait import WebDriverWait
+from tabs import each
 
 from ihml.report.blocks import Fold, Table, Text
 from ihml.report.render.alone import as_document, as_html
 from ihml.report.render.search import index_script
 from ihml.report.resources import BOOK
-
-
-class Chromium:
-    def __init__(self, browser):
-        self.page = browser.new_page()
-        self.run, self.pdf, self.close = self.page.evaluate, self.page.pdf, self.page.close
-
-    def open(self, address, width=1400):
-        self.page.set_viewport_size({"width": width, "height": 800})
-        self.page.goto(address)
-
-    def wait(self, condition):
-        self.page.wait_for_function(condition)
-
-    def download(self, selector):
-        with self.page.expect_download() as download:
-            self.page.click(selector)
-        return download.value.suggested_filename, download.value.path().read_bytes()
-
-
-class Firefox:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def open(self, address, width=1400):
-        # A window cannot be as narrow as a phone, but its viewport can.
-        self.driver.browsing_context.set_viewport(
-            context=self.driver.current_window_handle, viewport={"width": width, "height": 800}
-        )
-        self.driver.get(address)
-
-    def run(self, expression):
-        return self.driver.execute_script(f"return {expression}")
-
-    def wait(self, condition):
-        WebDriverWait(self.driver, 30, 0.1).until(lambda _: self.run(condition))
-
-    def pdf(self):
-        return base64.b64decode(self.driver.print_page())
-
-    def download(self, selector):
-        self.driver.find_element("css selector", selector).click()
-        folder = self.driver.downloads
-        WebDriverWait(self.driver, 30, 0.1).until(
-            lambda _: any(file.stat().st_size for file in folder.glob("*.csv"))
-        )
-        (file,) = folder.glob("*.csv")
-        return file.name, file.read_bytes()
-
-    def close(self):
-        self.driver.get("about:blank")
-
-
-@pytest.fixture(params=["chromium", "firefox"])
-def tab(request):
-    kind, fixture = (Chromium, "browser") if request.param == "chromium" else (Firefox, "firefox")
-    tab = kind(request.getfixturevalue(fixture))
-    yield tab
-    tab.close()
-
-
-def each(selector, expression):
-    return f"[...document.querySelectorAll('{selector}')].map(one => {expression})"
 
 
 def search(tab, folder, query):
@@ -193,3 +129,12 @@ def test_print_is_dark_on_white_and_unfolds_all_but_code(tab, credit, tmp_path, 
         assert max(inks) < 0.5
         tab.wait(f"document.documentElement.dataset.theme == '{theme}'")
         assert not any(tab.run(each(".bd-article details", "one.open")))
+
+
+def test_the_check_of_directions_leads_to_its_limit_and_ale_has_numbers(tab, credit, tmp_path):
+    tab.open(shutil.copy(credit / "report.html", tmp_path / "report.html").as_uri())
+    tab.run(each("table.checks a", "one.textContent.includes('expected direction') && one.click()"))
+    tab.wait("document.querySelector('figure:target')")
+    assert "limit" in tab.run("document.querySelector('figure:target svg').textContent").lower()
+    _, numbers = tab.download("#partial-dependence--figure-partial-dependence a.numbers")
+    assert b",ale" in numbers.splitlines()[0]
