@@ -7,7 +7,6 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import TextPath
 
 from ihml.report.render.word import fit_table
-from ihml.report.resources import FONTS
 
 MARGINS = 10.8  # Word's own, of a cell, in points
 
@@ -17,7 +16,7 @@ def assert_headers_are_whole(table):
     for cell in table.rows[0].cells:
         for run in cell.paragraphs[0].runs:
             size = run.font.size.pt if run.font.size else 9
-            font = FontProperties(fname=FONTS / "SourceSans3-Semibold.ttf", size=size)
+            font = FontProperties(family="DejaVu Sans", weight="bold", size=size)
             for word in run.text.split():
                 assert TextPath((0, 0), word, prop=font).get_extents().x1 + MARGINS <= cell.width.pt, word
 

@@ -16,6 +16,7 @@ from ihml.report.resources import BOOK, FONTS
 
 MARK = '<meta name="generator" content="ihml">'
 FIGURE = re.compile(r'<img\b[^>]* src="figures/([\w-]+)\.svg"[^>]*>')
+NARROW = 400  # points; such a figure is not stretched to the width of the text
 OWN_ID = re.compile(r' id="|href="#|url\(#')  # which other figures of the page may have too
 
 
@@ -45,16 +46,21 @@ def with_drawings(html: str, folder: Path) -> str:
         svg = re.sub(r' (width|height)="[^"]*"', "", svg, count=2)
         svg = f'<svg role="img" aria-label="{label}" ' + svg.removeprefix("<svg ")
         style = "drawing whole" if ends_in_amounts(svg) else "drawing"
+        if drawn_width(svg) < NARROW:
+            style += " narrow"
         return f'<div class="{style}">{svg}</div>'
 
     return FIGURE.sub(drawing, html)
 
 
+def drawn_width(svg: str) -> float:
+    return float(re.findall(r'viewBox="\S+ \S+ (\S+)', svg)[0])
+
+
 def ends_in_amounts(svg: str) -> bool:
     """Whether a column of labels stands at the right edge, as in a waterfall, to be read with the names."""
-    width = float(re.findall(r'viewBox="\S+ \S+ (\S+)', svg)[0])
     ends = Counter(re.findall(r'<text [^>]*text-anchor: end[^>]* x="([\d.]+)"', svg))
-    return any(float(end) > 0.95 * width and labels > 1 for end, labels in ends.items())
+    return any(float(end) > 0.95 * drawn_width(svg) and labels > 1 for end, labels in ends.items())
 
 
 def with_numbers(html: str, folder: Path) -> str:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import docx
+import matplotlib
 import numpy as np
 import pypandoc
 from docx.enum.style import WD_STYLE_TYPE
@@ -23,8 +24,6 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Cm, Emu, Pt, RGBColor
 from PIL import ImageFont
-
-from ihml.report.resources import FONTS
 
 if TYPE_CHECKING:
     from ihml.report.render.single import Cover
@@ -97,6 +96,7 @@ def styled(html: str) -> str:
     html = re.sub(
         r'<p class="(?:admonition-title|of-part)">(.*?)</p>', r"<p><strong>\1</strong></p>", html, flags=re.S
     )
+    html = re.sub(r'<span class="label">.*?\]</span></span>', "", html)  # works are cited by author and year
     html = re.sub(r'<p class="title">(.*?)</p>', r'<div custom-style="Title"><p>\1</p></div>', html, count=1)
     html = re.sub(r'<(t[hd]) class="[^"]*text-right"', r'<\1 align="right"', html)
     return re.sub(r'<p class="(?:title|part)">(.*?)</p>', r'<div custom-style="Part"><p>\1</p></div>', html)
@@ -182,12 +182,13 @@ def lay_out(document: Any) -> None:
 
 @functools.cache
 def ruler() -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(FONTS / "SourceSans3-Semibold.ttf", 100)
+    """The wide font that LibreOffice takes where the document's own is missing."""
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans-Bold.ttf"), 100)
 
 
 def widest(texts: Iterable[str]) -> float:
-    """In ems, with a margin for a reader whose font is wider than ours."""
-    return 1.15 * max(map(ruler().getlength, texts), default=0) / ruler().size
+    """In ems."""
+    return max(map(ruler().getlength, texts), default=0) / ruler().size
 
 
 def column_widths(columns: Sequence[Sequence[str]], width: float, size: float) -> tuple[list[float], float]:
