@@ -55,7 +55,7 @@ class BandsPart(Part):
             if np.isnan(room):
                 return f"There are too few rows to tell whether the predictions miss in any {noun}{among}."
             return (
-                f"No {noun}{among} shows a miss beyond chance, though a miss as large as "
+                f"No {noun}{among} shows a miss beyond chance, though in the least certain one a miss of "
                 f"{subject.distance(room)} cannot be ruled out."
             )
         worst = clear.loc[(clear["predicted"] - clear["actual"]).abs().idxmax()]

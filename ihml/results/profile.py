@@ -17,7 +17,7 @@ from ihml.results.bands import BandsPart
 from ihml.results.base import Result
 from ihml.results.directions import DirectionsPart
 from ihml.results.effects import CurvesPart
-from ihml.results.reading import course, direction, widest_course
+from ihml.results.reading import MOSTLY, course, steady_way, widest_course
 from ihml.results.scores import level
 from ihml.results.tables import curve_table
 
@@ -51,7 +51,11 @@ class ProfilePart(CurvesPart):
         subject, other = self.subject, self.subject.labels.name(self.partner.feature)
         words = {MISSING: "missing", OTHER: "one of its rarer levels"}
         curves = {words.get(group, group): one.known for group, one in self.partner.curves.items()}
-        ways = {direction(subject, curve): group for group, curve in curves.items()}
+        ways = {
+            steady_way(one, MOSTLY): group
+            for group, one in curves.items()
+            if not (one.is_flat or one.grid.by_level)
+        }
         if {"rises", "falls"} <= ways.keys():
             return (
                 f"The curve of {self.name} rises where {other} is {ways['rises']}, and falls where {other} "
@@ -61,7 +65,8 @@ class ProfilePart(CurvesPart):
         if spans.min() >= UNLIKE * spans.max():
             return ""
         return (
-            f"Over its range, {self.name} moves the average by about {subject.distance(spans.max())} where "
+            f"Across its values, {self.name} moves the average by about {subject.distance(spans.max())} "
+            "where "
             f"{other} is "
             f"{spans.idxmax()}, but by only {subject.distance(spans.min())} where {other} is "
             f"{spans.idxmin()}."

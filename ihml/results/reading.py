@@ -73,7 +73,7 @@ def direction(subject: Subject, curve: Curve) -> str:
         is_shared = np.count_nonzero(curve.known.mean >= curve.known.mean.max() - 0.01 * curve.span) > 1
         end, point = ("lowest", curve.extremes[0]) if is_shared else ("highest", curve.extremes[1])
         return f"{end} for {subject.labels.level(grid.feature, grid.values.iloc[point])}"
-    ways = [way for way, _ in groupby(one.way for one in shape(curve) if one.way != "level")]
+    ways = [way for way, _ in groupby(one.way for one in shape(curve))]
     return ", then ".join(ways) or steady_way(curve, MOSTLY)
 
 

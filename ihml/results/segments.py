@@ -50,7 +50,7 @@ class SegmentsPart(Part):
                 "to tell."
             )
         is_telling = worst["ratio"] > 1 and math.isfinite(worst["high"])
-        return f"{verdict} Where {text}." if is_telling else verdict
+        return f"{verdict} At the worst, where {text}." if is_telling else verdict
 
 
 def judged(ratio: Estimate, limit: float, tests: int) -> Answer:
