@@ -70,7 +70,7 @@ def test_rows_that_tie_with_a_case_are_neither_above_nor_below_it():
     table = pd.DataFrame({"a": [0] * 6 + [1] * 4, "b": [1, 1, *range(2, 10)], "c": [9] * 3 + [0] * 7})
     case = ihml.describe_case(ihml.Explainer(lambda X: X["c"], table), 0)
     assert case.lower == pytest.approx(0.7)
-    assert case.worded().iloc[:, -1].tolist() == ["as in 60%", "below 80%", "as in 30%"]
+    assert case.worded().iloc[:, -1].tolist() == ["as in 60%", "as in 20%", "as in 30%"]
 
 
 def test_a_row_is_unusual_by_its_values_or_by_their_combination():

@@ -83,7 +83,7 @@ def test_days_are_resampled_in_twelve_runs_whatever_their_order():
     found = ihml.performance(given_scores(table.sample(frac=1, random_state=0), time_column="day"))
     low, high = line(found, "Mean error")[["low", "high"]]
     assert low <= student[0] + 1e-9 and high >= student[1] - 1e-9 and high - low < 1.3 * np.ptp(student)
-    assert "12 runs of day" in found.interval_note()
+    assert "12 blocks of rows that follow each other in time" in found.interval_note()
 
 
 def test_few_events_get_about_the_exact_poisson_interval():

@@ -147,7 +147,7 @@ def test_a_worse_model_fails_the_gate_and_its_book_verifies(folder):
     assert (
         "is clearly worse" in text and f"for {((was >= 0.3) != (now >= 0.4)).sum()} of the 500 rows" in text
     )
-    assert "fitted on them: 20 rows" in text and "adds x1, and drops x0" in text and "cut-off" in text
+    assert "training rows: 20 rows" in text and "adds x1, and drops x0" in text and "cut-off" in text
     assert not any(b"L4-" in content for content in contents(folder / "changes").values())
     inputs = [
         f"--{flag}={name}/{file}"

@@ -30,10 +30,10 @@ def book(explainer, tmp_path_factory):
     return ihml.build_report(explainer, tmp_path_factory.mktemp("remarks") / "report", **settings).parent
 
 
-def test_the_untuned_score_is_that_of_the_authors_settings(book, explainer):
+def test_the_usual_fit_is_that_of_the_authors_settings(book, explainer):
     usual = pd.read_csv(book / "tables/lime-fits.csv").iloc[0]
-    own = ihml.lime(explainer, [0], n_bins=7, tune=True).fit["untuned_score"][0]
-    assert usual["settings"] == "7 bins, Gower" and usual["score"] == pytest.approx(own)
+    own = ihml.lime(explainer, [0], n_bins=7).fit["r2"][0]
+    assert usual["settings"] == "Usual" and usual["n_bins"] == 7 and usual["r2"] == pytest.approx(own)
 
 
 def test_a_lime_fit_that_must_not_be_quoted_is_not_ranked(book):

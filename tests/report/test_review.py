@@ -42,7 +42,7 @@ def test_the_word_file_has_contents_figures_and_columns_to_fit(credit):
     assert document.paragraphs[0].style.name == "Title"
     assert {"Contents", "Finding"} <= {paragraph.style.name for paragraph in document.paragraphs}
     assert len(document.inline_shapes) >= len(list(credit.glob("figures/*.svg"))) > 20
-    checks = next(table for table in document.tables if table.cell(0, -1).text == "Evidence")
+    checks = next(table for table in document.tables if table.rows[0].cells[-1].text == "Evidence")
     assert checks.columns[-1].width > 4 * checks.columns[0].width
 
 

@@ -52,7 +52,9 @@ def test_search_takes_whole_words_first_and_knows_other_names(tab, tmp_path):
         assert tab.run("document.querySelector('[role=status]').textContent"), query
 
 
-@pytest.mark.parametrize(("query", "tag"), [("other features", "text"), ("PSI", "TR"), ("freelance", "")])
+@pytest.mark.parametrize(
+    ("query", "tag"), [("Reversal for one row", "text"), ("PSI", "TR"), ("freelance", "")]
+)
 def test_a_result_lands_on_its_line(tab, credit, query, tag):
     tags = set()
     for word, link in search(tab, credit, query)[:2]:
