@@ -73,7 +73,11 @@ def direction(subject: Subject, curve: Curve) -> str:
         is_shared = np.count_nonzero(curve.known.mean >= curve.known.mean.max() - 0.01 * curve.span) > 1
         end, point = ("lowest", curve.extremes[0]) if is_shared else ("highest", curve.extremes[1])
         return f"{end} for {subject.labels.level(grid.feature, grid.values.iloc[point])}"
-    ways = [way for way, _ in groupby(one.way for one in shape(curve))]
+    found = shape(curve)
+    # A pause between two moves is left out.
+    ways = [
+        way for way, _ in groupby(one.way for one in found if one.way != "level" or one not in found[1:-1])
+    ]
     return ", then ".join(ways) or steady_way(curve, MOSTLY)
 
 
