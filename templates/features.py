@@ -50,7 +50,8 @@ if len(lines) > 100:  # a browser need not lay out what is folded
     with book.fold(f"Features 101 to {len(lines):,}"):
         book.export("more-features", overview)
         caption = "The next features, in the same order."
-        book.table("more-features", lines[100:], caption, style="features", save=False)
+        more = lines[100:].drop(columns="Curve")
+        book.table("more-features", more, caption, style="features", save=False)
 book.look_up(
     "a value or level"
     + (" of the first 100 features" if len(ex.features) > 100 else ""),

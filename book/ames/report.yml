@@ -45,5 +45,6 @@ chapters:
   - performance
   - features
   - cases
+  - checks
   - reproducibility
 keep_inputs: true # so that the notebooks run

@@ -34,6 +34,7 @@ chapters:
   - performance
   - features
   - cases
+  - checks
   - idea
   - inside
   - permutation

@@ -169,8 +169,10 @@ class FeatureOverview(Result[OverviewPart]):
         clear = sizes.index[sizes > part.noise]
         if clear.empty and part.leading:
             told.append("The importance of every feature could be chance.")
-        elif not set(part.leading[:TOLD]) <= set(clear):
-            told.append(f"The importance is beyond chance only for {listed(map(labels.name, clear), 4)}.")
+        elif unsure := [name for name in part.leading[:TOLD] if name not in clear]:
+            told.append(
+                f"The importance of {listed(map(labels.name, unsure))} is too uncertain to tell from none."
+            )
         return " ".join(told)
 
     def _contrast(self, part: OverviewPart, other: OverviewPart) -> str:
