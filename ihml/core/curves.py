@@ -85,6 +85,10 @@ class Grid:
             np.sort(np.argsort(-claims, kind="stable")[:most_levels]), np.arange(self.known, len(self))
         )
 
+    def places_of(self, values: pd.Series) -> Ints:
+        """The point of each value, or -1 where the grid lacks it."""
+        return pd.Index(self.values.astype(object)).get_indexer(values.astype(object))
+
     def take(self, points: Ints) -> Grid:
         values, lost = self.values.take(points).reset_index(drop=True), len(self) - len(points)
         return replace(

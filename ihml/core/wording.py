@@ -131,6 +131,10 @@ def percent(share: float) -> str:
     return f"{share:.{1 if near_an_end else 0}%}".replace("-", MINUS)
 
 
+def two_decimals(value: float) -> str:
+    return f"{value:.2f}".replace("-", MINUS)
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Write a count with its noun.
 

@@ -70,8 +70,7 @@ class Sample:
         if self.overlap:
             return (
                 f"Of the rows of {self.name}, {percent(self.overlap)} are also training rows. So they "
-                "are not "
-                "held out, and the scores are likely too good."
+                "are not held out, and the scores are likely too good."
             )
         if self.held_out:
             return ""

@@ -34,8 +34,7 @@ def require_plausible(ex: Explainer) -> None:
     if (found := misreading(ex)) is not None:
         text = (
             f"There is no book, because {ex.name} looks misread. {getattr(found, 'cause', found)} If "
-            "the model "
-            "really is like this, set accept_poor_fit, or --accept-poor-fit."
+            "the model really is like this, set accept_poor_fit, or --accept-poor-fit."
         )
         raise MissingSteps(text, found.settings) if isinstance(found, MissingSteps) else IhmlError(text)
 

@@ -85,10 +85,8 @@ class Fit:
         is_useful = self.loss < 1 or (
             bool(self.seen.covered) and needed == SAVED_BY_RANKING and self.ranking > 0.6
         )
-        return is_useful and self.loss < (1 - needed) * other.loss and self.is_clearly_ahead_of(other)
-
-    def is_clearly_ahead_of(self, other: Fit) -> bool:
-        return clearly_larger(other.losses, self.losses, self.seen.weights)
+        saves_enough = self.loss < (1 - needed) * other.loss
+        return is_useful and saves_enough and clearly_larger(other.losses, self.losses, self.seen.weights)
 
 
 def better_reading(ex: Explainer) -> MissingSteps | None:

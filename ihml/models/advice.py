@@ -73,8 +73,7 @@ def unfed(
     if lacking:
         told.append(
             f"{taker} needs the column{'s' if lacking[1:] else ''} {quoted(lacking)}, which the table "
-            "lacks. It "
-            f"has {quoted(present)}. Add or rename the column, unless the training script made it."
+            f"lacks. It has {quoted(present)}. Add or rename the column, unless the training script made it."
         )
     if words:
         told.append(
@@ -151,7 +150,6 @@ def bundled(bundle: Any, address: Callable[[Any], str]) -> MissingSteps | None:
         f"The model is a {type(bundle).__name__} with the "
         f"{'keys' if isinstance(bundle, dict) else 'positions'} "
         f"{quoted(items)}, which cannot predict. Say which of them is the model, and which prepare "
-        "its table, in "
-        "their order.",
+        "its table, in their order.",
         settings,
     )

@@ -61,8 +61,7 @@ class Chain:
             raise IhmlError(
                 f"Under prepare, {adapter(step).name} failed on the table ({type(error).__name__}: "
                 f"{' '.join(str(error).split())[:300]}). Check the order of the steps: each is given "
-                "what the "
-                "one before it returns, after any codes."
+                "what the one before it returns, after any codes."
             ) from error
         made = made or {str(name): list(self.table) for name in output}
         self.sources = {name: set().union(*(self.sources[one] for one in own)) for name, own in made.items()}

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, Normalize
 from matplotlib.lines import Line2D
@@ -90,8 +89,7 @@ def line_panels(
     plans = [
         Panel([Curve(grids[0], surface.max(axis=1))], labels, columns, 12) for _, grids, surface in cells
     ]
-    wanted = second.values.take(shown).astype(object)
-    found = [pd.Index(grids[1].values.astype(object)).get_indexer(wanted) for _, grids, _ in cells]
+    found = [grids[1].places_of(second.values.take(shown)) for _, grids, _ in cells]
     limits = limits_of(
         [surface[:, at[at >= 0]] for (*_, surface), at in zip(cells, found, strict=True) if at.max() >= 0]
     )

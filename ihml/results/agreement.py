@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ihml.core.wording import listed
-from ihml.results.attributions import RowResult, RowsPart
+from ihml.results.attributions import RowResult, RowsPart, row_by_row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,10 +60,7 @@ class Agreement(RowResult[AgreementPart]):
     title = "Agreement between methods"
 
     def _describe(self, part: AgreementPart) -> str:
-        told = [part.verdict(place) for place in range(min(len(part.rows), MOST_ROWS_TOLD))]
-        if more := len(part.rows) - len(told):
-            told.append(f"The table has {more:,} more.")
-        return " ".join(told)
+        return " ".join(row_by_row(part, AgreementPart.verdict, MOST_ROWS_TOLD))
 
     def _contrast(self, part: AgreementPart, other: AgreementPart) -> str:
         labels, disputed = other.subject.labels, other.conflicts["feature"].unique()

@@ -57,9 +57,11 @@ class RowsPart(Part):
         return (total / len(self.rows)).rename("importance").reset_index()
 
 
-def row_by_row[Told: RowsPart](part: Told, tell: Callable[[Told, int], str]) -> list[str]:
+def row_by_row[Told: RowsPart](
+    part: Told, tell: Callable[[Told, int], str], most: int = MOST_ROWS_TOLD
+) -> list[str]:
     """What there is to ``tell`` of each of the first rows, and how many more there are."""
-    told = [tell(part, place) for place in range(min(len(part.rows), MOST_ROWS_TOLD))]
+    told = [tell(part, place) for place in range(min(len(part.rows), most))]
     if more := len(part.rows) - len(told):
         told.append(f"The table has {more:,} more.")
     return told

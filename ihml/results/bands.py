@@ -21,6 +21,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+def beyond_chance(bins: pd.DataFrame, bias: float = 0.0) -> pd.Series:
+    """Whether each bin's prediction, less the ``bias``, lies outside the interval of its actual mean."""
+    predicted = bins["predicted"] - bias
+    return (predicted < bins["low"]) | (predicted > bins["high"])
+
+
 @dataclass(frozen=True, kw_only=True)
 class BandsPart(Part):
     exposure: str | None
@@ -34,7 +40,7 @@ class BandsPart(Part):
     def clear_misses(self) -> pd.DataFrame:
         """The bins whose prediction lies outside the interval that the figure draws."""
         means = self.means
-        return means[(means["predicted"] < means["low"]) | (means["predicted"] > means["high"])]
+        return means[beyond_chance(means)]
 
     @property
     def measured(self) -> str:

@@ -39,6 +39,11 @@ def amounts_apart(subject: Subject, value: float, edges: Sequence[float]) -> lis
     return texts
 
 
+def beside_cut_off(subject: Subject, prediction: float, threshold: float | None) -> str:
+    """A prediction, with the digits that show on which side of the cut-off it lies."""
+    return amounts_apart(subject, prediction, [threshold] if threshold else [])[0]
+
+
 def place_among(labels: Labels, line: Any) -> str:
     """Where one of a row's values stands among the other rows' values."""
     if line.feature in labels.privacy.private:
@@ -73,7 +78,7 @@ class CasePart(Part):
 
     @property
     def amount(self) -> str:
-        return amounts_apart(self.subject, self.prediction, [self.threshold] if self.threshold else [])[0]
+        return beside_cut_off(self.subject, self.prediction, self.threshold)
 
 
 class CaseDescription(Result[CasePart]):
@@ -262,9 +267,9 @@ class WhatIf(Result[WhatIfPart]):
             A table for each feature, in which the row's own value is marked.
         """
         part, tables = self.parts[0], {}
-        subject, edges = part.subject, [part.threshold] if part.threshold else []
+        subject = part.subject
         for curve, own in list(zip(part.curves, part.own, strict=True))[:features]:
-            heights = [amounts_apart(subject, height, edges)[0] for height in curve.mean]
+            heights = [beside_cut_off(subject, height, part.threshold) for height in curve.mean]
             table = look_up_table(subject, curve, sentence_case(subject.quantity), levels, {}, heights)
             table.iloc[table.index == own, 0] += " (its own)"
             tables[curve.grid.feature] = table

@@ -15,7 +15,7 @@ from ihml.core.printed import in_full
 from ihml.core.rows import Bools, Floats
 from ihml.core.wording import counted, listed, sentence_case
 from ihml.results.attributions import MOST_ROWS_TOLD, RowResult, SelectionPart, row_by_row
-from ihml.results.cases import amounts_apart
+from ihml.results.cases import amounts_apart, beside_cut_off
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +42,7 @@ class CounterfactualsPart(SelectionPart):
     def beside_goal(self, prediction: float) -> tuple[str, str]:
         """A prediction and the goal, with the digits that show on which side it lies."""
         if self.goal is None:
-            return amounts_apart(self.subject, prediction, [self.threshold] if self.threshold else [])[0], ""
+            return beside_cut_off(self.subject, prediction, self.threshold), ""
         amount, low, high = amounts_apart(self.subject, prediction, self.goal)
         if all(map(math.isfinite, self.goal)):
             return amount, f"the goal of {low} to {high}"

@@ -15,7 +15,7 @@ from ihml.core.errors import NotApplicable, require_choice, require_count
 from ihml.core.intervals import mean
 from ihml.core.rows import Floats, Ints
 from ihml.core.thresholds import DRIFTED, drifted_features
-from ihml.core.wording import MINUS, counted, listed, number, percent
+from ihml.core.wording import counted, listed, number, percent, two_decimals
 from ihml.plots.correlation import dendrogram
 from ihml.results.base import Part, Result
 
@@ -223,9 +223,7 @@ class Correlation(Result[CorrelationPart]):
 
     def _describe(self, part: CorrelationPart) -> str:
         table, name, limit = part.table, part.subject.labels.name, f"{part.threshold:g}"
-        closest = [
-            f"{name(a)} with {name(b)} ({f'{r:.2f}'.replace('-', MINUS)})" for a, b, r in table[:3].to_numpy()
-        ]
+        closest = [f"{name(a)} with {name(b)} ({two_decimals(r)})" for a, b, r in table[:3].to_numpy()]
         if strong := int((table["correlation"].abs() >= part.threshold).sum()):
             pairs = f"{counted(strong, 'pair')} of features{', led by' if strong > 3 else ':'}"
             return f"The correlation is {limit} or stronger in {pairs} {listed(closest[:strong])}."

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ihml.core.wording import counted
 from ihml.results.base import Part, Result
+from ihml.results.scores import TOO_FEW
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,9 +52,7 @@ class Findings(Result[FindingsPart]):
     def too_few(self) -> pd.Series:
         """For each line of the table, whether its check had too few rows to tell."""
         table = self.table
-        return (table["status"] == "not run") & table["evidence"].str.contains(
-            "too few rows to tell", case=False
-        )
+        return (table["status"] == "not run") & table["evidence"].str.contains(TOO_FEW, case=False)
 
     def about(self, feature: str) -> pd.DataFrame:
         """Find the flags that concern one feature.

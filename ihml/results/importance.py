@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from ihml.core.curves import Curve
@@ -116,8 +115,7 @@ class PermutationImportance(Result[PermutationPart]):
 
 def rests_on_gaps(curve: Curve) -> bool:
     """Whether most of its span lies between the missing value and the known ones."""
-    known = curve.mean[: curve.grid.known]
-    return len(known) > 0 and bool(np.ptp(known) < curve.span / 2)
+    return curve.known.span < curve.span / 2
 
 
 class SpreadPart(CurvesPart):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 STEADY_ROWS = 500  # a smaller sample gets a word of caution
-CLOSE = 0.97  # strengths this near to the largest are not ranked
+CLOSE = 0.97  # strengths this near to the largest are named as close behind it
 
 
 @dataclass(frozen=True, kw_only=True)

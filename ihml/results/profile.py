@@ -13,7 +13,7 @@ from ihml.core.binning import OTHER
 from ihml.core.curves import Curve
 from ihml.core.rows import Floats
 from ihml.core.wording import MISSING
-from ihml.results.bands import BandsPart
+from ihml.results.bands import BandsPart, beyond_chance
 from ihml.results.base import Result
 from ihml.results.directions import DirectionsPart
 from ihml.results.effects import CurvesPart
@@ -66,10 +66,8 @@ class ProfilePart(CurvesPart):
             return ""
         return (
             f"Across its values, {self.name} moves the average by about {subject.distance(spans.max())} "
-            "where "
-            f"{other} is "
-            f"{spans.idxmax()}, but by only {subject.distance(spans.min())} where {other} is "
-            f"{spans.idxmin()}."
+            f"where {other} is {spans.idxmax()}, but by only {subject.distance(spans.min())} "
+            f"where {other} is {spans.idxmin()}."
         )
 
     def about_fit(self) -> str:
@@ -79,11 +77,7 @@ class ProfilePart(CurvesPart):
         subject, bins = self.fit.subject, self.fit.table
         misses = bins["predicted"] - bins["actual"]
         bias = np.average(misses, weights=bins["weight"])
-
-        def beyond_chance(predicted: pd.Series) -> pd.Series:
-            return (predicted < bins["low"]) | (predicted > bins["high"])
-
-        news = beyond_chance(bins["predicted"]) & beyond_chance(bins["predicted"] - bias)
+        news = beyond_chance(bins) & beyond_chance(bins, bias)
         news &= (misses * bias < 0) | (misses.abs() > BEYOND_BIAS * abs(bias))
         if not news.any():
             return ""

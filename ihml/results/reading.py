@@ -173,7 +173,7 @@ def widest_course(subject: Subject, curves: Sequence[Curve], quantity: str, *, s
 
 def gap_in_shape(curve: Curve, other: Curve) -> float:
     """The root mean square gap over the rows, at the points that both have, once both have one mean."""
-    found = pd.Index(other.grid.values.astype(object)).get_indexer(curve.grid.values.astype(object))
+    found = other.grid.places_of(curve.grid.values)
     gaps, shares = (curve.mean - other.mean[found])[found >= 0], curve.grid.shares[found >= 0]
     if np.count_nonzero(shares) < min(2, len(curve.grid)):
         return np.nan
@@ -194,7 +194,7 @@ def contrast_curves(subject: Subject, curves: Sequence[Curve], others: Mapping[s
     furthest = []
     for name in gaps.index:
         curve, other = shared[name], others[name]
-        places = pd.Index(other.grid.values.astype(object)).get_indexer(curve.grid.values.astype(object))
+        places = other.grid.places_of(curve.grid.values)
         point = int(np.argmax(np.where(places >= 0, np.abs(curve.mean - other.mean[places]), -1)))
         furthest.append((name, curve.grid.values.iloc[point], other.mean[places[point]], curve.mean[point]))
     name, value, *heights = max(furthest, key=lambda one: abs(one[2] - one[3]))

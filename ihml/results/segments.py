@@ -36,8 +36,7 @@ class SegmentsPart(Part):
         ratio = ratio_interval(Estimate(*worst[["ratio", "low", "high"]]), self.tried, "times")
         text = (
             f"{worst['segment']} ({self.subject.labels.counted(worst['rows'])}), the {self.measure} is "
-            f"{ratio} that of "
-            "other rows with similar predictions"
+            f"{ratio} that of other rows with similar predictions"
         )
         tried = counted(self.tried, "segment")
         if found is Answer.YES:

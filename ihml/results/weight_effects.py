@@ -123,8 +123,7 @@ class WeightEffects(Result[WeightEffectsPart]):
         if len(effects) > 1:
             return (
                 f"On average over {rows_of(part, len(effects))}, the terms that move the model’s output "
-                "most are "
-                f"{leaders}."
+                f"most are {leaders}."
             )
         own = effects.iloc[0]
         prediction = float(snap_to_zero(part.baseline + own.sum(), own.abs().sum()))

@@ -40,6 +40,7 @@ PLANS = encoded(Ridge()).fit(T[["plan", *NUMBERS]], T["spend"])
             PRICE,
             "cleaning that was done outside",
         ),
+        (Ridge().fit(X, PRICE), X.assign(a=np.exp(3 * X["a"]), b=-X["b"]), PRICE, "looks misread"),
         (PLANS, T.assign(plan=T["plan"] + "x"), None, "Most values of 'plan'"),
     ],
 )

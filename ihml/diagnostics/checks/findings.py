@@ -116,8 +116,7 @@ CHECKS = {
             "For an explained row, no fit, tuned or not, is stable and has an R² of {:g} or more.",
         ),
         "Do not quote LIME’s weights for a row that is named here. Use their Shapley values, which add "
-        "up to the "
-        "prediction.",
+        "up to the prediction.",
         is_note=True,
         shown_in="table-lime-fits",
     ),
@@ -155,8 +154,7 @@ CHECKS = {
         for_classes=Limit(
             0.1,
             "Beyond chance, probabilities miss by {:.0%} of the rarer outcome’s share, overall or on "
-            "average over ten "
-            f"bands, or have a slope outside {of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
+            f"average over ten bands, or have a slope outside {of_fit.SLOPES[0]} to {of_fit.SLOPES[1]}.",
         ),
         each_sample=True,
         shown_in="figure-score-bands",

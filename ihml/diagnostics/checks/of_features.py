@@ -2,7 +2,7 @@
 
 from ihml.core.intervals import Answer
 from ihml.core.thresholds import SMALL, drifted_features
-from ihml.core.wording import MINUS, counted, listed
+from ihml.core.wording import counted, listed, two_decimals
 from ihml.diagnostics.checks.evidence import Evidence, Lacking, Verdict, flag_if
 from ihml.diagnostics.correlation import correlation
 from ihml.diagnostics.drift import drift
@@ -19,8 +19,7 @@ def correlated(given: Evidence, limit: float) -> Verdict:
     pairs = pairs[pairs["feature"].isin(given.leading) | pairs["feature_2"].isin(given.leading)]
     close, name = int((pairs["correlation"].abs() >= limit).sum()), given.ex.labels.name
     named = [
-        f"{name(pair.feature)} with {name(pair.feature_2)} (correlation "
-        f"{f'{pair.correlation:.2f}'.replace('-', MINUS)})"
+        f"{name(pair.feature)} with {name(pair.feature_2)} (correlation {two_decimals(pair.correlation)})"
         for pair in pairs[: max(1, close)].itertuples()
     ]
     if not close:

@@ -21,6 +21,7 @@ from ihml.diagnostics.performance import gain, performance
 from ihml.diagnostics.segments import weak_segments
 from ihml.explainer import Explainer
 from ihml.models.unwrap import unwrap
+from ihml.results.bands import beyond_chance
 from ihml.results.groups import GroupsPart
 from ihml.results.scores import in_a_sentence, in_hundredths, interval, level, score, with_interval
 
@@ -181,7 +182,7 @@ def band_misses(ex: Explainer, seen: Outcomes, subject: Subject, allowed: float,
     codes = in_bands(ex, seen, seen.expected / seen.units, coarse_bins(len(seen) // 6, 10))
     bands = means_in(by_bin(seen, codes, ex.labels.privacy.smallest_group), tests)
     misses = (bands["predicted"] - bands["actual"]).abs()
-    is_clear = (bands["predicted"] < bands["low"]) | (bands["predicted"] > bands["high"])
+    is_clear = beyond_chance(bands)
     if not is_clear.any() or (typical := np.average(misses, weights=bands["weight"])) < allowed:
         return ""
     worst = bands.loc[misses[is_clear].idxmax()]
